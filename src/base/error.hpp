@@ -1,0 +1,37 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <string_view>
+#include <utility>
+
+#include "darkling/error.hpp"
+
+template <>
+struct fmt::formatter<std::filesystem::path> {
+  static constexpr auto parse(format_parse_context& context) { return context.begin(); }
+  static auto format(const std::filesystem::path& path, format_context& context) {
+    return fmt::format_to(context.out(), "{}", path.native());
+  }
+};
+
+namespace darkling {
+
+/// Reports a fault in the user's input or machine.
+template <class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
+  throw Error(fmt::format(message, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void tell(const MessageHandler& handler, fmt::format_string<Args...> message, Args&&... args) {
+  if (handler) handler(fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// Guards against bugs of our own. It throws, since the process may be a user's.
+inline void ensure(bool holds, const char* expectation) {
+  if (!holds) throw std::logic_error(fmt::format("bug in Darkling: expected that {}", expectation));
+}
+
+}  // namespace darkling

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/numbers.hpp"
+
+namespace darkling {
+
+/// The least of the physical cores in the affinity mask and the cgroup's CPU quota.
+int usable_cores();
+
+/// Bytes that this process may still take, given free memory, its cgroup and its address-space limit.
+Index available_memory();
+
+/// Refuses `what` if it needs more than is available. `advice` says how to need less.
+void require_memory(Index bytes, std::string_view what, std::string_view advice);
+
+Index peak_resident_memory();
+std::string processor_name();
+
+}  // namespace darkling

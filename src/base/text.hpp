@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/numbers.hpp"
+
+namespace darkling {
+
+/// A text file as UTF-8 with plain line feeds, whatever its line ends and byte order mark.
+std::string read_text(const std::filesystem::path& path);
+std::string decode_text(std::string bytes, const std::filesystem::path& origin);
+
+struct Line {
+  int number;
+  std::string_view text;
+};
+
+/// The lines that are not blank, trimmed and numbered from 1.
+std::vector<Line> split_lines(std::string_view text);
+/// Every field, empty ones too.
+std::vector<std::string_view> split(std::string_view text, char separator);
+/// The fields that are not empty.
+std::vector<std::string_view> split_words(std::string_view text, std::string_view separators);
+std::string join(std::span<const std::string> items, std::string_view separator);
+
+std::string_view trim(std::string_view text);
+std::string_view unquote(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// The whole text as a finite number, in any locale.
+std::optional<double> parse_real(std::string_view text);
+/// Also accepts whole numbers written like "3.0".
+std::optional<Index> parse_integer(std::string_view text);
+
+/// The candidate that `word` is most likely a misspelling of, if any is close.
+std::optional<std::string> nearest_word(std::string_view word, std::span<const std::string> candidates);
+
+/// A piece of a user's file, quoted and cut short for a message.
+std::string excerpt(std::string_view text);
+std::string describe_bytes(Index bytes);
+
+}  // namespace darkling
