@@ -1,0 +1,57 @@
+// Work cut into bands of rows.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "devices/cpu/workspace.hpp"
+
+namespace darkling::cpu {
+
+/// What some output rows read: the input rows, and the window whose padding lines the two up.
+struct Band {
+  Range in_rows;
+  Window window;
+
+  Band() = default;
+  Band(const Window& whole, Range out_rows, int in_height);
+};
+
+/// How many bands to cut each image into, so that all threads have work.
+Index bands_per_image(const Workspace& workspace, const View& out);
+
+/// One step of a chain. `compute` makes a band of rows on the calling thread.
+struct Link {
+  Window window;
+  Shape out;
+  ScratchSize scratch;
+  std::function<void(const Workspace&, Scratch, const Window&, const View& in, const View& residual, const View& out)>
+      compute;
+};
+
+Link max_pool_link(const Kernels& kernels, const Window& window, Shape in);
+
+/// Takes each band through several steps before starting the next, so that what lies between them stays in cache.
+/// Rows that neighbouring bands both need are computed twice.
+class Chain {
+ public:
+  Chain(std::vector<Link> links, Shape in);
+
+  ScratchSize scratch() const { return scratch_; }
+  /// The residual goes to the last link.
+  void run(Workspace& workspace, const View& in, const View& residual, const View& out) const;
+
+ private:
+  static constexpr std::size_t kMostLinks = 3;
+
+  /// Where each link's output starts in scratch, for bands of `rows` rows; then the end.
+  std::vector<Index> lay_out(Index rows) const;
+
+  std::vector<Link> links_;
+  Shape in_;
+  ScratchSize scratch_;
+  Index most_rows_;
+  std::vector<Index> offsets_;
+};
+
+}  // namespace darkling::cpu

@@ -1,0 +1,68 @@
+// The ways to compute a convolution, and the rules that choose among them. The rules look at shapes alone.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "devices/cpu/filters.hpp"
+
+namespace darkling::cpu {
+
+/// Weights in a FilterLayout.
+using SharedFilters = std::shared_ptr<FloatBuffer>;
+
+/// Whether the filters may change between runs.
+enum class FilterUse { fixed, changing };
+
+class ConvolutionMethod {
+ public:
+  virtual ~ConvolutionMethod() = default;
+
+  virtual std::string name() const = 0;
+  virtual ScratchSize scratch() const = 0;
+  /// To be called after changing filters have changed.
+  virtual void refresh(ThreadPool& /*threads*/) {}
+  virtual void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const = 0;
+};
+
+/// A method that can also make a few rows on one thread, and so be part of a Chain.
+class BandMethod : public ConvolutionMethod {
+ public:
+  /// `in` and `out` are rows of one image, and `window` has the padding that lines them up.
+  virtual void run_band(const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
+                        const Epilogue& epilogue, const View& out) const = 0;
+};
+
+/// Adds a pass to the deltas of a convolution's weights, which are in a FilterLayout.
+class FilterDeltaMethod {
+ public:
+  virtual ~FilterDeltaMethod() = default;
+
+  virtual std::string name() const = 0;
+  virtual ScratchSize scratch() const = 0;
+  virtual void run(Workspace& workspace, const View& in, const View& delta, float* filter_deltas) const = 0;
+};
+
+/// The Winograd method that beats the direct one for a shape, or null.
+const WinogradKernels* choose_winograd(const ConvolutionShape& shape, const Kernels& kernels);
+
+std::unique_ptr<BandMethod> make_band_method(Processor& processor, const ConvolutionShape& shape,
+                                             SharedFilters filters);
+std::unique_ptr<ConvolutionMethod> make_convolution(Processor& processor, const ConvolutionShape& shape,
+                                                    SharedFilters filters, FilterUse use);
+std::unique_ptr<FilterDeltaMethod> make_filter_deltas(const Kernels& kernels, const ConvolutionShape& shape);
+
+// The methods themselves.
+std::unique_ptr<BandMethod> make_direct(const Processor& processor, const ConvolutionShape& shape,
+                                        SharedFilters filters);
+std::unique_ptr<BandMethod> make_depthwise(const ConvolutionShape& shape, SharedFilters filters);
+/// Given an output of half the size, it stores the maxima of 2x2 blocks.
+std::unique_ptr<ConvolutionMethod> make_winograd(Processor& processor, const WinogradKernels& method,
+                                                 const ConvolutionShape& shape, SharedFilters filters, FilterUse use);
+
+std::unique_ptr<FilterDeltaMethod> make_direct_deltas(const Kernels& kernels, const ConvolutionShape& shape);
+std::unique_ptr<FilterDeltaMethod> make_depthwise_deltas(const Kernels& kernels, const ConvolutionShape& shape);
+std::unique_ptr<FilterDeltaMethod> make_winograd_deltas(const Kernels& kernels, const WinogradKernels& method,
+                                                        const ConvolutionShape& shape);
+
+}  // namespace darkling::cpu

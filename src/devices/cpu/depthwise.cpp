@@ -1,0 +1,84 @@
+// Convolutions with one filter for each channel.
+#include "devices/cpu/bands.hpp"
+#include "devices/cpu/convolution.hpp"
+#include "devices/cpu/partial_sums.hpp"
+
+namespace darkling::cpu {
+namespace {
+
+class Depthwise final : public BandMethod {
+ public:
+  Depthwise(const Window& window, SharedFilters filters) : window_(window), filters_(std::move(filters)) {}
+
+  std::string name() const override { return "depthwise"; }
+  ScratchSize scratch() const override { return {}; }
+
+  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const override {
+    const Index bands = bands_per_image(workspace, out);
+    workspace.run(out.batch * bands, [&](Index task, Scratch scratch) {
+      const auto n = static_cast<int>(task / bands);
+      const Range rows = Range{0, out.height}.part(task % bands, bands);
+      const Band band(window_, rows, in.height);
+      run_band(workspace, scratch, band.window, in.rows(n, band.in_rows),
+               {epilogue.bias, epilogue.activation, epilogue.residual.rows(n, rows)}, out.rows(n, rows));
+    });
+  }
+
+  void run_band(const Workspace& workspace, Scratch /*scratch*/, const Window& window, const View& in,
+                const Epilogue& epilogue, const View& out) const override {
+    workspace.kernels().depthwise(window, in, filters_->data(), epilogue, out);
+  }
+
+ private:
+  Window window_;
+  SharedFilters filters_;
+};
+
+class DepthwiseDeltas final : public FilterDeltaMethod {
+ public:
+  DepthwiseDeltas(const Kernels& kernels, const ConvolutionShape& shape)
+      : window_(shape.window),
+        size_(FilterLayout(shape, kernels).size()),
+        bands_(
+            divide_up<Index>(shape.out.height, std::max<Index>(4, kBandFloats / shape.in.width / shape.in.channels))),
+        shares_(PartialSums::choose_shares(shape.batch * bands_, 1, size_)) {}
+
+  std::string name() const override { return "depthwise"; }
+  ScratchSize scratch() const override { return {.shared = PartialSums::shared_floats(shares_, size_)}; }
+
+  void run(Workspace& workspace, const View& in, const View& delta, float* filter_deltas) const override {
+    const PartialSums sums(workspace, shares_, {filter_deltas, static_cast<std::size_t>(size_)});
+    workspace.run(shares_, [&](Index share, Scratch) {
+      const Range mine = Range{0, delta.batch * bands_}.part(share, shares_);
+      for (Index index = mine.begin; index < mine.end; ++index) {
+        const auto n = static_cast<int>(index / bands_);
+        const Range rows = Range{0, delta.height}.part(index % bands_, bands_);
+        const Band band(window_, rows, in.height);
+        workspace.kernels().depthwise_filter_deltas(band.window, in.rows(n, band.in_rows), delta.rows(n, rows),
+                                                    sums.share(share));
+      }
+    });
+    sums.finish();
+  }
+
+ private:
+  // Every tap passes over a band, so a band should stay in cache.
+  static constexpr Index kBandFloats = 4096;
+
+  Window window_;
+  Index size_;
+  Index bands_;
+  Index shares_;
+};
+
+}  // namespace
+
+std::unique_ptr<BandMethod> make_depthwise(const ConvolutionShape& shape, SharedFilters filters) {
+  return std::make_unique<Depthwise>(shape.window, std::move(filters));
+}
+
+std::unique_ptr<FilterDeltaMethod> make_depthwise_deltas(const Kernels& kernels, const ConvolutionShape& shape) {
+  return std::make_unique<DepthwiseDeltas>(kernels, shape);
+}
+
+}  // namespace darkling::cpu

@@ -1,0 +1,125 @@
+// Activations on vectors. Each has value(x) and slope(x).
+#if defined(DARKLING_ACTIVATIONS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef DARKLING_ACTIVATIONS_INL
+#undef DARKLING_ACTIVATIONS_INL
+#else
+#define DARKLING_ACTIVATIONS_INL
+#endif
+
+#include "devices/cpu/kernels/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace darkling::cpu::HWY_NAMESPACE {
+
+/// e^x to about 2e-7, with x clamped to [−87, highest]. It takes half the time of Highway's, which is exact everywhere.
+HWY_INLINE Vector exponential(Vector x, float highest = 87) {
+  constexpr float kRoundToInteger = 0x1.8p23f;
+  const hn::RebindToSigned<Floats> integers;
+  x = hn::Min(hn::Max(x, splat(-87)), splat(highest));
+  const Vector shifted = fma(1.44269504f, x, splat(kRoundToInteger));
+  const Vector power = shifted - splat(kRoundToInteger);
+  const Vector rest = fma(2.12194440e-4f, power, fma(-0.693359375f, power, x));
+  // A minimax fit on [−ln 2 / 2, ln 2 / 2].
+  Vector sum = fma(splat(8.2903e-3f), rest, splat(4.18979e-2f));
+  sum = fma(sum, rest, splat(0.1666764f));
+  sum = fma(sum, rest, splat(0.4999915f));
+  sum = fma(sum, rest, splat(0.9999997f));
+  sum = fma(sum, rest, splat(1));
+  return hn::BitCast(Floats(), hn::BitCast(integers, sum) + hn::ShiftLeft<23>(hn::BitCast(integers, shifted)));
+}
+
+/// Linear, relu, leaky and relie.
+struct Leaky {
+  float negative;
+
+  HWY_INLINE Vector value(Vector x) const { return hn::Max(x, x * splat(negative)); }
+  HWY_INLINE Vector slope(Vector x) const { return hn::IfThenElse(x > zero(), splat(1), splat(negative)); }
+};
+
+struct Clamp {
+  float low;
+  float high;
+
+  HWY_INLINE Vector value(Vector x) const { return hn::Min(splat(high), hn::Max(splat(low), x)); }
+  HWY_INLINE Vector slope(Vector x) const {
+    return hn::IfThenElseZero(hn::And(x > splat(low), x < splat(high)), splat(1));
+  }
+};
+
+struct Logistic {
+  static HWY_INLINE Vector value(Vector x) { return splat(1) / (splat(1) + exponential(hn::Neg(x))); }
+  static HWY_INLINE Vector slope(Vector x) {
+    const Vector small = value(hn::Neg(hn::Abs(x)));
+    return hn::NegMulAdd(small, small, small);
+  }
+};
+
+struct Swish {
+  static HWY_INLINE Vector value(Vector x) { return x / (splat(1) + exponential(hn::Neg(x))); }
+  static HWY_INLINE Vector slope(Vector x) {
+    const Vector gate = Logistic::value(x);
+    return gate * fma(x, splat(1) - gate, splat(1));
+  }
+};
+
+/// With e = exp(x) and t = e(e + 2), tanh(softplus(x)) is t / (t + 2). Above 20 that is 1.
+struct Mish {
+  static HWY_INLINE Vector value(Vector x) {
+    const Vector e = exponential(x, 20);
+    const Vector t = e * (e + splat(2));
+    return x * (t / (t + splat(2)));
+  }
+  static HWY_INLINE Vector slope(Vector x) {
+    const Vector e = exponential(x, 20);
+    const Vector t = e * (e + splat(2));
+    const Vector inverse = splat(1) / (t + splat(2));
+    return inverse * fma(splat(4) * x, fma(e, e, e) * inverse, t);
+  }
+};
+
+/// The activations that published networks hardly use go through their scalar definitions.
+struct LaneByLane {
+  Activation activation;
+
+  HWY_INLINE Vector value(Vector x) const { return apply(activate, x); }
+  HWY_INLINE Vector slope(Vector x) const { return apply(activation_slope, x); }
+
+ private:
+  HWY_NOINLINE Vector apply(float (*function)(Activation, float), Vector x) const {
+    float lanes[kLanes];
+    store(x, lanes);
+    for (float& lane : lanes) lane = function(activation, lane);
+    return load(lanes);
+  }
+};
+
+template <class Use>
+HWY_INLINE void with_activation(Activation activation, const Use& use) {
+  if (const auto slope = negative_slope(activation)) return use(Leaky{*slope});
+  switch (activation) {
+    case Activation::relu6: return use(Clamp{0, 6});
+    case Activation::hardtan: return use(Clamp{-1, 1});
+    case Activation::logistic: return use(Logistic());
+    case Activation::swish: return use(Swish());
+    case Activation::mish: return use(Mish());
+    default: return use(LaneByLane{activation});
+  }
+}
+
+/// out = activation(x) + addend. Kernels whose registers are full run this over what they have just stored.
+HWY_NOINLINE inline void activate_pixels(Extent extent, Activation activation, Pixels x, Pixels addend, Pixels out) {
+  with_activation(activation, [=](auto function) {
+    for (Index pixel = 0; pixel < extent.pixels; ++pixel) {
+      for_each_vector(extent.channels, [&](int channel, auto access) DARKLING_INLINE {
+        Vector y = function.value(access.load(x[pixel] + channel));
+        if (addend) y += access.load(addend[pixel] + channel);
+        access.store(y, out[pixel] + channel);
+      });
+    }
+  });
+}
+
+}  // namespace darkling::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

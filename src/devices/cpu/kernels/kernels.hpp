@@ -1,0 +1,199 @@
+// The vector kernels. Each is written once on Highway and compiled for every instruction set. They take pointers and
+// strides, and know neither graphs nor threads.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "devices/cpu/view.hpp"
+#include "graph/ops.hpp"
+
+namespace darkling {
+struct UpdateRule;
+}
+
+namespace darkling::cpu {
+
+/// What happens to a sum before it is stored: activation(sum + bias) + residual.
+struct Epilogue {
+  const float* bias = nullptr;  // Padded to whole vectors.
+  Activation activation = Activation::linear;
+  View residual = {};
+
+  Epilogue slice(int first, int count) const {
+    return {bias != nullptr ? bias + first : nullptr, activation, residual.slice(first, count)};
+  }
+};
+
+/// The product of a matrix A, found through a table of pointers, with one narrow panel of B.
+struct Product {
+  /// `multiply`: row i is `runs` runs of `depth` values, at table[run·table_stride + i] + column.
+  /// `multiply_transposed`: column k of `depth` is `rows` values at table[k] + column.
+  const float* const* table = nullptr;
+  Index table_stride = 0;
+  Index column = 0;
+  int rows = 0;
+  int runs = 1;
+  int depth = 0;
+
+  const float* panel = nullptr;  // Rows of whole vectors.
+  Index panel_stride = 0;
+  int width = 0;  // At most Kernels::panel_width.
+
+  /// out = max(sum + bias, slope·(sum + bias)) + addend. The addend may be `out` itself.
+  Pixels out;
+  const float* bias = nullptr;
+  float slope = 1;
+  Pixels addend = {};
+
+  /// Repeats all of that, moving on by these many floats each time.
+  int repeats = 1;
+  Index column_step = 0;
+  Index panel_step = 0;
+  Index out_step = 0;
+
+  /// Memory to draw into cache meanwhile, a little with every step.
+  const float* prefetch = nullptr;
+  Index prefetch_size = 0;
+};
+
+struct ProductKernels {
+  int lanes;
+  int panel_width;
+  int tile_rows;
+  void (*multiply)(const Product&);
+  void (*multiply_transposed)(const Product&);
+  /// Multiplies and adds in registers. Returns how many operations that was.
+  double (*spin)(Index rounds);
+};
+
+/// Winograd's transformed values: one matrix for each point of the tile.
+struct PointMatrices {
+  float* data;
+  Index point_stride;
+  Index row_stride;
+};
+
+/// Some of the square tiles that cover a convolution's output, counted row by row through the batch.
+struct Tiles {
+  int down;
+  int across;
+  Range range;
+};
+
+/// One panel of 3x3 filters, [tap][channel][stride], from some channel on.
+struct FilterTaps {
+  float* data;
+  Index tap_stride;
+  int channels;
+  int stride;
+};
+
+/// The transforms of one Winograd method. Matrices of tiles have a row per tile, those of filters one per channel.
+struct WinogradKernels {
+  int stride;
+  int tile;
+  int points;
+  void (*expand_filters)(const FilterTaps&, const PointMatrices& to);
+  void (*transform_input)(const View& in, int pad_y, int pad_x, const Tiles&, const PointMatrices& to);
+  /// With `pool`, `out` receives the maxima of 2x2 blocks.
+  void (*transform_output)(const PointMatrices& from, const Tiles&, const Epilogue&, bool pool, const View& out);
+  /// The adjoints of transform_output and expand_filters, for the weights' delta. The second adds to the filters.
+  void (*transform_delta)(const View& delta, const Tiles&, const PointMatrices& to);
+  void (*collapse_filters)(const PointMatrices& from, const FilterTaps&);
+};
+
+using WinogradFamily = std::array<WinogradKernels, 2>;
+
+/// Each works on one image. Filters are [tap][channels, padded to whole vectors].
+struct WindowKernels {
+  void (*depthwise)(const Window&, const View& in, const float* filters, const Epilogue&, const View& out);
+  /// Adds to `filter_deltas`.
+  void (*depthwise_filter_deltas)(const Window&, const View& in, const View& delta, float* filter_deltas);
+  /// `scratch` holds one input row, padded to whole vectors.
+  void (*max_pool)(const Window&, const View& in, float* scratch, const View& out);
+  /// Adds to `in_delta`.
+  void (*max_pool_backward)(const Window&, const View& in, const View& out_delta, const View& in_delta);
+};
+
+struct Extent {
+  Index pixels;
+  int channels;
+};
+
+/// activation(scale·(x − centre) + shift), with arrays by channel that are padded to whole vectors.
+struct ChannelMap {
+  const float* centre;
+  const float* scale;
+  const float* shift;
+  Activation activation;
+};
+
+/// Two sums by channel, padded to whole vectors. Kernels add to them.
+struct ChannelSums {
+  float* first;
+  float* second;
+};
+
+struct PixelKernels {
+  /// out = a·x + b·y. An absent operand counts as 0.
+  void (*blend)(Extent, float a, Pixels x, float b, Pixels y, Pixels out);
+  /// out = x·gate + addend.
+  void (*gate)(Extent, Pixels x, Pixels gate, Pixels addend, Pixels out);
+  /// out = activation(x) + addend.
+  void (*activate)(Extent, Activation, Pixels x, Pixels addend, Pixels out);
+  void (*map)(Extent, const ChannelMap&, Pixels x, Pixels out);
+  /// Sums x − centre and its square.
+  void (*sum_moments)(Extent, const float* centre, Pixels x, ChannelSums);
+  /// With g = delta·activation′, sums g and g·(x − centre).
+  void (*sum_deltas)(Extent, const ChannelMap&, Pixels x, Pixels delta, ChannelSums);
+  /// out = scale·g + pull.first + pull.second·(x − centre) + addend.
+  void (*map_backward)(Extent, const ChannelMap&, ChannelSums pull, Pixels x, Pixels delta, Pixels addend, Pixels out);
+  /// out = x·factor + addend, where x starts at pixel `first` of its tensor.
+  void (*dropout)(Extent, Dropout, std::uint32_t seed, Index first, Pixels x, Pixels addend, Pixels out);
+  /// to[column][row] = from[row][column].
+  void (*transpose)(Index rows, Index columns, const float* from, Index from_stride, float* to, Index to_stride);
+};
+
+/// Runs of one parameter tensor's slots. `second_moment` and `average` may be null.
+struct UpdateSlots {
+  Index size;
+  float* values;
+  float* deltas;
+  float* velocity;
+  float* second_moment;
+  float* average;
+};
+
+struct UpdateKernels {
+  void (*update)(const UpdateRule&, const UpdateSlots&);
+};
+
+enum class InstructionSet { baseline, avx2, avx512 };
+
+/// Those that this processor runs, the best last. The baseline is NEON on 64-bit Arm, and portable code elsewhere.
+std::vector<InstructionSet> usable_instruction_sets();
+std::string_view name_of(InstructionSet set);
+
+ProductKernels product_kernels(InstructionSet set);
+WinogradFamily winograd_kernels(InstructionSet set);
+WindowKernels window_kernels(InstructionSet set);
+PixelKernels pixel_kernels(InstructionSet set);
+UpdateKernels update_kernels(InstructionSet set);
+
+struct Kernels : ProductKernels, WindowKernels, PixelKernels, UpdateKernels {
+  WinogradFamily winograd;
+
+  explicit Kernels(InstructionSet set)
+      : ProductKernels(product_kernels(set)),
+        WindowKernels(window_kernels(set)),
+        PixelKernels(pixel_kernels(set)),
+        UpdateKernels(update_kernels(set)),
+        winograd(winograd_kernels(set)) {}
+
+  int padded(int channels) const { return round_up(channels, lanes); }
+};
+
+}  // namespace darkling::cpu

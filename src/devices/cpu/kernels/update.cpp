@@ -1,0 +1,37 @@
+// The optimiser's loops. The compiler vectorises them for each instruction set, so the rule is written only once.
+#include "plan/update_rule.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "devices/cpu/kernels/update.cpp"
+#include <hwy/foreach_target.h>
+
+#include "devices/cpu/kernels/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace darkling::cpu::HWY_NAMESPACE {
+namespace {
+
+HWY_FLATTEN void update(const UpdateRule& shared_rule, const UpdateSlots& slots) {
+  const UpdateRule rule = shared_rule;
+  const auto [size, values, deltas, velocity, second_moment, average] = slots;
+  if (second_moment != nullptr) {
+    for (Index i = 0; i < size; ++i) rule.adam(values[i], deltas[i], velocity[i], second_moment[i]);
+  } else {
+    for (Index i = 0; i < size; ++i) rule.sgd(values[i], deltas[i], velocity[i]);
+  }
+  std::fill_n(deltas, size, 0.0f);
+  for (Index i = 0; average != nullptr && i < size; ++i) rule.follow(average[i], values[i]);
+}
+
+}  // namespace
+
+UpdateKernels updates() { return {update}; }
+
+}  // namespace darkling::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace darkling::cpu {
+UpdateKernels update_kernels(InstructionSet set) { return DARKLING_CALL_FOR(set, updates); }
+}  // namespace darkling::cpu
+#endif

@@ -1,0 +1,94 @@
+// What all kernels share. Highway includes this once per instruction set, hence the toggling guard.
+#if defined(DARKLING_VECTORS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef DARKLING_VECTORS_INL
+#undef DARKLING_VECTORS_INL
+#else
+#define DARKLING_VECTORS_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include "devices/cpu/kernels/kernels.hpp"
+
+/// Arrays of vectors stay in registers only if the loops over them are unrolled.
+#define DARKLING_UNROLL _Pragma("GCC unroll 32")
+#define DARKLING_INLINE __attribute__((always_inline))
+
+/// The result of the version of `function` that was compiled for `set`.
+#if HWY_ARCH_X86
+#define DARKLING_CALL_FOR(set, function)                \
+  ((set) == InstructionSet::avx512 ? N_AVX3::function() \
+   : (set) == InstructionSet::avx2 ? N_AVX2::function() \
+                                   : HWY_STATIC_DISPATCH(function)())
+#else
+#define DARKLING_CALL_FOR(set, function) (static_cast<void>(set), HWY_STATIC_DISPATCH(function)())
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace darkling::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+
+inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(Floats()));
+inline constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+
+HWY_INLINE Vector zero() { return hn::Zero(Floats()); }
+HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
+HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
+HWY_INLINE void store(Vector vector, float* to) { hn::StoreU(vector, Floats(), to); }
+
+/// a·x + y.
+HWY_INLINE Vector fma(Vector a, Vector x, Vector y) { return hn::MulAdd(a, x, y); }
+HWY_INLINE Vector fma(float a, Vector x, Vector y) { return hn::MulAdd(splat(a), x, y); }
+
+/// Access to a whole vector of channels.
+struct WholeVector {
+  static HWY_INLINE Vector load(const float* from) { return HWY_NAMESPACE::load(from); }
+  static HWY_INLINE void store(Vector vector, float* to) { HWY_NAMESPACE::store(vector, to); }
+};
+
+/// Access to `count` lanes, which leaves alone what follows: that may be another tensor, or another thread's.
+struct FirstLanes {
+  int count;
+
+  HWY_INLINE Vector load(const float* from) const {
+    if (count >= kLanes) return WholeVector::load(from);
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+    return hn::MaskedLoad(hn::FirstN(Floats(), count), Floats(), from);
+#else
+    float lanes[kLanes] = {};
+    for (int i = 0; i < count; ++i) lanes[i] = from[i];
+    return WholeVector::load(lanes);
+#endif
+  }
+
+  HWY_INLINE void store(Vector vector, float* to) const {
+    if (count >= kLanes) return WholeVector::store(vector, to);
+#if HWY_TARGET == HWY_AVX2
+    // Masked stores are slow on AMD processors, and half a vector is the common tail.
+    if (count == kLanes / 2) return hn::StoreU(hn::LowerHalf(vector), hn::Half<Floats>(), to);
+#endif
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+    hn::BlendedStore(vector, hn::FirstN(Floats(), count), Floats(), to);
+#else
+    float lanes[kLanes];
+    WholeVector::store(vector, lanes);
+    for (int i = 0; i < count; ++i) to[i] = lanes[i];
+#endif
+  }
+};
+
+/// Calls visit(first channel, access) for each vector of channels.
+template <class Visit>
+HWY_INLINE void for_each_vector(int channels, const Visit& visit) {
+  int channel = 0;
+  for (; channel + kLanes <= channels; channel += kLanes) visit(channel, WholeVector());
+  if (channel < channels) visit(channel, FirstLanes{channels - channel});
+}
+
+}  // namespace darkling::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,267 @@
+// Windows that slide over each channel on its own: depthwise convolution and max pooling.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "devices/cpu/kernels/windows.cpp"
+#include <hwy/foreach_target.h>
+
+#include <limits>
+
+#include "devices/cpu/kernels/activations-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace darkling::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The taps of one window that lie inside the input.
+HWY_INLINE Range taps_inside(const Slide& slide, int output, int inputs) {
+  const int first = slide.source(output, 0);
+  if (slide.dilation == 1) return {std::max(0, -first), std::min(slide.size, inputs - first)};
+  return {first < 0 ? divide_up(-first, slide.dilation) : 0,
+          std::min(slide.size, divide_up(inputs - first, slide.dilation))};
+}
+
+/// One output row of a depthwise convolution.
+struct DepthwiseRow {
+  Slide slide;
+  Pixels in;  // The first input row that counts.
+  Index row_step;
+  int rows;
+  int in_width;
+  const float* filters;  // Of that row.
+  Index tap_stride;
+  const float* bias;
+  Leaky activation;
+  Pixels addend;
+  Pixels out;
+  int out_width;
+  int channels;
+};
+
+/// Sums `kCount` neighbouring outputs, loading each input once. A size of 0 stands for any window.
+template <int kSize, int kStride, int kCount, bool kAtEdge, class Access>
+HWY_INLINE void sum_neighbours(const DepthwiseRow& row, int x, int channel, Access access, Vector* sums) {
+  const int left = row.slide.source(x, 0);
+  const Index pixel_stride = row.in.stride;
+  const Index tap_stride = row.tap_stride;
+  const float* line = row.in.data + channel;
+  const float* filters = row.filters + channel;
+  const auto exists = [&](int column) DARKLING_INLINE {
+    return !kAtEdge || static_cast<unsigned>(column) < static_cast<unsigned>(row.in_width);
+  };
+  for (int u = 0; u < row.rows; ++u) {
+    if constexpr (kSize == 0) {
+      for (int v = 0; v < row.slide.size; ++v, filters += tap_stride) {
+        DARKLING_UNROLL
+        for (int i = 0; i < kCount; ++i) {
+          const int column = row.slide.source(x + i, v);
+          if (exists(column))
+            sums[i] = fma(load(filters), access.load(line + u * row.row_step + column * pixel_stride), sums[i]);
+        }
+      }
+    } else {
+      Vector taps[kSize];
+      DARKLING_UNROLL
+      for (int v = 0; v < kSize; ++v, filters += tap_stride) taps[v] = load(filters);
+      Index at = u * row.row_step + left * pixel_stride;
+      DARKLING_UNROLL
+      for (int column = 0; column < (kCount - 1) * kStride + kSize; ++column, at += pixel_stride) {
+        if (!exists(left + column)) continue;
+        const Vector value = access.load(line + at);
+        DARKLING_UNROLL
+        for (int i = 0; i < kCount; ++i) {
+          const int v = column - i * kStride;
+          if (v >= 0 && v < kSize) sums[i] = fma(taps[v], value, sums[i]);
+        }
+      }
+    }
+  }
+}
+
+template <int kSize, int kStride, int kCount, bool kAtEdge, class Access>
+HWY_INLINE void finish_neighbours(const DepthwiseRow& row, int x, int channel, Access access) {
+  Vector sums[kCount];
+  const Vector bias = row.bias != nullptr ? load(row.bias + channel) : zero();
+  DARKLING_UNROLL
+  for (Vector& sum : sums) sum = bias;
+  sum_neighbours<kSize, kStride, kCount, kAtEdge>(row, x, channel, access, sums);
+  float* out = row.out[x] + channel;
+  DARKLING_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    if (kAtEdge && x + i >= row.out_width) break;
+    Vector y = row.activation.value(sums[i]);
+    if (row.addend) y += access.load(row.addend[x + i] + channel);
+    access.store(y, out + i * row.out.stride);
+  }
+}
+
+template <int kSize, int kStride, int kCount>
+void depthwise_row(const DepthwiseRow row) {
+  const int whole = row.channels / kLanes * kLanes;
+  for (int x = 0; x < row.out_width; x += kCount) {
+    const bool inside = x + kCount <= row.out_width && row.slide.source(x, 0) >= 0 &&
+                        row.slide.source(x + kCount - 1, row.slide.size - 1) < row.in_width;
+    if (inside) {
+      for (int c = 0; c < whole; c += kLanes)
+        finish_neighbours<kSize, kStride, kCount, false>(row, x, c, WholeVector());
+    } else {
+      for (int c = 0; c < whole; c += kLanes) finish_neighbours<kSize, kStride, kCount, true>(row, x, c, WholeVector());
+    }
+    if (whole < row.channels)
+      finish_neighbours<kSize, kStride, kCount, true>(row, x, whole, FirstLanes{row.channels - whole});
+  }
+}
+
+template <int kCount>
+auto depthwise_row_for(const Slide& slide) {
+  if (slide.dilation == 1 && slide.stride <= 2) {
+    if (slide.size == 3) return slide.stride == 1 ? depthwise_row<3, 1, kCount> : depthwise_row<3, 2, kCount>;
+    if (slide.size == 5) return slide.stride == 1 ? depthwise_row<5, 1, kCount> : depthwise_row<5, 2, kCount>;
+  }
+  return depthwise_row<0, 0, kCount>;
+}
+
+void depthwise(const Window& window, const View& in, const float* filters, const Epilogue& epilogue, const View& out) {
+  // Eight sums hide the latency of the multipliers; five waste less of a narrow row.
+  const bool by_five = out.width < 40 && round_up(out.width, 5) < round_up(out.width, 8);
+  const auto compute = by_five ? depthwise_row_for<5>(window.x) : depthwise_row_for<8>(window.x);
+  const Index tap_stride = round_up(in.channels, kLanes);
+  const std::optional<float> slope = negative_slope(epilogue.activation);
+  for (int y = 0; y < out.height; ++y) {
+    Range taps = taps_inside(window.y, y, in.height);
+    if (taps.empty()) taps = {};
+    const int top = taps.empty() ? 0 : window.y.source(y, static_cast<int>(taps.begin));
+    const Pixels addend =
+        epilogue.residual ? Pixels{epilogue.residual.at(0, y, 0), epilogue.residual.pixel_stride} : Pixels{};
+    const Pixels line = {out.at(0, y, 0), out.pixel_stride};
+    compute({.slide = window.x,
+             .in = {in.at(0, top, 0), in.pixel_stride},
+             .row_step = window.y.dilation * in.row_stride,
+             .rows = static_cast<int>(taps.size()),
+             .in_width = in.width,
+             .filters = filters + taps.begin * window.x.size * tap_stride,
+             .tap_stride = tap_stride,
+             .bias = epilogue.bias,
+             .activation = {slope.value_or(1)},
+             .addend = slope ? addend : Pixels{},
+             .out = line,
+             .out_width = out.width,
+             .channels = out.channels});
+    if (!slope) activate_pixels({out.width, out.channels}, epilogue.activation, line, addend, line);
+  }
+}
+
+template <class Access>
+HWY_INLINE Vector dot_rectangle(const float* a, Index a_row, Index a_step, const float* b, Index b_row, Index b_step,
+                                Index rows, Index columns, Access access) {
+  constexpr int kChains = 4;
+  Vector sums[kChains] = {zero(), zero(), zero(), zero()};
+  for (Index y = 0; y < rows; ++y) {
+    const auto add = [&](Index x, Vector& sum) DARKLING_INLINE {
+      sum = fma(access.load(a + y * a_row + x * a_step), access.load(b + y * b_row + x * b_step), sum);
+    };
+    Index x = 0;
+    for (; x + kChains <= columns; x += kChains) {
+      DARKLING_UNROLL
+      for (int i = 0; i < kChains; ++i) add(x + i, sums[i]);
+    }
+    DARKLING_UNROLL
+    for (int i = 0; i < kChains - 1; ++i) {
+      if (x + i < columns) add(x + i, sums[i]);
+    }
+  }
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+void depthwise_filter_deltas(const Window& window, const View& in, const View& delta, float* filter_deltas) {
+  for (int u = 0; u < window.y.size; ++u) {
+    const Range ys = window.y.inside(u, in.height, delta.height);
+    for (int v = 0; v < window.x.size; ++v, filter_deltas += round_up(in.channels, kLanes)) {
+      const Range xs = window.x.inside(v, in.width, delta.width);
+      if (ys.empty() || xs.empty()) continue;
+      const float* a =
+          in.at(0, window.y.source(static_cast<int>(ys.begin), u), window.x.source(static_cast<int>(xs.begin), v));
+      const float* b = delta.at(0, ys.begin, xs.begin);
+      for_each_vector(in.channels, [&](int channel, auto access) DARKLING_INLINE {
+        const Vector sum =
+            dot_rectangle(a + channel, window.y.stride * in.row_stride, window.x.stride * in.pixel_stride, b + channel,
+                          delta.row_stride, delta.pixel_stride, ys.size(), xs.size(), access);
+        store(load(filter_deltas + channel) + sum, filter_deltas + channel);
+      });
+    }
+  }
+}
+
+HWY_INLINE void store_largest(const float* first, Index step, Index count, int channels, float* to) {
+  for_each_vector(channels, [=](int channel, auto access) DARKLING_INLINE {
+    Vector largest = access.load(first + channel);
+    for (Index i = 1; i < count; ++i) largest = hn::Max(largest, access.load(first + i * step + channel));
+    access.store(largest, to + channel);
+  });
+}
+
+/// Down the columns, then along the row: 26 loads for a 13x13 window in place of 169.
+void max_pool(const Window& sliding, const View& input, float* scratch, const View& output) {
+  const Window window = sliding;
+  const View in = input;
+  const View out = output;
+  const Pixels columns = {scratch, round_up(in.channels, kLanes)};
+  for (int y = 0; y < out.height; ++y) {
+    const Range rows = taps_inside(window.y, y, in.height);
+    const float* top = in.at(0, window.y.source(y, static_cast<int>(rows.begin)), 0);
+    if (in.channels == in.pixel_stride && in.channels == columns.stride) {
+      store_largest(top, in.row_stride, rows.size(), in.width * in.channels, scratch);
+    } else {
+      for (int x = 0; x < in.width; ++x)
+        store_largest(top + x * in.pixel_stride, in.row_stride, rows.size(), in.channels, columns[x]);
+    }
+    for (int x = 0; x < out.width; ++x) {
+      const Range taps = taps_inside(window.x, x, in.width);
+      store_largest(columns[window.x.source(x, static_cast<int>(taps.begin))], columns.stride, taps.size(), in.channels,
+                    out.at(0, y, x));
+    }
+  }
+}
+
+void max_pool_backward(const Window& sliding, const View& input, const View& output_delta, const View& input_delta) {
+  const Window window = sliding;
+  const View in = input;
+  const View out_delta = output_delta;
+  const View in_delta = input_delta;
+  for (int y = 0; y < out_delta.height; ++y) {
+    const Range rows = taps_inside(window.y, y, in.height);
+    for (int x = 0; x < out_delta.width; ++x) {
+      const Range columns = taps_inside(window.x, x, in.width);
+      const int top = window.y.source(y, static_cast<int>(rows.begin));
+      const int left = window.x.source(x, static_cast<int>(columns.begin));
+      const auto for_each_cell = [&](const auto& visit) DARKLING_INLINE {
+        for (Index i = top; i < top + rows.size(); ++i) {
+          for (Index j = left; j < left + columns.size(); ++j) visit(i, j);
+        }
+      };
+      for_each_vector(in.channels, [&](int channel, auto access) DARKLING_INLINE {
+        Vector largest = splat(std::numeric_limits<float>::lowest());
+        for_each_cell([&](Index i, Index j)
+                          DARKLING_INLINE { largest = hn::Max(largest, access.load(in.at(0, i, j) + channel)); });
+        Vector unclaimed = access.load(out_delta.at(0, y, x) + channel);
+        for_each_cell([&](Index i, Index j) DARKLING_INLINE {
+          const auto wins = access.load(in.at(0, i, j) + channel) == largest;
+          float* to = in_delta.at(0, i, j) + channel;
+          access.store(access.load(to) + hn::IfThenElseZero(wins, unclaimed), to);
+          unclaimed = hn::IfThenZeroElse(wins, unclaimed);
+        });
+      });
+    }
+  }
+}
+
+}  // namespace
+
+WindowKernels windows() { return {depthwise, depthwise_filter_deltas, max_pool, max_pool_backward}; }
+
+}  // namespace darkling::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace darkling::cpu {
+WindowKernels window_kernels(InstructionSet set) { return DARKLING_CALL_FOR(set, windows); }
+}  // namespace darkling::cpu
+#endif

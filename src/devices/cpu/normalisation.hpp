@@ -1,0 +1,48 @@
+#pragma once
+
+#include "devices/cpu/channel_sums.hpp"
+
+namespace darkling::cpu {
+
+/// Batch norm and the activation after it, in training. Only the input is kept: the backward pass recomputes the rest.
+class Normalisation {
+ public:
+  struct Parameters {
+    const float* scale;
+    const float* shift;
+    float* mean;
+    float* variance;
+    float* scale_deltas;
+    float* shift_deltas;
+  };
+
+  Normalisation(const Kernels& kernels, const Parameters& parameters, Activation activation, Index pixels,
+                int channels);
+
+  ScratchSize scratch() const { return totals_.scratch(); }
+
+  /// Before forward(): takes the statistics from this pass, and moves the stored ones towards them.
+  void measure(Workspace& workspace, const View& in, float rolling_share);
+  /// Or else takes the stored statistics.
+  void use_stored_statistics();
+
+  void forward(Workspace& workspace, const View& in, const View& out) const;
+  /// `in_delta` may be absent.
+  void backward(Workspace& workspace, const View& in, const View& delta, bool accumulate, const View& in_delta);
+
+ private:
+  void set_statistics(int channel, double mean, double variance);
+  ChannelMap map() const { return {mean_.data(), gain_.data(), parameters_.shift, activation_}; }
+
+  Parameters parameters_;
+  Activation activation_;
+  int channels_;
+  ChannelTotals totals_;
+  FloatBuffer mean_;
+  FloatBuffer gain_;
+  std::vector<double> inverse_deviation_;
+  FloatBuffer constant_pull_;
+  FloatBuffer linear_pull_;
+};
+
+}  // namespace darkling::cpu

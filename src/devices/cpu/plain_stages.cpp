@@ -1,0 +1,299 @@
+#include "devices/cpu/plain_stages.hpp"
+
+#include "devices/cpu/bands.hpp"
+#include "devices/cpu/elementwise.hpp"
+
+namespace darkling::cpu {
+namespace {
+
+/// One node, as its stages see it.
+struct Site {
+  const Compilation& compilation;
+  ValueId value;
+  const Node& node;
+
+  TensorRef in(std::size_t index = 0) const { return compilation.input(node, index); }
+  TensorRef out() const { return compilation.value(value); }
+
+  Stage stage(std::function<void(Frame&)> run, ScratchSize scratch = {}) const {
+    return {std::string(node.name()), node.layer, compilation.operations({{value}}), scratch, std::move(run)};
+  }
+};
+
+/// Sets each cell of `small` to `scale` times the sum of a block of `large`, or adds that.
+void gather_blocks(Frame& frame, int side, float scale, const View& large, bool accumulate, const View& small) {
+  for (int cell = 0; cell < side * side; ++cell) {
+    deposit(frame, scale, large.subgrid(small.shape(), cell / side, cell % side, side, side), accumulate || cell > 0,
+            small);
+  }
+}
+
+void spread_blocks(Frame& frame, int side, float scale, const View& small, bool accumulate, const View& large) {
+  for (int cell = 0; cell < side * side; ++cell) {
+    deposit(frame, scale, small, accumulate, large.subgrid(small.shape(), cell / side, cell % side, side, side));
+  }
+}
+
+void drop(Frame& frame, Dropout op, ValueId value, const View& from, bool accumulate, const View& to) {
+  const std::uint32_t seed = frame.pass.seed_of(value);
+  for_each_run(frame, to, {from}, [&](Extent extent, Index first) {
+    frame.kernels().dropout(extent, op, seed, first, from.pixels(first), accumulate ? to.pixels(first) : Pixels{},
+                            to.pixels(first));
+  });
+}
+
+View overlap_in(const View& view, const Add::Overlap& overlap, int step) {
+  return view.subgrid(overlap.shape, 0, 0, step, step);
+}
+
+Stage forward(const auto& /*op*/, const Site& site) { return borrowed_forward(site.compilation, site.value); }
+Stage backward(const auto& /*op*/, const Site& site, const Deltas& deltas) {
+  return borrowed_backward(site.compilation, site.value, deltas);
+}
+
+Stage forward(const Input& /*op*/, const Site& site) {
+  return site.stage([out = site.out()](Frame& frame) { from_planes(frame, frame.input, frame[out]); });
+}
+
+Stage forward(const Activate& op, const Site& site) {
+  return site.stage([op, in = site.in(), out = site.out()](Frame& frame) {
+    for_each_run(frame, frame[out], {}, [&](Extent extent, Index first) {
+      frame.kernels().activate(extent, op.function, frame[in].pixels(first), {}, frame[out].pixels(first));
+    });
+  });
+}
+
+Stage backward(const Activate& op, const Site& site, const Deltas& deltas) {
+  const int channels = site.compilation.kernels().padded(site.node.shape.channels);
+  return site.stage([op, in = site.in(), deltas, ones = std::vector<float>(channels, 1),
+                     zeros = std::vector<float>(channels)](Frame& frame) mutable {
+    const View to = frame[deltas.in[0].tensor];
+    for_each_run(frame, to, {}, [&](Extent extent, Index first) {
+      frame.kernels().map_backward(extent, {zeros.data(), ones.data(), zeros.data(), op.function},
+                                   {zeros.data(), zeros.data()}, frame[in].pixels(first),
+                                   frame[deltas.out].pixels(first),
+                                   deltas.in[0].accumulate ? to.pixels(first) : Pixels{}, to.pixels(first));
+    });
+  });
+}
+
+Stage forward(const MaxPool& op, const Site& site) {
+  const Shape shape = site.in().layout.shape();
+  const Chain chain({max_pool_link(site.compilation.kernels(), op.window, shape)}, shape);
+  return site.stage(
+      [chain, in = site.in(), out = site.out()](Frame& frame) { chain.run(frame, frame[in], {}, frame[out]); },
+      chain.scratch());
+}
+
+Stage backward(const MaxPool& op, const Site& site, const Deltas& deltas) {
+  return site.stage([op, in = site.in(), deltas](Frame& frame) {
+    // Windows may overlap, so tasks divide images and channels, never rows.
+    constexpr int kChannelsPerTask = 128;
+    const View to = frame[deltas.in[0].tensor];
+    const Index pieces = divide_up(to.channels, kChannelsPerTask);
+    frame.run(to.batch * pieces, [&](Index task, Scratch) {
+      const int first = static_cast<int>(task % pieces) * kChannelsPerTask;
+      const int count = std::min(kChannelsPerTask, to.channels - first);
+      const auto mine = [&](const View& view) {
+        return view.image(static_cast<int>(task / pieces)).slice(first, count);
+      };
+      if (!deltas.in[0].accumulate) frame.kernels().blend({to.shape().area(), count}, 0, {}, 0, {}, mine(to).pixels());
+      frame.kernels().max_pool_backward(op.window, mine(frame[in]), mine(frame[deltas.out]), mine(to));
+    });
+  });
+}
+
+Stage forward(const GlobalAverage& /*op*/, const Site& site) {
+  const Index padded = site.compilation.kernels().padded(site.node.shape.channels);
+  return site.stage(
+      [padded, in = site.in(), out = site.out()](Frame& frame) {
+        const Extent image = {in.layout.shape().area(), in.layout.channels};
+        frame.run(in.layout.batch, [&](Index n, Scratch scratch) {
+          std::fill_n(scratch.floats, 2 * padded, 0.0f);
+          frame.kernels().sum_moments(image, frame.zeros(), frame[in].pixels(n * image.pixels),
+                                      {scratch.floats, scratch.floats + padded});
+          frame.kernels().blend({1, image.channels}, 1 / static_cast<float>(image.pixels), {scratch.floats}, 0, {},
+                                frame[out].pixels(n));
+        });
+      },
+      {.floats = 2 * padded, .zeros = padded});
+}
+
+Stage backward(const GlobalAverage& /*op*/, const Site& site, const Deltas& deltas) {
+  return site.stage([deltas](Frame& frame) {
+    const View to = frame[deltas.in[0].tensor];
+    deposit(frame, 1 / static_cast<float>(to.shape().area()), frame[deltas.out].repeated_to(to.shape()),
+            deltas.in[0].accumulate, to);
+  });
+}
+
+Stage forward(const Concatenate& /*op*/, const Site& site) {
+  std::vector<std::pair<TensorRef, TensorRef>> copies;
+  const Plan& plan = site.compilation.plan;
+  for (std::size_t i = 0; i < site.node.inputs.size(); ++i) {
+    const Region place = plan.place_in(site.value, i);
+    if (plan.values[site.node.inputs[i]] != place) copies.emplace_back(site.in(i), site.compilation.at(place));
+  }
+  return site.stage([copies](Frame& frame) {
+    for (const auto& [from, to] : copies) deposit(frame, 1, frame[from], false, frame[to]);
+  });
+}
+
+Stage backward(const Concatenate& /*op*/, const Site& site, const Deltas& deltas) {
+  std::vector<int> starts = {0};
+  for (const ValueId input : site.node.inputs)
+    starts.push_back(starts.back() + site.compilation.plan.nodes[input].shape.channels);
+  return site.stage([deltas, starts](Frame& frame) {
+    for (std::size_t i = 0; i < deltas.in.size(); ++i) {
+      const View to = frame[deltas.in[i].tensor];
+      if (to) deposit(frame, 1, frame[deltas.out].slice(starts[i], to.channels), deltas.in[i].accumulate, to);
+    }
+  });
+}
+
+Stage forward(const Add& op, const Site& site) {
+  return site.stage([op, x = site.in(0), y = site.in(1), out = site.out()](Frame& frame) {
+    const Add::Overlap overlap = Add::overlap(x.layout.shape(), y.layout.shape());
+    if (overlap.shape != x.layout.shape()) deposit(frame, 1, frame[x], false, frame[out]);
+    blend(frame, op.alpha, overlap_in(frame[x], overlap, overlap.x_step), op.beta,
+          overlap_in(frame[y], overlap, overlap.y_step), overlap_in(frame[out], overlap, overlap.x_step));
+  });
+}
+
+Stage backward(const Add& op, const Site& site, const Deltas& deltas) {
+  const Add::Overlap overlap = Add::overlap(site.node.shape, site.in(1).layout.shape());
+  return site.stage([op, overlap, deltas](Frame& frame) {
+    const View shared = overlap_in(frame[deltas.out], overlap, overlap.x_step);
+    if (const View x = frame[deltas.in[0].tensor]) {
+      deposit(frame, 1, frame[deltas.out], deltas.in[0].accumulate, x);
+      if (op.alpha != 1) deposit(frame, op.alpha - 1, shared, true, overlap_in(x, overlap, overlap.x_step));
+    }
+    if (const View y = frame[deltas.in[1].tensor]) {
+      const bool partial = overlap.shape != y.shape();
+      if (partial && !deltas.in[1].accumulate) clear(frame, y);
+      deposit(frame, op.beta, shared, partial || deltas.in[1].accumulate, overlap_in(y, overlap, overlap.y_step));
+    }
+  });
+}
+
+void apply_gate(Frame& frame, const View& from, const View& gate, bool accumulate, const View& to) {
+  const View gates = gate.repeated_to(to.shape());
+  for_each_run(frame, to, {gates}, [&](Extent extent, Index first) {
+    frame.kernels().gate(extent, from.pixels(first), gates.pixels(first), accumulate ? to.pixels(first) : Pixels{},
+                         to.pixels(first));
+  });
+}
+
+/// Sets each image's one cell to the sum of a·b over that image, or adds that.
+void sum_products(Frame& frame, const View& a, const View& b, bool accumulate, const View& to) {
+  const Extent image = {a.shape().area(), a.channels};
+  const int padded = frame.kernels().padded(a.channels);
+  frame.run(a.batch, [&](Index n, Scratch scratch) {
+    const ChannelSums sums = {scratch.floats, scratch.floats + padded};
+    std::fill_n(sums.first, 2 * padded, 0.0f);
+    frame.kernels().sum_deltas(image, {frame.zeros(), frame.zeros(), frame.zeros(), Activation::linear},
+                               a.pixels(n * image.pixels), b.pixels(n * image.pixels), sums);
+    frame.kernels().blend({1, a.channels}, 1, {sums.second}, 1, accumulate ? to.pixels(n) : Pixels{}, to.pixels(n));
+  });
+}
+
+Stage forward(const Multiply& /*op*/, const Site& site) {
+  if (site.in(1).layout.channels != site.node.shape.channels) return borrowed_forward(site.compilation, site.value);
+  return site.stage([x = site.in(0), gate = site.in(1), out = site.out()](Frame& frame) {
+    apply_gate(frame, frame[x], frame[gate], false, frame[out]);
+  });
+}
+
+Stage backward(const Multiply& /*op*/, const Site& site, const Deltas& deltas) {
+  if (site.in(1).layout.channels != site.node.shape.channels)
+    return borrowed_backward(site.compilation, site.value, deltas);
+  const Index padded = site.compilation.kernels().padded(site.node.shape.channels);
+  return site.stage(
+      [x = site.in(0), gate = site.in(1), deltas](Frame& frame) {
+        if (const View to = frame[deltas.in[0].tensor])
+          apply_gate(frame, frame[deltas.out], frame[gate], deltas.in[0].accumulate, to);
+        if (const View to = frame[deltas.in[1].tensor]) {
+          (to.shape() == x.layout.shape() ? apply_gate : sum_products)(frame, frame[deltas.out], frame[x],
+                                                                       deltas.in[1].accumulate, to);
+        }
+      },
+      {.floats = 2 * padded, .zeros = padded});
+}
+
+Stage forward(const Upsample& op, const Site& site) {
+  return site.stage([op, in = site.in(), out = site.out()](Frame& frame) {
+    spread_blocks(frame, op.stride, op.scale, frame[in], false, frame[out]);
+  });
+}
+
+Stage backward(const Upsample& op, const Site& site, const Deltas& deltas) {
+  return site.stage([op, deltas](Frame& frame) {
+    gather_blocks(frame, op.stride, op.scale, frame[deltas.out], deltas.in[0].accumulate, frame[deltas.in[0].tensor]);
+  });
+}
+
+Stage forward(const Downsample& op, const Site& site) {
+  return site.stage([op, in = site.in(), out = site.out()](Frame& frame) {
+    gather_blocks(frame, op.stride, op.scale, frame[in], false, frame[out]);
+  });
+}
+
+Stage backward(const Downsample& op, const Site& site, const Deltas& deltas) {
+  return site.stage([op, deltas](Frame& frame) {
+    if (!deltas.in[0].accumulate) clear(frame, frame[deltas.in[0].tensor]);
+    spread_blocks(frame, op.stride, op.scale, frame[deltas.out], true, frame[deltas.in[0].tensor]);
+  });
+}
+
+Stage forward(const Dropout& op, const Site& site) {
+  return site.stage([op, value = site.value, in = site.in(), out = site.out()](Frame& frame) {
+    drop(frame, op, value, frame[in], false, frame[out]);
+  });
+}
+
+Stage backward(const Dropout& op, const Site& site, const Deltas& deltas) {
+  return site.stage([op, value = site.value, deltas](Frame& frame) {
+    drop(frame, op, value, frame[deltas.out], deltas.in[0].accumulate, frame[deltas.in[0].tensor]);
+  });
+}
+
+}  // namespace
+
+Stage plain_forward(const Compilation& compilation, ValueId value) {
+  const Site site = {compilation, value, compilation.plan.nodes[value]};
+  return std::visit([&](const auto& op) { return forward(op, site); }, site.node.op);
+}
+
+Stage plain_backward(const Compilation& compilation, ValueId value, const Deltas& deltas) {
+  const Site site = {compilation, value, compilation.plan.nodes[value]};
+  Stage stage = std::visit([&](const auto& op) { return backward(op, site, deltas); }, site.node.op);
+  stage.name += " backward";
+  return stage;
+}
+
+Stage output_stage(const Compilation& compilation) {
+  std::vector<TensorRef> outputs;
+  for (const ValueId value : compilation.plan.request.outputs) outputs.push_back(compilation.value(value));
+  return {.name = "outputs", .run = [outputs](Frame& frame) {
+            for (std::size_t i = 0; i < outputs.size(); ++i)
+              to_planes(frame, frame[outputs[i]], frame.outputs[i].data());
+          }};
+}
+
+Stage seed_stage(int index, const DeltaRef& target) {
+  const View layout = target.tensor.layout;
+  return {.name = "seed",
+          .scratch = {.shared = target.accumulate ? layout.pixel_count() * layout.channels : 0},
+          .run = [=](Frame& frame) {
+            const View to = frame[target.tensor];
+            const View copy = target.accumulate ? View::packed(frame.shared(), to.batch, to.shape(), to.channels) : to;
+            from_planes(frame, frame.seeds[index].data(), copy);
+            if (target.accumulate) deposit(frame, 1, copy, true, to);
+          }};
+}
+
+Stage clear_stage(const TensorRef& tensor) {
+  return {.name = "clear", .run = [tensor](Frame& frame) { clear(frame, frame[tensor]); }};
+}
+
+}  // namespace darkling::cpu

@@ -1,0 +1,234 @@
+#include "devices/cpu/training.hpp"
+
+#include <map>
+
+#include "base/stopwatch.hpp"
+#include "devices/cpu/input_deltas.hpp"
+#include "devices/cpu/normalisation.hpp"
+#include "devices/cpu/parameter_store.hpp"
+#include "devices/cpu/plain_stages.hpp"
+
+namespace darkling::cpu {
+namespace {
+
+struct TrainingStages {
+  std::vector<Stage> refresh;  // Derives the other forms of the weights, once after each update.
+  std::vector<Stage> forward;
+  std::vector<Stage> backward;
+};
+
+class TrainingCompiler {
+ public:
+  TrainingCompiler(const Compilation& compilation, const ParameterStore& store)
+      : compilation_(compilation), store_(store) {}
+
+  TrainingStages compile() && {
+    const Plan& plan = compilation_.plan;
+    for (const Step& step : plan.forward) add_forward(step);
+    stages_.forward.push_back(output_stage(compilation_));
+    for (int i = 0; i < std::ssize(plan.seeds); ++i) {
+      if (plan.seeds[i].write != Write::skip) stages_.backward.push_back(seed_stage(i, prepare(plan.seeds[i])));
+    }
+    for (const BackwardStep& step : plan.backward) add_backward(step);
+    return std::move(stages_);
+  }
+
+ private:
+  const Node& node_of(const Step& step) const { return compilation_.plan.nodes[step.nodes.front()]; }
+  int batch() const { return compilation_.plan.request.batch; }
+
+  void add_forward(const Step& step) {
+    const Node& node = node_of(step);
+    if (const auto* convolution = node.as<Convolution>()) return add_convolution(step, *convolution);
+    if (const auto* norm = node.as<BatchNorm>()) return add_normalisation(step, *norm);
+    stages_.forward.push_back(plain_forward(compilation_, step.result()));
+  }
+
+  void add_backward(const BackwardStep& backward) {
+    clear_first(backward.clear_first);
+    Deltas deltas = {compilation_.at(backward.delta), {}};
+    for (const DeltaTarget& target : backward.targets) deltas.in.push_back(prepare(target));
+    const Node& node = node_of(backward.step);
+    if (const auto* convolution = node.as<Convolution>())
+      return add_convolution_backward(backward.step, *convolution, deltas);
+    if (node.as<BatchNorm>() != nullptr) return add_normalisation_backward(backward.step, deltas);
+    stages_.backward.push_back(plain_backward(compilation_, backward.step.result(), deltas));
+  }
+
+  void clear_first(const std::vector<Region>& regions) {
+    for (const Region region : regions) stages_.backward.push_back(clear_stage(compilation_.at(region)));
+  }
+
+  DeltaRef prepare(const DeltaTarget& target) {
+    clear_first(target.clear_first);
+    return {compilation_.at(target.region), target.write == Write::accumulate};
+  }
+
+  void add_convolution(const Step& step, const Convolution& op) {
+    const Node& node = node_of(step);
+    const ConvolutionShape shape = convolution_shape(compilation_.graph, node, batch());
+    const std::shared_ptr method =
+        make_convolution(compilation_.processor, shape, store_.values(op.weights), FilterUse::changing);
+    const float* bias = op.bias ? store_.values(*op.bias)->data() : nullptr;
+    stages_.refresh.push_back(
+        {.run = [method, &processor = compilation_.processor](Frame&) { method->refresh(processor.threads); }});
+    stages_.forward.push_back(
+        {describe(shape) + " " + method->name(), node.layer, compilation_.operations(step), method->scratch(),
+         [method, bias, in = compilation_.input(node), out = compilation_.value(step.result())](Frame& frame) {
+           method->run(frame, frame[in], {bias}, frame[out]);
+         }});
+  }
+
+  void add_convolution_backward(const Step& step, const Convolution& op, const Deltas& deltas) {
+    const Node& node = node_of(step);
+    const ConvolutionShape shape = convolution_shape(compilation_.graph, node, batch());
+    const double operations = compilation_.operations(step);
+    if (op.bias) add_bias_deltas(node, deltas.out, store_.deltas(*op.bias));
+
+    const std::shared_ptr weights = make_filter_deltas(compilation_.kernels(), shape);
+    stages_.backward.push_back(
+        {describe(shape) + " weight deltas, " + weights->name(), node.layer, operations, weights->scratch(),
+         [weights, in = compilation_.input(node), deltas, sums = store_.deltas(op.weights)](Frame& frame) {
+           weights->run(frame, frame[in], frame[deltas.out], sums);
+         }});
+    if (deltas.in[0].tensor.offset < 0) return;
+
+    const auto inputs = std::make_shared<InputDeltas>(compilation_.processor, shape, store_.values(op.weights));
+    stages_.refresh.push_back(
+        {.run = [inputs, &processor = compilation_.processor](Frame&) { inputs->refresh(processor); }});
+    stages_.backward.push_back({describe(shape) + " input deltas, " + inputs->name(), node.layer, operations,
+                                inputs->scratch(), [inputs, deltas](Frame& frame) {
+                                  inputs->run(frame, frame[deltas.out], deltas.in[0].accumulate,
+                                              frame[deltas.in[0].tensor]);
+                                }});
+  }
+
+  void add_bias_deltas(const Node& node, const TensorRef& delta, float* sums) {
+    ChannelTotals totals(compilation_.kernels(), delta.layout.pixel_count(), node.shape.channels);
+    ScratchSize scratch = totals.scratch();
+    scratch.zeros = node.shape.channels;
+    stages_.backward.push_back({"bias deltas", node.layer, 0, scratch, [totals, delta, sums](Frame& frame) mutable {
+                                  totals.compute(frame, [&](Extent extent, Index first, ChannelSums part) {
+                                    frame.kernels().sum_moments(extent, frame.zeros(), frame[delta].pixels(first),
+                                                                part);
+                                  });
+                                  for (int c = 0; c < delta.layout.channels; ++c)
+                                    sums[c] += static_cast<float>(totals.first[c]);
+                                }});
+  }
+
+  void add_normalisation(const Step& step, const BatchNorm& op) {
+    const Node& node = node_of(step);
+    const auto* activate = compilation_.plan.nodes[step.result()].as<Activate>();
+    const auto values = [&](ParameterId id) { return store_.values(id)->data(); };
+    const auto norm = norms_[step.result()] = std::make_shared<Normalisation>(
+        compilation_.kernels(),
+        Normalisation::Parameters{values(op.scale), values(op.shift), values(op.mean), values(op.variance),
+                                  store_.deltas(op.scale), store_.deltas(op.shift)},
+        activate != nullptr ? activate->function : Activation::linear, batch() * node.shape.area(),
+        node.shape.channels);
+    const bool frozen = compilation_.plan.request.learning_of(node) == Learning::frozen;
+    stages_.forward.push_back(
+        {"batch norm", node.layer, 0, norm->scratch(),
+         [norm, frozen, in = compilation_.input(node), out = compilation_.value(step.result())](Frame& frame) {
+           if (frozen) {
+             norm->use_stored_statistics();
+           } else {
+             norm->measure(frame, frame[in], frame.pass.rolling_share);
+           }
+           norm->forward(frame, frame[in], frame[out]);
+         }});
+  }
+
+  void add_normalisation_backward(const Step& step, const Deltas& deltas) {
+    const auto norm = norms_.at(step.result());
+    stages_.backward.push_back({"batch norm backward", node_of(step).layer, 0, norm->scratch(),
+                                [norm, deltas, in = compilation_.input(node_of(step))](Frame& frame) {
+                                  norm->backward(frame, frame[in], frame[deltas.out], deltas.in[0].accumulate,
+                                                 frame[deltas.in[0].tensor]);
+                                }});
+  }
+
+  const Compilation& compilation_;
+  const ParameterStore& store_;
+  TrainingStages stages_;
+  std::map<ValueId, std::shared_ptr<Normalisation>> norms_;
+};
+
+class Training final : public TrainingProgram {
+ public:
+  Training(Processor& processor, const Graph& graph, std::span<const float> parameters, const Request& request)
+      : processor_(processor), store_(processor, graph) {
+    write(Slot::parameters, parameters);
+    recompile(graph, request);
+  }
+
+  void recompile(const Graph& graph, const Request& request) override {
+    // The old memory goes first, so that the two are never needed together.
+    frame_.reset();
+    stages_ = {};
+    const Plan plan = plan_cpu_training(graph, request);
+    const Compilation compilation = {processor_, graph, plan};
+    stages_ = TrainingCompiler(compilation, store_).compile();
+    ScratchSize scratch = scratch_for(stages_.forward);
+    scratch.include(scratch_for(stages_.backward));
+    frame_.emplace(processor_, scratch, plan);
+    stale_ = true;
+  }
+
+  void forward(std::span<const float> input, const Pass& pass) override {
+    if (std::exchange(stale_, false)) timed("repack weights", [&] { run_stages(stages_.refresh, *frame_, nullptr); });
+    frame_->input = input.data();
+    frame_->pass = pass;
+    run_stages(stages_.forward, *frame_, times());
+  }
+
+  std::span<const float> output(int index) const override { return frame_->outputs[index]; }
+  std::span<float> seed(int index) override { return frame_->seeds[index]; }
+  void backward() override { run_stages(stages_.backward, *frame_, times()); }
+
+  bool is_finite() const override { return store_.is_finite(); }
+  void discard() override { store_.discard(); }
+
+  void update(const Update& update) override {
+    timed("update", [&] { store_.update(update); });
+    stale_ = true;
+  }
+
+  std::vector<float> read(Slot slot) const override { return store_.read(slot); }
+
+  void write(Slot slot, std::span<const float> values) override {
+    store_.write(slot, values);
+    stale_ = true;
+  }
+
+ private:
+  void timed(const char* name, const auto& work) {
+    const Stopwatch stopwatch;
+    work();
+    if (times() != nullptr) times()->push_back({.name = name, .seconds = stopwatch.seconds()});
+  }
+
+  Processor& processor_;
+  ParameterStore store_;
+  TrainingStages stages_;
+  std::optional<Frame> frame_;
+  bool stale_ = true;
+};
+
+}  // namespace
+
+Plan plan_cpu_training(const Graph& graph, const Request& request) {
+  const auto can_fuse = [](const Plan& plan, const Step& step, const Node& next) {
+    const Node& last = plan.nodes[step.result()];
+    return last.as<BatchNorm>() != nullptr && next.as<Activate>() != nullptr && last.layer == next.layer;
+  };
+  return plan_training(graph, request, {can_fuse, [&](Shape shape) { return buffer_size(request.batch, shape); }});
+}
+
+std::unique_ptr<TrainingProgram> make_training(Processor& processor, const Graph& graph,
+                                               std::span<const float> parameters, const Request& request) {
+  return std::make_unique<Training>(processor, graph, parameters, request);
+}
+
+}  // namespace darkling::cpu

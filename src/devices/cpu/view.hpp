@@ -1,0 +1,91 @@
+#pragma once
+
+#include "graph/shape.hpp"
+
+namespace darkling::cpu {
+
+/// Evenly spaced pixels, each a run of channels.
+struct Pixels {
+  float* data = nullptr;
+  Index stride = 0;
+
+  float* operator[](Index pixel) const { return data + pixel * stride; }
+  explicit operator bool() const { return data != nullptr; }
+  /// Absent pixels stay absent.
+  Pixels from(Index pixel, int channel = 0) const {
+    return data != nullptr ? Pixels{(*this)[pixel] + channel, stride} : *this;
+  }
+};
+
+/// A channel-last tensor that is not owned. Its strides make routes, bands of rows and subgrids free.
+struct View {
+  float* data = nullptr;
+  int batch = 0;
+  int height = 0;
+  int width = 0;
+  int channels = 0;
+  Index pixel_stride = 0;
+  Index row_stride = 0;
+  Index image_stride = 0;
+
+  static View packed(float* data, int batch, Shape shape, Index pixel_stride) {
+    return {data,
+            batch,
+            shape.height,
+            shape.width,
+            shape.channels,
+            pixel_stride,
+            pixel_stride * shape.width,
+            pixel_stride * shape.area()};
+  }
+
+  explicit operator bool() const { return data != nullptr; }
+  Shape shape() const { return {channels, height, width}; }
+  Index lines() const { return Index{batch} * height; }
+  Index pixel_count() const { return lines() * width; }
+  float* at(Index n, Index y, Index x) const { return data + n * image_stride + y * row_stride + x * pixel_stride; }
+
+  /// Whether one stride leads through all the pixels, across rows and images.
+  bool is_even() const {
+    return row_stride == width * pixel_stride && (batch == 1 || image_stride == height * row_stride);
+  }
+
+  /// The pixels from one on: to the end of its row, or of the whole view if that is even.
+  Pixels pixels(Index first = 0) const {
+    if (data == nullptr) return {};
+    if (is_even()) return {data + first * pixel_stride, pixel_stride};
+    return {at(first / width / height, first / width % height, first % width), pixel_stride};
+  }
+
+  View slice(int first, int count) const { return part(0, 0, 0, first, {count, height, width}, batch); }
+  View image(int n) const { return rows(n, {0, height}); }
+  View rows(int n, Range rows) const {
+    return part(n, rows.begin, 0, 0, {channels, static_cast<int>(rows.size()), width}, 1);
+  }
+
+  /// The `shape` cells that start at (y, x) and lie `step_y` and `step_x` apart.
+  View subgrid(Shape shape, int y, int x, int step_y, int step_x) const {
+    View grid = part(0, y, x, 0, shape, batch);
+    grid.row_stride = shape.height == 1 ? image_stride : row_stride * step_y;
+    grid.pixel_stride = shape.width == 1 ? grid.row_stride : pixel_stride * step_x;
+    return grid;
+  }
+
+  /// A view of one cell an image, repeated to `shape`. Any other view stays as it is.
+  View repeated_to(Shape shape) const {
+    if (height * width > 1) return *this;
+    return {data, batch, shape.height, shape.width, channels, 0, 0, image_stride};
+  }
+
+ private:
+  View part(int n, Index y, int x, int channel, Shape shape, int images) const {
+    if (data == nullptr) return {};
+    return {at(n, y, x) + channel, images,       shape.height, shape.width,
+            shape.channels,        pixel_stride, row_stride,   image_stride};
+  }
+};
+
+/// The stride for rows of `floats`. Rows a large power of two apart would fall into the same few cache sets.
+constexpr Index spread_stride(Index floats) { return floats % 128 == 0 ? floats + 16 : floats; }
+
+}  // namespace darkling::cpu

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <vector>
+
+#include "base/float_buffer.hpp"
+#include "base/thread_pool.hpp"
+#include "devices/cpu/kernels/kernels.hpp"
+
+namespace darkling::cpu {
+
+struct Processor {
+  Kernels kernels;
+  ThreadPool threads;
+
+  Processor(InstructionSet set, int thread_count) : kernels(set), threads(thread_count) {}
+
+  /// How many tasks to aim for, where the cut cannot change the result: enough to even out the threads' speeds.
+  Index balanced_tasks() const { return threads.size() == 1 ? 1 : 4 * threads.size(); }
+};
+
+/// Sums are cut into pieces by shape alone, so that rounding does not depend on the thread count. This many at most.
+inline constexpr Index kReductionTasks = 32;
+
+struct ScratchSize {
+  Index floats = 0;    // For each worker.
+  Index pointers = 0;  // For each worker.
+  Index shared = 0;
+  Index zeros = 0;
+
+  void include(const ScratchSize& other) {
+    *this = {std::max(floats, other.floats), std::max(pointers, other.pointers), std::max(shared, other.shared),
+             std::max(zeros, other.zeros)};
+  }
+};
+
+/// One worker's memory for the length of a task.
+struct Scratch {
+  float* floats;
+  const float** pointers;
+};
+
+/// The kernels, threads and scratch memory of one caller.
+class Workspace {
+ public:
+  Workspace(Processor& processor, const ScratchSize& size)
+      : processor_(processor), shared_(size.shared), zeros_(size.zeros) {
+    for (int worker = 0; worker < processor.threads.size(); ++worker) {
+      floats_.emplace_back(size.floats);
+      pointers_.emplace_back(size.pointers);
+    }
+  }
+
+  const Kernels& kernels() const { return processor_.kernels; }
+  Index balanced_tasks() const { return processor_.balanced_tasks(); }
+  float* shared() const { return shared_.data(); }
+  const float* zeros() const { return zeros_.data(); }
+
+  /// Calls body(task, scratch) for every task, in parallel.
+  template <class Body>
+  void run(Index tasks, const Body& body) {
+    processor_.threads.run(tasks, [&](Index task, int worker) {
+      body(task, Scratch{floats_[worker].data(), pointers_[worker].data()});
+    });
+  }
+
+ private:
+  Processor& processor_;
+  FloatBuffer shared_;
+  FloatBuffer zeros_;
+  std::vector<FloatBuffer> floats_;
+  std::vector<std::vector<const float*>> pointers_;
+};
+
+}  // namespace darkling::cpu

@@ -1,0 +1,47 @@
+// Every op as plain loops over NCHW tensors. Other devices are tested against these, and may fall back on them.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plan/backend.hpp"
+
+namespace darkling::reference {
+
+struct Planes {
+  float* data = nullptr;
+  int batch = 0;
+  Shape shape;
+
+  Index size() const { return batch * shape.size(); }
+  float* image(int n) const { return data + n * shape.size(); }
+  float* plane(int n, int channel) const { return image(n) + channel * shape.area(); }
+  Index index(int n, int channel, int y, int x) const {
+    return n * shape.size() + (Index{channel} * shape.height + y) * shape.width + x;
+  }
+};
+
+/// One node's tensors. Going backward, an op adds to the deltas of its inputs and parameters, and does not read `out`.
+struct Call {
+  std::vector<Planes> in;
+  Planes out;
+  std::vector<Planes> in_delta = {};
+  Planes out_delta = {};
+
+  std::span<const ParameterTensor> tensors = {};
+  std::span<float> parameters = {};
+  std::span<float> parameter_deltas = {};
+
+  bool training = false;
+  bool frozen = false;
+  std::uint32_t seed = 0;
+  float rolling_share = 0;
+
+  float* parameter(ParameterId id) const { return tensors[id].in(parameters).data(); }
+  float* parameter_delta(ParameterId id) const { return tensors[id].in(parameter_deltas).data(); }
+};
+
+void forward(const Node& node, const Call& call);
+void backward(const Node& node, const Call& call);
+
+}  // namespace darkling::reference

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plan/backend.hpp"
+
+namespace darkling::reference {
+
+/// The oracle: one thread, no plan, no fusion, and a tensor of its own for every node.
+std::unique_ptr<Backend> make_backend();
+
+}  // namespace darkling::reference

@@ -1,0 +1,124 @@
+#include "devices/reference/weighted_ops.hpp"
+
+#include "devices/reference/blas.hpp"
+
+namespace darkling::reference {
+namespace {
+
+/// One group of one image is the product (filters x depth)·(depth x area).
+struct GroupProduct {
+  Unfolding unfolding;
+  int filters;
+  Index depth;
+  Index area;
+
+  GroupProduct(const Convolution& op, Shape in)
+      : unfolding{1, {in.channels / op.groups, in.height, in.width}, op.window},
+        filters(op.filters / op.groups),
+        depth(unfolding.rows()),
+        area(unfolding.columns()) {}
+};
+
+/// Calls visit(index) for every value of one channel.
+template <class Visit>
+void for_each_in_channel(const Planes& planes, int channel, Visit visit) {
+  for (int n = 0; n < planes.batch; ++n) {
+    for (Index i = 0; i < planes.shape.area(); ++i) visit(planes.index(n, channel, 0, 0) + i);
+  }
+}
+
+struct Moments {
+  double mean = 0;
+  double variance = 0;
+};
+
+Moments moments_of(const Planes& in, int channel) {
+  const auto count = static_cast<double>(in.batch * in.shape.area());
+  Moments moments;
+  for_each_in_channel(in, channel, [&](Index i) { moments.mean += in.data[i] / count; });
+  for_each_in_channel(in, channel, [&](Index i) { moments.variance += square(in.data[i] - moments.mean) / count; });
+  return moments;
+}
+
+}  // namespace
+
+void forward(const Convolution& op, const Call& call) {
+  const auto [unfolding, filters, depth, area] = GroupProduct(op, call.in[0].shape);
+  std::vector<float> columns(depth * area);
+  for (int n = 0; n < call.out.batch; ++n) {
+    for (int f = 0; f < op.filters; ++f)
+      std::fill_n(call.out.plane(n, f), area, op.bias ? call.parameter(*op.bias)[f] : 0);
+    for (int group = 0; group < op.groups; ++group) {
+      im2col(unfolding, call.in[0].plane(n, group * unfolding.image.channels), columns.data());
+      gemm({false, false, filters, area, depth, 1, 1}, call.parameter(op.weights) + depth * group * filters, depth,
+           columns.data(), area, call.out.plane(n, group * filters), area);
+    }
+  }
+}
+
+void backward(const Convolution& op, const Call& call) {
+  const auto [unfolding, filters, depth, area] = GroupProduct(op, call.in[0].shape);
+  std::vector<float> columns(depth * area);
+  for (int n = 0; n < call.out.batch; ++n) {
+    for (int group = 0; group < op.groups; ++group) {
+      const Index first_weight = depth * group * filters;
+      const int first_channel = group * unfolding.image.channels;
+      const float* delta = call.out_delta.plane(n, group * filters);
+      im2col(unfolding, call.in[0].plane(n, first_channel), columns.data());
+      gemm({false, true, filters, depth, area, 1, 1}, delta, area, columns.data(), area,
+           call.parameter_delta(op.weights) + first_weight, depth);
+      gemm({true, false, depth, area, filters, 1, 0}, call.parameter(op.weights) + first_weight, depth, delta, area,
+           columns.data(), area);
+      col2im(unfolding, columns.data(), call.in_delta[0].plane(n, first_channel));
+    }
+  }
+  for (int f = 0; op.bias && f < op.filters; ++f) {
+    double sum = 0;
+    for_each_in_channel(call.out_delta, f, [&](Index i) { sum += call.out_delta.data[i]; });
+    call.parameter_delta(*op.bias)[f] += static_cast<float>(sum);
+  }
+}
+
+void forward(const BatchNorm& op, const Call& call) {
+  const Planes& in = call.in[0];
+  for (int c = 0; c < in.shape.channels; ++c) {
+    float& stored_mean = call.parameter(op.mean)[c];
+    float& stored_variance = call.parameter(op.variance)[c];
+    Moments moments = {stored_mean, stored_variance};
+    if (call.training && !call.frozen) {
+      moments = moments_of(in, c);
+      BatchNorm::roll(stored_mean, stored_variance, moments.mean, moments.variance, in.batch * in.shape.area(),
+                      call.rolling_share);
+    }
+    const double gain = call.parameter(op.scale)[c] * BatchNorm::inverse_deviation(moments.variance);
+    for_each_in_channel(in, c, [&](Index i) {
+      call.out.data[i] = static_cast<float>(gain * (in.data[i] - moments.mean) + call.parameter(op.shift)[c]);
+    });
+  }
+}
+
+void backward(const BatchNorm& op, const Call& call) {
+  const Planes& in = call.in[0];
+  const float* delta = call.out_delta.data;
+  const auto count = static_cast<double>(in.batch * in.shape.area());
+  for (int c = 0; c < in.shape.channels; ++c) {
+    const Moments moments = moments_of(in, c);
+    const double inverse = BatchNorm::inverse_deviation(moments.variance);
+    const auto normalised = [&](Index i) { return (in.data[i] - moments.mean) * inverse; };
+    double shift_delta = 0;
+    double scale_delta = 0;
+    for_each_in_channel(in, c, [&](Index i) {
+      shift_delta += delta[i];
+      scale_delta += delta[i] * normalised(i);
+    });
+    call.parameter_delta(op.shift)[c] += static_cast<float>(shift_delta);
+    call.parameter_delta(op.scale)[c] += static_cast<float>(scale_delta);
+    const double gain = call.parameter(op.scale)[c] * inverse;
+    for_each_in_channel(in, c, [&](Index i) {
+      call.in_delta[0].data[i] +=
+          static_cast<float>(gain * (delta[i] - (shift_delta + normalised(i) * scale_delta) / count));
+    });
+  }
+}
+
+}  // namespace darkling::reference

@@ -1,0 +1,14 @@
+// The ops that have parameters.
+#pragma once
+
+#include "devices/reference/ops.hpp"
+
+namespace darkling::reference {
+
+void forward(const Convolution& op, const Call& call);
+void backward(const Convolution& op, const Call& call);
+
+void forward(const BatchNorm& op, const Call& call);
+void backward(const BatchNorm& op, const Call& call);
+
+}  // namespace darkling::reference
