@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "darkling/darkling.hpp"
+
+namespace darkling::cli {
+
+/// Everything that the command line can say. Each command reads its own part.
+struct Arguments {
+  std::vector<std::string> words;  // The positional ones.
+  std::string device = "auto";
+  int threads = 0;
+  bool json = false;
+  bool quiet = false;
+  std::optional<Size> size;
+  std::filesystem::path names;
+  std::filesystem::path data;
+  std::filesystem::path out;
+  std::filesystem::path input;
+
+  DetectOptions detect;
+  int top = 5;
+  int count = 16;
+  TrainOptions train;
+  EvaluateOptions evaluate;
+  BenchOptions bench;
+};
+
+/// Ends the program with status 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Each returns the exit status.
+int detect_command(const Arguments& arguments);
+int classify_command(const Arguments& arguments);
+int run_command(const Arguments& arguments);
+int eval_command(const Arguments& arguments);
+int train_command(const Arguments& arguments);
+int check_command(const Arguments& arguments);
+int new_command(const Arguments& arguments);
+int preview_command(const Arguments& arguments);
+int info_command(const Arguments& arguments);
+int bench_command(const Arguments& arguments);
+int devices_command(const Arguments& arguments);
+
+}  // namespace darkling::cli

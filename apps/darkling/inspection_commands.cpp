@@ -1,0 +1,120 @@
+// info, bench and devices.
+#include <nlohmann/json.hpp>
+
+#include "loading.hpp"
+#include "output.hpp"
+
+namespace darkling::cli {
+namespace {
+
+double megabytes(std::int64_t bytes) { return static_cast<double>(bytes) / 1e6; }
+std::string shape_text(Size size, int channels) { return fmt::format("{}x{}x{}", size.width, size.height, channels); }
+
+Json to_json(const NetworkInfo& info) {
+  Json layers = Json::array();
+  for (const LayerInfo& layer : info.layers) {
+    layers.push_back({{"type", layer.type},
+                      {"width", layer.size.width},
+                      {"height", layer.size.height},
+                      {"channels", layer.channels},
+                      {"parameters", layer.parameters},
+                      {"bflops", layer.operations / 1e9}});
+  }
+  const LayerInfo& last = info.layers.back();
+  return {{"layers", info.layers.size()},
+          {"last_outputs", std::int64_t{last.size.width} * last.size.height * last.channels},
+          {"bflops", info.operations / 1e9},
+          {"parameters", info.parameters},
+          {"width", info.size.width},
+          {"height", info.size.height},
+          {"channels", info.channels},
+          {"inference_memory_mb", megabytes(info.inference_bytes)},
+          {"training_memory_mb", megabytes(info.training_bytes)},
+          {"sections", layers}};
+}
+
+void print_layers(const NetworkInfo& info) {
+  std::vector<std::vector<std::string>> rows = {{"", "layer", "", "output", "parameters", "GFLOP"},
+                                                {"", "input", "", shape_text(info.size, info.channels)}};
+  for (std::size_t i = 0; i < info.layers.size(); ++i) {
+    const LayerInfo& layer = info.layers[i];
+    rows.push_back({std::to_string(i), layer.type, layer.summary, shape_text(layer.size, layer.channels),
+                    layer.parameters > 0 ? std::to_string(layer.parameters) : "",
+                    layer.operations > 0 ? fmt::format("{:.3f}", layer.operations / 1e9) : ""});
+  }
+  rows.push_back({"", "total", "", "", std::to_string(info.parameters), fmt::format("{:.3f}", info.operations / 1e9)});
+  print_table("rllrrr", rows);
+  print_line(fmt::format("memory: about {:.0f} MB to run and {:.0f} MB to train", megabytes(info.inference_bytes),
+                         megabytes(info.training_bytes)));
+}
+
+void print_profile(const BenchResult& result) {
+  std::vector<std::vector<std::string>> rows = {{"layer", "step", "ms", "share", "GFLOP/s", "of peak"}};
+  for (const StepProfile& step : result.steps) {
+    rows.push_back({step.layer >= 0 ? std::to_string(step.layer) : "", step.name,
+                    fmt::format("{:.3f}", step.milliseconds),
+                    fmt::format("{:.1f}%", 100 * step.milliseconds / result.median_ms)});
+    const double gflops = step.operations / step.milliseconds / 1e6;
+    if (step.operations > 0) rows.back().push_back(fmt::format("{:.0f}", gflops));
+    if (step.operations > 0 && result.peak_gflops > 0)
+      rows.back().push_back(fmt::format("{:.0f}%", 100 * gflops / result.peak_gflops));
+  }
+  print_table("rlrrrr", rows);
+  if (result.peak_gflops > 0) {
+    print_line(
+        fmt::format("measured peak: {:.0f} GFLOP/s. Rates count the direct method, so Winograd steps can exceed it.",
+                    result.peak_gflops));
+  }
+}
+
+}  // namespace
+
+int info_command(const Arguments& arguments) {
+  const NetworkInfo info = describe(take_model(arguments, false).files.cfg, load_options(arguments));
+  if (arguments.json) {
+    print_json(to_json(info));
+  } else {
+    print_layers(info);
+  }
+  return 0;
+}
+
+int bench_command(const Arguments& arguments) {
+  const LoadOptions options = load_options(arguments);
+  const BenchResult result = bench(take_model(arguments, false).files, arguments.bench, options);
+  if (!arguments.json) {
+    if (arguments.bench.profile) print_profile(result);
+    print_line(fmt::format("{:.2f} ms for {} of {} (median of {}) on {} with {} threads; peak memory {:.0f} MB",
+                           result.median_ms, arguments.bench.train ? "a training step" : "a batch",
+                           arguments.bench.batch, result.runs, options.device->name(), options.device->threads(),
+                           megabytes(result.peak_memory_bytes)));
+    return 0;
+  }
+  Json object = {{"median_ms", result.median_ms},    {"peak_memory_mb", megabytes(result.peak_memory_bytes)},
+                 {"device", options.device->name()}, {"threads", options.device->threads()},
+                 {"batch", arguments.bench.batch},   {"runs", result.runs}};
+  if (arguments.bench.profile) object["peak_gflops"] = result.peak_gflops;
+  for (const StepProfile& step : result.steps) {
+    object["steps"].push_back(
+        {{"layer", step.layer}, {"name", step.name}, {"ms", step.milliseconds}, {"gflop", step.operations / 1e9}});
+  }
+  print_json(object);
+  return 0;
+}
+
+int devices_command(const Arguments& arguments) {
+  Json list = Json::array();
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [name, description] : list_devices()) {
+    list.push_back({{"name", name}, {"description", description}});
+    rows.push_back({name, description});
+  }
+  if (arguments.json) {
+    print_json({{"devices", list}});
+  } else {
+    print_table("ll", rows);
+  }
+  return 0;
+}
+
+}  // namespace darkling::cli

@@ -1,0 +1,26 @@
+// From the words of a command to the library's options.
+#pragma once
+
+#include <span>
+
+#include "commands.hpp"
+
+namespace darkling::cli {
+
+struct ModelWords {
+  ModelFiles files;
+  std::span<const std::string> rest;
+};
+
+/// A folder, or a cfg and its weights, from the front of the positional arguments.
+ModelWords take_model(const Arguments& arguments, bool needs_weights = true);
+
+LoadOptions load_options(const Arguments& arguments);
+TrainOptions train_options(const Arguments& arguments);
+
+/// For commands that take a model and nothing more.
+Model load_only_model(const Arguments& arguments);
+
+void make_output_folder(const std::filesystem::path& folder);
+
+}  // namespace darkling::cli

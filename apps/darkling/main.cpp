@@ -1,0 +1,236 @@
+// The grammar of the command line.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <map>
+
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace darkling::cli {
+namespace {
+
+constexpr int kFault = 1;
+constexpr int kWrongUsage = 2;
+constexpr const char* kModelHelp =
+    "MODEL is NET.cfg NET.weights, or a folder that holds a model, such as a training run.";
+
+Size parse_size(const std::string& text) {
+  Size size;
+  const std::size_t cross = text.find_first_of("xX");
+  const std::string height = cross == std::string::npos ? text : text.substr(cross + 1);
+  if (!CLI::detail::lexical_cast(text.substr(0, cross), size.width) ||
+      !CLI::detail::lexical_cast(height, size.height) || size.width < 1 || size.height < 1) {
+    throw CLI::ValidationError("--size", "found " + text + ", but expected a size such as 416x320");
+  }
+  return size;
+}
+
+class Grammar {
+ public:
+  Grammar() {
+    app_.set_version_flag("--version", std::string(version()));
+    app_.require_subcommand(1);
+    add_model_commands();
+    add_training_commands();
+    add_inspection_commands();
+  }
+
+  int run(int count, char** words) {
+    try {
+      app_.parse(count, words);
+    } catch (const CLI::ParseError& error) {
+      if (count == 1) std::cerr << app_.help();
+      return count > 1 && app_.exit(error) == 0 ? 0 : kWrongUsage;
+    }
+    return actions_.at(app_.get_subcommands().front())(arguments_);
+  }
+
+ private:
+  CLI::App& command(const char* name, const char* job, int (*action)(const Arguments&), const std::string& example) {
+    CLI::App& command = *app_.add_subcommand(name, job)->footer("Example:\n  darkling " + example);
+    command.option_defaults()->always_capture_default();
+    command.add_option("--device", arguments_.device, "auto, or one that `darkling devices` lists")->group("Common");
+    command.add_option("--threads", arguments_.threads, "0 is one for each usable core")
+        ->check(CLI::Range(0, 1024))
+        ->group("Common");
+    command.add_flag("--json", arguments_.json, "Print results as JSON, one object a line")->group("Common");
+    command.add_flag("--quiet", arguments_.quiet, "Print no progress or warnings")->group("Common");
+    actions_[&command] = action;
+    return command;
+  }
+
+  void add_words(CLI::App& command, const char* name, const std::string& help, int least, int most) {
+    command.add_option(name, arguments_.words, help)
+        ->expected(std::max(least, 1), most)
+        ->required(least > 0)
+        ->default_str("")
+        ->type_name("");
+  }
+
+  void add_size(CLI::App& command) {
+    command
+        .add_option_function<std::string>(
+            "--size", [this](const std::string& text) { arguments_.size = parse_size(text); },
+            "The network's input, in place of the cfg's")
+        ->type_name("WxH");
+  }
+
+  static CLI::Option* add_path(CLI::App& command, const char* name, std::filesystem::path& path, const char* help) {
+    return command
+        .add_option_function<std::string>(
+            name, [&path](const std::string& text) { path = text; }, help)
+        ->type_name("PATH");
+  }
+
+  void add_names(CLI::App& command) { add_path(command, "--names", arguments_.names, "Class names, one a line"); }
+
+  CLI::Option* add_data(CLI::App& command) {
+    add_names(command);
+    add_size(command);
+    return add_path(command, "--data", arguments_.data, "A folder, a .data file, a data.yaml or a list of pictures");
+  }
+
+  void add_model_commands() {
+    const std::string sources = std::string(kModelHelp) + " Then pictures, folders or list files.";
+    CLI::App& detect = command("detect", "Find objects in pictures", detect_command,
+                               "detect net.cfg net.weights photos/ --out drawn/");
+    add_words(detect, "MODEL_AND_SOURCES", sources, 2, -1);
+    detect.add_option("--threshold", arguments_.detect.threshold, "The lowest score to keep")
+        ->check(CLI::Range(0.0, 1.0));
+    detect.add_option("--nms", arguments_.detect.nms, "The overlap above which the worse box goes")
+        ->check(CLI::Range(0.0, 1.0));
+    detect
+        .add_flag_callback(
+            "--letterbox", [this] { arguments_.detect.fit = Fit::letterbox; }, "Keep the pictures' proportions")
+        ->excludes(detect.add_flag_callback(
+            "--stretch", [this] { arguments_.detect.fit = Fit::stretch; }, "Stretch pictures to the input"));
+    add_path(detect, "--out", arguments_.out, "A folder for copies with the boxes drawn");
+    add_names(detect);
+    add_size(detect);
+
+    CLI::App& classify =
+        command("classify", "Name what pictures show", classify_command, "classify runs/pets photo.jpg --top 3");
+    add_words(classify, "MODEL_AND_SOURCES", sources, 2, -1);
+    classify.add_option("--top", arguments_.top, "How many classes to list")->check(CLI::Range(1, 1 << 30));
+    add_names(classify);
+    add_size(classify);
+
+    CLI::App& run = command("run", "Run a network on raw tensors", run_command,
+                            "run net.cfg net.weights --input x.npy --output out/");
+    add_words(run, "MODEL", kModelHelp, 1, 2);
+    add_path(run, "--input", arguments_.input, "A .npy file of N x C x H x W values")->required();
+    add_path(run, "--output", arguments_.out, "A folder for one <layer index>.npy per output layer")->required();
+    run.add_flag("--sequence")->description("Feed the N axis as time");
+    add_size(run);
+
+    CLI::App& eval =
+        command("eval", "Score a model on a validation set", eval_command, "eval runs/cells --data cells/");
+    add_words(eval, "MODEL", kModelHelp, 1, 2);
+    add_data(eval)->required();
+    add_path(eval, "--coco", arguments_.evaluate.coco, "COCO annotations, in place of the label files");
+    add_path(eval, "--results", arguments_.evaluate.results, "Write the detections here, as COCO's JSON");
+  }
+
+  void add_sampling(CLI::App& command) {
+    TrainOptions& options = arguments_.train;
+    command.add_option("--template", options.template_name, "The network to use without a cfg")
+        ->check(CLI::IsMember(template_names()));
+    command.add_option("--seed", options.seed, "The same seed gives the same weights");
+    command.add_flag_callback(
+        "--no-augment", [&] { options.augment = false; }, "Show the pictures as they are");
+    command.add_flag_callback(
+        "--no-shuffle", [&] { options.shuffle = false; }, "Take the samples in order");
+    add_skip_faulty(command);
+  }
+
+  void add_skip_faulty(CLI::App& command) {
+    command.add_flag("--skip-faulty", arguments_.train.skip_faulty, "Leave out damaged and wrongly labelled pictures");
+  }
+
+  void add_steps(CLI::App& command, const char* help) {
+    command.add_option("--steps", arguments_.train.steps, help)->check(CLI::Range(1, std::numeric_limits<int>::max()));
+  }
+
+  void add_training_commands() {
+    TrainOptions& options = arguments_.train;
+    CLI::App& train = command("train", "Train a network", train_command, "train --data cells/ --out runs/cells");
+    add_words(train, "CFG_AND_WEIGHTS",
+              "NET.cfg, then weights to start from. Without a cfg, one is made from the data.", 0, 2);
+    add_data(train)->required();
+    add_path(train, "--out", arguments_.out, "The run's folder")->required();
+    add_steps(train, "Stop after this step. Without a cfg, the length of the schedule");
+    train.add_option("--start-step", options.start_step, "Start the schedule after this step")
+        ->check(CLI::Range(0, std::numeric_limits<int>::max()));
+    train.add_flag("--resume", options.resume, "Go on with the run in --out")
+        ->excludes(train.add_flag("--overwrite", options.overwrite, "Replace the run in --out"));
+    train
+        .add_option_function<int>(
+            "--cache-mb", [&](int megabytes) { options.cache_bytes = std::int64_t{megabytes} * 1'000'000; },
+            "Memory for decoded pictures; a quarter of what is free by default")
+        ->check(CLI::Range(0, 1 << 30));
+    add_sampling(train);
+
+    CLI::App& check =
+        command("check", "List every fault in a cfg, weights and data", check_command, "check net.cfg --data obj.data");
+    add_words(check, "CFG_AND_WEIGHTS", "NET.cfg, then its weights", 0, 2);
+    add_data(check);
+
+    CLI::App& make = command("new", "Write a cfg that fits a data set", new_command,
+                             "new yolov4-tiny --data cells/ --out cells.cfg");
+    make.add_option("TEMPLATE", options.template_name)->required()->check(CLI::IsMember(template_names()));
+    add_data(make)->required();
+    add_path(make, "--out", arguments_.out, "The cfg to write")->required();
+    add_steps(make, "The length of the schedule");
+    make.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
+    add_skip_faulty(make);
+
+    CLI::App& preview = command("preview", "Draw augmented samples with their labels", preview_command,
+                                "preview --data cells/ --out samples.jpg");
+    add_words(preview, "CFG", "NET.cfg. Without one, as `train` would choose.", 0, 1);
+    add_data(preview)->required();
+    add_path(preview, "--out", arguments_.out, "The .jpg or .png to write")->required();
+    preview.add_option("--count", arguments_.count, "How many samples")->check(CLI::Range(1, 400));
+    preview.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
+    add_sampling(preview);
+  }
+
+  void add_inspection_commands() {
+    CLI::App& info = command("info", "List a network's layers, operations and memory", info_command, "info net.cfg");
+    add_words(info, "CFG", "NET.cfg, or a folder that holds a model", 1, 1);
+    add_size(info);
+
+    CLI::App& bench = command("bench", "Time a network", bench_command, "bench net.cfg --profile");
+    add_words(bench, "MODEL", "NET.cfg with or without weights, or a folder that holds a model", 1, 2);
+    bench.add_option("--batch", arguments_.bench.batch, "Samples in a pass")->check(CLI::Range(1, 1 << 20));
+    bench.add_flag("--train", arguments_.bench.train, "Time forward, backward and update");
+    bench.add_flag("--profile", arguments_.bench.profile, "Show each step against the processor's ceiling");
+    bench.add_option("--seconds", arguments_.bench.seconds, "How long to measure")->check(CLI::Range(0.0, 3600.0));
+    add_size(bench);
+
+    command("devices", "List the devices", devices_command, "devices");
+  }
+
+  CLI::App app_{"Runs and trains Darknet networks.", "darkling"};
+  Arguments arguments_;
+  std::map<const CLI::App*, int (*)(const Arguments&)> actions_;
+};
+
+}  // namespace
+}  // namespace darkling::cli
+
+int main(int count, char** words) {
+  using namespace darkling::cli;
+  try {
+    const int status = Grammar().run(count, words);
+    flush_results();
+    return status;
+  } catch (const UsageError& error) {
+    print_error(error.what());
+    return kWrongUsage;
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory; use a smaller size or batch");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return kFault;
+}

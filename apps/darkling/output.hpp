@@ -1,0 +1,35 @@
+// Results go to standard output, and everything else to standard error.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "commands.hpp"
+
+namespace darkling::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// Spells out control characters, so that a file or class name cannot steer the terminal.
+std::string printable(std::string_view text);
+
+void print_line(std::string_view line);
+void print_json(const Json& object);
+/// Throws if the results could not be written.
+void flush_results();
+
+void print_note(std::string_view text);
+void print_error(std::string_view text);
+/// Prints notes, unless told to be quiet.
+MessageHandler messages(const Arguments& arguments);
+
+/// `alignment` has an l or an r for each column.
+void print_table(std::string_view alignment, const std::vector<std::vector<std::string>>& rows);
+
+/// A float as the shortest decimal that gives it back, in place of 0.30000001192.
+double tidy(float value);
+
+}  // namespace darkling::cli

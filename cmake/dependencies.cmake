@@ -1,0 +1,27 @@
+find_package(Threads REQUIRED)
+
+# Only Highway's headers are used; see src/devices/cpu/kernels/instruction_sets.cpp.
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+
+if(DARKLING_ENGINE_ONLY)
+  find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
+  add_library(fmt::fmt INTERFACE IMPORTED)
+  set_target_properties(fmt::fmt PROPERTIES
+    INTERFACE_INCLUDE_DIRECTORIES ${FMT_INCLUDE_DIR} INTERFACE_COMPILE_DEFINITIONS FMT_HEADER_ONLY)
+  return()
+endif()
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
+pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
+
+find_file(DARKLING_FONT DejaVuSans.ttf REQUIRED
+  PATHS /usr/share/fonts /usr/local/share/fonts
+  PATH_SUFFIXES truetype/dejavu dejavu dejavu-sans-fonts TTF)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "darkling/error.hpp"
+
+namespace darkling {
+
+/// All run from 0 to 1. Those of the other kind of model are 0.
+struct Scores {
+  double ap = 0;  // Detectors, as pycocotools computes them.
+  double ap50 = 0;
+  double ap75 = 0;
+  double map50 = 0;  // Detectors, as `darknet detector map` does.
+  double top1 = 0;   // Classifiers.
+  double top5 = 0;
+};
+
+struct ClassScores {
+  std::string name;
+  std::int64_t count = 0;  // Its boxes or samples.
+  Scores scores;
+};
+
+struct Evaluation {
+  bool is_detector = false;
+  std::int64_t samples = 0;
+  Scores scores;
+  double loss = 0;  // Other networks than detectors: the mean over the samples.
+  std::vector<ClassScores> classes;
+};
+
+struct EvaluateOptions {
+  std::filesystem::path coco;     // COCO annotations to use in place of the label files.
+  std::filesystem::path results;  // Where to write the detections as COCO's JSON.
+  MessageHandler on_message;
+};
+
+}  // namespace darkling

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "darkling/device.hpp"
+#include "darkling/error.hpp"
+#include "darkling/evaluation.hpp"
+#include "darkling/image.hpp"
+#include "darkling/tensor.hpp"
+
+namespace darkling {
+
+struct ModelFiles {
+  std::filesystem::path cfg;
+  std::filesystem::path weights;
+  std::filesystem::path names;  // If empty, the one .names file beside the cfg; failing that, numbers.
+
+  /// The model in a folder. Of a training run, that is best.weights, else final.weights, else last.weights.
+  static ModelFiles in_folder(const std::filesystem::path& folder);
+};
+
+struct LoadOptions {
+  std::optional<Device> device;
+  std::optional<Size> size;  // In place of the cfg's.
+  MessageHandler on_message;
+};
+
+enum class Fit { as_trained, stretch, letterbox };
+
+struct DetectOptions {
+  float threshold = 0.25f;
+  float nms = 0.45f;
+  Fit fit = Fit::as_trained;
+};
+
+struct Classification {
+  int class_id = 0;
+  std::string label;
+  float score = 0;
+};
+
+/// A network and its weights, ready to run. Any number of threads may use one model at once. Copies share it.
+class Model {
+ public:
+  explicit Model(const ModelFiles& files, const LoadOptions& options = {});
+
+  bool is_detector() const;
+  Size input_size() const;
+  int input_channels() const;
+  const std::vector<std::string>& class_names() const;
+
+  /// Best first, clipped to the picture.
+  std::vector<Detection> detect(const Image& image, const DetectOptions& options = {}) const;
+  /// Best first.
+  std::vector<Classification> classify(const Image& image, int top = 5) const;
+
+  /// The tensors of the detection heads, or else of the last layer that is not a cost, by layer index.
+  std::map<int, Tensor> run(const Tensor& input) const;
+
+  /// Scores the model on the validation set of `data`. If there is none, that is the part that was held out when the
+  /// model was trained on this data, or else all of it.
+  Evaluation evaluate(const std::filesystem::path& data, const EvaluateOptions& options = {}) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace darkling

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "darkling/device.hpp"
+#include "darkling/error.hpp"
+#include "darkling/evaluation.hpp"
+#include "darkling/image.hpp"
+
+namespace darkling {
+
+struct Progress {
+  std::int64_t step = 0;
+  std::int64_t last_step = 0;
+  double loss = 0;  // Smoothed.
+  double learning_rate = 0;
+  std::optional<Evaluation> validation;  // At the steps that have one.
+};
+
+struct TrainOptions {
+  std::filesystem::path data;
+  std::filesystem::path out;
+  std::filesystem::path cfg;      // If empty, a template is filled in from the data.
+  std::filesystem::path weights;  // A starting point: a model, a backbone, or a model with other classes.
+  std::filesystem::path names;
+  std::string template_name;  // If empty, one is chosen.
+  std::optional<Size> size;
+  std::optional<Device> device;
+
+  std::optional<std::int64_t> steps;  // Stop after this step. Without a cfg, the length of the schedule.
+  std::int64_t start_step = 0;
+  std::uint64_t seed = 0;
+  bool augment = true;
+  bool shuffle = true;
+  bool skip_faulty = false;  // Leave out pictures that are damaged or wrongly labelled, in place of stopping.
+  bool resume = false;
+  bool overwrite = false;
+  std::optional<std::int64_t> cache_bytes;  // For decoded pictures. By default a quarter of the free memory.
+
+  MessageHandler on_message;
+  /// Called after every step. Returning false saves the run and stops it.
+  std::function<bool(const Progress&)> on_progress;
+};
+
+struct TrainResult {
+  std::int64_t step = 0;
+  bool finished = false;
+  std::optional<Evaluation> validation;  // Of final.weights.
+  double seconds = 0;                    // Spent on steps and validation.
+  double loading_seconds = 0;            // The part of that spent waiting for samples.
+};
+
+TrainResult train(const TrainOptions& options);
+
+/// A sheet of samples as train() would show them to the network, with their boxes or classes.
+Image preview_samples(const TrainOptions& options, int count = 16);
+
+/// The text of the cfg that train() would use without one.
+std::string make_cfg(const TrainOptions& options);
+std::vector<std::string> template_names();
+
+struct ClassCount {
+  std::string name;
+  std::int64_t training = 0;
+  std::int64_t validation = 0;
+};
+
+struct CheckReport {
+  std::vector<std::string> faults;
+  std::vector<std::string> warnings;
+  std::int64_t training_samples = 0;
+  std::int64_t validation_samples = 0;
+  std::vector<ClassCount> classes;  // Boxes for a detector, else pictures.
+};
+
+/// Finds every fault in whichever of cfg, weights and data are given.
+CheckReport check(const TrainOptions& options);
+
+}  // namespace darkling

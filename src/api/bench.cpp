@@ -1,0 +1,100 @@
+#include "api/internals.hpp"
+#include "base/machine.hpp"
+#include "base/stopwatch.hpp"
+#include "darkling/inspect.hpp"
+#include "formats/cfg.hpp"
+#include "formats/weights.hpp"
+
+namespace darkling {
+namespace {
+
+double median(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+std::vector<float> parameters_for(const ModelFiles& files, const Network& network) {
+  if (!files.weights.empty()) return read_weights(files.weights, network);
+  std::vector<float> parameters = initial_parameters(network.graph, Random(0));
+  for (const ParameterTensor& tensor : network.graph.parameters()) {
+    if (tensor.role == ParameterTensor::Role::variance) std::ranges::fill(tensor.in(std::span(parameters)), 1.0f);
+  }
+  return parameters;
+}
+
+std::vector<float> random_input(Index size) {
+  std::vector<float> input(size);
+  Random random(0);
+  for (float& value : input) value = random.uniform();
+  return input;
+}
+
+BenchResult measure(Program& program, const BenchOptions& options, const std::function<void()>& step) {
+  constexpr std::size_t kFewestRuns = 5;
+  for (const Stopwatch warming; step(), warming.seconds() < options.seconds / 5;) {
+  }
+  std::vector<StepTime> steps;
+  if (options.profile) program.record_times(&steps);
+  std::vector<double> times;
+  for (const Stopwatch all; times.size() < kFewestRuns || all.seconds() < options.seconds;) {
+    const Stopwatch one;
+    step();
+    times.push_back(1000 * one.seconds());
+  }
+  program.record_times(nullptr);
+
+  BenchResult result = {
+      .median_ms = median(times), .runs = std::ssize(times), .peak_memory_bytes = peak_resident_memory()};
+  const std::size_t per_run = steps.size() / times.size();
+  for (std::size_t i = 0; i < per_run; ++i) {
+    for (std::size_t run = 0; run < times.size(); ++run) times[run] = 1000 * steps[run * per_run + i].seconds;
+    result.steps.push_back({steps[i].name, steps[i].layer, median(times), steps[i].operations});
+  }
+  return result;
+}
+
+BenchResult bench_inference(Backend& backend, const ModelFiles& files, const Network& network,
+                            const BenchOptions& options) {
+  const auto program = backend.compile_inference(network.graph, parameters_for(files, network),
+                                                 {options.batch, network.output_values()});
+  const std::vector<float> input = random_input(options.batch * network.graph.input_shape().size());
+  return measure(*program, options, [&] { program->run(input); });
+}
+
+BenchResult bench_training(Backend& backend, const ModelFiles& files, const Network& network,
+                           const BenchOptions& options) {
+  // The weights stay well scaled however many steps are timed.
+  constexpr float kTinyRate = 1e-8f;
+  const std::vector<ValueId> outputs = network.output_values();
+  const auto program =
+      backend.compile_training(network.graph, parameters_for(files, network), {options.batch, outputs, outputs});
+  const std::vector<float> input = random_input(options.batch * network.graph.input_shape().size());
+  Update update = {network.recipe.optimiser, options.batch, 0, false,
+                   std::vector<LayerUpdate>(network.layers.size(), {.rate = kTinyRate})};
+  return measure(*program, options, [&] {
+    program->forward(input, {Random(++update.step)});
+    for (int i = 0; i < std::ssize(outputs); ++i)
+      std::ranges::transform(program->output(i), program->seed(i).begin(), std::negate());
+    program->backward();
+    if (!program->is_finite())
+      fail("{}: training it gives values that are not finite, so its time would mean nothing", network.source);
+    program->update(update);
+  });
+}
+
+}  // namespace
+
+BenchResult bench(const ModelFiles& files, const BenchOptions& bench_options, const LoadOptions& options) {
+  constexpr int kLargestBatch = 1 << 20;
+  if (bench_options.batch < 1 || bench_options.batch > kLargestBatch)
+    fail("the batch is {}, but must be from 1 to {}", bench_options.batch, kLargestBatch);
+  const Network network = build_network(read_cfg(files.cfg, options.on_message), options.size, options.on_message);
+  const Device device = or_default(options.device);
+  BenchResult result =
+      (bench_options.train ? bench_training : bench_inference)(backend_of(device), files, network, bench_options);
+  if (bench_options.profile) result.peak_gflops = backend_of(device).measure_peak() / 1e9;
+  return result;
+}
+
+}  // namespace darkling

@@ -1,0 +1,29 @@
+#include "api/internals.hpp"
+#include "darkling/inspect.hpp"
+#include "formats/cfg.hpp"
+
+namespace darkling {
+
+NetworkInfo describe(const std::filesystem::path& cfg, const LoadOptions& options) {
+  const Network network = build_network(read_cfg(cfg, options.on_message), options.size, options.on_message);
+  const Graph& graph = network.graph;
+  const Shape input = graph.input_shape();
+  NetworkInfo info = {
+      .size = {input.width, input.height}, .channels = input.channels, .parameters = graph.parameter_count()};
+  for (const Layer& layer : network.layers) {
+    const Shape shape = graph[layer.output].shape;
+    info.layers.push_back({layer.type, layer.summary, {shape.width, shape.height}, shape.channels});
+  }
+  for (const ParameterTensor& tensor : graph.parameters()) info.layers[tensor.layer].parameters += tensor.size;
+  for (ValueId value = 1; value < graph.size(); ++value) {
+    info.layers[graph[value].layer].operations += graph.operations(value);
+    info.operations += graph.operations(value);
+  }
+  const Device device = or_default(options.device);
+  const std::vector<ValueId> outputs = network.output_values();
+  info.inference_bytes = backend_of(device).inference_memory(graph, {1, outputs});
+  info.training_bytes = backend_of(device).training_memory(graph, {network.recipe.pass_size, outputs, outputs});
+  return info;
+}
+
+}  // namespace darkling

@@ -1,0 +1,169 @@
+#include "darkling/model.hpp"
+
+#include "api/internals.hpp"
+#include "api/program_pool.hpp"
+#include "base/machine.hpp"
+#include "base/text.hpp"
+#include "data/lists.hpp"
+#include "formats/cfg.hpp"
+#include "formats/weights.hpp"
+#include "train/evaluate.hpp"
+#include "train/run_folder.hpp"
+#include "vision/decode.hpp"
+#include "vision/head_outputs.hpp"
+#include "vision/pixels.hpp"
+
+namespace darkling {
+namespace fs = std::filesystem;
+namespace {
+
+/// A names file that was asked for must fit. One that merely lies nearby may belong to something else.
+std::vector<std::string> load_names(const ModelFiles& files, int classes, const MessageHandler& warn) {
+  const auto file = files.names.empty() ? only_file_in(files.cfg.parent_path(), ".names") : files.names;
+  if (!file) return numbered_names(classes);
+  std::vector<std::string> names = read_names(*file);
+  if (std::ssize(names) == classes) return names;
+  const std::string mismatch =
+      fmt::format("{}: has {} names, but {} has {} classes", *file, names.size(), files.cfg, classes);
+  if (!files.names.empty()) throw Error(mismatch);
+  tell(warn, "{}, so they are numbered", mismatch);
+  return numbered_names(classes);
+}
+
+void run_on_picture(const Network& network, InferenceProgram& program, const Image& image, Fitting fitting) {
+  require_valid(image);
+  const Shape shape = network.graph.input_shape();
+  const auto input = std::make_unique_for_overwrite<float[]>(shape.size());
+  const Canvas canvas(input.get(), shape);
+  if (image.channels == shape.channels) {
+    fit_picture(image, fitting, canvas);
+  } else {
+    fit_picture(with_channels(image, shape.channels), fitting, canvas);
+  }
+  program.run({input.get(), static_cast<std::size_t>(shape.size())});
+}
+
+Index count_samples(const Network& network, const Tensor& input) {
+  const Shape shape = network.graph.input_shape();
+  const Index samples = std::ssize(input.values) / shape.size();
+  const bool fits = input.shape == std::vector<Index>{samples, shape.channels, shape.height, shape.width} ||
+                    input.shape == std::vector<Index>{samples, shape.size()} ||
+                    input.shape == std::vector<Index>{shape.channels, shape.height, shape.width};
+  if (fits && samples > 0 && std::ssize(input.values) == samples * shape.size()) return samples;
+  std::vector<std::string> sides(input.shape.size());
+  std::ranges::transform(input.shape, sides.begin(), [](Index side) { return std::to_string(side); });
+  fail("the input is {} with {} values, but {} takes N x {} x {} x {}", join(sides, " x "), input.values.size(),
+       network.source, shape.channels, shape.height, shape.width);
+}
+
+}  // namespace
+
+ModelFiles ModelFiles::in_folder(const fs::path& folder) {
+  if (!is_folder(folder)) fail("{}: is not a folder; a model is a folder, or a .cfg followed by its .weights", folder);
+  const auto pick = [&](std::initializer_list<const char*> preferred, std::string_view extension) {
+    for (const char* name : preferred) {
+      if (is_file(folder / name)) return folder / name;
+    }
+    if (auto only = only_file_in(folder, extension)) return *only;
+    fail("{}: should hold exactly one {} file; name the .cfg and the .weights in place of the folder", folder,
+         extension);
+  };
+  return {pick({run_file::kCfg}, ".cfg"), pick({run_file::kBest, run_file::kFinal, run_file::kLast}, ".weights"), {}};
+}
+
+struct Model::State {
+  Device device;
+  Network network;
+  std::vector<float> parameters;
+  std::vector<std::string> names;
+  ProgramPool programs;
+
+  State(const ModelFiles& files, const LoadOptions& options)
+      : device(or_default(options.device)),
+        network(build_network(read_cfg(files.cfg, options.on_message), options.size, options.on_message)),
+        parameters(read_weights(files.weights, network)),
+        programs(backend_of(device).compile_inference(network.graph, parameters, {1, network.output_values()})) {
+    // The output of a network that draws or regresses may be millions of values, and is not a list of classes.
+    const bool has_classes = network.is_detector() || network.graph[network.output_values().front()].shape.area() == 1;
+    if (has_classes) names = load_names(files, network.classes(), options.on_message);
+  }
+};
+
+Model::Model(const ModelFiles& files, const LoadOptions& options) : state_(std::make_shared<State>(files, options)) {}
+
+bool Model::is_detector() const { return state_->network.is_detector(); }
+Size Model::input_size() const {
+  return {state_->network.graph.input_shape().width, state_->network.graph.input_shape().height};
+}
+int Model::input_channels() const { return state_->network.graph.input_shape().channels; }
+const std::vector<std::string>& Model::class_names() const { return state_->names; }
+
+std::vector<Detection> Model::detect(const Image& image, const DetectOptions& options) const {
+  const Network& network = state_->network;
+  if (!is_detector())
+    fail("{}: has no [yolo] or [region] layer, so it finds no boxes; use classify or run", network.source);
+  if (!(options.threshold >= 0 && options.threshold <= 1 && options.nms >= 0 && options.nms <= 1)) {
+    fail("the threshold is {} and nms is {}, but both run from 0 to 1", options.threshold, options.nms);
+  }
+  Fitting fitting = default_fitting(network);
+  if (options.fit != Fit::as_trained) fitting = options.fit == Fit::letterbox ? Fitting::letterbox : Fitting::stretch;
+  const ProgramPool::Loan program(state_->programs);
+  run_on_picture(network, *program, image, fitting);
+
+  const Size size = {image.width, image.height};
+  std::vector<Detection> detections;
+  for (const ScoredBox& found : decode_boxes(network, *program, 0, size, {options.threshold, options.nms, fitting})) {
+    const Box box = found.box.in_pixels(size);
+    if (box.width > 0 && box.height > 0)
+      detections.push_back({found.class_id, state_->names[found.class_id], found.score, box});
+  }
+  return detections;
+}
+
+std::vector<Classification> Model::classify(const Image& image, int top) const {
+  const Network& network = state_->network;
+  if (is_detector() || state_->names.empty())
+    fail("{}: is not a classifier; use {}", network.source, is_detector() ? "detect" : "run");
+  if (top < 1) fail("the best {} classes were asked for; ask for at least 1", top);
+  const ProgramPool::Loan program(state_->programs);
+  run_on_picture(network, *program, image, default_fitting(network));
+  std::vector<Classification> classes;
+  for (const int k : best_classes(program->output(0), top))
+    classes.push_back({k, state_->names[k], program->output(0)[k]});
+  return classes;
+}
+
+std::map<int, Tensor> Model::run(const Tensor& input) const {
+  const Network& network = state_->network;
+  const Shape in = network.graph.input_shape();
+  const Index samples = count_samples(network, input);
+  const std::vector<int> layers = network.output_layers();
+  const std::vector<const Head*> heads = network.detection_heads();
+  const auto shape_of = [&](int layer) { return network.graph[network.layers[layer].output].shape; };
+  std::map<int, Tensor> outputs;
+  for (const int layer : layers) {
+    const Shape shape = shape_of(layer);
+    require_memory(samples * shape.size() * Index{sizeof(float)}, "the output", "run fewer samples at a time");
+    outputs[layer] = {{samples, shape.channels, shape.height, shape.width}, std::vector<float>(samples * shape.size())};
+  }
+  const ProgramPool::Loan program(state_->programs);
+  for (Index n = 0; n < samples; ++n) {
+    program->run(std::span(input.values).subspan(n * in.size(), in.size()));
+    for (int i = 0; i < std::ssize(layers); ++i) {
+      const std::span raw = program->output(i);
+      const std::span out = std::span(outputs[layers[i]].values).subspan(n * raw.size(), raw.size());
+      if (heads.empty()) {
+        std::ranges::copy(raw, out.begin());
+      } else {
+        HeadOutputs(*heads[i], shape_of(layers[i]), in, raw.data()).activate(out);
+      }
+    }
+  }
+  return outputs;
+}
+
+Evaluation Model::evaluate(const fs::path& data, const EvaluateOptions& options) const {
+  return evaluate_on(backend_of(state_->device), state_->network, state_->parameters, state_->names, data, options);
+}
+
+}  // namespace darkling

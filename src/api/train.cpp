@@ -1,0 +1,69 @@
+#include "darkling/train.hpp"
+
+#include "api/internals.hpp"
+#include "train/learner.hpp"
+#include "train/project.hpp"
+#include "train/trainer.hpp"
+#include "vision/decode.hpp"
+#include "vision/draw.hpp"
+
+namespace darkling {
+namespace {
+
+SheetCell illustrate(const Canvas& input, const Truth& truth, const std::vector<std::string>& names) {
+  const bool has_boxes = truth.values.empty();
+  SheetCell cell = {thumbnail(to_image(input), has_boxes ? 384 : 128)};
+  for (const auto& [id, box] : truth.boxes) {
+    draw_box(cell.image, box.in_pixels({cell.image.width, cell.image.height}), names[id], class_colour(id));
+  }
+  if (!has_boxes) cell.caption = names[best_classes(truth.values, 1).front()];
+  return cell;
+}
+
+}  // namespace
+
+TrainResult train(const TrainOptions& options) { return run_training(backend_of(or_default(options.device)), options); }
+
+Image preview_samples(const TrainOptions& options, int count) {
+  constexpr int kMostSamples = 400;
+  if (count < 1 || count > kMostSamples) fail("{} samples were asked for; a sheet holds 1 to {}", count, kMostSamples);
+  const Device device = or_default(options.device);
+  const Project project = open_project(options, backend_of(device).threads());
+  const Dataset& dataset = *project.dataset;
+  if (dataset.form != Dataset::Form::pictures) fail("{}: holds no pictures to show", options.data);
+
+  const Shape shape = project.network->graph.input_shape();
+  const auto sampler = make_sampler({dataset, dataset.training, *project.network, *project.cache}, options.augment);
+  Loader loader(*sampler, backend_of(device).threads(),
+                {dataset.training.size(), count, options.shuffle, Random(options.seed).fork(kSamples),
+                 [&](Index) { return shape; }, 0});
+  Batch batch = loader.get(0);
+  std::vector<SheetCell> cells(count);
+  for (int i = 0; i < count; ++i)
+    cells[i] = illustrate(Canvas(batch.inputs.data() + i * shape.size(), shape), batch.truths[i], dataset.names);
+  return contact_sheet(cells, static_cast<int>(std::ceil(std::sqrt(count))));
+}
+
+std::string make_cfg(const TrainOptions& options) {
+  TrainOptions without_cache = options;
+  without_cache.cache_bytes = 0;
+  return open_project(without_cache, backend_of(or_default(options.device)).threads()).cfg->text;
+}
+
+CheckReport check(const TrainOptions& options) {
+  if (options.cfg.empty() && options.data.empty()) fail("nothing was given to check; give a cfg, data or both");
+  TrainOptions without_cache = options;
+  without_cache.cache_bytes = 0;
+  Findings findings;
+  const Project project = inspect_project(without_cache, backend_of(or_default(options.device)).threads(), findings);
+  CheckReport report = {.faults = std::move(findings.faults), .warnings = std::move(findings.warnings)};
+  for (const std::string& note : project.notes) tell(options.on_message, "{}", note);
+  if (project.dataset) {
+    report.training_samples = project.dataset->training.size();
+    report.validation_samples = project.dataset->validation.size();
+    report.classes = count_classes(*project.dataset);
+  }
+  return report;
+}
+
+}  // namespace darkling

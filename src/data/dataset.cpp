@@ -1,0 +1,68 @@
+#include "data/dataset.hpp"
+
+#include <zlib.h>
+
+#include "base/random.hpp"
+#include "vision/codecs.hpp"
+#include "vision/pixels.hpp"
+
+namespace darkling {
+namespace {
+
+constexpr Index kHeldOutShare = 5;  // One in this many.
+constexpr Index kMostHeldOut = 5000;
+// Not the run's seed: runs with different seeds, and later evaluations, must agree on the split.
+constexpr std::uint64_t kSplitSeed = 0x5eed;
+
+template <class T>
+void move_share(std::vector<T>& from, std::vector<T>& to) {
+  std::vector<char> chosen(from.size());
+  std::fill_n(chosen.begin(), std::min(std::ssize(from) / kHeldOutShare, kMostHeldOut), 1);
+  Random(kSplitSeed).shuffle(std::span(chosen));
+  std::vector<T> kept;
+  for (std::size_t i = 0; i < from.size(); ++i) (chosen[i] != 0 ? to : kept).push_back(std::move(from[i]));
+  from = std::move(kept);
+}
+
+}  // namespace
+
+Image Example::load(int channels) const {
+  if (!pack) return load_image(file, channels);
+  Image image = allocate_image(pack->shape[2], pack->shape[1], pack->shape.size() == 4 ? pack->shape[3] : 1);
+  std::copy_n(pack->bytes.begin() + row * std::ssize(image.pixels), image.pixels.size(), image.pixels.begin());
+  return with_channels(std::move(image), channels);
+}
+
+std::string Example::name() const { return pack ? fmt::format("{} #{}", file, row) : file; }
+
+void Dataset::hold_out() {
+  if (validation.size() > 0) return;
+  if (form == Form::text) {
+    // Neighbouring characters give each other away, so text keeps back its last tenth.
+    const auto cut = training.rows.end() - training.size() / 10;
+    validation.rows.assign(cut, training.rows.end());
+    training.rows.erase(cut, training.rows.end());
+    return;
+  }
+  move_share(training.examples, validation.examples);
+  move_share(training.rows, validation.rows);
+}
+
+void Dataset::drop_faulty() {
+  for (Split* split : {&training, &validation})
+    std::erase_if(split->examples, [](const Example& example) { return example.faulty; });
+}
+
+std::uint32_t Dataset::fingerprint() const {
+  uLong sum = 0;
+  const auto add = [&](std::span<const std::byte> bytes) {
+    if (!bytes.empty()) sum = crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  };
+  for (const Example& example : training.examples)
+    add(std::as_bytes(std::span(std::filesystem::path(example.file).filename().native())));
+  add(std::as_bytes(std::span(targets.values)));
+  add(std::as_bytes(std::span(text)));
+  return static_cast<std::uint32_t>(sum);
+}
+
+}  // namespace darkling

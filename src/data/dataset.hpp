@@ -1,0 +1,75 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "darkling/tensor.hpp"
+#include "data/findings.hpp"
+#include "formats/idx.hpp"
+#include "vision/boxes.hpp"
+
+namespace darkling {
+
+enum class Task { detection, classification };
+
+struct Example {
+  std::string file;  // A picture, or the IDX file that `pack` came from.
+  std::shared_ptr<const IdxArray> pack = {};
+  Index row = 0;  // In the pack.
+
+  int class_id = 0;
+  std::vector<LabelledBox> boxes = {};
+  Size size = {};  // Known once the picture has been inspected.
+  bool faulty = false;
+
+  Image load(int channels) const;
+  std::string name() const;
+};
+
+/// Pictures are examples. Arrays and text have only row numbers.
+struct Split {
+  std::vector<Example> examples;
+  std::vector<Index> rows;
+
+  Index size() const { return std::ssize(examples) + std::ssize(rows); }
+};
+
+struct Dataset {
+  enum class Form { pictures, arrays, text };
+
+  std::filesystem::path source;
+  Form form = Form::pictures;
+  Task task = Task::detection;
+  std::vector<std::string> names;
+  std::string names_origin;  // For messages. Empty if the names are only numbers.
+  Split training;
+  Split validation;
+
+  Tensor inputs;   // Arrays.
+  Tensor targets;  // Arrays.
+  std::string text;
+
+  /// Moves a part of the training set, always the same one, into an empty validation set.
+  void hold_out();
+  void drop_faulty();
+  /// Tells data sets apart wherever they are moved to. To be taken before hold_out().
+  std::uint32_t fingerprint() const;
+};
+
+/// What is known before the data is read.
+struct DataHints {
+  std::optional<Task> task;
+  std::optional<int> classes;
+  std::filesystem::path names;
+  bool needs_training_set = true;
+  bool needs_labels = true;
+};
+
+/// Opens any of the forms that docs/formats.md lists. A fault in one picture's labels is recorded and marks its
+/// example; a fault in the whole is thrown.
+Dataset open_dataset(const std::filesystem::path& source, const DataHints& hints, Findings& findings);
+
+}  // namespace darkling

@@ -1,0 +1,93 @@
+#include "data/loader.hpp"
+
+#include <numeric>
+
+namespace darkling {
+namespace {
+
+enum Stream : std::uint64_t { kOrder, kSamples };
+
+}  // namespace
+
+Loader::Loader(const Sampler& sampler, ThreadPool& threads, LoaderSettings settings)
+    : sampler_(sampler),
+      threads_(threads),
+      settings_(std::move(settings)),
+      order_(settings_.examples),
+      examples_(settings_.batch) {
+  try {
+    for (int i = 0; i < settings_.background_threads; ++i) background_.emplace_back([this] { serve(); });
+  } catch (const std::system_error&) {
+    // With fewer threads, more is left for the pool.
+  }
+}
+
+Loader::~Loader() {
+  const std::lock_guard lock(mutex_);
+  stopping_ = true;
+  unclaimed_ = 0;
+  changed_.notify_all();
+}
+
+const Batch& Loader::get(Index number) {
+  if (number_ < 0) begin(number);
+  ensure(number == number_, "batches are taken in order");
+  threads_.run(threads_.size(), [&](Index /*task*/, int /*worker*/) { make_samples(); });
+  {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return unfinished_ == 0; });
+    if (failure_) std::rethrow_exception(failure_);
+    std::swap(ready_, next_);
+  }
+  begin(number + 1);
+  return ready_;
+}
+
+void Loader::begin(Index number) {
+  const std::lock_guard lock(mutex_);
+  number_ = number;
+  next_.shape = settings_.shape_of(number);
+  next_.inputs.resize(settings_.batch * next_.shape.size());
+  next_.truths.resize(settings_.batch);
+  for (int i = 0; i < settings_.batch; ++i) examples_[i] = example_at(number * settings_.batch + i);
+  unclaimed_ = unfinished_ = settings_.batch;
+  changed_.notify_all();
+}
+
+Index Loader::example_at(Index position) {
+  if (const Index epoch = position / settings_.examples; epoch != epoch_) {
+    epoch_ = epoch;
+    std::iota(order_.begin(), order_.end(), 0);
+    if (settings_.shuffle) settings_.random.fork(kOrder).fork(epoch).shuffle(std::span(order_));
+  }
+  return order_[position % settings_.examples];
+}
+
+void Loader::make_samples() {
+  std::unique_lock lock(mutex_);
+  while (unclaimed_ > 0) {
+    const int i = --unclaimed_;
+    lock.unlock();
+    std::exception_ptr failure;
+    try {
+      next_.truths[i] = sampler_.make(examples_[i], settings_.random.fork(kSamples).fork(number_ * settings_.batch + i),
+                                      Canvas(next_.inputs.data() + i * next_.shape.size(), next_.shape));
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    if (failure) failure_ = failure;
+    if (--unfinished_ == 0) changed_.notify_all();
+  }
+}
+
+void Loader::serve() {
+  const FlushDenormals as_in_the_pool;
+  for (;; make_samples()) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return stopping_ || unclaimed_ > 0; });
+    if (stopping_) return;
+  }
+}
+
+}  // namespace darkling

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <thread>
+
+#include "data/sampler.hpp"
+
+namespace darkling {
+
+struct Batch {
+  Shape shape;
+  std::vector<float> inputs;
+  std::vector<Truth> truths;
+};
+
+struct LoaderSettings {
+  Index examples = 0;
+  int batch = 1;
+  bool shuffle = true;
+  Random random = Random(0);
+  std::function<Shape(Index number)> shape_of;
+  int background_threads = 1;
+};
+
+/// Makes numbered batches. Each is a function of its number and the seed, whichever threads made it.
+///
+/// Background threads work on the next batch while the caller uses this one. Whatever they have not reached when it is
+/// asked for is made on the caller's pool.
+class Loader {
+ public:
+  Loader(const Sampler& sampler, ThreadPool& threads, LoaderSettings settings);
+  ~Loader();
+  Loader(const Loader&) = delete;
+  Loader& operator=(const Loader&) = delete;
+
+  /// Valid until the next call. Numbers count from 0, and rise by one from call to call.
+  const Batch& get(Index number);
+
+ private:
+  void begin(Index number);
+  Index example_at(Index position);
+  void make_samples();
+  void serve();
+
+  const Sampler& sampler_;
+  ThreadPool& threads_;
+  LoaderSettings settings_;
+  Index epoch_ = -1;
+  std::vector<Index> order_;
+  Batch ready_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  // The batch in the making.
+  Index number_ = -1;
+  Batch next_;
+  std::vector<Index> examples_;
+  int unclaimed_ = 0;
+  int unfinished_ = 0;
+  std::exception_ptr failure_;
+  bool stopping_ = false;
+  std::vector<std::jthread> background_;
+};
+
+}  // namespace darkling

@@ -1,0 +1,61 @@
+#include "data/picture_cache.hpp"
+
+#include <set>
+
+#include "vision/pixels.hpp"
+
+namespace darkling {
+namespace {
+
+/// From a grid of at most 64 by 64 pixels.
+Fill mean_colour(const Image& image) {
+  Fill sums = {};
+  float count = 0;
+  for (int y = 0; y < image.height; y += divide_up(image.height, 64)) {
+    for (int x = 0; x < image.width; x += divide_up(image.width, 64), ++count) {
+      for (int c = 0; c < image.channels; ++c) sums[c] += static_cast<float>(pixel_at(image, x, y)[c]);
+    }
+  }
+  for (float& sum : sums) sum /= 255 * count;
+  return sums;
+}
+
+}  // namespace
+
+std::shared_ptr<const Picture> PictureCache::get(const Example& example) {
+  if (example.pack) return std::make_shared<const Picture>(Picture{example.load(channels_)});
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = pictures_.find(example.file); found != pictures_.end()) return found->second;
+  }
+  const auto picture = std::make_shared<Picture>(Picture{example.load(channels_)});
+  picture->mean = mean_colour(picture->image);
+  const Index bytes = std::ssize(picture->image.pixels);
+  const std::lock_guard lock(mutex_);
+  if (bytes <= bytes_left_ && pictures_.emplace(example.file, picture).second) bytes_left_ -= bytes;
+  return picture;
+}
+
+void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Findings& findings) {
+  for (Split* split : {&dataset.training, &dataset.validation}) {
+    std::vector<std::string> faults(split->examples.size());
+    threads.run(std::ssize(faults), [&](Index i, int /*worker*/) {
+      Example& example = split->examples[i];
+      if (example.pack || example.faulty) return;
+      try {
+        const auto picture = cache.get(example);
+        example.size = {picture->image.width, picture->image.height};
+      } catch (const Error& error) {
+        example.faulty = true;
+        faults[i] = error.what();
+      }
+    });
+    std::ranges::copy_if(faults, std::back_inserter(findings.faults),
+                         [](const std::string& fault) { return !fault.empty(); });
+  }
+  // A file in both sets has been reported twice.
+  std::set<std::string> seen;
+  std::erase_if(findings.faults, [&](const std::string& fault) { return !seen.insert(fault).second; });
+}
+
+}  // namespace darkling

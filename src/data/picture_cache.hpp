@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "base/thread_pool.hpp"
+#include "data/dataset.hpp"
+#include "vision/resample.hpp"
+
+namespace darkling {
+
+struct Picture {
+  Image image;
+  Fill mean = {};  // Its average colour, from 0 to 1.
+};
+
+/// Keeps decoded pictures until its budget is spent. Nothing is evicted: every epoch reads every picture once, so no
+/// picture is a better one to keep than another. Threads may share it.
+class PictureCache {
+ public:
+  PictureCache(int channels, Index budget_bytes) : channels_(channels), bytes_left_(budget_bytes) {}
+
+  std::shared_ptr<const Picture> get(const Example& example);
+
+ private:
+  int channels_;
+  std::mutex mutex_;
+  Index bytes_left_;
+  std::unordered_map<std::string, std::shared_ptr<const Picture>> pictures_;
+};
+
+/// Decodes every picture, to note its size or else its fault.
+void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Findings& findings);
+
+}  // namespace darkling

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+
+#include "data/picture_cache.hpp"
+#include "graph/network.hpp"
+
+namespace darkling {
+
+/// What a network should answer: boxes for a detector, else one value per output.
+struct Truth {
+  std::vector<LabelledBox> boxes;
+  std::vector<float> values;
+};
+
+/// Turns the examples of one split into inputs and truths. The result depends on the arguments alone, so any thread
+/// may make any sample.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+  virtual Truth make(Index index, Random random, const Canvas& input) const = 0;
+};
+
+/// What a sampler draws on. All of it must outlive the sampler.
+struct SampleSource {
+  const Dataset& dataset;
+  const Split& split;
+  const Network& network;
+  PictureCache& cache;
+};
+
+/// Without augmentation, pictures are fitted as at inference. Arrays and text are never augmented.
+std::unique_ptr<Sampler> make_sampler(const SampleSource& source, bool augment);
+
+std::unique_ptr<Sampler> make_detection_augmenter(const SampleSource& source);
+std::unique_ptr<Sampler> make_classification_augmenter(const SampleSource& source);
+
+/// Throws if the data is not what the network takes and gives.
+void require_fit(const Dataset& dataset, const Network& network);
+
+}  // namespace darkling

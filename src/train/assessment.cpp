@@ -1,0 +1,185 @@
+#include "train/assessment.hpp"
+
+#include "train/losses.hpp"
+#include "vision/decode.hpp"
+
+namespace darkling {
+namespace {
+
+// Those of `darknet detector map`.
+constexpr float kLeastScore = 0.005f;
+constexpr float kOverlap = 0.45f;
+
+/// Small inputs need company to keep the kernels busy. The count does not depend on the machine, so nor do the results.
+int batch_for(const Network& network, Index samples) {
+  constexpr Index kPixels = 400'000;
+  return static_cast<int>(
+      std::clamp<Index>(kPixels / network.graph.input_shape().area(), 1, std::min<Index>(samples, 64)));
+}
+
+class Assessor {
+ public:
+  Assessor(const SampleSource& source, const CocoAnnotations* annotations)
+      : source_(source), network_(source.network), annotations_(annotations) {
+    const Index samples = source.split.size();
+    result_.summary = {.is_detector = network_.is_detector(), .samples = samples};
+    const std::vector<std::string>& names = source.dataset.names;
+    for (int k = 0; k < network_.classes(); ++k)
+      result_.summary.classes.push_back({names.empty() ? std::to_string(k) : names[k]});
+    result_.pictures.resize(network_.is_detector() ? samples : 0);
+    result_.guesses.resize(network_.is_detector() ? 0 : samples);
+    losses_.resize(result_.guesses.size());
+  }
+
+  /// Threads may call this for different samples.
+  void judge(const Program& program, int row, Index index, const Truth& truth) {
+    if (network_.is_detector()) return judge_boxes(program, row, index, truth);
+    const std::size_t classes = truth.values.size();
+    const std::span scores = program.output(0).subspan(row * classes, classes);
+    Guess& guess = result_.guesses[index];
+    guess.truth = best_classes(truth.values, 1).front();
+    guess.best = best_classes(scores, 1).front();
+    guess.best_score = scores[guess.best];
+    for (int k = 0; k < std::ssize(scores); ++k)
+      guess.rank += k < guess.truth ? !(scores[k] < scores[guess.truth]) : scores[k] > scores[guess.truth];
+    if (network_.heads.empty() || network_.heads.back().reads != network_.output_values().front()) return;
+    std::vector<float> delta(classes);
+    losses_[index] = compute_loss(network_, network_.heads.back(), scores, truth, delta).total();
+  }
+
+  Assessment finish(ThreadPool& threads) && {
+    if (network_.is_detector()) {
+      sum_up_boxes(threads);
+    } else {
+      sum_up_guesses();
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void judge_boxes(const Program& program, int row, Index index, const Truth& truth) {
+    const Shape input = network_.graph.input_shape();
+    const Example* example = source_.split.examples.empty() ? nullptr : &source_.split.examples[index];
+    JudgedPicture& picture = result_.pictures[index];
+    picture.size = example != nullptr ? example->size : Size{input.width, input.height};
+    const Fitting fitting = example != nullptr ? default_fitting(network_) : Fitting::stretch;
+    picture.found = decode_boxes(network_, program, row, picture.size, {kLeastScore, kOverlap, fitting});
+    if (annotations_ != nullptr && example != nullptr) {
+      picture.truths = annotations_->entry_for(example->file).truths;
+      return;
+    }
+    for (const LabelledBox& box : example != nullptr ? example->boxes : truth.boxes)
+      picture.truths.push_back(to_coco(box, picture.size));
+  }
+
+  void sum_up_boxes(ThreadPool& threads) {
+    const int classes = network_.classes();
+    result_.precisions.resize(classes);
+    threads.run(classes, [&](Index k, int /*worker*/) {
+      result_.precisions[k] = average_precision(result_.pictures, static_cast<int>(k));
+    });
+    // COCO leaves out the classes that do not occur; Darknet counts them as 0.
+    const double present = std::max<double>(
+        1, classes - static_cast<double>(std::ranges::count(result_.precisions, 0, &ClassPrecision::truths)));
+    Scores& mean = result_.summary.scores;
+    for (int k = 0; k < classes; ++k) {
+      const ClassPrecision& one = result_.precisions[k];
+      result_.summary.classes[k].count = one.truths;
+      result_.summary.classes[k].scores = {one.ap, one.ap50, one.ap75, one.darknet_ap50};
+      mean.ap += one.ap / present;
+      mean.ap50 += one.ap50 / present;
+      mean.ap75 += one.ap75 / present;
+      mean.map50 += one.darknet_ap50 / classes;
+    }
+  }
+
+  void sum_up_guesses() {
+    Evaluation& summary = result_.summary;
+    for (const Guess& guess : result_.guesses) {
+      ++summary.classes[guess.truth].count;
+      for (Scores* scores : {&summary.scores, &summary.classes[guess.truth].scores}) {
+        scores->top1 += guess.rank < 1 ? 1 : 0;
+        scores->top5 += guess.rank < 5 ? 1 : 0;
+      }
+    }
+    const auto average = [](Scores& scores, Index count) {
+      scores.top1 /= static_cast<double>(std::max<Index>(count, 1));
+      scores.top5 /= static_cast<double>(std::max<Index>(count, 1));
+    };
+    average(summary.scores, summary.samples);
+    for (ClassScores& one : summary.classes) average(one.scores, one.count);
+    for (const double loss : losses_) summary.loss += loss / static_cast<double>(summary.samples);
+  }
+
+  const SampleSource& source_;
+  const Network& network_;
+  const CocoAnnotations* annotations_;
+  Assessment result_;
+  std::vector<double> losses_;
+};
+
+/// Boxes are matched whatever their class, so that a wrong name shows as a confusion.
+float match_boxes(const JudgedPicture& picture, Mistakes& mistakes) {
+  float wrong = 0;
+  const auto count = [&](int truth, int answer) {
+    ++mistakes.confusion[{truth, answer}];
+    wrong += truth != answer ? 1.0f : 0.0f;
+  };
+  std::vector<CocoTruth> unclaimed = picture.truths;
+  for (const ScoredBox& found : picture.found) {
+    if (found.score <= Mistakes::kThreshold) break;
+    const auto overlap = [&](const CocoTruth& truth) { return iou(found.box, to_fractions(truth, picture.size)); };
+    const auto nearest = std::ranges::max_element(unclaimed, {}, overlap);
+    const bool hits = nearest != unclaimed.end() && overlap(*nearest) > 0.5f;
+    count(hits ? nearest->class_id : Mistakes::kNothing, found.class_id);
+    if (hits) unclaimed.erase(nearest);
+  }
+  for (const CocoTruth& truth : unclaimed) count(truth.class_id, Mistakes::kNothing);
+  return wrong;
+}
+
+}  // namespace
+
+Assessment assess(Backend& backend, std::span<const float> parameters, const SampleSource& source,
+                  const CocoAnnotations* annotations) {
+  const Index samples = source.split.size();
+  if (samples == 0) fail("{}: has nothing to evaluate on", source.dataset.source);
+  const Shape shape = source.network.graph.input_shape();
+  const int batch = batch_for(source.network, samples);
+  const auto program =
+      backend.compile_inference(source.network.graph, parameters, {batch, source.network.output_values()});
+  const auto sampler = make_sampler(source, false);
+  Assessor assessor(source, annotations);
+  std::vector<float> inputs(batch * shape.size());
+  std::vector<Truth> truths(batch);
+  for (Index first = 0; first < samples; first += batch) {
+    const Index count = std::min<Index>(batch, samples - first);
+    backend.threads().run(count, [&](Index row, int /*worker*/) {
+      truths[row] = sampler->make(first + row, Random(0), Canvas(inputs.data() + row * shape.size(), shape));
+    });
+    program->run(inputs);
+    backend.threads().run(count, [&](Index row, int /*worker*/) {
+      assessor.judge(*program, static_cast<int>(row), first + row, truths[row]);
+    });
+  }
+  return std::move(assessor).finish(backend.threads());
+}
+
+double merit(const Evaluation& evaluation, const Network& network) {
+  if (evaluation.is_detector) return evaluation.scores.map50;
+  const bool classifies =
+      std::ranges::any_of(network.heads, [](const Head& head) { return head.as<SoftmaxHead>() != nullptr; });
+  return classifies ? evaluation.scores.top1 : -evaluation.loss;
+}
+
+Mistakes find_mistakes(const Assessment& assessment) {
+  Mistakes mistakes;
+  for (const JudgedPicture& picture : assessment.pictures) mistakes.badness.push_back(match_boxes(picture, mistakes));
+  for (const Guess& guess : assessment.guesses) {
+    ++mistakes.confusion[{guess.truth, guess.best}];
+    mistakes.badness.push_back(guess.truth != guess.best ? guess.best_score : 0);
+  }
+  return mistakes;
+}
+
+}  // namespace darkling

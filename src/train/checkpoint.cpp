@@ -1,0 +1,104 @@
+#include "train/checkpoint.hpp"
+
+#include <zlib.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+
+namespace darkling {
+namespace {
+
+constexpr std::string_view kMagic = "DARKLING";
+constexpr std::uint64_t kVersion = 1;
+
+// These are stored as they lie in memory. A change to any of them needs a new version, and a migration.
+static_assert(sizeof(RunState) == 72 && sizeof(StepRecord) == 8 && sizeof(ValidationRecord) == 64 && kSlotCount == 5);
+
+class Checksum {
+ public:
+  void add(std::span<const std::byte> bytes) {
+    if (!bytes.empty()) sum_ = crc32_z(sum_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  }
+  std::uint32_t value() const { return static_cast<std::uint32_t>(sum_); }
+
+ private:
+  uLong sum_ = 0;
+};
+
+template <class AnyCheckpoint, class Visit>
+void for_each_array(AnyCheckpoint& checkpoint, const Visit& visit) {
+  visit(checkpoint.history.steps);
+  visit(checkpoint.history.validations);
+  for (auto& slot : checkpoint.slots) visit(slot);
+}
+
+[[noreturn]] void reject(const std::filesystem::path& path, std::string_view reason) {
+  fail("{}: is damaged: {}. Restore it, or start a new run from one of the .weights files beside it", path, reason);
+}
+
+}  // namespace
+
+void require_parameters(const std::filesystem::path& path, const Checkpoint& checkpoint, Index count) {
+  for (const std::vector<float>& slot : checkpoint.slots) {
+    const bool may_be_empty = &slot != checkpoint.slots.data();
+    if (std::ssize(slot) == count || (slot.empty() && may_be_empty)) continue;
+    fail("{}: holds {} parameters, but the run's cfg now has {}; undo the change to its layers", path, slot.size(),
+         count);
+  }
+}
+
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
+  AtomicFile file(path);
+  Checksum checksum;
+  const auto write = [&](std::span<const std::byte> bytes) {
+    checksum.add(bytes);
+    file.write(bytes);
+  };
+  const auto write_value = [&](const auto& value) { write(std::as_bytes(std::span(&value, 1))); };
+  file.write(kMagic);
+  write_value(kVersion);
+  write_value(checkpoint.state);
+  for_each_array(checkpoint, [&](const auto& array) {
+    write_value(std::uint64_t{array.size()});
+    write(std::as_bytes(std::span(array)));
+  });
+  write_value(checksum.value());
+  file.commit();
+}
+
+Checkpoint read_checkpoint(const std::filesystem::path& path) {
+  InputFile file(path);
+  if (file.peek(std::ssize(kMagic)) != kMagic) reject(path, "it does not start like a checkpoint");
+  file.skip(std::ssize(kMagic));
+  Checksum checksum;
+  const auto read = [&](std::span<std::byte> bytes) {
+    if (std::ssize(bytes) > file.remaining()) reject(path, "it is cut short");
+    file.read(bytes);
+    checksum.add(bytes);
+  };
+  const auto read_value = [&]<class T>(T value) {
+    read(std::as_writable_bytes(std::span(&value, 1)));
+    return value;
+  };
+  if (const auto version = read_value(kVersion); version != kVersion) {
+    fail("{}: has format version {}, but this Darkling reads version {}; it is damaged, or needs a newer Darkling",
+         path, version, kVersion);
+  }
+  Checkpoint checkpoint = {.state = read_value(RunState())};
+  for_each_array(checkpoint, [&]<class T>(std::vector<T>& array) {
+    const auto size = read_value(std::uint64_t{});
+    if (size > file.remaining() / sizeof(T)) reject(path, "it is cut short");
+    array.resize(size);
+    read(std::as_writable_bytes(std::span(array)));
+  });
+  const std::uint32_t expected = checksum.value();
+  if (read_value(expected) != expected || file.remaining() != 0) reject(path, "its checksum is wrong");
+  const RunState& state = checkpoint.state;
+  if (state.pass_size < 1 || state.start_step < 0 || state.step < state.start_step ||
+      state.step - state.start_step != std::ssize(checkpoint.history.steps)) {
+    reject(path, "its counters disagree");
+  }
+  return checkpoint;
+}
+
+}  // namespace darkling

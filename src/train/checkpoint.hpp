@@ -1,0 +1,54 @@
+// Everything that a run needs to go on as if it had never stopped. docs/formats.md gives the layout.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <vector>
+
+#include "darkling/evaluation.hpp"
+#include "plan/backend.hpp"
+
+namespace darkling {
+
+/// Random numbers are functions of the seed and the step, so there is no generator to save.
+struct RunState {
+  std::uint64_t seed = 0;
+  Index start_step = 0;
+  Index step = 0;
+  Index pass_size = 0;
+  Index skipped_in_a_row = 0;
+  Index augment = 1;
+  Index shuffle = 1;
+  Index fresh_statistics = 0;  // Some rolling statistics started from nothing.
+  double best_merit = 0;
+};
+
+struct StepRecord {
+  float loss;
+  float rate;
+};
+
+struct ValidationRecord {
+  Index step;
+  Scores scores;
+  double loss;
+};
+
+struct History {
+  std::vector<StepRecord> steps;  // From the step after RunState::start_step.
+  std::vector<ValidationRecord> validations;
+};
+
+struct Checkpoint {
+  RunState state;
+  History history;
+  std::array<std::vector<float>, kSlotCount> slots;  // Empty where all zero.
+};
+
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
+Checkpoint read_checkpoint(const std::filesystem::path& path);
+
+/// Throws unless the checkpoint read from `path` is of a network with this many parameters.
+void require_parameters(const std::filesystem::path& path, const Checkpoint& checkpoint, Index count);
+
+}  // namespace darkling

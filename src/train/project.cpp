@@ -1,0 +1,122 @@
+#include "train/project.hpp"
+
+#include "base/machine.hpp"
+#include "data/sampler.hpp"
+#include "formats/cfg.hpp"
+#include "formats/weights.hpp"
+#include "train/learner.hpp"
+#include "train/losses.hpp"
+#include "train/templates.hpp"
+
+namespace darkling {
+namespace {
+
+Index cache_budget(const TrainOptions& options) { return options.cache_bytes.value_or(available_memory() / 4); }
+
+void open_network(const TrainOptions& options, Project& project, Findings& findings) {
+  if (!findings.attempt([&] { project.cfg = read_cfg(options.cfg, findings.warner()); })) return;
+  if (options.size) project.cfg = with_size(*project.cfg, options.size->width, options.size->height);
+  project.network = try_build_network(*project.cfg, findings.faults, findings.warner());
+  if (!project.network || options.data.empty()) return;
+  std::ranges::copy(find_training_obstacles(*project.network), std::back_inserter(findings.faults));
+}
+
+void open_weights(const TrainOptions& options, Project& project) {
+  project.start = initial_parameters(project.network->graph, Random(options.seed).fork(kInitialWeights));
+  project.notes.push_back(read_starting_weights(options.weights, *project.network, project.start));
+}
+
+void warn_of_rare_classes(const Dataset& dataset, Findings& findings) {
+  for (const ClassCount& count : count_classes(dataset)) {
+    if (count.training == 0 && dataset.training.size() > 0) {
+      tell(findings.warner(), "{}: class \"{}\" does not occur in the training set", dataset.source, count.name);
+    }
+  }
+}
+
+void open_data(const TrainOptions& options, ThreadPool& threads, Project& project, Findings& findings) {
+  DataHints hints = {.names = options.names};
+  int channels = 3;
+  if (project.network) {
+    hints.task = project.network->is_detector() ? Task::detection : Task::classification;
+    hints.classes = project.network->classes();
+    if (const int wanted = project.network->graph.input_shape().channels; wanted == 1 || wanted == 4) channels = wanted;
+  }
+  const std::size_t earlier_faults = findings.faults.size();
+  Dataset dataset = open_dataset(options.data, hints, findings);
+  project.data_fingerprint = dataset.fingerprint();
+  project.cache = std::make_unique<PictureCache>(channels, cache_budget(options));
+  inspect_pictures(dataset, *project.cache, threads, findings);
+
+  // Arrays in a fixed order are an exact script, of which nothing may be left out.
+  if (dataset.validation.size() == 0 && (options.shuffle || dataset.form != Dataset::Form::arrays)) {
+    dataset.hold_out();
+    project.notes.push_back(dataset.validation.size() > 0
+                                ? fmt::format("{}: has no validation set, so {} samples are held out as one",
+                                              options.data, dataset.validation.size())
+                                : fmt::format("{}: is too small to hold out a validation set", options.data));
+  }
+  if (options.skip_faulty) {
+    for (std::size_t i = earlier_faults; i < findings.faults.size(); ++i)
+      findings.warnings.push_back("skipping: " + findings.faults[i]);
+    findings.faults.resize(earlier_faults);
+    dataset.drop_faulty();
+  }
+  if (findings.faults.size() == earlier_faults) warn_of_rare_classes(dataset, findings);
+  project.dataset = std::move(dataset);
+  if (project.network) require_fit(*project.dataset, *project.network);
+}
+
+void fill_in_template(const TrainOptions& options, Project& project) {
+  const FilledTemplate filled = fill_template(options.template_name, *project.dataset, options.size, options.steps);
+  project.notes.push_back(filled.summary);
+  project.cfg = parse_cfg(filled.cfg, "the template");
+  project.network = build_network(*project.cfg);
+  require_fit(*project.dataset, *project.network);
+  if (const int channels = project.network->graph.input_shape().channels; channels != 3) {
+    project.cache = std::make_unique<PictureCache>(channels, cache_budget(options));
+  }
+  if (!options.weights.empty()) open_weights(options, project);
+}
+
+}  // namespace
+
+Project inspect_project(const TrainOptions& options, ThreadPool& threads, Findings& findings) {
+  Project project;
+  if (!options.cfg.empty()) open_network(options, project, findings);
+  if (project.network && !options.weights.empty()) findings.attempt([&] { open_weights(options, project); });
+  if (!options.data.empty()) findings.attempt([&] { open_data(options, threads, project, findings); });
+  return project;
+}
+
+Project open_project(const TrainOptions& options, ThreadPool& threads) {
+  if (options.data.empty()) fail("no data was given; expected a folder of pictures, a .data file or a data.yaml");
+  if (!options.cfg.empty() && !options.template_name.empty())
+    fail("both a cfg and a template were given; give one of them");
+  Findings findings;
+  Project project = inspect_project(options, threads, findings);
+  findings.raise(options.on_message);
+  if (project.dataset->training.size() == 0) fail("{}: has nothing to train on; expected a training set", options.data);
+  if (options.cfg.empty()) fill_in_template(options, project);
+  for (const std::string& note : project.notes) tell(options.on_message, "{}", note);
+  return project;
+}
+
+std::vector<ClassCount> count_classes(const Dataset& dataset) {
+  if (dataset.form != Dataset::Form::pictures) return {};
+  std::vector<ClassCount> counts;
+  for (const std::string& name : dataset.names) counts.push_back({name});
+  const auto add = [&](const Split& split, std::int64_t ClassCount::*count) {
+    for (const Example& example : split.examples) {
+      if (dataset.task == Task::classification) ++(counts[example.class_id].*count);
+      for (const LabelledBox& box : example.boxes) {
+        if (box.class_id < std::ssize(counts)) ++(counts[box.class_id].*count);
+      }
+    }
+  };
+  add(dataset.training, &ClassCount::training);
+  add(dataset.validation, &ClassCount::validation);
+  return counts;
+}
+
+}  // namespace darkling

@@ -1,0 +1,33 @@
+// The user's files, opened and checked. `train`, `check`, `new` and `preview` all start here.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "darkling/train.hpp"
+#include "data/picture_cache.hpp"
+#include "formats/cfg_syntax.hpp"
+#include "graph/network.hpp"
+
+namespace darkling {
+
+/// A part is absent if it was not asked for, or has a fault.
+struct Project {
+  std::optional<CfgFile> cfg;
+  std::optional<Network> network;
+  std::optional<Dataset> dataset;
+  std::uint32_t data_fingerprint = 0;
+  std::unique_ptr<PictureCache> cache;
+  std::vector<float> start;  // The parameters to start from, if weights were given.
+  std::vector<std::string> notes;
+};
+
+/// Goes as far as it can, and records every fault on the way.
+Project inspect_project(const TrainOptions& options, ThreadPool& threads, Findings& findings);
+
+/// Throws the faults, and fills in a template if there is no cfg. The result is whole.
+Project open_project(const TrainOptions& options, ThreadPool& threads);
+
+std::vector<ClassCount> count_classes(const Dataset& dataset);
+
+}  // namespace darkling

@@ -1,0 +1,93 @@
+#include "train/run_folder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace darkling {
+namespace fs = std::filesystem;
+namespace {
+
+using namespace run_file;
+
+// The checkpoint goes first, so that a run half removed cannot be resumed.
+constexpr std::array kRunFiles = {kCheckpoint, kBest,   kFinal,       kLast, kAverage, kData,
+                                  kMetrics,    kReport, kPredictions, kCfg,  kNames};
+
+int open_folder(const fs::path& path) {
+  make_folder(path);
+  return open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+}  // namespace
+
+void require_room_for_run(const fs::path& folder, bool overwrite, std::span<const fs::path> inputs) {
+  for (const char* name : kRunFiles) {
+    if (!is_file(folder / name)) continue;
+    if (!overwrite) {
+      fail("{}: already holds {}; go on with --resume, replace it with --overwrite, or choose another folder", folder,
+           name);
+    }
+    for (const fs::path& input : inputs) {
+      if (is_same_file(input, folder / name))
+        fail("{}: is an input, and the new run would replace it; choose another folder", input);
+    }
+  }
+}
+
+std::optional<std::uint32_t> read_data_fingerprint(const fs::path& folder) {
+  if (!is_file(folder / kData)) return std::nullopt;
+  return parse_integer(trim(read_text(folder / kData)));
+}
+
+RunFolder::RunFolder(const fs::path& path) : path_(path), lock_(open_folder(path)) {
+  if (lock_.get() < 0) fail("{}: cannot open this folder: {}", path, std::generic_category().message(errno));
+  // The kernel lifts the lock however the process ends. File systems without locks give another error, and go without.
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    fail("{}: another training is using this folder; stop it, or choose another folder", path);
+  }
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) {
+    if (is_unfinished_write(entry.path())) fs::remove(entry.path(), ignored);
+  }
+}
+
+void RunFolder::remove(const char* name) const {
+  std::error_code error;
+  fs::remove(path_ / name, error);
+  if (error) fail("{}: cannot remove: {}", path_ / name, error.message());
+}
+
+void RunFolder::remove_earlier_run() const {
+  for (const char* name : kRunFiles) remove(name);
+}
+
+void RunFolder::write_data_fingerprint(std::uint32_t fingerprint) const {
+  write_file(path_ / kData, fmt::format("{}\n", fingerprint));
+}
+
+void RunFolder::write_metrics(const RunState& state, const History& history, bool is_detector) const {
+  std::string text = is_detector ? "step,loss,learning_rate,map50,ap,ap50,ap75\n"
+                                 : "step,loss,learning_rate,top1,top5,validation_loss\n";
+  auto validation = history.validations.begin();
+  Index step = state.start_step;
+  for (const StepRecord& record : history.steps) {
+    text += fmt::format("{},{:.6g},{:.6g}", ++step, record.loss, record.rate);
+    if (validation == history.validations.end() || validation->step != step) {
+      text += is_detector ? ",,,,\n" : ",,,\n";
+      continue;
+    }
+    const Scores& scores = validation->scores;
+    text += is_detector
+                ? fmt::format(",{:.5f},{:.5f},{:.5f},{:.5f}\n", scores.map50, scores.ap, scores.ap50, scores.ap75)
+                : fmt::format(",{:.5f},{:.5f},{:.6g}\n", scores.top1, scores.top5, validation->loss);
+    ++validation;
+  }
+  write_file(path_ / kMetrics, text);
+}
+
+}  // namespace darkling
