@@ -3,6 +3,7 @@ project(Darkling VERSION 0.1.0 LANGUAGES CXX)
 
 option(DARKLING_TESTS "Build the tests" OFF)
 option(DARKLING_BENCHMARKS "Build the benchmarks" OFF)
+option(DARKLING_FUZZER "Build the libFuzzer target, which needs Clang" OFF)
 option(DARKLING_WERROR "Treat warnings as errors" OFF)
 option(DARKLING_ENGINE_ONLY "Build only the devices and their tests, which need no compiled library" OFF)
 set(DARKLING_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

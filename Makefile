@@ -2,7 +2,7 @@
 CMAKE_FLAGS ?=
 CTEST = ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
 
-.PHONY: all configure test demo lint test-sanitize test-aarch64 benchmarks clean
+.PHONY: all configure test demo lint test-sanitize test-threads test-aarch64 fuzz benchmarks clean
 
 all: configure
 	cmake --build build --target darkling_cli
@@ -20,8 +20,8 @@ demo: configure
 	cmake --build build --target darkling_cli compose_scenes
 	@demo/run
 
-lint: configure
-	@scripts/install-packages lint
+lint:
+	@scripts/install-packages build lint
 	@scripts/lint
 
 test-sanitize:
@@ -29,6 +29,18 @@ test-sanitize:
 	cmake --preset sanitize --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build build/sanitize --target darkling_tests
 	$(CTEST) build/sanitize
+
+test-threads:
+	@scripts/install-packages build
+	cmake --preset threads --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build build/threads --target darkling_tests
+	$(CTEST) build/threads -R '^(Threads|Loading|Models)\.|SeedAlone|RandomGraphs'
+
+fuzz:
+	@scripts/install-packages build fuzz
+	cmake --preset fuzz --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build build/fuzz --target darkling_fuzzer
+	@scripts/fuzz
 
 test-aarch64:
 	@scripts/install-packages build aarch64

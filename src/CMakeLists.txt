@@ -26,5 +26,6 @@ add_library(darkling::darkling ALIAS darkling)
 target_compile_features(darkling PUBLIC cxx_std_20)
 target_include_directories(darkling PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(darkling PRIVATE
-  darkling_engine nlohmann_json::nlohmann_json yaml-cpp ZLIB::ZLIB JPEG::JPEG PNG::PNG PkgConfig::EXIF PkgConfig::STB)
+  darkling_engine nlohmann_json::nlohmann_json yaml-cpp ZLIB::ZLIB JPEG::JPEG PNG::PNG TIFF::TIFF
+  PkgConfig::WEBP PkgConfig::EXIF PkgConfig::STB)
 target_compile_definitions(darkling PRIVATE DARKLING_FONT="${DARKLING_FONT}" DARKLING_VERSION="${PROJECT_VERSION}")

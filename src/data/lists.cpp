@@ -11,7 +11,8 @@ namespace darkling {
 namespace fs = std::filesystem;
 
 bool has_picture_extension(const fs::path& path) {
-  constexpr auto kExtensions = std::to_array<std::string_view>({".jpg", ".jpeg", ".jpe", ".jfif", ".png"});
+  constexpr auto kExtensions = std::to_array<std::string_view>(
+      {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm"});
   return std::ranges::find(kExtensions, extension_of(path)) != kExtensions.end();
 }
 

@@ -35,16 +35,6 @@ std::string_view activation_name(Activation activation) { return kNames.at(stati
 
 std::vector<std::string> activation_names() { return {kNames.begin(), kNames.end()}; }
 
-std::optional<float> negative_slope(Activation activation) {
-  switch (activation) {
-    case Activation::linear: return 1.0f;
-    case Activation::relu: return 0.0f;
-    case Activation::leaky: return 0.1f;
-    case Activation::relie: return 0.01f;
-    default: return std::nullopt;
-  }
-}
-
 float activate(Activation activation, float x) {
   switch (activation) {
     case Activation::linear:

@@ -41,6 +41,14 @@ float activate(Activation activation, float x);
 float activation_slope(Activation activation, float x);
 
 /// For the activations of the form max(x, a·x), the slope a.
-std::optional<float> negative_slope(Activation activation);
+constexpr std::optional<float> negative_slope(Activation activation) {
+  switch (activation) {
+    case Activation::linear: return 1.0f;
+    case Activation::relu: return 0.0f;
+    case Activation::leaky: return 0.1f;
+    case Activation::relie: return 0.01f;
+    default: return std::nullopt;
+  }
+}
 
 }  // namespace darkling

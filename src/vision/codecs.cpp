@@ -16,8 +16,13 @@ namespace {
 Decoded decode_by_content(std::string_view bytes) {
   if (bytes.starts_with("\xff\xd8\xff")) return decode_jpeg(bytes);
   if (bytes.starts_with("\x89PNG")) return decode_png(bytes);
+  if (bytes.starts_with("RIFF") && bytes.find("WEBP") == 8) return decode_webp(bytes);
+  if (bytes.starts_with("II") || bytes.starts_with("MM")) return decode_tiff(bytes);
+  if (bytes.starts_with("BM")) return decode_bmp(bytes);
+  if (bytes.size() > 1 && bytes[0] == 'P' && bytes[1] >= '1' && bytes[1] <= '6') return decode_pnm(bytes);
   if (bytes.empty()) fail("is empty; expected a picture");
-  fail("is {}not a picture in a known format (JPEG or PNG)", trim(bytes).starts_with('<') ? "a web page, " : "");
+  fail("is {}not a picture in a known format (JPEG, PNG, WebP, TIFF, BMP or PNM)",
+       trim(bytes).starts_with('<') ? "a web page, " : "");
 }
 
 }  // namespace

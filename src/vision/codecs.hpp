@@ -15,6 +15,10 @@ struct Decoded {
 
 Decoded decode_jpeg(std::string_view bytes);
 Decoded decode_png(std::string_view bytes);
+Decoded decode_webp(std::string_view bytes);
+Decoded decode_tiff(std::string_view bytes);
+Decoded decode_bmp(std::string_view bytes);
+Decoded decode_pnm(std::string_view bytes);
 
 std::string encode_jpeg(const Image& image, int quality);
 std::string encode_png(const Image& image);

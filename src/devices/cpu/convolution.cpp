@@ -2,28 +2,50 @@
 
 namespace darkling::cpu {
 
-const WinogradKernels* choose_winograd(const ConvolutionShape& shape, const Kernels& kernels) {
+namespace {
+
+// Measured prices of one vector, in vector multiply-adds.
+constexpr double kTransformCost = 10;  // Into or out of Winograd's points.
+constexpr double kExpansionCost = 10;  // From filters to points.
+constexpr double kStreamingCost = 13;  // From memory, which overlaps with computing.
+
+double winograd_cost(const WinogradKernels& method, const ConvolutionShape& shape, int lanes, FilterUse use) {
+  const Index tiles =
+      Index{shape.batch} * divide_up(shape.out.height, method.tile) * divide_up(shape.out.width, method.tile);
+  const double in_vectors = divide_up(shape.in.channels, lanes);
+  const double out_vectors = divide_up(shape.out.channels, lanes);
+  const auto uses = static_cast<double>(tiles);
+  const double per_filter_vector =
+      keeps_expanded_filters(method, shape, use)
+          ? std::max(uses, kStreamingCost)
+          : uses + kExpansionCost * static_cast<double>(divide_up(tiles, kTilesPerExpansion));
+  return method.points *
+         (per_filter_vector * shape.in.channels * out_vectors + kTransformCost * uses * (in_vectors + out_vectors));
+}
+
+}  // namespace
+
+bool keeps_expanded_filters(const WinogradKernels& method, const ConvolutionShape& shape, FilterUse use) {
+  // Changing filters would be written to memory and read back at every step, so only those that fit a cache are kept.
+  const Index most_floats = use == FilterUse::fixed ? 8 << 20 : 1 << 20;
+  return Index{method.points} * shape.in.channels * shape.out.channels <= most_floats;
+}
+
+const WinogradKernels* choose_winograd(const ConvolutionShape& shape, const Kernels& kernels, FilterUse use) {
+  const WinogradKernels* best = nullptr;
+  double least = static_cast<double>(shape.out_pixels()) * shape.window.taps() * shape.in.channels *
+                 divide_up(shape.out.channels, kernels.lanes);
   for (const WinogradKernels& method : kernels.winograd) {
     const auto fits = [&](const Slide& slide) {
       return slide.size == 3 && slide.dilation == 1 && slide.stride == method.stride;
     };
     if (shape.groups > 1 || !fits(shape.window.y) || !fits(shape.window.x)) continue;
-
-    // Costs in vector multiply-adds. The constants are the measured prices of one point of each transform.
-    constexpr double kInputTransform = 7;
-    constexpr double kOutputTransform = 6;
-    constexpr double kFilterTransform = 3;
-    const double tiles =
-        1.0 * shape.batch * divide_up(shape.out.height, method.tile) * divide_up(shape.out.width, method.tile);
-    const double in_vectors = divide_up(shape.in.channels, kernels.lanes);
-    const double out_vectors = divide_up(shape.out.channels, kernels.lanes);
-    const double product = shape.in.channels * out_vectors;
-    const double per_point =
-        tiles * (product + kInputTransform * in_vectors + kOutputTransform * out_vectors) + kFilterTransform * product;
-    if (method.points * per_point < static_cast<double>(shape.out_pixels()) * shape.window.taps() * product)
-      return &method;
+    if (const double cost = winograd_cost(method, shape, kernels.lanes, use); cost < least) {
+      least = cost;
+      best = &method;
+    }
   }
-  return nullptr;
+  return best;
 }
 
 std::unique_ptr<BandMethod> make_band_method(Processor& processor, const ConvolutionShape& shape,
@@ -34,14 +56,14 @@ std::unique_ptr<BandMethod> make_band_method(Processor& processor, const Convolu
 
 std::unique_ptr<ConvolutionMethod> make_convolution(Processor& processor, const ConvolutionShape& shape,
                                                     SharedFilters filters, FilterUse use) {
-  if (const WinogradKernels* method = choose_winograd(shape, processor.kernels)) {
+  if (const WinogradKernels* method = choose_winograd(shape, processor.kernels, use)) {
     return make_winograd(processor, *method, shape, std::move(filters), use);
   }
   return make_band_method(processor, shape, std::move(filters));
 }
 
 std::unique_ptr<FilterDeltaMethod> make_filter_deltas(const Kernels& kernels, const ConvolutionShape& shape) {
-  if (const WinogradKernels* method = choose_winograd(shape, kernels))
+  if (const WinogradKernels* method = choose_winograd(shape, kernels, FilterUse::changing))
     return make_winograd_deltas(kernels, *method, shape);
   return shape.is_depthwise() ? make_depthwise_deltas(kernels, shape) : make_direct_deltas(kernels, shape);
 }

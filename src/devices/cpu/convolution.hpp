@@ -44,7 +44,12 @@ class FilterDeltaMethod {
 };
 
 /// The Winograd method that beats the direct one for a shape, or null.
-const WinogradKernels* choose_winograd(const ConvolutionShape& shape, const Kernels& kernels);
+const WinogradKernels* choose_winograd(const ConvolutionShape& shape, const Kernels& kernels, FilterUse use);
+
+/// Whether a method's expanded filters are stored. If not, they are expanded in cache for each block of tiles.
+bool keeps_expanded_filters(const WinogradKernels& method, const ConvolutionShape& shape, FilterUse use);
+/// Enough tiles to make light of that expansion.
+inline constexpr Index kTilesPerExpansion = 64;
 
 std::unique_ptr<BandMethod> make_band_method(Processor& processor, const ConvolutionShape& shape,
                                              SharedFilters filters);

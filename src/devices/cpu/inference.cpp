@@ -4,13 +4,14 @@
 #include "base/error.hpp"
 #include "devices/cpu/bands.hpp"
 #include "devices/cpu/convolution.hpp"
+#include "devices/cpu/elementwise.hpp"
 #include "devices/cpu/plain_stages.hpp"
 
 namespace darkling::cpu {
 namespace {
 
 // A smaller tensor stays in cache anyway, so chaining across it would only repeat rows.
-Index kLeastChainedFloats = getenv("CH") ? atol(getenv("CH")) << 10 : 96 << 10;
+constexpr Index kLeastChainedFloats = 96 << 10;
 
 /// A convolution or a pool, with the nodes that are folded into it.
 struct Unit {
@@ -56,7 +57,7 @@ class FusionRules {
     }
     const ConvolutionShape shape = convolution_shape(graph_, *last.node, plan.request.batch);
     const auto* pool = next.as<MaxPool>();
-    if (choose_winograd(shape, kernels_) != nullptr) {
+    if (choose_winograd(shape, kernels_, FilterUse::fixed) != nullptr) {
       return pool != nullptr && halves(pool->window.y, shape.out.height) && halves(pool->window.x, shape.out.width);
     }
     if (shape.out.size() < kLeastChainedFloats) return false;
@@ -125,7 +126,7 @@ Stage convolution_stage(const Compilation& compilation, std::span<const float> p
   const TensorRef residual = units.back().residual ? compilation.value(*units.back().residual) : TensorRef{};
   Stage stage = {.name = describe(shape), .layer = first.layer, .operations = compilation.operations(step)};
 
-  if (units.size() == 1 || choose_winograd(shape, compilation.kernels()) != nullptr) {
+  if (units.size() == 1 || choose_winograd(shape, compilation.kernels(), FilterUse::fixed) != nullptr) {
     Folded folded = fold(compilation, parameters, units.front());
     const std::shared_ptr method =
         make_convolution(compilation.processor, shape, std::move(folded.filters), FilterUse::fixed);
@@ -146,6 +147,37 @@ Stage convolution_stage(const Compilation& compilation, std::span<const float> p
     stage.name += ", " + (unit.convolves() ? describe(convolution_shape(compilation.graph, *unit.node, 1)) : "maxpool");
   }
   return stage;
+}
+
+/// A batch norm that has no convolution to be folded into.
+Stage normalisation_stage(const Compilation& compilation, std::span<const float> parameters, ValueId value) {
+  const Node& node = compilation.plan.nodes[value];
+  const auto& op = std::get<BatchNorm>(node.op);
+  const auto padded_copy = [&](ParameterId id) {
+    std::vector<float> values(compilation.kernels().padded(node.shape.channels));
+    std::ranges::copy(compilation.graph.parameters()[id].in(parameters), values.begin());
+    return values;
+  };
+  std::vector<float> gain = padded_copy(op.scale);
+  std::ranges::transform(gain, padded_copy(op.variance), gain.begin(), [](float scale, float variance) {
+    return static_cast<float>(scale * BatchNorm::inverse_deviation(variance));
+  });
+  return {.name = "batch norm",
+          .layer = node.layer,
+          .run = [gain, mean = padded_copy(op.mean), shift = padded_copy(op.shift), in = compilation.input(node),
+                  out = compilation.value(value)](Frame& frame) {
+            for_each_run(frame, frame[out], {}, [&](Extent extent, Index first) {
+              frame.kernels().map(extent, {mean.data(), gain.data(), shift.data(), Activation::linear},
+                                  frame[in].pixels(first), frame[out].pixels(first));
+            });
+          }};
+}
+
+Stage stage_for(const Compilation& compilation, std::span<const float> parameters, const Step& step) {
+  const Node& first = compilation.plan.nodes[step.nodes.front()];
+  if (first.as<Convolution>() != nullptr) return convolution_stage(compilation, parameters, step);
+  if (first.as<BatchNorm>() != nullptr) return normalisation_stage(compilation, parameters, step.result());
+  return plain_forward(compilation, step.result());
 }
 
 struct Compiled {
@@ -187,11 +219,7 @@ std::unique_ptr<InferenceProgram> make_inference(Processor& processor, const Gra
                                                  std::span<const float> parameters, Plan plan) {
   const auto compiled = std::make_shared<Compiled>(Compiled{std::move(plan), {}});
   const Compilation compilation = {processor, graph, compiled->plan};
-  for (const Step& step : compiled->plan.forward) {
-    const bool convolves = graph[step.nodes.front()].as<Convolution>() != nullptr;
-    compiled->stages.push_back(convolves ? convolution_stage(compilation, parameters, step)
-                                         : plain_forward(compilation, step.result()));
-  }
+  for (const Step& step : compiled->plan.forward) compiled->stages.push_back(stage_for(compilation, parameters, step));
   compiled->stages.push_back(output_stage(compilation));
   return std::make_unique<Inference>(processor, compiled);
 }

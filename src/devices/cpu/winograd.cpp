@@ -6,14 +6,11 @@
 namespace darkling::cpu {
 namespace {
 
-// The transformed input of a block, which every panel passes over.
-constexpr Index kTransformedFloats = 56 << 10;
-// Transformed filters are 4 or 9 times as large. Up to this size they are kept. Beyond it, reading them from memory
-// costs more than expanding them again in cache, a few channels at a time.
-Index kKeptFloats = getenv("KEPT") ? atol(getenv("KEPT")) << 10 : 4 << 20;
-Index kExpandedFloats = getenv("EXP") ? atol(getenv("EXP")) << 10 : 36 << 10;
-// Enough tiles to make light of the expansion.
-Index kTilesPerExpansion = getenv("TPE") ? atol(getenv("TPE")) : 64;
+// Each block passes over all the filters. While those come from cache, a block is small enough to stay there itself.
+constexpr Index kCachedFilterFloats = 1 << 20;
+constexpr Index kTilesPerSmallBlock = 24;
+// Filters that are not kept are expanded this much at a time.
+constexpr Index kExpandedFloats = 36 << 10;
 
 class Winograd final : public ConvolutionMethod {
  public:
@@ -24,11 +21,10 @@ class Winograd final : public ConvolutionMethod {
         layout_(shape, processor.kernels),
         tiles_(all_tiles(method, shape)),
         filters_(std::move(filters)),
-        keeps_filters_(expanded_offset(layout_.panels()) <= kKeptFloats) {
+        keeps_filters_(keeps_expanded_filters(method, shape, use)) {
     const Index count = tiles_.range.size();
-    const Index rows = processor.kernels.tile_rows;
-    const Index fitting = kTransformedFloats / method.points / layout_.channels / rows * rows;
-    blocks_ = divide_up(count, keeps_filters_ ? std::clamp(fitting, 2 * rows, 4 * rows) : kTilesPerExpansion);
+    const bool filters_are_cached = keeps_filters_ && expanded_offset(layout_.panels()) <= kCachedFilterFloats;
+    blocks_ = divide_up(count, filters_are_cached ? kTilesPerSmallBlock : kTilesPerExpansion);
     shares_blocks_ = processor.threads.size() > 1 && blocks_ < 2 * processor.threads.size();
     if (!shares_blocks_) blocks_ = std::min(count, round_up(blocks_, processor.threads.size()));
 
@@ -46,7 +42,9 @@ class Winograd final : public ConvolutionMethod {
     }
   }
 
-  std::string name() const override { return "winograd"; }
+  std::string name() const override {
+    return "winograd " + std::to_string(method_.tile) + (keeps_filters_ ? "" : ", expanding");
+  }
 
   ScratchSize scratch() const override {
     return {.floats = sums_.size + expanded_.size + (shares_blocks_ ? 0 : inputs_.size),

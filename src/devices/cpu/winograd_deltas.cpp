@@ -8,8 +8,8 @@ namespace {
 
 // A task takes this many channels through this many tiles at a time. Fewer channels would transform the deltas too
 // often, fewer tiles would collapse the sums too often, and more of either would leave the cache.
-Index kChannels = getenv("DC") ? atol(getenv("DC")) : 96;
-Index kTiles = getenv("DT") ? atol(getenv("DT")) : 64;
+constexpr Index kChannels = 96;
+constexpr Index kTiles = 64;
 
 class WinogradDeltas final : public FilterDeltaMethod {
  public:

@@ -106,6 +106,12 @@ HWY_INLINE void with_activation(Activation activation, const Use& use) {
   }
 }
 
+HWY_NOINLINE inline void activate_vectors(Activation activation, Vector* vectors, int count) {
+  with_activation(activation, [=](auto function) {
+    for (int i = 0; i < count; ++i) vectors[i] = function.value(vectors[i]);
+  });
+}
+
 /// out = activation(x) + addend. Kernels whose registers are full run this over what they have just stored.
 HWY_NOINLINE inline void activate_pixels(Extent extent, Activation activation, Pixels x, Pixels addend, Pixels out) {
   with_activation(activation, [=](auto function) {

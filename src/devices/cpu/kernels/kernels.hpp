@@ -105,7 +105,7 @@ struct WinogradKernels {
   void (*collapse_filters)(const PointMatrices& from, const FilterTaps&);
 };
 
-using WinogradFamily = std::array<WinogradKernels, 2>;
+using WinogradFamily = std::array<WinogradKernels, 3>;
 
 /// Each works on one image. Filters are [tap][channels, padded to whole vectors].
 struct WindowKernels {

@@ -20,7 +20,7 @@ HWY_INLINE void butterfly(Vector even, float p, Vector odd, Vector* pair) {
 
 /// F(4,3): 36 products for 16 outputs in place of 144. The points are 0, ±a, ±b and ∞, with a = 1/√2 and b = √2,
 /// which have half the rounding error of the textbook's ±1 and ±2.
-struct UnitStride {
+struct LargeTile {
   static constexpr int kStride = 1;
   static constexpr int kOutputs = 4;
   static constexpr int kInputs = 6;
@@ -70,6 +70,44 @@ struct UnitStride {
     g[0] = u[0] + even_a + even_b;
     g[1] = fma(kScaleA * kA, u[1] - u[2], splat(kScaleB * kB) * (u[3] - u[4]));
     g[2] = fma(0.5f, even_a, fma(2, even_b, u[5]));
+  }
+};
+
+/// F(2,3): 16 products for 4 outputs in place of 36. On small, deep maps the filters are what costs, and these grow by
+/// 16/9 in place of 4.
+struct SmallTile {
+  static constexpr int kStride = 1;
+  static constexpr int kOutputs = 2;
+  static constexpr int kInputs = 4;
+  static constexpr int kPoints = 4;
+
+  static HWY_INLINE void input(const Vector* d, Vector* t) {
+    t[0] = d[0] - d[2];
+    butterfly(d[2], 1, d[1], t + 1);
+    t[3] = d[3] - d[1];
+  }
+
+  static HWY_INLINE void filter(const Vector* g, Vector* u) {
+    u[0] = g[0];
+    butterfly(splat(0.5f) * (g[0] + g[2]), 0.5f, g[1], u + 1);
+    u[3] = g[2];
+  }
+
+  static HWY_INLINE void output(const Vector* m, Vector* y) {
+    y[0] = m[0] + m[1] + m[2];
+    y[1] = m[1] - m[2] + m[3];
+  }
+
+  static HWY_INLINE void output_adjoint(const Vector* y, Vector* m) {
+    m[0] = y[0];
+    butterfly(y[0], 1, y[1], m + 1);
+    m[3] = y[1];
+  }
+
+  static HWY_INLINE void filter_adjoint(const Vector* u, Vector* g) {
+    g[0] = fma(0.5f, u[1] + u[2], u[0]);
+    g[1] = splat(0.5f) * (u[1] - u[2]);
+    g[2] = fma(0.5f, u[1] + u[2], u[3]);
   }
 };
 

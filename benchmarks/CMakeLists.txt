@@ -1,0 +1,11 @@
+add_custom_target(benchmarks)
+
+function(darkling_benchmark name)
+  add_executable(${name}_benchmark ${name}.cpp)
+  target_link_libraries(${name}_benchmark PRIVATE darkling darkling_engine ${ARGN})
+  add_dependencies(benchmarks ${name}_benchmark)
+endfunction()
+
+pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
+darkling_benchmark(gemm PkgConfig::OPENBLAS)
+darkling_benchmark(scaling)

@@ -1,0 +1,95 @@
+// Whether time and memory grow in line with the job. Each job runs at a tenth of its size and in full.
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <functional>
+
+#include "base/files.hpp"
+#include "base/random.hpp"
+#include "base/stopwatch.hpp"
+#include "darkling/train.hpp"
+#include "data/findings.hpp"
+#include "vision/codecs.hpp"
+#include "vision/nms.hpp"
+
+namespace darkling {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Usage {
+  double seconds;
+  double megabytes;
+};
+
+/// In a process of its own, so that the peak is this job's.
+Usage measure(const std::function<void()>& job) {
+  const Stopwatch stopwatch;
+  const pid_t child = fork();
+  if (child == 0) {
+    job();
+    _exit(0);
+  }
+  int status = 0;
+  rusage usage{};
+  if (wait4(child, &status, 0, &usage) != child || status != 0) fail("a job failed");
+  return {stopwatch.seconds(), static_cast<double>(usage.ru_maxrss) / 1e3};
+}
+
+void compare(std::string_view name, int size, const std::function<void(int)>& job) {
+  const Usage small = measure([&] { job(size / 10); });
+  const Usage large = measure([&] { job(size); });
+  fmt::print("{:<16} {:>8} {:>8.2f} s {:>5.0f} MB   x{:.1f} time, x{:.1f} memory\n", name, size, large.seconds,
+             large.megabytes, large.seconds / small.seconds, large.megabytes / small.megabytes);
+  static_cast<void>(std::fflush(stdout));
+}
+
+void check_all(const fs::path& data, int expected) {
+  const CheckReport report = check({.data = data});
+  if (!report.faults.empty() || report.training_samples + report.validation_samples != expected)
+    fail("{} did not check out", data);
+}
+
+void run(const fs::path& scratch) {
+  constexpr int kPictures = 100'000;
+  const std::string picture = encode_png(allocate_image(8, 8, 3));
+  for (int i = 0; i < kPictures; ++i) {
+    const fs::path folder = scratch / (i < kPictures / 10 ? "all/tenth" : "all/rest");
+    make_folder(folder);
+    std::ofstream(folder / fmt::format("{}.png", i)) << picture;
+    std::ofstream(folder / fmt::format("{}.txt", i)) << "0 .5 .5 .2 .2\n";
+  }
+  for (const int lines : {kPictures, 10 * kPictures}) {
+    std::ofstream list(scratch / fmt::format("{}.list", lines));
+    for (int i = 0; i < lines; ++i) list << fmt::format("all/tenth/{}.png\n", i % (kPictures / 10));
+  }
+  compare("check a folder", kPictures,
+          [&](int size) { check_all(scratch / (size == kPictures ? "all" : "all/tenth"), size); });
+  compare("check a list", 10 * kPictures, [&](int size) { check_all(scratch / fmt::format("{}.list", size), size); });
+  // The worst case for the plain method: one class, and most boxes survive.
+  compare("NMS", kPictures, [](int size) {
+    Random random(0);
+    const float side = 1 / std::sqrt(static_cast<float>(size));
+    std::vector<ScoredBox> boxes(size);
+    for (ScoredBox& box : boxes)
+      box = {0,
+             {random.uniform(), random.uniform(), side * random.uniform(0.5f, 2), side * random.uniform(0.5f, 2)},
+             random.uniform()};
+    if (suppress(boxes, {true}, 0.45f).size() < boxes.size() / 2) fail("too few boxes survived");
+  });
+}
+
+}  // namespace
+}  // namespace darkling
+
+int main() try {
+  const std::filesystem::path scratch =
+      std::filesystem::temp_directory_path() / fmt::format("darkling-scaling-{}", getpid());
+  darkling::run(scratch);
+  std::filesystem::remove_all(scratch);
+} catch (const std::exception& error) {
+  static_cast<void>(std::fputs(error.what(), stderr));
+  return 1;
+}

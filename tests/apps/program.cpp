@@ -1,0 +1,39 @@
+#include "apps/program.hpp"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+namespace darkling::test {
+
+Process::Process(const Folder& folder, const std::string& arguments, const std::string& prelude) {
+  std::string script =
+      fmt::format("cd '{}'; exec >'{}' 2>'{}'; {}\nexec '{}' {}", folder.path(), streams_.write("out", ""),
+                  streams_.write("errors", ""), prelude, DARKLING_PROGRAM, arguments);
+  std::string shell = "/bin/sh";
+  std::string option = "-c";
+  const std::array<char*, 4> words = {shell.data(), option.data(), script.data(), nullptr};
+  if (posix_spawn(&id_, shell.c_str(), nullptr, nullptr, words.data(), environ) != 0) fail("cannot start {}", script);
+}
+
+void Process::send(int signal) const { kill(id_, signal); }
+
+void Process::await_message(std::string_view text) const {
+  siginfo_t ended{};
+  while (read_file(streams_ / "errors").find(text) == std::string::npos && ended.si_pid == 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    waitid(P_PID, id_, &ended, WEXITED | WNOHANG | WNOWAIT);
+  }
+}
+
+Outcome Process::wait() const {
+  int status = 0;
+  waitpid(id_, &status, 0);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(streams_ / "out"),
+          read_file(streams_ / "errors")};
+}
+
+}  // namespace darkling::test

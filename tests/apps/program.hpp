@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "support/support.hpp"
+
+namespace darkling::test {
+
+struct Outcome {
+  int status;  // Negative for the signal that killed it.
+  std::string out;
+  std::string errors;
+};
+
+/// The darkling program, running in a folder. `prelude` is shell text to run first, such as a ulimit.
+class Process {
+ public:
+  Process(const Folder& folder, const std::string& arguments, const std::string& prelude = "");
+
+  void send(int signal) const;
+  /// Returns once standard error holds this text, or the program has ended.
+  void await_message(std::string_view text) const;
+  Outcome wait() const;
+
+ private:
+  Folder streams_;
+  pid_t id_ = 0;
+};
+
+inline Outcome darkling(const Folder& folder, const std::string& arguments, const std::string& prelude = "") {
+  return Process(folder, arguments, prelude).wait();
+}
+
+}  // namespace darkling::test

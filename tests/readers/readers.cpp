@@ -1,0 +1,107 @@
+#include "readers/readers.hpp"
+
+#include <fstream>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "darkling/inspect.hpp"
+#include "data/coco.hpp"
+#include "data/labels.hpp"
+#include "data/lists.hpp"
+#include "formats/cfg.hpp"
+#include "formats/weights.hpp"
+#include "train/checkpoint.hpp"
+#include "vision/codecs.hpp"
+
+namespace darkling::test {
+namespace {
+
+constexpr const char* kSampleCfg =
+    "[net]\nwidth=16\nheight=16\nchannels=3\npolicy=steps\nsteps=1,2\nscales=.1,.1\n"
+    "[convolutional]\nbatch_normalize=1\nfilters=4\nsize=3\nstride=2\npad=1\ndilation=1\ngroups=1\nactivation=mish\n"
+    "[maxpool]\nsize=2\nstride=2\npadding=1\n[upsample]\nstride=2\n[shortcut]\nfrom=0\n[route]\nlayers=-1,0\ngroups="
+    "2\ngroup_id=1\n"
+    "[dropout]\n[avgpool]\n[scale_channels]\nfrom=0\n[crop]\ncrop_width=4\ncrop_height=4\n[connected]\noutput=3\n["
+    "softmax]\n[cost]\n"
+    "[route]\nlayers=0\n[conv]\nfilters=6\n[yolo]\nmask=1\nnum=2\nanchors=1,2,3,4\nclasses=1\n";
+
+/// What is accepted must also plan, and run if it is small.
+void read_and_run_cfg(const std::filesystem::path& file) {
+  const LoadOptions options = {Device("cpu", 1)};
+  std::vector<std::string> faults;
+  if (!try_build_network(read_cfg(file), faults, {})) fail("{}", faults.at(0));
+  const NetworkInfo info = describe(file, options);
+  if (info.operations < 1e6 && info.inference_bytes < 200'000) bench({file}, {.seconds = 0}, options);
+}
+
+void read_data(const std::filesystem::path& file) {
+  Findings findings;
+  open_dataset(file, {}, findings);
+}
+
+/// A path in fuzzed text may be any folder on the machine, which must not be walked.
+void read_local_data(const std::filesystem::path& file) {
+  const std::string text = read_text(file);
+  if (text.find_first_of("/\\") != std::string::npos || text.find("..") != std::string::npos) fail("leaves the folder");
+  read_data(file);
+}
+
+void read_sound_labels(const std::filesystem::path& file) {
+  Findings findings;
+  for (const auto& [id, box] : parse_labels(read_text(file), file, 3, findings)) {
+    ensure(id >= 0 && id < 3 && box.area() > 0 && box.left() > -1e-6f && box.bottom() < 1.000001f,
+           "accepted boxes are sound");
+  }
+  findings.raise({});
+}
+
+}  // namespace
+
+std::vector<Reader> all_readers(const std::filesystem::path& folder) {
+  using Path = const std::filesystem::path&;
+  const Network network = build_network(parse_cfg(kSampleCfg, "net.cfg"));
+  write_weights(folder / "weights", network, initial_parameters(network.graph, Random(0)), 0);
+  write_checkpoint(folder / "checkpoint", {{.step = 1, .pass_size = 1}, {{{1, 1}}, {{}}}, {{{1, 2, 3}}}});
+  save_npy(folder / "npy", {{2, 3}, {1, 2, 3, 4, 5, 6}});
+  write_file(folder / "a.png", "");
+  write_file(folder / "a.txt", "0 .5 .5 .1 .1");
+  write_file(folder / "a.list", "a.png");
+  write_file(folder / "a.names", "a\nb");
+  return {
+      {"cfg", kSampleCfg, read_and_run_cfg},
+      {"weights", read_file(folder / "weights"),
+       [network](Path file) {
+         std::vector<float> parameters(network.graph.parameter_count());
+         read_starting_weights(file, network, parameters);
+         read_weights(file, network);
+       }},
+      {"checkpoint", read_file(folder / "checkpoint"), read_checkpoint},
+      {"npy", read_file(folder / "npy"), load_npy},
+      {"idx", {0, 0, 8, 2, 0, 0, 0, 1, 0, 0, 0, 2, 7, 9}, read_idx},
+      {"pnm", "3\n# c\n2 1 255\n1 2 3 4 5 6", [](Path file) { decode_picture("P" + read_file(file), 3); }},
+      {"labels", "0 0.5 0.5 0.25 0.25\r\n2.0;0,1;0,1;2e-1;0,2\n", read_sound_labels},
+      {"lists", "a.png\n\"a.png\"\n",
+       [](Path file) { ensure(read_list(file).size() <= read_names(file).size(), "a line is one entry"); }},
+      {"data", "classes=2\ntrain=a.list\nvalid = a.list # c\nnames=a.names\n#labels=a.names\n", read_local_data,
+       "input.data"},
+      {"yaml", "path: .\ntrain: [a.list]\nval: a.list\nnames:\n  0: a\n  1: b\n", read_local_data, "input.yaml"},
+      {"coco",
+       R"({"images":[{"id":1,"file_name":"a"}],"categories":[{"id":2}],"annotations":[{"image_id":1,"category_id":2,"bbox":[1,2,3,4],"iscrowd":0}]})",
+       [](Path file) { CocoAnnotations(file, 1).entry_for("a"); }},
+  };
+}
+
+bool feed(const Reader& reader, const std::filesystem::path& folder, std::string_view bytes) {
+  const std::filesystem::path file = folder / reader.file_name;
+  // Truncating a file in place makes ext4 flush it.
+  std::filesystem::remove(file);
+  std::ofstream(file, std::ios::binary) << bytes;
+  try {
+    reader.read(file);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace darkling::test

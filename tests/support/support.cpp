@@ -1,0 +1,97 @@
+#include "support/support.hpp"
+
+#include <cstdlib>
+
+#include "vision/codecs.hpp"
+#include "vision/pixels.hpp"
+
+namespace darkling::test {
+
+Folder::Folder() {
+  std::string pattern = fs::temp_directory_path() / "darkling-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) fail("cannot make {}", pattern);
+  path_ = pattern;
+}
+
+Folder::~Folder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+fs::path Folder::write(const fs::path& name, std::string_view bytes) const {
+  fs::path path = path_ / name;
+  make_folder(path.parent_path());
+  write_file(path, bytes);
+  return path;
+}
+
+std::string cfg_text(std::string_view words) {
+  std::string text(words);
+  std::ranges::replace(text, ' ', '\n');
+  return text;
+}
+
+Network network_of(std::string_view words) { return build_network(parse_cfg(cfg_text(words), "net.cfg")); }
+
+Image plain_image(Size size, std::array<std::uint8_t, 3> colour) {
+  Image image = allocate_image(size.width, size.height, 3);
+  for (std::size_t i = 0; i < image.pixels.size(); ++i) image.pixels[i] = colour[i % 3];
+  return image;
+}
+
+fs::path write_squares(const Folder& folder, int count) {
+  Random random(count);
+  for (int i = 0; i < count; ++i) {
+    const Size size = {random.between(40, 56), random.between(40, 56)};
+    const int side = random.between(14, 20);
+    const int left = random.between(0, size.width - side);
+    const int top = random.between(0, size.height - side);
+    Image image = plain_image(size, {90, 90, 90});
+    paste(i % 2 == 0 ? plain_image({side, side}, {250, 0, 0}) : plain_image({side, side}, {0, 250, 0}), image, left,
+          top);
+    folder.write(fmt::format("squares/{:02}.png", i), encode_png(image));
+    folder.write(fmt::format("squares/{:02}.txt", i),
+                 fmt::format("{} {} {} {} {}\n", i % 2, (left + side / 2.0) / size.width,
+                             (top + side / 2.0) / size.height, 1.0 * side / size.width, 1.0 * side / size.height));
+  }
+  return folder.write("squares/squares.names", "red\ngreen\n").parent_path();
+}
+
+fs::path write_colours(const Folder& folder, int count) {
+  for (int i = 0; i < count; ++i) {
+    const auto strong = static_cast<std::uint8_t>(150 + 3 * i);
+    folder.write(fmt::format("colours/red/{}.png", i), encode_png(plain_image({12, 10}, {strong, 60, 60})));
+    folder.write(fmt::format("colours/green/{}.png", i), encode_png(plain_image({10, 14}, {60, strong, 60})));
+  }
+  return folder / "colours";
+}
+
+std::string tiny_detector(std::string_view net, std::string_view head, int classes) {
+  const auto convolution = [](int filters, int stride) {
+    return fmt::format("[convolutional] batch_normalize=1 filters={} size=3 stride={} pad=1 activation=leaky ", filters,
+                       stride);
+  };
+  return cfg_text(
+      fmt::format("[net] {} width=32 height=32 channels=3 batch=8 subdivisions=2 learning_rate=0.01 max_batches=12 ",
+                  net) +
+      convolution(8, 2) + convolution(16, 2) + convolution(16, 2) + convolution(16, 1) +
+      fmt::format("[convolutional] filters={} activation=linear [yolo] {} anchors=12,12 num=1 classes={}", 5 + classes,
+                  head, classes));
+}
+
+std::string tiny_classifier(std::string_view net) {
+  return cfg_text(
+      fmt::format("[net] {} width=8 height=8 channels=3 batch=4 learning_rate=0.1 max_batches=40 max_crop=10 "
+                  "[convolutional] batch_normalize=1 filters=4 size=3 pad=1 activation=leaky [dropout] probability=0.1 "
+                  "[avgpool] [connected] output=2 activation=linear [softmax]",
+                  net));
+}
+
+TrainOptions squares_project(const Folder& folder, std::string_view net, std::string_view head) {
+  return {.data = write_squares(folder, 20),
+          .out = folder / "run",
+          .cfg = folder.write("net.cfg", tiny_detector(net, head)),
+          .device = Device("cpu", 1)};
+}
+
+}  // namespace darkling::test

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "darkling/darkling.hpp"
+#include "formats/cfg.hpp"
+
+namespace darkling::test {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::FloatNear;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+using ::testing::Pointwise;
+using ::testing::SizeIs;
+
+/// A folder that lasts as long as the test.
+class Folder {
+ public:
+  Folder();
+  ~Folder();
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+
+  const fs::path& path() const { return path_; }
+  fs::path operator/(const fs::path& name) const { return path_ / name; }
+  /// Makes the folders on the way.
+  fs::path write(const fs::path& name, std::string_view bytes) const;
+
+ private:
+  fs::path path_;
+};
+
+/// The text of the Error that `work` throws.
+template <class Work>
+std::string error_of(const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "(nothing was thrown)";
+}
+
+template <class... Pieces>
+auto Mentions(const Pieces&... pieces) {
+  return AllOf(HasSubstr(pieces)...);
+}
+
+/// In cfgs written for tests, a space starts a new line.
+std::string cfg_text(std::string_view words);
+Network network_of(std::string_view words);
+
+/// A picture of one colour.
+Image plain_image(Size size, std::array<std::uint8_t, 3> colour);
+
+/// Pictures of one red or green square on grey, each with its label file, and a names file.
+fs::path write_squares(const Folder& folder, int count);
+/// Folders of reddish and of greenish pictures.
+fs::path write_colours(const Folder& folder, int count);
+
+/// Small enough to train within a test. `net` and `head` are extra keys.
+std::string tiny_detector(std::string_view net = "", std::string_view head = "", int classes = 2);
+std::string tiny_classifier(std::string_view net = "");
+
+/// Squares, a cfg for them, and a run folder that does not exist yet.
+TrainOptions squares_project(const Folder& folder, std::string_view net = "", std::string_view head = "");
+
+}  // namespace darkling::test

@@ -1,0 +1,212 @@
+// Whole training runs.
+#include "api/internals.hpp"
+#include "formats/weights.hpp"
+#include "support/support.hpp"
+#include "train/learner.hpp"
+#include "train/run_folder.hpp"
+
+namespace darkling::test {
+namespace {
+
+std::string trained_bytes(const TrainOptions& options) {
+  EXPECT_TRUE(train(options).finished);
+  return read_file(options.out / "final.weights") + read_file(options.out / "metrics.csv");
+}
+
+TEST(Runs, ADetectorLearnsAndItsFolderIsAModel) {
+  const Folder folder;
+  TrainOptions options = squares_project(folder, "max_batches=400 policy=sgdr burn_in=20");
+  const TrainResult result = train(options);
+  ASSERT_TRUE(result.validation);
+  EXPECT_GT(result.validation->scores.map50, 0.9);
+
+  const Model model(ModelFiles::in_folder(options.out));
+  const std::vector<Detection> found = model.detect(load_image(options.data / "03.png"));
+  ASSERT_THAT(found, Not(IsEmpty()));
+  EXPECT_EQ(found[0].label, "green");
+  const Evaluation evaluation = model.evaluate(options.data, {.results = folder / "results.json"});
+  EXPECT_EQ(evaluation.samples, 4) << "only what was held out";
+  EXPECT_GE(evaluation.scores.map50, result.validation->scores.map50);
+  EXPECT_THAT(read_file(folder / "results.json"), Mentions("image_id", "bbox"));
+}
+
+TEST(Runs, AClassifierLearnsFromFoldersWithoutACfg) {
+  const Folder folder;
+  std::string notes;
+  const TrainOptions options = {.data = write_colours(folder, 10),
+                                .out = folder / "run",
+                                .steps = 20,
+                                .on_message = [&](const std::string& note) { notes += note; }};
+  EXPECT_EQ(train(options).validation->scores.top1, 1);
+  EXPECT_THAT(notes, HasSubstr("classifier template"));
+  EXPECT_EQ(Model(ModelFiles::in_folder(options.out)).classify(plain_image({30, 30}, {170, 60, 60}))[0].label, "red");
+}
+
+TEST(Runs, TextTeachesTheNextCharacter) {
+  const Folder folder;
+  std::string text;
+  for (int i = 0; i < 50; ++i) text += "abc ";
+  const TrainOptions options = {
+      .data = folder.write("text.txt", text),
+      .out = folder / "run",
+      .cfg = folder.write(
+          "net.cfg",
+          cfg_text("[net] inputs=128 batch=8 learning_rate=1 [conn] output=128 activation=linear [softmax]")),
+      .steps = 30};
+  EXPECT_EQ(train(options).validation->scores.top1, 1);
+}
+
+TEST(Runs, TheSeedAloneDecidesTheBytes) {
+  const Folder folder;
+  TrainOptions options = squares_project(folder, "mosaic=1 hue=.1 blur=1 gaussian_noise=5", "random=1");
+  options.overwrite = true;
+  const std::string on_one_thread = trained_bytes(options);
+  options.device = Device("cpu", 3);
+  options.cache_bytes = 0;
+  EXPECT_TRUE(trained_bytes(options) == on_one_thread);
+  options.seed = 1;
+  EXPECT_FALSE(trained_bytes(options) == on_one_thread);
+}
+
+TEST(Runs, AResumedRunEqualsAnUnbrokenOne) {
+  for (const char* keys : {"mosaic=1 policy=random", "adam=1 ema_alpha=.9"}) {
+    const Folder folder;
+    TrainOptions options = squares_project(folder, fmt::format("{} max_batches=24", keys), "random=1");
+    options.seed = 7;
+    const std::string unbroken = trained_bytes(options);
+    const fs::path first = std::exchange(options.out, folder / "broken");
+    options.on_progress = [](const Progress& progress) { return progress.step % 7 != 0; };
+    EXPECT_EQ(train(options).step, 7);
+    EXPECT_NO_THROW(Model(ModelFiles::in_folder(options.out)));
+    options.resume = true;
+    options.seed = 99;
+    EXPECT_EQ(train(options).step, 14);
+    options.on_progress = {};
+    EXPECT_TRUE(trained_bytes(options) == unbroken) << keys;
+    EXPECT_TRUE(read_file(first / "checkpoint") == read_file(options.out / "checkpoint")) << keys;
+  }
+}
+
+TEST(Runs, NothingIsOverwrittenUnasked) {
+  const Folder folder;
+  TrainOptions options = squares_project(folder);
+  const std::string first = trained_bytes(options);
+  EXPECT_THAT(error_of([&] { train(options); }), Mentions("--resume", "--overwrite"));
+  options.overwrite = true;
+  options.weights = options.out / "final.weights";
+  EXPECT_THAT(error_of([&] { train(options); }), HasSubstr("is an input"));
+  options.weights.clear();
+  const RunFolder in_use(options.out);
+  EXPECT_THAT(error_of([&] { train(options); }), HasSubstr("another training"));
+  EXPECT_TRUE(first.starts_with(read_file(options.out / "final.weights")));
+}
+
+TEST(Runs, ADamagedCheckpointIsRefused) {
+  const Folder folder;
+  TrainOptions options = squares_project(folder);
+  train(options);
+  options.resume = true;
+  const std::string whole = read_file(options.out / "checkpoint");
+  const auto error_with = [&](std::string bytes, std::size_t at) {
+    ++bytes[at];
+    write_file(options.out / "checkpoint", bytes);
+    return error_of([&] { train(options); });
+  };
+  EXPECT_THAT(error_with(whole, whole.size() / 2), HasSubstr("checksum"));
+  EXPECT_THAT(error_with(whole, 8), HasSubstr("version 2"));
+  EXPECT_THAT(error_with(whole.substr(0, 500), 20), HasSubstr("cut short"));
+}
+
+TEST(Runs, DivergenceStopsWithItsCauseAndSavesNothingBad) {
+  const Folder folder;
+  const TrainOptions options = squares_project(folder, "learning_rate=1e12");
+  EXPECT_THAT(error_of([&] { train(options); }), Mentions("since step", "learning_rate"));
+  EXPECT_FALSE(fs::exists(options.out / "final.weights"));
+  EXPECT_TRUE(std::ranges::all_of(read_checkpoint(options.out / "checkpoint").slots[0],
+                                  [](float value) { return std::isfinite(value); }));
+}
+
+TEST(Runs, OneBadStepIsSkipped) {
+  const Folder folder;
+  save_npy(folder / "x.npy", {{3, 1}, {1, 3e38f, 1}});
+  save_npy(folder / "y.npy", {{3, 1}, {1, 1, 1}});
+  const fs::path cfg = folder.write(
+      "net.cfg", cfg_text("[net] inputs=1 learning_rate=.25 momentum=0 decay=0 [conn] activation=linear [cost]"));
+  const Network network = build_network(read_cfg(cfg));
+  write_weights(folder / "start", network, std::array{0.0f, 0.0f}, 0);
+  train({.data = folder.path(),
+         .out = folder / "run",
+         .cfg = cfg,
+         .weights = folder / "start",
+         .steps = 3,
+         .shuffle = false});
+  EXPECT_THAT(read_weights(folder / "run/final.weights", network), ElementsAre(0.375f, 0.375f));
+}
+
+TEST(Runs, FrozenLayersKeepEveryValue) {
+  const Folder folder;
+  TrainOptions options = squares_project(folder);
+  train(options);
+  std::string cfg = tiny_detector();
+  options.cfg = folder.write("frozen.cfg", cfg.insert(cfg.find("filters=16"), "stopbackward=1\n"));
+  options.weights = std::exchange(options.out, folder / "tuned") / "final.weights";
+  train(options);
+  const std::string before = read_file(options.weights);
+  const std::string after = read_file(options.out / "final.weights");
+  constexpr std::size_t kFirstLayerBytes = std::size_t{8} * 31 * 4;
+  EXPECT_TRUE(before.substr(20, kFirstLayerBytes) == after.substr(20, kFirstLayerBytes));
+  EXPECT_FALSE(before == after);
+}
+
+TEST(Runs, TheAverageReplacesTheWeightsAThousandStepsBeforeTheEnd) {
+  const Folder folder;
+  save_npy(folder / "x.npy", {{1, 1}, {0}});
+  save_npy(folder / "y.npy", {{1, 1}, {1e6f}});
+  // With an L1 cost the bias grows by 1 a step. Steps 1003 and 1004 are averaged, from 1002: to 1002.5, then 1003.25.
+  const fs::path cfg = folder.write("net.cfg", cfg_text("[net] inputs=1 learning_rate=1 momentum=0 max_batches=2004 "
+                                                        "ema_alpha=.5 [conn] activation=linear [cost] type=L1"));
+  train({.data = folder.path(), .out = folder / "run", .cfg = cfg, .steps = 1005, .shuffle = false});
+  EXPECT_EQ(read_weights(folder / "run/final.weights", build_network(read_cfg(cfg)))[0], 1004.25f);
+}
+
+TEST(Runs, PassesShrinkToFitTheMemory) {
+  const CfgFile cfg = parse_cfg(tiny_detector("width=512 height=512 batch=24 subdivisions=1"), "net.cfg");
+  const Device device;
+  const auto size_within = [&](Index megabytes) {
+    return choose_pass_size(backend_of(device), cfg, build_network(cfg), false, megabytes << 20);
+  };
+  EXPECT_EQ(size_within(4000), 24);
+  EXPECT_THAT(size_within(250), ::testing::AnyOf(4, 6, 8, 12));
+  EXPECT_EQ(size_within(1), 1);
+}
+
+TEST(Runs, AllFaultsComeAtOnceAndBeforeAnythingIsWritten) {
+  const Folder folder;
+  TrainOptions options = squares_project(folder);
+  folder.write("squares/01.txt", "0 .5 .5 .1 .1\n7 .5 .5 .1 .1");
+  folder.write("squares/02.png", "not a picture");
+  const CheckReport report = check(options);
+  EXPECT_THAT(report.faults, ElementsAre(HasSubstr("01.txt:2"), HasSubstr("02.png")));
+  EXPECT_EQ(report.classes[1].training + report.classes[1].validation, 9);
+  EXPECT_THAT(error_of([&] { train(options); }), Mentions("01.txt:2", "02.png"));
+  EXPECT_FALSE(fs::exists(options.out));
+  options.skip_faulty = true;
+  EXPECT_TRUE(train(options).finished);
+}
+
+TEST(Runs, NamesStayTextInTheReport) {
+  const Folder folder;
+  TrainOptions options = squares_project(folder);
+  options.names = folder.write("odd.names", "<script>alert(1)</script>\n\"&'");
+  for (const fs::path& file : list_folder(options.data))
+    fs::rename(file, options.data / ("<b>" + file.filename().native()));
+  train(options);
+  EXPECT_THAT(read_file(options.out / "report.html"),
+              AllOf(Mentions("&#60;script&#62;", "&#60;b&#62;", "<svg", "data:image/jpeg"), Not(HasSubstr("<script")),
+                    Not(HasSubstr("<b>0"
+                                  "1.png")),
+                    Not(HasSubstr("http:"))));
+}
+
+}  // namespace
+}  // namespace darkling::test
