@@ -73,7 +73,7 @@ class Scene {
 
   std::string labels() const {
     std::string text;
-    for (const auto& [id, box] : boxes_)
+    for (const auto& [id, box, identity] : boxes_)
       text += fmt::format("{} {:.4f} {:.4f} {:.4f} {:.4f}\n", id, box.x, box.y, box.width, box.height);
     return text;
   }

@@ -25,6 +25,9 @@ struct Arguments {
   DetectOptions detect;
   int top = 5;
   int count = 16;
+  bool sequence = false;
+  GenerateOptions generate;
+  DreamOptions dream;
   TrainOptions train;
   EvaluateOptions evaluate;
   BenchOptions bench;
@@ -39,6 +42,8 @@ class UsageError : public std::runtime_error {
 // Each returns the exit status.
 int detect_command(const Arguments& arguments);
 int classify_command(const Arguments& arguments);
+int generate_command(const Arguments& arguments);
+int dream_command(const Arguments& arguments);
 int run_command(const Arguments& arguments);
 int eval_command(const Arguments& arguments);
 int train_command(const Arguments& arguments);

@@ -53,6 +53,18 @@ Model load_only_model(const Arguments& arguments) {
   return Model(model.files, load_options(arguments));
 }
 
+void require_new_file(const Arguments& arguments) {
+  std::error_code ignored;
+  if (fs::exists(arguments.out, ignored) && !arguments.train.overwrite) {
+    throw Error(arguments.out.native() + ": exists already; choose another name, or give --overwrite");
+  }
+}
+
+void print_written(const Arguments& arguments) {
+  if (arguments.json) return print_json({{"file", arguments.out.native()}});
+  print_line(arguments.out.native());
+}
+
 void make_output_folder(const fs::path& folder) {
   std::error_code error;
   if (!folder.empty()) fs::create_directories(folder, error);

@@ -21,6 +21,9 @@ TrainOptions train_options(const Arguments& arguments);
 /// For commands that take a model and nothing more.
 Model load_only_model(const Arguments& arguments);
 
+/// Refuses to replace --out unasked.
+void require_new_file(const Arguments& arguments);
+void print_written(const Arguments& arguments);
 void make_output_folder(const std::filesystem::path& folder);
 
 }  // namespace darkling::cli

@@ -31,6 +31,7 @@ class Grammar {
     app_.set_version_flag("--version", std::string(version()));
     app_.require_subcommand(1);
     add_model_commands();
+    add_creative_commands();
     add_training_commands();
     add_inspection_commands();
   }
@@ -120,7 +121,7 @@ class Grammar {
     add_words(run, "MODEL", kModelHelp, 1, 2);
     add_path(run, "--input", arguments_.input, "A .npy file of N x C x H x W values")->required();
     add_path(run, "--output", arguments_.out, "A folder for one <layer index>.npy per output layer")->required();
-    run.add_flag("--sequence")->description("Feed the N axis as time");
+    run.add_flag("--sequence", arguments_.sequence, "Feed the N axis as time");
     add_size(run);
 
     CLI::App& eval =
@@ -129,6 +130,31 @@ class Grammar {
     add_data(eval)->required();
     add_path(eval, "--coco", arguments_.evaluate.coco, "COCO annotations, in place of the label files");
     add_path(eval, "--results", arguments_.evaluate.results, "Write the detections here, as COCO's JSON");
+  }
+
+  void add_creative_commands() {
+    CLI::App& generate = command("generate", "Write text with a character model", generate_command,
+                                 "generate runs/plays --prompt ROMEO:");
+    add_words(generate, "MODEL", kModelHelp, 1, 2);
+    generate.add_option("--prompt", arguments_.generate.prompt, "The text to go on from");
+    generate.add_option("--length", arguments_.generate.length, "How many bytes to write")
+        ->check(CLI::Range(0, 1 << 30));
+    generate.add_option("--temperature", arguments_.generate.temperature, "Lower is safer, higher is wilder")
+        ->check(CLI::Range(0.0, 100.0));
+    generate.add_option("--seed", arguments_.generate.seed, "The same seed gives the same text");
+
+    CLI::App& dream = command("dream", "Strengthen what a layer sees in a picture", dream_command,
+                              "dream net.cfg net.weights photo.jpg --layer 10 --out dream.jpg");
+    add_words(dream, "MODEL_AND_PICTURE", std::string(kModelHelp) + " Then a picture.", 2, 3);
+    dream.add_option("--layer", arguments_.dream.layer, "As `info` numbers them")->required()->default_str("");
+    add_path(dream, "--out", arguments_.out, "The .jpg or .png to write")->required();
+    dream.add_option("--iterations", arguments_.dream.iterations, "How many steps to take")
+        ->check(CLI::Range(1, 1 << 20));
+    dream.add_option("--octaves", arguments_.dream.octaves, "How many sizes the picture is seen at")
+        ->check(CLI::Range(1, 32));
+    dream.add_option("--rate", arguments_.dream.rate, "The size of a step")->check(CLI::Range(0.0, 1.0));
+    dream.add_option("--seed", arguments_.dream.seed, "The same seed gives the same picture");
+    dream.add_flag("--overwrite", arguments_.train.overwrite, "Replace the file if it exists");
   }
 
   void add_sampling(CLI::App& command) {

@@ -1,4 +1,4 @@
-// run and eval.
+// run, eval, generate and dream.
 #include <nlohmann/json.hpp>
 
 #include "loading.hpp"
@@ -7,7 +7,9 @@
 namespace darkling::cli {
 
 int run_command(const Arguments& arguments) {
-  const std::map<int, Tensor> outputs = load_only_model(arguments).run(load_npy(arguments.input));
+  const Model model = load_only_model(arguments);
+  const Tensor input = load_npy(arguments.input);
+  const std::map<int, Tensor> outputs = arguments.sequence ? model.run_sequence(input) : model.run(input);
   const auto path_of = [&](int layer) { return arguments.out / fmt::format("{}.npy", layer); };
   for (const auto& [layer, tensor] : outputs) {
     if (std::error_code ignored; std::filesystem::equivalent(path_of(layer), arguments.input, ignored)) {
@@ -23,6 +25,31 @@ int run_command(const Arguments& arguments) {
     if (!arguments.json) print_line(path_of(layer).native());
   }
   if (arguments.json) print_json({{"outputs", list}});
+  return 0;
+}
+
+int generate_command(const Arguments& arguments) {
+  const std::string text = load_only_model(arguments).generate(arguments.generate);
+  if (arguments.json) {
+    print_json({{"prompt", arguments.generate.prompt}, {"text", text}});
+  } else {
+    print_text(arguments.generate.prompt + text);
+  }
+  return 0;
+}
+
+int dream_command(const Arguments& arguments) {
+  const ModelWords words = take_model(arguments);
+  if (words.rest.size() != 1) throw UsageError("after the model comes one picture");
+  if (std::error_code ignored; std::filesystem::equivalent(words.rest[0], arguments.out, ignored)) {
+    throw Error(words.rest[0] + ": is the input; give --out another name");
+  }
+  require_new_file(arguments);
+  const Model model(words.files, load_options(arguments));
+  const Image dreamt = model.dream(load_image(words.rest[0], model.input_channels() == 4 ? 4 : 3), arguments.dream);
+  make_output_folder(arguments.out.parent_path());
+  save_image(arguments.out, dreamt);
+  print_written(arguments);
   return 0;
 }
 

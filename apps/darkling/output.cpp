@@ -37,6 +37,13 @@ std::string printable(std::string_view text) {
 
 void print_line(std::string_view line) { write_line(stdout, printable(line)); }
 
+void print_text(std::string_view text) {
+  std::string safe;
+  for (std::size_t end = 0; (end = text.find_first_of("\n\t")) != std::string_view::npos; text.remove_prefix(end + 1))
+    safe += printable(text.substr(0, end)) + text[end];
+  write_line(stdout, safe + printable(text));
+}
+
 void print_json(const Json& object) { write_line(stdout, object.dump(-1, ' ', true, Json::error_handler_t::replace)); }
 
 void flush_results() {

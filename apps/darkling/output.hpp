@@ -17,6 +17,8 @@ using Json = nlohmann::ordered_json;
 std::string printable(std::string_view text);
 
 void print_line(std::string_view line);
+/// Keeps line ends and tabs.
+void print_text(std::string_view text);
 void print_json(const Json& object);
 /// Throws if the results could not be written.
 void flush_results();

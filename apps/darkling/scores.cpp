@@ -12,6 +12,7 @@ struct Column {
 };
 
 std::vector<Column> columns_for(const Evaluation& evaluation) {
+  if (evaluation.classes.empty() && !evaluation.bits_per_character) return {};
   if (!evaluation.is_detector) return {{"top1", "top-1", &Scores::top1}, {"top5", "top-5", &Scores::top5}};
   return {{"map50", "mAP@0.5", &Scores::map50},
           {"ap", "AP", &Scores::ap},
@@ -24,6 +25,9 @@ std::vector<Column> columns_for(const Evaluation& evaluation) {
 std::string summarise(const Evaluation& evaluation) {
   const Scores& scores = evaluation.scores;
   if (evaluation.is_detector) return fmt::format("mAP@0.5 {:.3f}, COCO AP {:.3f}", scores.map50, scores.ap);
+  if (evaluation.bits_per_character)
+    return fmt::format("{:.3f} bits per character, top-1 accuracy {:.4f}", *evaluation.bits_per_character, scores.top1);
+  if (evaluation.classes.empty()) return fmt::format("loss {:.4g}", evaluation.loss);
   return fmt::format("top-1 accuracy {:.4f}, loss {:.4g}", scores.top1, evaluation.loss);
 }
 
@@ -31,6 +35,7 @@ Json to_json(const Evaluation& evaluation) {
   Json object = {{"samples", evaluation.samples}};
   for (const Column& column : columns_for(evaluation)) object[column.key] = evaluation.scores.*column.score;
   if (!evaluation.is_detector) object["loss"] = evaluation.loss;
+  if (evaluation.bits_per_character) object["bits_per_character"] = *evaluation.bits_per_character;
   object["classes"] = Json::array();
   for (const ClassScores& one : evaluation.classes) {
     Json entry = {{"name", one.name}, {"count", one.count}};
@@ -42,6 +47,8 @@ Json to_json(const Evaluation& evaluation) {
 }
 
 void print_scores(const Evaluation& evaluation) {
+  if (evaluation.classes.empty())
+    return print_line(fmt::format("{} samples: {}", evaluation.samples, summarise(evaluation)));
   const std::vector<Column> columns = columns_for(evaluation);
   std::vector<std::vector<std::string>> rows = {{"class", evaluation.is_detector ? "boxes" : "samples"}};
   for (const Column& column : columns) rows[0].emplace_back(column.title);

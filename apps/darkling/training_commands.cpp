@@ -33,18 +33,6 @@ TrainResult train_with_display(const Arguments& arguments) {
   return train(options);
 }
 
-void require_new_file(const Arguments& arguments) {
-  std::error_code ignored;
-  if (std::filesystem::exists(arguments.out, ignored) && !arguments.train.overwrite) {
-    throw Error(arguments.out.native() + ": exists already; choose another name, or give --overwrite");
-  }
-}
-
-void print_written(const Arguments& arguments) {
-  if (arguments.json) return print_json({{"file", arguments.out.native()}});
-  print_line(arguments.out.native());
-}
-
 void print_report(const CheckReport& report, bool has_data) {
   for (const std::string& warning : report.warnings) print_line("warning: " + warning);
   for (const std::string& fault : report.faults) print_line("fault: " + fault);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,8 +30,9 @@ struct Evaluation {
   bool is_detector = false;
   std::int64_t samples = 0;
   Scores scores;
-  double loss = 0;  // Other networks than detectors: the mean over the samples.
-  std::vector<ClassScores> classes;
+  double loss = 0;                           // Other networks than detectors: the mean over the samples.
+  std::optional<double> bits_per_character;  // On text.
+  std::vector<ClassScores> classes;          // Empty on text, and for networks that regress.
 };
 
 struct EvaluateOptions {

@@ -44,6 +44,22 @@ struct Classification {
   float score = 0;
 };
 
+struct GenerateOptions {
+  std::string prompt;
+  int length = 1000;         // In bytes.
+  float temperature = 0.7f;  // 0 always takes the likeliest byte.
+  std::uint64_t seed = 0;
+};
+
+struct DreamOptions {
+  int layer = 0;
+  int iterations = 10;
+  int octaves = 4;  // How many sizes the picture is seen at, each 3/4 of the one before.
+  float rate = 0.04f;
+  float threshold = 1;  // Outputs this many deviations above their mean are strengthened.
+  std::uint64_t seed = 0;
+};
+
 /// A network and its weights, ready to run. Any number of threads may use one model at once. Copies share it.
 class Model {
  public:
@@ -60,7 +76,15 @@ class Model {
   std::vector<Classification> classify(const Image& image, int top = 5) const;
 
   /// The tensors of the detection heads, or else of the last layer that is not a cost, by layer index.
+  /// Recurrent layers start each sample from a zero state.
   std::map<int, Tensor> run(const Tensor& input) const;
+  /// The same, with the samples as successive moments of one sequence.
+  std::map<int, Tensor> run_sequence(const Tensor& input) const;
+
+  /// The text that a character model writes after the prompt.
+  std::string generate(const GenerateOptions& options = {}) const;
+  /// The picture, changed to strengthen what one layer sees in it.
+  Image dream(const Image& image, const DreamOptions& options) const;
 
   /// Scores the model on the validation set of `data`. If there is none, that is the part that was held out when the
   /// model was trained on this data, or else all of it.

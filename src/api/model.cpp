@@ -7,7 +7,9 @@
 #include "data/lists.hpp"
 #include "formats/cfg.hpp"
 #include "formats/weights.hpp"
+#include "train/dream.hpp"
 #include "train/evaluate.hpp"
+#include "train/generate.hpp"
 #include "train/run_folder.hpp"
 #include "vision/decode.hpp"
 #include "vision/head_outputs.hpp"
@@ -56,6 +58,39 @@ Index count_samples(const Network& network, const Tensor& input) {
        network.source, shape.channels, shape.height, shape.width);
 }
 
+std::map<int, Tensor> run_samples(const Network& network, InferenceProgram& program, const Tensor& input,
+                                  bool in_sequence) {
+  const Shape in = network.graph.input_shape();
+  const Index samples = count_samples(network, input);
+  const std::vector<int> layers = network.output_layers();
+  const std::vector<const Head*> heads = network.detection_heads();
+  const auto shape_of = [&](int layer) { return network.graph[network.layers[layer].output].shape; };
+
+  std::map<int, Tensor> outputs;
+  for (int i = 0; i < std::ssize(layers); ++i) {
+    Shape shape = shape_of(layers[i]);
+    if (!heads.empty() && heads[i]->as<GridHead>() != nullptr) shape = {static_cast<int>(shape.size()), 1, 1};
+    require_memory(samples * shape.size() * Index{sizeof(float)}, "the output", "run fewer samples at a time");
+    outputs[layers[i]] = {{samples, shape.channels, shape.height, shape.width},
+                          std::vector<float>(samples * shape.size())};
+  }
+  Sequence sequence(program, network.graph, layers.size());
+  for (Index n = 0; n < samples; ++n) {
+    const std::span sample = std::span(input.values).subspan(n * in.size(), in.size());
+    in_sequence ? sequence.step(sample) : program.run(sample);
+    for (int i = 0; i < std::ssize(layers); ++i) {
+      const std::span raw = program.output(i);
+      const std::span out = std::span(outputs[layers[i]].values).subspan(n * raw.size(), raw.size());
+      if (heads.empty()) {
+        std::ranges::copy(raw, out.begin());
+      } else {
+        HeadOutputs(*heads[i], shape_of(layers[i]), in, raw.data()).activate(out);
+      }
+    }
+  }
+  return outputs;
+}
+
 }  // namespace
 
 ModelFiles ModelFiles::in_folder(const fs::path& folder) {
@@ -73,6 +108,7 @@ ModelFiles ModelFiles::in_folder(const fs::path& folder) {
 
 struct Model::State {
   Device device;
+  CfgFile cfg;
   Network network;
   std::vector<float> parameters;
   std::vector<std::string> names;
@@ -80,11 +116,14 @@ struct Model::State {
 
   State(const ModelFiles& files, const LoadOptions& options)
       : device(or_default(options.device)),
-        network(build_network(read_cfg(files.cfg, options.on_message), options.size, options.on_message)),
+        cfg(read_cfg(files.cfg, options.on_message)),
+        network(build_network(cfg, options.size, options.on_message)),
         parameters(read_weights(files.weights, network)),
-        programs(backend_of(device).compile_inference(network.graph, parameters, {1, network.output_values()})) {
+        programs(backend_of(device).compile_inference(network.graph, parameters,
+                                                      Sequence::request(network.graph, 1, network.output_values()))) {
     // The output of a network that draws or regresses may be millions of values, and is not a list of classes.
-    const bool has_classes = network.is_detector() || network.graph[network.output_values().front()].shape.area() == 1;
+    const Node& output = network.graph[network.output_values().front()];
+    const bool has_classes = network.is_detector() || (output.shape.area() == 1 && output.as<Rearrange>() == nullptr);
     if (has_classes) names = load_names(files, network.classes(), options.on_message);
   }
 };
@@ -101,7 +140,7 @@ const std::vector<std::string>& Model::class_names() const { return state_->name
 std::vector<Detection> Model::detect(const Image& image, const DetectOptions& options) const {
   const Network& network = state_->network;
   if (!is_detector())
-    fail("{}: has no [yolo] or [region] layer, so it finds no boxes; use classify or run", network.source);
+    fail("{}: has no [yolo], [region] or [detection] layer, so it finds no boxes; use classify or run", network.source);
   if (!(options.threshold >= 0 && options.threshold <= 1 && options.nms >= 0 && options.nms <= 1)) {
     fail("the threshold is {} and nms is {}, but both run from 0 to 1", options.threshold, options.nms);
   }
@@ -128,38 +167,25 @@ std::vector<Classification> Model::classify(const Image& image, int top) const {
   const ProgramPool::Loan program(state_->programs);
   run_on_picture(network, *program, image, default_fitting(network));
   std::vector<Classification> classes;
-  for (const int k : best_classes(program->output(0), top))
-    classes.push_back({k, state_->names[k], program->output(0)[k]});
+  const std::vector<float> scores = class_probabilities(network, program->output(0));
+  for (const int k : best_classes(scores, top)) classes.push_back({k, state_->names[k], scores[k]});
   return classes;
 }
 
 std::map<int, Tensor> Model::run(const Tensor& input) const {
-  const Network& network = state_->network;
-  const Shape in = network.graph.input_shape();
-  const Index samples = count_samples(network, input);
-  const std::vector<int> layers = network.output_layers();
-  const std::vector<const Head*> heads = network.detection_heads();
-  const auto shape_of = [&](int layer) { return network.graph[network.layers[layer].output].shape; };
-  std::map<int, Tensor> outputs;
-  for (const int layer : layers) {
-    const Shape shape = shape_of(layer);
-    require_memory(samples * shape.size() * Index{sizeof(float)}, "the output", "run fewer samples at a time");
-    outputs[layer] = {{samples, shape.channels, shape.height, shape.width}, std::vector<float>(samples * shape.size())};
-  }
-  const ProgramPool::Loan program(state_->programs);
-  for (Index n = 0; n < samples; ++n) {
-    program->run(std::span(input.values).subspan(n * in.size(), in.size()));
-    for (int i = 0; i < std::ssize(layers); ++i) {
-      const std::span raw = program->output(i);
-      const std::span out = std::span(outputs[layers[i]].values).subspan(n * raw.size(), raw.size());
-      if (heads.empty()) {
-        std::ranges::copy(raw, out.begin());
-      } else {
-        HeadOutputs(*heads[i], shape_of(layers[i]), in, raw.data()).activate(out);
-      }
-    }
-  }
-  return outputs;
+  return run_samples(state_->network, *ProgramPool::Loan(state_->programs), input, false);
+}
+
+std::map<int, Tensor> Model::run_sequence(const Tensor& input) const {
+  return run_samples(state_->network, *ProgramPool::Loan(state_->programs), input, true);
+}
+
+std::string Model::generate(const GenerateOptions& options) const {
+  return generate_text(state_->network, *ProgramPool::Loan(state_->programs), options);
+}
+
+Image Model::dream(const Image& image, const DreamOptions& options) const {
+  return dream_picture(backend_of(state_->device), state_->cfg, state_->network, state_->parameters, image, options);
 }
 
 Evaluation Model::evaluate(const fs::path& data, const EvaluateOptions& options) const {

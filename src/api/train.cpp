@@ -13,7 +13,7 @@ namespace {
 SheetCell illustrate(const Canvas& input, const Truth& truth, const std::vector<std::string>& names) {
   const bool has_boxes = truth.values.empty();
   SheetCell cell = {thumbnail(to_image(input), has_boxes ? 384 : 128)};
-  for (const auto& [id, box] : truth.boxes) {
+  for (const auto& [id, box, identity] : truth.boxes) {
     draw_box(cell.image, box.in_pixels({cell.image.width, cell.image.height}), names[id], class_colour(id));
   }
   if (!has_boxes) cell.caption = names[best_classes(truth.values, 1).front()];

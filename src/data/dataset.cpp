@@ -15,6 +15,13 @@ constexpr Index kMostHeldOut = 5000;
 constexpr std::uint64_t kSplitSeed = 0x5eed;
 
 template <class T>
+void move_last_tenth(std::vector<T>& from, std::vector<T>& to) {
+  const auto cut = from.end() - std::ssize(from) / 10;
+  to.assign(cut, from.end());
+  from.erase(cut, from.end());
+}
+
+template <class T>
 void move_share(std::vector<T>& from, std::vector<T>& to) {
   std::vector<char> chosen(from.size());
   std::fill_n(chosen.begin(), std::min(std::ssize(from) / kHeldOutShare, kMostHeldOut), 1);
@@ -35,17 +42,26 @@ Image Example::load(int channels) const {
 
 std::string Example::name() const { return pack ? fmt::format("{} #{}", file, row) : file; }
 
-void Dataset::hold_out() {
+void Dataset::hold_out(bool is_sequence) {
   if (validation.size() > 0) return;
-  if (form == Form::text) {
-    // Neighbouring characters give each other away, so text keeps back its last tenth.
-    const auto cut = training.rows.end() - training.size() / 10;
-    validation.rows.assign(cut, training.rows.end());
-    training.rows.erase(cut, training.rows.end());
-    return;
+  const auto move = [&](auto& from, auto& to) {
+    is_sequence || form == Form::text ? move_last_tenth(from, to) : move_share(from, to);
+  };
+  move(training.examples, validation.examples);
+  move(training.rows, validation.rows);
+}
+
+void Dataset::renumber_classes(std::span<const int> map) {
+  const auto renumbered = [&](int id) { return id >= 0 && id < std::ssize(map) ? map[id] : id; };
+  for (Split* split : {&training, &validation}) {
+    for (Example& example : split->examples) {
+      for (LabelledBox& box : example.boxes) box.class_id = renumbered(box.class_id);
+    }
   }
-  move_share(training.examples, validation.examples);
-  move_share(training.rows, validation.rows);
+  for (std::size_t i = 0; !map.empty() && task == Task::detection && i < targets.values.size(); i += 5) {
+    if (targets.values[i + 3] > 0)
+      targets.values[i] = static_cast<float>(renumbered(static_cast<int>(targets.values[i])));
+  }
 }
 
 void Dataset::drop_faulty() {

@@ -53,7 +53,10 @@ struct Dataset {
   std::string text;
 
   /// Moves a part of the training set, always the same one, into an empty validation set.
-  void hold_out();
+  /// Neighbours in a sequence give each other away, so that part is then its last tenth.
+  void hold_out(bool is_sequence = false);
+  /// Class k of the labels becomes map[k], where there is one.
+  void renumber_classes(std::span<const int> map);
   void drop_faulty();
   /// Tells data sets apart wherever they are moved to. To be taken before hold_out().
   std::uint32_t fingerprint() const;

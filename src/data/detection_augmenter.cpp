@@ -44,7 +44,7 @@ class DetectionAugmenter final : public Sampler {
   explicit DetectionAugmenter(const SampleSource& source)
       : source_(source), settings_(source.network.recipe.augmentation) {}
 
-  Truth make(Index index, Random random, const Canvas& input) const override {
+  Truth make(Index index, Dice random, const Canvas& input) const override {
     Truth truth;
     const bool mixes = random.coin();
     if (mixes && settings_.mosaic) {
@@ -70,7 +70,7 @@ class DetectionAugmenter final : public Sampler {
     Margins y;
   };
 
-  Framing draw_framing(Index index, Random& random, Shape input) const {
+  Framing draw_framing(Index index, Dice& random, Shape input) const {
     const Example& example = source_.split.examples[index];
     Framing framing = {&example, source_.cache.get(example), {}, {}};
     const float zoom = std::max(settings_.resize, 1 / settings_.resize);
@@ -99,13 +99,13 @@ class DetectionAugmenter final : public Sampler {
     return framing;
   }
 
-  void add_whole(Index index, Random& random, const Canvas& input, Truth& truth) const {
+  void add_whole(Index index, Dice& random, const Canvas& input, Truth& truth) const {
     paint(draw_framing(index, random, input.shape), {.size = {input.shape.width, input.shape.height}}, random, input,
           truth);
   }
 
   /// Each quadrant shows the opposite corner of its picture, at full scale.
-  void add_mosaic(Index index, Random& random, const Canvas& input, Truth& truth) const {
+  void add_mosaic(Index index, Dice& random, const Canvas& input, Truth& truth) const {
     const Shape shape = input.shape;
     const int cut_x = random.between(shape.width / 5, shape.width * 4 / 5);
     const int cut_y = random.between(shape.height / 5, shape.height * 4 / 5);
@@ -129,12 +129,12 @@ class DetectionAugmenter final : public Sampler {
     }
   }
 
-  void paint(const Framing& framing, const Placement& placement, Random& random, const Canvas& input,
+  void paint(const Framing& framing, const Placement& placement, Dice& random, const Canvas& input,
              Truth& truth) const {
     const Canvas part = input.window(placement.x, placement.y, placement.size);
     resample(framing.picture->image, framing.x.ramp(input.shape.width, placement.source_x),
              framing.y.ramp(input.shape.height, placement.source_y), framing.picture->mean, part);
-    change_colour(part, ColourChange::draw(settings_, random));
+    change_colour(part, ColourChange::draw(settings_, random.colour()));
     std::vector<LabelledBox> boxes = place_boxes(framing, placement, input.shape);
     if (settings_.blur > 0) draw_blur(random, boxes, placement, input);
     if (settings_.noise > 0 && random.coin()) add_noise(part, settings_.noise, random);
@@ -148,7 +148,7 @@ class DetectionAugmenter final : public Sampler {
     const float left = static_cast<float>(placement.x) * pixel_x;
     const float top = static_cast<float>(placement.y) * pixel_y;
     std::vector<LabelledBox> boxes;
-    for (const auto& [id, source] : framing.example->boxes) {
+    for (const auto& [id, source, identity] : framing.example->boxes) {
       CentredBox box = {framing.x.place(source.x), framing.y.place(source.y),
                         source.width * framing.x.side / framing.x.span(),
                         source.height * framing.y.side / framing.y.span()};
@@ -160,13 +160,13 @@ class DetectionAugmenter final : public Sampler {
         box = box.clipped(left, top, left + static_cast<float>(placement.size.width) * pixel_x,
                           top + static_cast<float>(placement.size.height) * pixel_y);
       }
-      if (box.width >= pixel_x && box.height >= pixel_y) boxes.push_back({id, box});
+      if (box.width >= pixel_x && box.height >= pixel_y) boxes.push_back({id, box, identity});
     }
     return boxes;
   }
 
   /// A third each: nothing, all but the objects, and what the cfg asks for.
-  void draw_blur(Random& random, std::span<const LabelledBox> boxes, const Placement& placement,
+  void draw_blur(Dice& random, std::span<const LabelledBox> boxes, const Placement& placement,
                  const Canvas& input) const {
     constexpr int kBackgroundSize = 17;
     const Canvas part = input.window(placement.x, placement.y, placement.size);

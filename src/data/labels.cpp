@@ -88,7 +88,7 @@ std::vector<LabelledBox> parse_labels(std::string_view text, const fs::path& ori
     try {
       const std::vector<double> numbers = read_numbers(line.text);
       for (std::size_t i = 0; i < numbers.size(); i += kFields) {
-        const auto [id, box] = read_box(std::span(numbers).subspan(i, kFields), classes);
+        const auto [id, box, identity] = read_box(std::span(numbers).subspan(i, kFields), classes);
         boxes.push_back({id, box.clipped()});
         if (std::max(box.width - box.clipped().width, box.height - box.clipped().height) > 2 * kRoundingError) {
           tell(findings.warner(),

@@ -5,7 +5,10 @@
 namespace darkling {
 namespace {
 
-enum Stream : std::uint64_t { kOrder, kSamples };
+enum Stream : std::uint64_t { kOrder, kSamples, kOffsets, kStrides, kColours };
+
+/// How many examples lie between the starts of neighbouring runs.
+Index run_spacing(const Runs& runs) { return runs.strides.begin == 0 ? 1 : runs.length; }
 
 }  // namespace
 
@@ -13,7 +16,7 @@ Loader::Loader(const Sampler& sampler, ThreadPool& threads, LoaderSettings setti
     : sampler_(sampler),
       threads_(threads),
       settings_(std::move(settings)),
-      order_(settings_.examples),
+      order_(std::max<Index>(1, settings_.examples / run_spacing(settings_.runs))),
       examples_(settings_.batch) {
   try {
     for (int i = 0; i < settings_.background_threads; ++i) background_.emplace_back([this] { serve(); });
@@ -55,12 +58,29 @@ void Loader::begin(Index number) {
 }
 
 Index Loader::example_at(Index position) {
-  if (const Index epoch = position / settings_.examples; epoch != epoch_) {
+  const Runs& runs = settings_.runs;
+  const Index run = position / runs.length;
+  if (const Index epoch = run / std::ssize(order_); epoch != epoch_) {
     epoch_ = epoch;
     std::iota(order_.begin(), order_.end(), 0);
     if (settings_.shuffle) settings_.random.fork(kOrder).fork(epoch).shuffle(std::span(order_));
   }
-  return order_[position % settings_.examples];
+  const auto draw = [&](Stream stream, Index key, Index limit) {
+    return settings_.shuffle ? settings_.random.fork(stream).fork(key).below(limit) : 0;
+  };
+  // Each epoch cuts the examples into runs at other places.
+  const Index start = order_[run % std::ssize(order_)] * run_spacing(runs) + draw(kOffsets, epoch_, run_spacing(runs));
+  return (start + position % runs.length * (runs.strides.begin + draw(kStrides, run, runs.strides.size()))) %
+         settings_.examples;
+}
+
+Dice Loader::dice_at(Index position) const {
+  const Runs& runs = settings_.runs;
+  const auto stream = [&](Stream kind, bool shared) {
+    return settings_.random.fork(kind).fork(shared ? position - position % runs.length : position);
+  };
+  if (runs.share_framing == runs.share_colour) return stream(kSamples, runs.share_framing);
+  return {stream(kSamples, runs.share_framing), stream(kColours, runs.share_colour)};
 }
 
 void Loader::make_samples() {
@@ -70,7 +90,7 @@ void Loader::make_samples() {
     lock.unlock();
     std::exception_ptr failure;
     try {
-      next_.truths[i] = sampler_.make(examples_[i], settings_.random.fork(kSamples).fork(number_ * settings_.batch + i),
+      next_.truths[i] = sampler_.make(examples_[i], dice_at(number_ * settings_.batch + i),
                                       Canvas(next_.inputs.data() + i * next_.shape.size(), next_.shape));
     } catch (...) {
       failure = std::current_exception();

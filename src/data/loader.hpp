@@ -21,6 +21,7 @@ struct LoaderSettings {
   Random random = Random(0);
   std::function<Shape(Index number)> shape_of;
   int background_threads = 1;
+  Runs runs = {};  // Their length divides the batch.
 };
 
 /// Makes numbered batches. Each is a function of its number and the seed, whichever threads made it.
@@ -40,6 +41,7 @@ class Loader {
  private:
   void begin(Index number);
   Index example_at(Index position);
+  Dice dice_at(Index position) const;
   void make_samples();
   void serve();
 

@@ -29,6 +29,7 @@ Dataset open_by_form(const fs::path& source, const DataHints& hints, Findings& f
 
 void read_label_files(Split& split, int classes, Findings& findings) {
   std::vector<const Example*> unlabelled;
+  Index identity = 0;
   for (Example& example : split.examples) {
     const auto file = find_label_file(example.file);
     if (!file) {
@@ -37,6 +38,7 @@ void read_label_files(Split& split, int classes, Findings& findings) {
     }
     const std::size_t faults = findings.faults.size();
     findings.attempt([&] { example.boxes = parse_labels(read_text(*file), *file, classes, findings); });
+    for (LabelledBox& box : example.boxes) box.identity = identity++;
     example.faulty = example.faulty || findings.faults.size() > faults;
   }
   if (unlabelled.empty()) return;

@@ -23,7 +23,7 @@ class PlainSampler final : public Sampler {
  public:
   explicit PlainSampler(const SampleSource& source) : source_(source), classes_(source.network.classes()) {}
 
-  Truth make(Index index, Random /*random*/, const Canvas& input) const override {
+  Truth make(Index index, Dice /*random*/, const Canvas& input) const override {
     switch (source_.dataset.form) {
       case Dataset::Form::arrays: return from_arrays(source_.split.rows[index], input);
       case Dataset::Form::text: return from_text(source_.split.rows[index], input);
@@ -44,7 +44,7 @@ class PlainSampler final : public Sampler {
     const float across = static_cast<float>(fitted.width) / static_cast<float>(input.shape.width);
     const float down = static_cast<float>(fitted.height) / static_cast<float>(input.shape.height);
     Truth truth = {example.boxes};
-    for (auto& [id, box] : truth.boxes)
+    for (auto& [id, box, identity] : truth.boxes)
       box = {box.x * across + (1 - across) / 2, box.y * down + (1 - down) / 2, box.width * across, box.height * down};
     return truth;
   }
@@ -58,8 +58,9 @@ class PlainSampler final : public Sampler {
     }
     Truth truth;
     for (std::size_t i = 0; i < target.size() && target[i + 3] > 0; i += kBoxFields) {
-      truth.boxes.push_back(
-          {static_cast<int>(target[i]), {target[i + 1], target[i + 2], target[i + 3], target[i + 4]}});
+      truth.boxes.push_back({static_cast<int>(target[i]),
+                             {target[i + 1], target[i + 2], target[i + 3], target[i + 4]},
+                             row * std::ssize(target) + static_cast<Index>(i)});
     }
     return truth;
   }

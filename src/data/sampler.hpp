@@ -13,12 +13,23 @@ struct Truth {
   std::vector<float> values;
 };
 
+/// A sample's random numbers. Those for its colours may be another sample's too.
+class Dice : public Random {
+ public:
+  Dice(const Random& own, const std::optional<Random>& colour = {}) : Random(own), colour_(colour) {}
+
+  Random& colour() { return colour_ ? *colour_ : *this; }
+
+ private:
+  std::optional<Random> colour_;
+};
+
 /// Turns the examples of one split into inputs and truths. The result depends on the arguments alone, so any thread
 /// may make any sample.
 class Sampler {
  public:
   virtual ~Sampler() = default;
-  virtual Truth make(Index index, Random random, const Canvas& input) const = 0;
+  virtual Truth make(Index index, Dice random, const Canvas& input) const = 0;
 };
 
 /// What a sampler draws on. All of it must outlive the sampler.

@@ -31,28 +31,28 @@ constexpr auto kSectionTypes = std::to_array<SectionType>({
     {"cost", "", read_cost},
     {"yolo", "", read_yolo},
     {"region", "", read_region},
-    {"activation", "", nullptr},
-    {"batchnorm", "", nullptr},
-    {"contrastive", "", nullptr},
-    {"conv_lstm", "", nullptr},
-    {"crnn", "", nullptr},
-    {"deconvolutional", "deconv", nullptr},
-    {"detection", "", nullptr},
-    {"empty", "silence", nullptr},
-    {"Gaussian_yolo", "", nullptr},
-    {"gru", "", nullptr},
+    {"activation", "", read_activation},
+    {"batchnorm", "", read_batchnorm},
+    {"contrastive", "", read_contrastive},
+    {"conv_lstm", "", read_conv_lstm},
+    {"crnn", "", read_crnn},
+    {"deconvolutional", "deconv", read_deconvolutional},
+    {"detection", "", read_detection},
+    {"empty", "silence", read_empty},
+    {"Gaussian_yolo", "", read_gaussian_yolo},
+    {"gru", "", read_gru},
     {"history", "", nullptr},
-    {"implicit", "", nullptr},
+    {"implicit", "", read_implicit},
     {"iseg", "", nullptr},
-    {"l2norm", "", nullptr},
-    {"local", "", nullptr},
-    {"local_avgpool", "local_avg", nullptr},
-    {"logistic", "", nullptr},
-    {"lstm", "", nullptr},
-    {"normalization", "lrn", nullptr},
-    {"reorg", "", nullptr},
-    {"reorg3d", "", nullptr},
-    {"rnn", "", nullptr},
+    {"l2norm", "", read_l2norm},
+    {"local", "", read_local},
+    {"local_avgpool", "local_avg", read_local_avgpool},
+    {"logistic", "", read_logistic},
+    {"lstm", "", read_lstm},
+    {"normalization", "lrn", read_normalization},
+    {"reorg", "", read_reorg},
+    {"reorg3d", "", read_reorg3d},
+    {"rnn", "", read_rnn},
 
 });
 
@@ -86,17 +86,18 @@ Shape read_input_shape(Section& net, std::optional<Size> size) {
 }
 
 Network build_layers(std::vector<Section> sections, const CfgFile& cfg, std::optional<Size> size,
-                     const MessageHandler& warn) {
+                     const MessageHandler& warn, bool unrolled = false) {
   Section& net = sections.front();
   Network network = {.source = cfg.path, .graph = Graph(read_input_shape(net, size))};
   read_recipe(net, network);
   net.report_unused(warn);
+  BuildContext context = {.time_steps = unrolled ? network.recipe.time_steps : 1};
   const std::span layers = std::span(sections).subspan(1);
   for (Section& section : layers) {
     const SectionType& type = type_of(section);
     network.layers.push_back({.type = std::string(type.name), .line = section.line()});
     read_common_keys(section, network);
-    NetworkBuilder builder(network, layers, warn);
+    NetworkBuilder builder(network, layers, context, warn);
     network.layers.back().output = type.read(builder);
     section.report_unused(warn);
   }
@@ -107,6 +108,7 @@ Network build_layers(std::vector<Section> sections, const CfgFile& cfg, std::opt
 /// fault.
 std::string advise_on_side(const CfgFile& cfg, Size size, int Size::*side, std::string_view name) {
   constexpr int kFarthest = 128;
+  constexpr int kGrain = 32;
   const auto works = [&](int length) {
     try {
       // A square, so that the other side cannot be what fails.
@@ -119,13 +121,13 @@ std::string advise_on_side(const CfgFile& cfg, Size size, int Size::*side, std::
   if (works(size.*side)) return "";
   std::vector<std::string> lengths;
   for (const int direction : {-1, 1}) {
-    int length = size.*side / 8 * 8 + (direction > 0 ? 8 : 0);
-    while (std::abs(length - size.*side) <= kFarthest && !works(length)) length += 8 * direction;
+    int length = size.*side / kGrain * kGrain + (direction > 0 ? kGrain : 0);
+    while (std::abs(length - size.*side) <= kFarthest && !works(length)) length += kGrain * direction;
     if (std::abs(length - size.*side) <= kFarthest) lengths.push_back(std::to_string(length));
   }
   if (lengths.empty()) return "";
-  return fmt::format("; {0}={1} does not fit this network, and the nearest {0}s that do are {2}", name, size.*side,
-                     join(lengths, " and "));
+  return fmt::format("; {0}={1} does not fit this network, and the nearest multiples of 32 that do are {2}", name,
+                     size.*side, join(lengths, " and "));
 }
 
 }  // namespace
@@ -140,6 +142,10 @@ Network build_network(const CfgFile& cfg, std::optional<Size> size, const Messag
     fail("{}{}{}", error.what(), advise_on_side(cfg, actual, &Size::width, "width"),
          advise_on_side(cfg, actual, &Size::height, "height"));
   }
+}
+
+Network build_unrolled_network(const CfgFile& cfg, Size size) {
+  return build_layers(cfg.sections, cfg, size, {}, true);
 }
 
 std::optional<Network> try_build_network(const CfgFile& cfg, std::vector<std::string>& faults,

@@ -1,18 +1,14 @@
-// The output layers.
+// The output layers that find boxes.
 #include <numeric>
 
 #include "formats/cfg_builder.hpp"
+#include "formats/class_files.hpp"
 
 namespace darkling {
 namespace {
 
 constexpr Bounds kAnchorCount = {1, 1000};
 constexpr Bounds kClassCount = {1, 1 << 20};
-
-/// Darknet's losses send their gradient straight through a softmax.
-ValueId before_softmax(const Graph& graph, ValueId value) {
-  return graph[value].as<Softmax>() != nullptr ? graph[value].inputs.front() : value;
-}
 
 /// Some published cfgs list more or fewer pairs than `num`. All are kept, and missing values are Darknet's 0.5.
 std::vector<Anchor> read_anchors(NetworkBuilder& builder) {
@@ -29,11 +25,11 @@ std::vector<Anchor> read_anchors(NetworkBuilder& builder) {
 }
 
 /// The usual cause is a class count changed in one place only, so the message points at the convolution.
-void require_channels(const NetworkBuilder& builder, Index slots, int classes) {
+void require_channels(const NetworkBuilder& builder, Index slots, int box_entries, int classes) {
   const int found = builder.shape(builder.input()).channels;
-  const Index needed = slots * (kFirstClass + classes);
+  const Index needed = slots * (box_entries + classes);
   if (found == needed) return;
-  const std::string reason = fmt::format("{} = {} anchors x (5 + {} classes)", needed, slots, classes);
+  const std::string reason = fmt::format("{} = {} anchors x ({} + {} classes)", needed, slots, box_entries, classes);
   if (const int previous = builder.index() - 1;
       previous >= 0 && builder.network.layers[previous].type == "convolutional") {
     const Section& section = builder.section_of(previous);
@@ -59,6 +55,7 @@ ValueId add_detection_head(NetworkBuilder& builder, Head head) {
     builder.section.reject("classes", "differs from the {} classes of the head at line {}; all heads must agree",
                            earlier.front()->classes(), builder.network.layers[earlier.front()->layer].line);
   }
+  if (const auto file = builder.attach("map")) builder.network.class_map = read_class_map(*file, head.classes());
   read_box_augmentation(builder.section, builder.network.recipe.augmentation);
   builder.layer().summary = fmt::format("{} classes", head.classes());
   head.layer = builder.index();
@@ -99,45 +96,13 @@ YoloLossSettings read_yolo_loss(Section& section, int classes) {
   loss.overall_weight = section.real("delta_normalizer", loss.overall_weight);
   loss.max_delta = section.real("max_delta", loss.max_delta, {0, kAnyReal.high});
   loss.label_smoothing = section.real("label_smooth_eps", 0, kFraction);
-  loss.focal = section.flag("focal_loss");
   loss.smooth_objectness = section.flag("objectness_smooth");
   loss.class_balance = read_class_balance(section, classes, loss.max_delta);
   return loss;
 }
 
-}  // namespace
-
-ValueId read_softmax(NetworkBuilder& builder) {
+YoloHead read_yolo_keys(NetworkBuilder& builder) {
   Section& section = builder.section;
-  section.refuse({"tree", "spatial"});
-  const Softmax softmax = {section.integer("groups", 1, kPositiveCount), section.real("temperature", 1, {1e-6})};
-  const ValueId input = builder.input();
-  if (builder.shape(input).size() % softmax.groups != 0) {
-    section.reject("groups", "must divide the {} inputs", builder.shape(input).size());
-  }
-  const ValueId output = builder.add(softmax, {input});
-  if (!section.flag("noloss")) builder.network.heads.push_back({SoftmaxHead{}, builder.index(), output, input});
-  return output;
-}
-
-ValueId read_cost(NetworkBuilder& builder) {
-  using enum CostHead::Kind;
-  Section& section = builder.section;
-  section.ignore({"ratio", "noobj"});
-  builder.refuse_in_training({"thresh", "smooth"});
-  const CostHead cost = {
-      section.choice<CostHead::Kind>("type", {{"sse", sse}, {"masked", masked}, {"smooth", smooth}, {"L1", l1}}),
-      section.real("scale", 1)};
-  const ValueId input = builder.input();
-  builder.network.heads.push_back({cost, builder.index(), input, before_softmax(builder.network.graph, input)});
-  return input;
-}
-
-ValueId read_yolo(NetworkBuilder& builder) {
-  Section& section = builder.section;
-  builder.refuse_in_training({"map"});
-  section.ignore({"show_details", "embedding_layer", "track_history_size", "sim_thresh", "dets_for_track",
-                  "dets_for_show", "track_ciou_norm"});
   YoloHead yolo;
   yolo.classes = section.integer("classes", 20, kClassCount);
   yolo.anchors = read_anchors(builder);
@@ -147,24 +112,86 @@ ValueId read_yolo(NetworkBuilder& builder) {
     std::iota(yolo.mask.begin(), yolo.mask.end(), 0);
   }
   yolo.scale_xy = section.real("scale_x_y", 1);
-  yolo.new_coords = section.flag("new_coords");
   yolo.suppression = read_suppression(section);
   yolo.loss = read_yolo_loss(section, yolo.classes);
-  require_channels(builder, std::ssize(yolo.mask), yolo.classes);
+  return yolo;
+}
+
+ClassicLossWeights read_classic_weights(Section& section) {
+  return {section.real("coord_scale", 1), section.real("object_scale", 1), section.real("noobject_scale", 1),
+          section.real("class_scale", 1), section.flag("rescore")};
+}
+
+void require_four_coordinates(Section& section, int otherwise) {
+  if (section.integer("coords", otherwise) != 4) section.reject("coords", "is not supported unless it is 4");
+}
+
+}  // namespace
+
+ValueId read_yolo(NetworkBuilder& builder) {
+  Section& section = builder.section;
+  section.ignore({"show_details", "embedding_layer", "track_history_size", "sim_thresh", "dets_for_track",
+                  "dets_for_show", "track_ciou_norm"});
+  YoloHead yolo = read_yolo_keys(builder);
+  yolo.new_coords = section.flag("new_coords");
+  yolo.loss.focal = section.flag("focal_loss");
+  require_channels(builder, std::ssize(yolo.mask), kFirstClass, yolo.classes);
+  return add_detection_head(builder, {yolo});
+}
+
+ValueId read_gaussian_yolo(NetworkBuilder& builder) {
+  YoloHead yolo = read_yolo_keys(builder);
+  yolo.gaussian = true;
+  yolo.point_offset =
+      builder.section.choice<float>("yolo_point", {{"center", 0.0f}, {"left_top", -0.5f}, {"right_bottom", 0.5f}});
+  yolo.loss.spread_weight = builder.section.real("uc_normalizer", 1);
+  require_channels(builder, std::ssize(yolo.mask), kFirstClass + 4, yolo.classes);
   return add_detection_head(builder, {yolo});
 }
 
 ValueId read_region(NetworkBuilder& builder) {
   Section& section = builder.section;
-  section.refuse({"tree", "background", "classfix"});
-  section.ignore({"absolute", "log", "sqrt", "thresh", "rescore", "bias_match", "coord_scale", "object_scale",
-                  "noobject_scale", "class_scale", "mask_scale", "map", "focal_loss"});
-  builder.network.training_obstacles.push_back(section.locate() + " is not supported in training");
-  if (section.integer("coords", 4) != 4) section.reject("coords", "is not supported; only coords=4 is");
-  RegionHead region = {section.integer("classes", 20, kClassCount), read_anchors(builder), section.flag("softmax")};
+  section.ignore({"absolute", "log", "sqrt", "mask_scale"});
+  builder.refuse_in_training({"background"});
+  require_four_coordinates(section, 4);
+  RegionHead region = {.classes = section.integer("classes", 20, kClassCount),
+                       .anchors = read_anchors(builder),
+                       .softmax = section.flag("softmax"),
+                       .background = section.flag("background"),
+                       .class_fix = section.integer("classfix", 0, {-1, 2}),
+                       .weights = read_classic_weights(section),
+                       .ignore_threshold = section.real("thresh", 0.5f),
+                       .match_anchors = section.flag("bias_match"),
+                       .focal = section.flag("focal_loss")};
+  region.tree = builder.read_tree(region.classes);
+  if (region.background && (region.tree || !region.softmax))
+    section.reject("background", "is only supported with softmax=1 and no tree");
   region.anchors.resize(section.integer("num", 1));
-  require_channels(builder, std::ssize(region.anchors), region.classes);
+  require_channels(builder, std::ssize(region.anchors), kFirstClass, region.classes);
   return add_detection_head(builder, {region});
+}
+
+ValueId read_detection(NetworkBuilder& builder) {
+  Section& section = builder.section;
+  section.ignore({"reorg"});
+  require_four_coordinates(section, 1);
+  const GridHead grid = {section.integer("classes", 1, kClassCount),
+                         section.integer("side", 7, kWindowSide),
+                         section.integer("num", 1, kAnchorCount),
+                         section.flag("sqrt"),
+                         section.flag("softmax"),
+                         read_classic_weights(section),
+                         section.flag("forced"),
+                         section.real("random", 0) != 0};
+  const Index needed = square(Index{grid.side}) * (kFirstClass * grid.slots + grid.classes);
+  if (const Index found = builder.shape(builder.input()).size(); found != needed) {
+    section.reject("", "receives {} values, but needs {} = {}x{} cells x (5 x {} boxes + {} classes)", found, needed,
+                   grid.side, grid.side, grid.slots, grid.classes);
+  }
+  const ValueId value = add_detection_head(builder, {grid});
+  // Here `random` chooses boxes, not input sizes.
+  builder.network.recipe.augmentation.multi_scale = 0;
+  return value;
 }
 
 }  // namespace darkling

@@ -1,35 +1,11 @@
-// The sections that pool, join and rearrange.
-#include "base/text.hpp"
+// The sections that pool, rearrange and normalise.
 #include "formats/cfg_builder.hpp"
 
 namespace darkling {
 namespace {
 
-std::string list_layers(const std::vector<int>& layers) {
-  std::vector<std::string> numbers(layers.size());
-  std::ranges::transform(layers, numbers.begin(), [](int layer) { return std::to_string(layer); });
-  return join(numbers, ", ");
-}
-
-/// Multiplies the layer in `from` by the previous one, which must have the shape that `gate_for` gives.
-ValueId add_gate(NetworkBuilder& builder, Shape (*gate_for)(Shape gated)) {
-  const std::vector<int> layers = builder.references("from");
-  if (layers.size() != 1) builder.section.reject("from", "lists {} layers, but takes one", layers.size());
-  builder.layer().summary = list_layers(layers);
-  const ValueId gated = builder.output_of(layers.front());
-  if (const Shape gate = builder.shape(builder.input()); gate != gate_for(builder.shape(gated))) {
-    builder.section.reject("from", "is {}, so the previous layer must be {}, not {}", builder.shape(gated).text(),
-                           gate_for(builder.shape(gated)).text(), gate.text());
-  }
-  return builder.activate(builder.add(Multiply{}, {gated, builder.input()}), "linear");
-}
-
-}  // namespace
-
-ValueId read_maxpool(NetworkBuilder& builder) {
+Window read_pool_window(NetworkBuilder& builder) {
   Section& section = builder.section;
-  section.refuse({"antialiasing", "maxpool_depth", "maxpool_zero_nonmax"});
-  section.ignore({"out_channels"});
   Slide slide;
   slide.size = section.integer("size", section.integer("stride", 1, kWindowSide), kWindowSide);
   const int padding = section.integer("padding", slide.size - 1, kWindowSide.with_zero());
@@ -41,72 +17,78 @@ ValueId read_maxpool(NetworkBuilder& builder) {
   Window window = {slide, slide};
   read_strides(section, window);
   builder.layer().summary = fmt::format("{0}x{0}/{1}", slide.size, window.x.stride);
-  return builder.add(MaxPool{window}, {builder.input()});
+  return window;
+}
+
+/// The channels that compete are laid side by side, and pooled along the row.
+ValueId add_depth_pool(NetworkBuilder& builder) {
+  const Shape in = builder.shape(builder.input());
+  const int channels = builder.section.integer("out_channels", 1, {1, 1.0 * in.channels});
+  const int rivals = divide_up(in.channels, channels);
+  if (Index{in.width} * rivals > kLongestSide)
+    builder.section.reject("maxpool_depth", "compares {} values in a row, over the limit of {}",
+                           Index{in.width} * rivals, kLongestSide);
+  ValueId padded = builder.input();
+  // Repeats of earlier rivals fill up the last round.
+  if (const int rest = in.channels % channels; rest > 0)
+    padded = builder.add(Concatenate{}, {padded, builder.add(Slice{rest, channels - rest}, {padded})});
+  builder.layer().summary = fmt::format("over {} channels", rivals);
+  const Rearrange side_by_side = {{channels, in.height, in.width * rivals},
+                                  {{channels * in.area(), 1}, {rivals, channels * in.area()}}};
+  return builder.add(MaxPool{{{}, {rivals, rivals}}}, {builder.add(side_by_side, {padded})});
+}
+
+/// Darknet's two reorgs share their index arithmetic, but apply it to the input's shape or to the output's. Only
+/// [reorg3d] and the reverse of [reorg] truly move blocks of pixels; YOLOv2's weights depend on the scramble.
+ValueId add_reorg(NetworkBuilder& builder, bool by_output) {
+  Section& section = builder.section;
+  const int s = section.integer("stride", 1, kWindowSide);
+  const bool reverse = section.flag("reverse");
+  const Shape in = builder.shape(builder.input());
+  builder.layer().summary = fmt::format("{}{}", reverse ? "x" : "/", s);
+  if (!reverse && (in.width % s != 0 || in.height % s != 0)) {
+    throw MismatchedMaps(
+        fmt::format("{} must divide the width and height of its {} input", section.locate("stride"), in.text()));
+  }
+  const int multiple = (reverse || !by_output ? s * s : 1);
+  if (in.channels % multiple != 0 || (reverse && by_output && in.channels / multiple % multiple != 0)) {
+    section.reject("stride", "needs channels in multiples of {}, not {}",
+                   reverse && by_output ? square(Index{multiple}) : multiple, in.channels);
+  }
+  const Shape out = reverse ? Shape{in.channels / (s * s), in.height * s, in.width * s}
+                            : Shape{in.channels * s * s, in.height / s, in.width / s};
+  if (!by_output && section.flag("flatten")) {
+    const Rearrange::Loop cells = {in.area(), reverse ? in.channels : 1};
+    const Rearrange::Loop channels = {in.channels, reverse ? 1 : in.area()};
+    return builder.add(Rearrange{out, reverse ? std::vector{channels, cells} : std::vector{cells, channels}},
+                       {builder.input()});
+  }
+  const Shape basis = by_output ? out : in;
+  const Index q = basis.channels / (s * s);
+  const Index h = basis.height;
+  const Index w = basis.width;
+  const Rearrange gather = {out, {{s, w * s}, {s, 1}, {q, h * w * s * s}, {h, w * s * s}, {w, s}}};
+  const Rearrange scatter = {out, {{q, h * w}, {h, w}, {s, s * q * h * w}, {w, 1}, {s, q * h * w}}};
+  return builder.add(reverse ? scatter : gather, {builder.input()});
+}
+
+}  // namespace
+
+ValueId read_maxpool(NetworkBuilder& builder) {
+  builder.section.refuse({"maxpool_zero_nonmax"});
+  builder.section.ignore({"out_channels"});
+  Window window = read_pool_window(builder);
+  const std::optional<AveragePool> blur = read_antialiasing(builder.section, window);
+  const ValueId pooled =
+      builder.section.flag("maxpool_depth") ? add_depth_pool(builder) : builder.add(MaxPool{window}, {builder.input()});
+  return blur ? builder.add(*blur, {pooled}) : pooled;
+}
+
+ValueId read_local_avgpool(NetworkBuilder& builder) {
+  return builder.add(AveragePool{read_pool_window(builder)}, {builder.input()});
 }
 
 ValueId read_avgpool(NetworkBuilder& builder) { return builder.add(GlobalAverage{}, {builder.input()}); }
-
-ValueId read_route(NetworkBuilder& builder) {
-  Section& section = builder.section;
-  section.ignore({"stream", "wait_stream"});
-  builder.refuse_in_training({"onlyforward"});
-  const std::vector<int> layers = builder.references("layers");
-  const int groups = section.integer("groups", 1, kChannelCount);
-  const int group = section.integer("group_id", 0, {0, groups - 1.0});
-  builder.layer().summary = list_layers(layers) + (groups > 1 ? fmt::format(", group {} of {}", group, groups) : "");
-
-  const Shape first = builder.shape(builder.output_of(layers.front()));
-  std::vector<ValueId> parts;
-  Index channels = 0;
-  for (const int layer : layers) {
-    const ValueId source = builder.output_of(layer);
-    const Shape shape = builder.shape(source);
-    if (shape.width != first.width || shape.height != first.height) {
-      throw MismatchedMaps(fmt::format("{} joins layer {} ({}) to layer {} ({}), but widths and heights must agree",
-                                       section.locate("layers"), layers.front(), first.text(), layer, shape.text()));
-    }
-    if (shape.channels % groups != 0) {
-      section.reject("groups", "must divide the {} channels of layer {}", shape.channels, layer);
-    }
-    const int count = shape.channels / groups;
-    channels += count;
-    if (channels > kLargestTensor) section.reject("layers", "joins more than the limit of 2^31 channels");
-    parts.push_back(groups == 1 ? source : builder.add(Slice{group * count, count}, {source}));
-  }
-  return parts.size() == 1 ? parts.front() : builder.add(Concatenate{}, parts);
-}
-
-ValueId read_shortcut(NetworkBuilder& builder) {
-  Section& section = builder.section;
-  if (section.word("weights_type", "none") != "none") section.reject("weights_type", "is not supported");
-  section.ignore({"weights_normalization"});
-  const std::vector<int> layers = builder.references("from");
-  builder.layer().summary = list_layers(layers);
-
-  Add add = {section.real("alpha", 1), section.real("beta", 1)};
-  ValueId sum = builder.input();
-  for (const int layer : layers) {
-    const Shape x = builder.shape(sum);
-    const Shape y = builder.shape(builder.output_of(layer));
-    if (x.width / y.width != x.height / y.height || y.width / x.width != y.height / x.height) {
-      throw MismatchedMaps(fmt::format("{} adds layer {} ({}) to {}, but widths and heights must be in the same ratio",
-                                       section.locate("from"), layer, y.text(), x.text()));
-    }
-    sum = builder.add(add, {sum, builder.output_of(layer)});
-    add.alpha = 1;
-  }
-  return builder.activate(sum, "linear");
-}
-
-ValueId read_scale_channels(NetworkBuilder& builder) {
-  if (builder.section.flag("scale_wh"))
-    return add_gate(builder, [](Shape gated) { return Shape{1, gated.height, gated.width}; });
-  return add_gate(builder, [](Shape gated) { return Shape{gated.channels, 1, 1}; });
-}
-
-ValueId read_sam(NetworkBuilder& builder) {
-  return add_gate(builder, [](Shape gated) { return gated; });
-}
 
 ValueId read_upsample(NetworkBuilder& builder) {
   const int stride = builder.section.integer("stride", 2, {-kWindowSide.high, kWindowSide.high});
@@ -117,12 +99,47 @@ ValueId read_upsample(NetworkBuilder& builder) {
   return builder.add(Upsample{stride, scale}, {builder.input()});
 }
 
+ValueId read_reorg(NetworkBuilder& builder) {
+  const int extra = builder.section.integer("extra", 0, kChannelCount.with_zero());
+  if (extra == 0 || builder.section.flag("flatten")) return add_reorg(builder, false);
+  builder.section.ignore({"stride", "reverse"});
+  const Index size = builder.shape(builder.input()).size();
+  return builder.add(Rearrange{builder.flat(static_cast<double>(size + extra)), {{size, 1}}}, {builder.input()});
+}
+
+ValueId read_reorg3d(NetworkBuilder& builder) { return add_reorg(builder, true); }
+
+ValueId read_activation(NetworkBuilder& builder) { return builder.activate(builder.input(), "linear"); }
+
+ValueId read_empty(NetworkBuilder& builder) { return builder.input(); }
+
+ValueId read_l2norm(NetworkBuilder& builder) { return builder.add(ChannelNorm{.beta = 0.5f}, {builder.input()}); }
+
+ValueId read_normalization(NetworkBuilder& builder) {
+  Section& section = builder.section;
+  const int size = section.integer("size", 5, kWindowSide);
+  ChannelNorm norm = {.kappa = section.real("kappa", 1),
+                      .alpha = section.real("alpha", 0.0001f),
+                      .beta = section.real("beta", 0.75f),
+                      .before = (size - 1) / 2,
+                      .after = size / 2};
+  // Darknet's running sum never takes in this channel, yet later takes it out. Trained weights rely on that.
+  if (size / 2 < builder.shape(builder.input()).channels) norm.omitted = size / 2;
+  return builder.add(norm, {builder.input()});
+}
+
 ValueId read_dropout(NetworkBuilder& builder) {
-  builder.refuse_in_training({"dropblock"});
-  builder.section.ignore({"dropblock_size_abs", "dropblock_size_rel"});
-  const float probability = builder.section.real("probability", 0.2f, {0, 0.9999});
-  builder.layer().summary = fmt::format("{}", probability);
-  const ValueId dropped = builder.add(Dropout{probability}, {builder.input()});
+  Section& section = builder.section;
+  const float probability = section.real("probability", 0.2f, {0, 0.9999});
+  const Shape input = builder.shape(builder.input());
+  float side =
+      section.real("dropblock_size_rel", 0, kFraction) * static_cast<float>(std::min(input.height, input.width));
+  if (const float fixed = section.real("dropblock_size_abs", 0, {0, kLongestSide}); fixed > 0) side = fixed;
+  const bool in_blocks = section.flag("dropblock");
+  builder.layer().summary = fmt::format("{}{}", probability, in_blocks ? ", in blocks" : "");
+  const ValueId dropped =
+      builder.add(in_blocks ? Op(DropBlock{probability, side > 0 ? side : DropBlock().side}) : Dropout{probability},
+                  {builder.input()});
   // Darknet drops in place, so later references to the previous layer see the dropped values.
   if (builder.index() > 0) builder.network.layers[builder.index() - 1].output = dropped;
   return dropped;
@@ -130,12 +147,12 @@ ValueId read_dropout(NetworkBuilder& builder) {
 
 ValueId read_crop(NetworkBuilder& builder) {
   Section& section = builder.section;
-  // Darknet's CPU path ignores these too.
-  section.ignore({"angle", "saturation", "exposure", "shift"});
   const Shape input = builder.shape(builder.input());
   return builder.add(
       Crop{section.integer("crop_height", 1, {1, 1.0 * input.height}),
-           section.integer("crop_width", 1, {1, 1.0 * input.width}), section.flag("flip"), !section.flag("noadjust")},
+           section.integer("crop_width", 1, {1, 1.0 * input.width}), section.flag("flip"), !section.flag("noadjust"),
+           section.real("angle", 0, {-360, 360}), section.real("saturation", 1, kFactor),
+           section.real("exposure", 1, kFactor), section.real("shift", 0)},
       {builder.input()});
 }
 

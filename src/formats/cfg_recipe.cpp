@@ -82,6 +82,21 @@ Augmentation read_augmentation(Section& net, int width) {
   return augmentation;
 }
 
+Runs read_runs(Section& net, Network& network) {
+  const int speed = net.integer("augment_speed", 2, {1, 1000});
+  const bool same_framing = !net.flag("contrastive_jit_flip");
+  const bool same_colour = !net.flag("contrastive_color");
+  const Recipe& recipe = network.recipe;
+  const bool tracks = net.flag("track");
+  if (!net.flag("contrastive")) return {recipe.time_steps, {1, tracks ? speed + 1 : 2}, tracks, tracks};
+  if (recipe.time_steps > 1 || recipe.pass_size % 2 != 0) {
+    network.training_obstacles.push_back(
+        net.locate("contrastive") +
+        " shows each picture twice, so it needs time_steps=1 and an even batch/subdivisions");
+  }
+  return {2, {0, 1}, same_framing, same_colour};
+}
+
 }  // namespace
 
 void read_recipe(Section& net, Network& network) {
@@ -93,21 +108,29 @@ void read_recipe(Section& net, Network& network) {
     network.training_obstacles.push_back(fmt::format("{} must not exceed batch={}", net.locate("subdivisions"), batch));
     recipe.passes = recipe.pass_size = 1;
   }
+  recipe.time_steps = net.integer("time_steps", 1, {1, 1.0 * std::min(1 << 14, (1 << 24) / batch)});
+  recipe.pass_size *= recipe.time_steps;
+  recipe.runs = read_runs(net, network);
+  if (net.has("gate_order"))
+    network.gate_order = net.choice<Fork>("gate_order", {{"alexeyab", Fork::alexeyab}, {"original", Fork::original}});
   recipe.schedule = read_schedule(net);
   if (auto fault = find_schedule_fault(net, recipe.schedule)) network.training_obstacles.push_back(std::move(*fault));
   recipe.optimiser = read_optimiser(net);
   recipe.augmentation = read_augmentation(net, network.graph.input_shape().width);
   network.letterbox = net.flag("letter_box");
 
-  if (const auto key = net.first_enabled({"adversarial_lr", "attention", "track", "contrastive", "unsupervised",
-                                          "weights_reject_freq", "equidistant_point", "badlabels_rejection_percentage",
+  if (const auto key = net.first_enabled({"adversarial_lr", "attention", "unsupervised", "weights_reject_freq",
+                                          "equidistant_point", "badlabels_rejection_percentage",
                                           "num_sigmas_reject_badlabels", "random", "center", "notruth", "clip"})) {
     network.training_obstacles.push_back(net.locate(*key) + " is not supported in training");
   }
-  // These tune Darknet's own memory, precision and charts, or belong to a key above.
-  net.ignore({"time_steps", "sequential_subdivisions", "seq_scales", "augment_speed", "contrastive_jit_flip",
-              "contrastive_color", "try_fix_nan", "loss_scale", "dynamic_minibatch", "optimized_memory",
-              "workspace_size_limit_MB", "use_cuda_graph", "max_chart_loss", "show_receptive_field"});
+  if (net.integer("sequential_subdivisions", recipe.passes) < recipe.passes || net.has("seq_scales")) {
+    network.training_obstacles.push_back(net.locate(net.has("seq_scales") ? "seq_scales" : "sequential_subdivisions") +
+                                         " is not supported in training");
+  }
+  // These tune Darknet's own memory, precision and charts.
+  net.ignore({"try_fix_nan", "loss_scale", "dynamic_minibatch", "optimized_memory", "workspace_size_limit_MB",
+              "use_cuda_graph", "max_chart_loss", "show_receptive_field"});
 }
 
 void read_common_keys(Section& section, Network& network) {

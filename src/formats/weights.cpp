@@ -33,14 +33,25 @@ std::optional<std::string_view> recognise_impostor(std::string_view start) {
   return std::nullopt;
 }
 
-std::vector<float> transposed(std::span<const float> matrix, Index rows) {
-  const Index columns = std::ssize(matrix) / rows;
-  std::vector<float> result(matrix.size());
-  for (Index row = 0; row < rows; ++row) {
-    for (Index column = 0; column < columns; ++column) result[column * rows + row] = matrix[row * columns + column];
+/// Calls visit(index in memory, index in the file) for a tensor that files keep in an order of their own.
+void for_each_reordered(const ParameterTensor& tensor, const auto& visit) {
+  const Index taps = tensor.storage == ParameterTensor::Storage::deconvolution ? tensor.taps : 1;
+  const Index columns = tensor.size / tensor.rows / taps;
+  for (Index row = 0; row < tensor.rows; ++row) {
+    for (Index column = 0; column < columns; ++column) {
+      for (Index tap = 0; tap < taps; ++tap)
+        visit((row * columns + column) * taps + tap, (column * tensor.rows + row + 1) * taps - 1 - tap);
+    }
   }
-  return result;
 }
+
+bool is_reordered(const ParameterTensor& tensor, bool connected_transposed) {
+  using enum ParameterTensor::Storage;
+  return tensor.storage == connected ? connected_transposed : tensor.storage != plain;
+}
+
+constexpr std::array<std::int32_t, 3> kAlexeyabVersion = {0, 2, 5};
+constexpr std::array<std::int32_t, 3> kOriginalVersion = {0, 2, 0};
 
 class WeightsReader {
  public:
@@ -57,7 +68,12 @@ class WeightsReader {
     const bool long_count = major * 10 + minor >= 2 && major < 1000 && minor < 1000;
     file_.skip(std::min<Index>(long_count ? 8 : 4, file_.remaining()));
     header_bytes_ = file_.size() - file_.remaining();
+    const Fork writer = version == kAlexeyabVersion ? Fork::alexeyab : Fork::original;
+    whole_ = whole_layout(network, network.gate_order.value_or(writer),
+                          writer == Fork::alexeyab || floats() == network.graph.parameter_count());
   }
+
+  const WeightsLayout& whole() const { return whole_; }
 
   /// The count of floats after the header, or -1 if it is not whole.
   Index floats() const {
@@ -93,10 +109,9 @@ class WeightsReader {
       fail("{}: {} has a negative variance ({}), so the file is damaged or belongs to another cfg", path_,
            network_.describe_layer(tensor.layer), std::ranges::min(values));
     }
-    const Layer& layer = network_.layers[tensor.layer];
-    if (tensor.rows > 1 && (layer.stored_transposed || (connected_transposed_ && layer.type == "connected"))) {
-      std::ranges::copy(transposed(values, tensor.size / tensor.rows), values.begin());
-    }
+    if (!is_reordered(tensor, connected_transposed_)) return;
+    const std::vector stored(values.begin(), values.end());
+    for_each_reordered(tensor, [&](Index own, Index filed) { values[own] = stored[filed]; });
   }
 
   const std::filesystem::path& path_;
@@ -104,6 +119,7 @@ class WeightsReader {
   InputFile file_;
   Index header_bytes_ = 0;
   bool connected_transposed_ = false;
+  WeightsLayout whole_;
 };
 
 }  // namespace
@@ -112,11 +128,12 @@ std::vector<float> read_weights(const std::filesystem::path& path, const Network
   WeightsReader reader(path, network);
   const Index count = network.graph.parameter_count();
   std::vector<float> parameters;
-  if (reader.floats() == count) {
+  if (reader.floats() == stored_size(reader.whole())) {
     require_memory(count * kFloatBytes, path.native(), "use a smaller network");
     parameters.resize(count);
-    reader.read(whole_layout(network), parameters);
-  } else if (const WeightsLayout declared = declared_layout(network); reader.floats() == stored_size(declared)) {
+    reader.read(reader.whole(), parameters);
+  } else if (const WeightsLayout declared = declared_layout(network, reader.whole());
+             reader.floats() == stored_size(declared)) {
     parameters = initial_parameters(network.graph, Random(0));
     reader.read(declared, parameters);
   } else {
@@ -128,16 +145,16 @@ std::vector<float> read_weights(const std::filesystem::path& path, const Network
 std::string read_starting_weights(const std::filesystem::path& path, const Network& network,
                                   std::span<float> parameters) {
   WeightsReader reader(path, network);
-  if (reader.floats() == network.graph.parameter_count()) {
-    const WeightsLayout layout = whole_layout_but_declared_absent(network);
+  if (reader.floats() == stored_size(reader.whole())) {
+    const WeightsLayout layout = passing_declared_absent(network, reader.whole());
     reader.read(layout, parameters);
     return fmt::format("{}: {}", path, describe_loaded(network, layout));
   }
-  if (const auto backbone = backbone_layout(network, reader.floats())) {
+  if (const auto backbone = backbone_layout(network, reader.whole(), reader.floats())) {
     reader.read(*backbone, parameters);
     return fmt::format("{}: {}", path, describe_loaded(network, *backbone));
   }
-  if (const auto other = other_classes_layout(network, reader.floats())) {
+  if (const auto other = other_classes_layout(network, reader.whole(), reader.floats())) {
     reader.read(other->layout, parameters);
     return fmt::format("{} is for {} classes, not {}: {}", path, other->classes, network.classes(),
                        describe_loaded(network, other->layout));
@@ -147,17 +164,19 @@ std::string read_starting_weights(const std::filesystem::path& path, const Netwo
 
 void write_weights(const std::filesystem::path& path, const Network& network, std::span<const float> parameters,
                    std::uint64_t seen) {
-  constexpr std::array<std::int32_t, 3> kVersion = {0, 2, 5};
+  const Fork fork = network.gate_order.value_or(Fork::alexeyab);
   AtomicFile file(path);
-  file.write(std::as_bytes(std::span(kVersion)));
+  file.write(std::as_bytes(std::span(fork == Fork::original ? kOriginalVersion : kAlexeyabVersion)));
   file.write(std::as_bytes(std::span(&seen, 1)));
-  for (const ParameterTensor& tensor : network.graph.parameters()) {
-    if (tensor.rows > 1 && network.layers[tensor.layer].stored_transposed) {
-      const std::vector<float> flipped = transposed(tensor.in(parameters), tensor.rows);
-      file.write(std::as_bytes(std::span(flipped)));
-    } else {
-      file.write(std::as_bytes(tensor.in(parameters)));
+  for (const StoredTensor& stored : whole_layout(network, fork)) {
+    std::span values = stored.tensor->in(parameters);
+    std::vector<float> reordered;
+    if (is_reordered(*stored.tensor, false)) {
+      reordered.resize(values.size());
+      for_each_reordered(*stored.tensor, [&](Index own, Index filed) { reordered[filed] = values[own]; });
+      values = reordered;
     }
+    file.write(std::as_bytes(values));
   }
   file.commit();
 }

@@ -19,7 +19,8 @@ std::vector<float> read_weights(const std::filesystem::path& path, const Network
 std::string read_starting_weights(const std::filesystem::path& path, const Network& network,
                                   std::span<float> parameters);
 
-/// Writes version 0.2.5, which every Darknet fork reads. `seen` counts the samples trained on.
+/// Writes version 0.2.5, which every Darknet fork reads, or 0.2.0 for the original's gate order. `seen` counts the
+/// samples trained on.
 void write_weights(const std::filesystem::path& path, const Network& network, std::span<const float> parameters,
                    std::uint64_t seen);
 

@@ -21,16 +21,25 @@ struct ClassLayer {
   int filters_per_class;
 };
 
+int outputs_per_class(const Head& head) {
+  if (const auto* grid = head.as<GridHead>()) return square(grid->side);
+  return static_cast<int>(head.as<YoloHead>() != nullptr ? head.as<YoloHead>()->mask.size()
+                                                         : head.as<RegionHead>()->anchors.size());
+}
+
 std::map<int, ClassLayer> find_class_layers(const Network& network) {
   std::map<int, ClassLayer> found;
-  for (ValueId value : network.output_values()) {
-    while (value != Graph::kInput && network.graph[value].as<Convolution>() == nullptr) {
-      value = network.graph[value].inputs.front();
-    }
-    const int filters = network.graph[value].shape.channels;
-    const int per_slot = network.classes() + (network.is_detector() ? kFirstClass : 0);
-    if (value == Graph::kInput || filters % per_slot != 0) return {};
-    found[network.graph[value].layer] = {filters, filters / per_slot};
+  const std::vector<const Head*> heads = network.detection_heads();
+  const std::vector<ValueId> outputs = network.output_values();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Node* node = &network.graph[outputs[i]];
+    while (!node->inputs.empty() && node->as<Convolution>() == nullptr) node = &network.graph[node->inputs.front()];
+    const int filters = node->shape.channels;
+    const int per_class = heads.empty() ? filters / network.classes() : outputs_per_class(*heads[i]);
+    if (node->inputs.empty() || per_class == 0 || filters / per_class < network.classes() ||
+        (heads.empty() && filters % network.classes() != 0))
+      return {};
+    found[node->layer] = {filters, per_class};
   }
   return found;
 }
@@ -43,26 +52,34 @@ Index stored_size(const WeightsLayout& layout) {
   return size;
 }
 
-WeightsLayout whole_layout(const Network& network) {
+WeightsLayout whole_layout(const Network& network, Fork gate_order, bool batchnorm_biases) {
+  const std::vector<ParameterTensor>& tensors = network.graph.parameters();
   WeightsLayout layout;
-  for (const ParameterTensor& tensor : network.graph.parameters()) layout.push_back({&tensor, tensor.size, true});
+  for (const ParameterTensor& tensor : tensors) layout.push_back({&tensor, tensor.size, true});
+  for (const Layer& layer : network.layers) {
+    if (gate_order != Fork::original || layer.original_order.empty()) continue;
+    for (ParameterId place = std::ranges::min(layer.original_order); const ParameterId id : layer.original_order)
+      layout[place++] = {&tensors[id], tensors[id].size, true};
+  }
+  std::erase_if(layout, [&](const StoredTensor& stored) {
+    return !batchnorm_biases && stored.tensor->role == ParameterTensor::Role::bias &&
+           network.layers[stored.tensor->layer].type == "batchnorm";
+  });
   return layout;
 }
 
-WeightsLayout whole_layout_but_declared_absent(const Network& network) {
-  WeightsLayout layout = whole_layout(network);
+WeightsLayout passing_declared_absent(const Network& network, WeightsLayout layout) {
   for (StoredTensor& stored : layout) stored.wanted = !is_declared_absent(network, *stored.tensor);
   return layout;
 }
 
-WeightsLayout declared_layout(const Network& network) {
-  WeightsLayout layout = whole_layout_but_declared_absent(network);
-  std::erase_if(layout, [](const StoredTensor& stored) { return !stored.wanted; });
+WeightsLayout declared_layout(const Network& network, WeightsLayout layout) {
+  std::erase_if(layout, [&](const StoredTensor& stored) { return is_declared_absent(network, *stored.tensor); });
   return layout;
 }
 
-std::optional<WeightsLayout> backbone_layout(const Network& network, Index floats) {
-  WeightsLayout layout = declared_layout(network);
+std::optional<WeightsLayout> backbone_layout(const Network& network, const WeightsLayout& whole, Index floats) {
+  WeightsLayout layout = declared_layout(network, whole);
   Index size = 0;
   for (std::size_t count = 1; count <= layout.size(); ++count) {
     size += layout[count - 1].size;
@@ -74,7 +91,7 @@ std::optional<WeightsLayout> backbone_layout(const Network& network, Index float
   return std::nullopt;
 }
 
-std::optional<OtherClasses> other_classes_layout(const Network& network, Index floats) {
+std::optional<OtherClasses> other_classes_layout(const Network& network, const WeightsLayout& whole, Index floats) {
   const std::map<int, ClassLayer> class_layers = find_class_layers(network);
   const auto floats_per_class = [&](const ParameterTensor& tensor) {
     const auto layer = class_layers.find(tensor.layer);
@@ -82,10 +99,10 @@ std::optional<OtherClasses> other_classes_layout(const Network& network, Index f
   };
   Index per_class = 0;
   for (const ParameterTensor& tensor : network.graph.parameters()) per_class += floats_per_class(tensor);
-  const Index surplus = floats - network.graph.parameter_count();
+  const Index surplus = floats - stored_size(whole);
   if (per_class == 0 || surplus % per_class != 0 || network.classes() + surplus / per_class < 1) return std::nullopt;
 
-  OtherClasses other = {network.classes() + surplus / per_class, whole_layout_but_declared_absent(network)};
+  OtherClasses other = {network.classes() + surplus / per_class, passing_declared_absent(network, whole)};
   for (StoredTensor& stored : other.layout) {
     stored.size += surplus / per_class * floats_per_class(*stored.tensor);
     stored.wanted = stored.wanted && stored.size == stored.tensor->size;
@@ -110,11 +127,11 @@ std::string describe_loaded(const Network& network, const WeightsLayout& layout)
 std::string explain_size(const Network& network, Index bytes) {
   const Index floats = bytes / Index{sizeof(float)};
   if (bytes % sizeof(float) == 0) {
-    if (const auto backbone = backbone_layout(network, floats)) {
+    if (const auto backbone = backbone_layout(network, whole_layout(network), floats)) {
       return fmt::format("It ends after {}, so it is a backbone: training can start from it, but it cannot be run",
                          network.describe_layer(backbone->back().tensor->layer));
     }
-    if (const auto other = other_classes_layout(network, floats)) {
+    if (const auto other = other_classes_layout(network, whole_layout(network), floats)) {
       return fmt::format("It fits the same network with {} classes in place of {}, which changes {}", other->classes,
                          network.classes(), network.describe_layer(find_class_layers(network).begin()->first));
     }

@@ -20,21 +20,25 @@ using WeightsLayout = std::vector<StoredTensor>;
 
 Index stored_size(const WeightsLayout& layout);
 
-WeightsLayout whole_layout(const Network& network);
-/// Without what `dontload` and `dontloadscales` declare absent.
-WeightsLayout declared_layout(const Network& network);
-/// A whole file, in which what is declared absent is passed over.
-WeightsLayout whole_layout_but_declared_absent(const Network& network);
+/// Every tensor. The forks order the gates of [gru] and [lstm] differently, and the original stores no [batchnorm]
+/// bias.
+WeightsLayout whole_layout(const Network& network, Fork gate_order = Fork::alexeyab, bool batchnorm_biases = true);
 
+// The others start from a whole layout.
+
+/// Without what `dontload` and `dontloadscales` declare absent.
+WeightsLayout declared_layout(const Network& network, WeightsLayout layout);
+/// A whole file, in which what is declared absent is passed over.
+WeightsLayout passing_declared_absent(const Network& network, WeightsLayout layout);
 /// The first layers, if `floats` ends exactly with one.
-std::optional<WeightsLayout> backbone_layout(const Network& network, Index floats);
+std::optional<WeightsLayout> backbone_layout(const Network& network, const WeightsLayout& whole, Index floats);
 
 struct OtherClasses {
   Index classes;
   WeightsLayout layout;
 };
 /// The same network with another class count, if there is one with `floats` parameters.
-std::optional<OtherClasses> other_classes_layout(const Network& network, Index floats);
+std::optional<OtherClasses> other_classes_layout(const Network& network, const WeightsLayout& whole, Index floats);
 
 std::string describe_loaded(const Network& network, const WeightsLayout& layout);
 /// The likely reason why a file has `bytes` after its header.

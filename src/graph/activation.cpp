@@ -31,7 +31,9 @@ std::optional<Activation> find_activation(std::string_view name) {
   return static_cast<Activation>(found - kNames.begin());
 }
 
-std::string_view activation_name(Activation activation) { return kNames.at(static_cast<std::size_t>(activation)); }
+std::string_view activation_name(Activation activation) {
+  return activation == Activation::sign ? "sign" : kNames.at(static_cast<std::size_t>(activation));
+}
 
 std::vector<std::string> activation_names() { return {kNames.begin(), kNames.end()}; }
 
@@ -56,6 +58,7 @@ float activate(Activation activation, float x) {
     case Activation::swish: return x * sigmoid(x);
     case Activation::mish: return x * std::tanh(softplus(x));
     case Activation::hard_mish: return x > 0 ? x : x > -2 ? x * x / 2 + x : 0;
+    case Activation::sign: return x > 0 ? 1 : -1;
   }
   return x;
 }
@@ -68,6 +71,7 @@ float activation_slope(Activation activation, float x) {
     case Activation::relie: return x > 0 ? 1 : *negative_slope(activation);
     case Activation::ramp: return x > 0 ? 1.1f : 0.1f;
     case Activation::relu6: return x > 0 && x < 6 ? 1 : 0;
+    case Activation::sign:
     case Activation::hardtan: return x > -1 && x < 1 ? 1 : 0;
     case Activation::lhtan: return x > 0 && x < 1 ? 1 : 0.001f;
     case Activation::plse: return x < -4 || x > 4 ? 0.01f : 0.125f;

@@ -28,6 +28,7 @@ enum class Activation {
   swish,
   mish,
   hard_mish,
+  sign,  // ±1, for xnor layers only. Training takes hardtan's slope for it.
 };
 
 std::optional<Activation> find_activation(std::string_view name);

@@ -1,8 +1,32 @@
 #include "graph/graph.hpp"
 
+#include <cmath>
+#include <utility>
+
 #include "base/machine.hpp"
+#include "base/overloaded.hpp"
 
 namespace darkling {
+
+std::vector<float> Convolution::binarised(std::span<const float> stored) const {
+  std::vector<float> used(stored.begin(), stored.end());
+  const std::size_t depth = used.size() / filters;
+  for (int f = 0; f < filters; ++f) {
+    const std::span filter = std::span(used).subspan(f * depth, depth);
+    double sum = 0;
+    for (const float weight : filter) sum += std::abs(weight);
+    const auto magnitude = static_cast<float>(sum / static_cast<double>(depth));
+    for (float& weight : filter) weight = weight > 0 ? magnitude : -magnitude;
+  }
+  return used;
+}
+
+std::vector<Range> Softmax::runs(Index size) const {
+  if (tree) return tree->groups();
+  std::vector<Range> equal(groups);
+  for (int group = 0; group < groups; ++group) equal[group] = Range{0, size}.part(group, groups);
+  return equal;
+}
 
 std::string_view Node::name() const {
   if (const auto* activate = as<Activate>()) return activation_name(activate->function);
@@ -15,21 +39,35 @@ std::vector<ParameterId> Node::learned_parameters() const {
     return {convolution->weights};
   }
   if (const auto* norm = as<BatchNorm>()) return {norm->shift, norm->scale};
+  if (const auto* constant = as<Constant>()) return {constant->values};
   return {};
 }
 
-Graph::Graph(Shape input) { add(Input{input}, {}, -1); }
+Graph::Graph(Shape input) : given_size_(input.size()) { add(Input{input}, {}, -1); }
 
 ValueId Graph::add(const Op& op, std::vector<ValueId> inputs, int layer) {
   std::vector<Shape> shapes(inputs.size());
   std::ranges::transform(inputs, shapes.begin(), [&](ValueId input) { return nodes_[input].shape; });
   const Shape shape = std::visit([&](const auto& any) { return any.output_shape(shapes); }, op);
-  nodes_.push_back({op, std::move(inputs), shape, layer});
+  const int time_steps =
+      std::visit(Overloaded{
+                     [](const Input& input) { return input.time_steps; },
+                     [](const TimeStep& moment) { return moment.steps; },
+                     [](const Timeline&) { return 1; },
+                     [&](const auto&) { return inputs.empty() ? 1 : nodes_[inputs.front()].time_steps; },
+                 },
+                 op);
+  nodes_.push_back({op, std::move(inputs), shape, layer, time_steps});
   return size() - 1;
 }
 
-ParameterId Graph::add_parameter(ParameterTensor::Role role, int layer, Index size, int rows) {
-  parameters_.push_back({role, layer, parameter_count(), size, rows});
+ValueId Graph::add_state(Shape shape, int time_steps, int layer) {
+  return add(Input{shape, std::exchange(given_size_, given_size_ + shape.size()), time_steps}, {}, layer);
+}
+
+ParameterId Graph::add_parameter(ParameterTensor tensor) {
+  tensor.offset = parameter_count();
+  parameters_.push_back(tensor);
   return static_cast<ParameterId>(parameters_.size()) - 1;
 }
 
@@ -40,6 +78,7 @@ double Graph::operations(ValueId value) const {
     return 2 * static_cast<double>(parameters_[convolution->weights].size) * static_cast<double>(node.shape.area());
   }
   if (const auto* pool = node.as<MaxPool>()) return pool->window.taps() * outputs;
+  if (const auto* pool = node.as<AveragePool>()) return pool->window.taps() * outputs;
   return node.as<Add>() != nullptr ? outputs : 0;
 }
 
@@ -52,7 +91,8 @@ std::vector<float> initial_parameters(const Graph& graph, const Random& random) 
     if (tensor.role != ParameterTensor::Role::weights) continue;
     Random stream = random.fork(tensor.offset);
     const float limit = std::sqrt(2.0f * static_cast<float>(tensor.rows) / static_cast<float>(tensor.size));
-    for (float& value : values) value = stream.uniform(-limit, limit);
+    const auto [low, high] = tensor.initial_range.value_or(std::pair(-limit, limit));
+    for (float& value : values) value = stream.uniform(low, high);
   }
   return all;
 }

@@ -15,26 +15,43 @@ struct Node {
   Op op;
   std::vector<ValueId> inputs;
   Shape shape;
-  int layer = -1;  // The cfg section that it came from.
+  int layer = -1;      // The cfg section that it came from.
+  int time_steps = 1;  // Inside an unrolled recurrent layer, a node sees one row for this many of the batch.
+
+  int rows(int batch) const { return batch / time_steps; }
 
   template <class T>
   const T* as() const {
     return std::get_if<T>(&op);
+  }
+  template <class... Ts>
+  bool is_any_of() const {
+    return (std::holds_alternative<Ts>(op) || ...);
   }
   std::string_view name() const;
   /// The parameters that gradients reach.
   std::vector<ParameterId> learned_parameters() const;
 };
 
-/// A run of the flat parameter vector, which is in the order of a .weights file.
+/// A run of the flat parameter vector, whose tensors are in the order of the AlexeyAB fork's files.
 struct ParameterTensor {
   enum class Role { weights, bias, scale, mean, variance };
+  /// How a file orders the values, where that is not by rows.
+  enum class Storage {
+    plain,
+    connected,  // Transposed if the file's header says so.
+    transposed,
+    deconvolution,  // [channel][filter][taps], the taps reversed.
+  };
 
   Role role = Role::weights;
   int layer = 0;
   Index offset = 0;
   Index size = 0;
   int rows = 1;  // The filters, for weights.
+  int taps = 1;
+  Storage storage = Storage::plain;
+  std::optional<std::pair<float, float>> initial_range = {};  // In place of the usual one for weights.
 
   bool is_learned() const { return role != Role::mean && role != Role::variance; }
 
@@ -52,7 +69,13 @@ class Graph {
   explicit Graph(Shape input);
 
   ValueId add(const Op& op, std::vector<ValueId> inputs, int layer);
-  ParameterId add_parameter(ParameterTensor::Role role, int layer, Index size, int rows = 1);
+  /// Places the tensor after the others.
+  ParameterId add_parameter(ParameterTensor tensor);
+  /// The state of a recurrent layer before the first step.
+  ValueId add_state(Shape shape, int time_steps, int layer);
+  /// Names the value that takes a state's place after the last step. Call it in the order of add_state().
+  void carry(ValueId next) { next_states_.push_back(next); }
+  const std::vector<ValueId>& next_states() const { return next_states_; }
 
   int size() const { return static_cast<int>(nodes_.size()); }
   const Node& operator[](ValueId value) const { return nodes_[value]; }
@@ -68,6 +91,8 @@ class Graph {
  private:
   std::vector<Node> nodes_;
   std::vector<ParameterTensor> parameters_;
+  std::vector<ValueId> next_states_;
+  Index given_size_;
 };
 
 /// Darknet's starting point: uniform weights scaled by fan-in, scales of 1, everything else 0.

@@ -36,6 +36,7 @@ struct YoloLossSettings {
   float label_smoothing = 0;
   bool focal = false;
   bool smooth_objectness = false;
+  float spread_weight = 1;           // Of a Gaussian head's uncertainties.
   std::vector<float> class_balance;  // A weight per class, or empty.
 };
 
@@ -46,8 +47,19 @@ struct YoloHead {
   std::vector<int> mask;  // The anchor of each slot.
   float scale_xy = 1;
   bool new_coords = false;
+  bool gaussian = false;   // Each of x, y, w and h is followed by its uncertainty.
+  float point_offset = 0;  // x and y mark the point this far from the centre, in box sizes.
   SuppressionRule suppression;
   YoloLossSettings loss;
+};
+
+/// What the losses of YOLOv1 and YOLOv2 share.
+struct ClassicLossWeights {
+  float box = 1;
+  float object = 1;
+  float no_object = 1;
+  float classes = 1;
+  bool rescore = false;  // The objectness should be the box's overlap, not 1.
 };
 
 /// Laid out like YoloHead, with a slot for every anchor. Anchors are in grid cells.
@@ -55,9 +67,38 @@ struct RegionHead {
   int classes = 0;
   std::vector<Anchor> anchors;
   bool softmax = false;
+  bool background = false;  // The objectness is one more class in the softmax.
+  int class_fix = 0;
+  ClassicLossWeights weights;
+  float ignore_threshold = 0.5f;
+  bool match_anchors = false;  // Truths choose a slot by its anchor, not by its prediction.
+  bool focal = false;
+  std::shared_ptr<const Tree> tree;
+};
+
+/// YOLOv1's flat vector: the classes of each cell, then the confidences of its slots, then their boxes.
+struct GridHead {
+  int classes = 0;
+  int side = 7;
+  int slots = 1;
+  bool square_root = false;
+  bool softmax = false;
+  ClassicLossWeights weights;
+  bool forced = false;  // Slots are chosen by a box's area.
+  bool random = false;  // Early on, at random.
+};
+
+/// Channels are [slot][embedding], for the slots of a YoloHead.
+struct ContrastiveHead {
+  int detector = 0;  // In Network::heads.
+  float temperature = 1;
+  float weight = 1;
+  float max_delta = 0;
+  int most_negatives = 3;
 };
 
 struct SoftmaxHead {};
+struct LogisticHead {};
 
 struct CostHead {
   enum class Kind { sse, masked, smooth, l1 };
@@ -66,7 +107,7 @@ struct CostHead {
 };
 
 struct Head {
-  std::variant<YoloHead, RegionHead, SoftmaxHead, CostHead> kind;
+  std::variant<YoloHead, RegionHead, GridHead, ContrastiveHead, SoftmaxHead, LogisticHead, CostHead> kind;
   int layer = 0;
   ValueId reads = 0;
   ValueId trains = 0;  // Where its gradient enters. Darknet's losses bypass a softmax.
@@ -75,10 +116,17 @@ struct Head {
   const T* as() const {
     return std::get_if<T>(&kind);
   }
-  bool finds_boxes() const { return as<YoloHead>() != nullptr || as<RegionHead>() != nullptr; }
+  bool finds_boxes() const { return classes() > 0; }
 
-  /// For a head that finds boxes.
-  int classes() const { return as<YoloHead>() != nullptr ? as<YoloHead>()->classes : as<RegionHead>()->classes; }
+  /// 0 unless it finds boxes.
+  int classes() const {
+    return std::visit(
+        [](const auto& head) {
+          if constexpr (requires { head.classes; }) return head.classes;
+          return 0;
+        },
+        kind);
+  }
 };
 
 /// The entries of one slot of a detection head.

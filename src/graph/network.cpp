@@ -12,6 +12,11 @@ std::vector<const Head*> Network::detection_heads() const {
   return found;
 }
 
+bool Network::is_classifier() const {
+  const auto* softmax = graph[output_values().front()].as<Softmax>();
+  return !is_detector() && softmax != nullptr && softmax->groups == 1;
+}
+
 int Network::classes() const {
   if (is_detector()) return detection_heads().back()->classes();
   return static_cast<int>(graph[output_values().front()].shape.size());

@@ -17,10 +17,12 @@ struct Layer {
   int line = 0;
   ValueId output = 0;
   LayerRecipe recipe;
-  bool stored_transposed = false;  // Its weights are [input][filter] in files.
+  std::vector<ParameterId> original_order;  // Of its tensors in the original Darknet's files, if that differs.
   bool skips_loading = false;
   bool skips_loading_scales = false;
 };
+
+enum class Fork { alexeyab, original };
 
 /// Everything that a cfg says, for one input size.
 struct Network {
@@ -30,11 +32,18 @@ struct Network {
   std::vector<Head> heads;
   Recipe recipe;
   bool letterbox = false;
+  std::optional<Fork> gate_order;  // In weights files, whatever their header suggests.
+  std::shared_ptr<const Tree> tree;
+  std::vector<int> class_map;                      // From the labels' classes to the network's. Usually empty.
+  std::vector<std::filesystem::path> attachments;  // The other files that the cfg names.
   /// Why it cannot be trained, although it can be run. Usually empty.
   std::vector<std::string> training_obstacles;
 
   std::vector<const Head*> detection_heads() const;
   bool is_detector() const { return !detection_heads().empty(); }
+  bool is_recurrent() const { return !graph.next_states().empty(); }
+  /// Whether its output is one softmax over classes, or over a tree of them.
+  bool is_classifier() const;
   /// Of a detector; else the length of the output.
   int classes() const;
 
@@ -42,7 +51,7 @@ struct Network {
   std::vector<int> output_layers() const;
   std::vector<ValueId> output_values() const;
 
-  /// "net.cfg:12: layer 3 [convolutional]", for messages.
+  /// "layer 3 ([convolutional] at net.cfg:12)", for messages.
   std::string describe_layer(int layer) const;
 };
 

@@ -2,23 +2,43 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <variant>
 
 #include "graph/activation.hpp"
+#include "graph/random_ops.hpp"
 #include "graph/shape.hpp"
+#include "graph/tree.hpp"
 
 namespace darkling {
 
 /// An index into Graph::parameters().
 using ParameterId = int;
-using Shapes = std::span<const Shape>;
 
+/// A part of what a program is given: the network's input, and after it the states of recurrent layers.
 struct Input {
   static constexpr std::string_view kName = "input";
   Shape shape;
+  Index offset = 0;    // The size of the earlier parts, for one sample.
+  int time_steps = 1;  // A state has one row for this many rows of the batch.
+
+  /// Its values, or nothing if the given ones end earlier: then it is zero.
+  std::span<const float> in(std::span<const float> given, int rows) const {
+    return offset * rows < std::ssize(given) ? given.subspan(offset * rows, shape.size() * rows) : given.first(0);
+  }
+
+  Shape output_shape(Shapes /*inputs*/) const { return shape; }
+};
+
+/// A parameter tensor as a value, the same for every sample.
+struct Constant {
+  static constexpr std::string_view kName = "constant";
+  Shape shape;
+  ParameterId values = 0;
 
   Shape output_shape(Shapes /*inputs*/) const { return shape; }
 };
@@ -32,6 +52,10 @@ struct Convolution {
   int groups = 1;
   ParameterId weights = 0;
   std::optional<ParameterId> bias;
+  bool binary = false;  // Each filter is used as ± its mean magnitude. Deltas go to the stored weights unchanged.
+
+  /// The weights as they are used.
+  std::vector<float> binarised(std::span<const float> stored) const;
 
   Shape output_shape(Shapes inputs) const { return window.output_shape(inputs[0], filters); }
 };
@@ -69,6 +93,30 @@ struct MaxPool {
   Window window;
 
   Shape output_shape(Shapes inputs) const { return window.output_shape(inputs[0], inputs[0].channels); }
+};
+
+/// The mean of the cells that lie inside the input, or a 3x3 blur by [1 2 1]ᵀ[1 2 1] ÷ 16 with zeros outside.
+struct AveragePool {
+  static constexpr std::string_view kName = "avgpool";
+  Window window;
+  bool binomial = false;
+
+  Shape output_shape(Shapes inputs) const { return window.output_shape(inputs[0], inputs[0].channels); }
+
+  /// Calls visit(row, column, weight) for the cells of one window.
+  void for_each_tap(Shape in, int y, int x, const auto& visit) const {
+    const int top = window.y.source(y, 0);
+    const int left = window.x.source(x, 0);
+    const Range rows = {std::max(top, 0), std::min(top + window.y.size, in.height)};
+    const Range columns = {std::max(left, 0), std::min(left + window.x.size, in.width)};
+    for (auto i = static_cast<int>(rows.begin); i < rows.end; ++i) {
+      for (auto j = static_cast<int>(columns.begin); j < columns.end; ++j) {
+        visit(i, j,
+              binomial ? (i == top + 1 ? 0.5f : 0.25f) * (j == left + 1 ? 0.5f : 0.25f)
+                       : 1 / static_cast<float>(rows.size() * columns.size()));
+      }
+    }
+  }
 };
 
 struct GlobalAverage {
@@ -146,45 +194,101 @@ struct Downsample {
   }
 };
 
-/// The identity at inference.
-struct Dropout {
-  static constexpr std::string_view kName = "dropout";
-  float probability = 0;
+/// Sets the input's cells `stride` apart on a grid of zeros, with margins.
+struct Spread {
+  static constexpr std::string_view kName = "spread";
+  struct Axis {
+    int stride = 1;
+    int before = 0;
+    int after = 0;
 
-  static Shape output_shape(Shapes inputs) { return inputs[0]; }
+    int length(int cells) const { return before + (cells - 1) * stride + 1 + after; }
+  };
+  Axis y;
+  Axis x;
 
-  /// What training multiplies an element by, counting elements channel-last. Being a hash, it is the same on every
-  /// device and needs no stored mask.
-  float factor(std::uint32_t seed, std::uint32_t element) const {
-    std::uint32_t hash = element * 0x9e3779b1U + seed;
-    hash = (hash ^ (hash >> 16)) * 0x7feb352dU;
-    hash = (hash ^ (hash >> 15)) * 0x846ca68bU;
-    const auto kept = static_cast<std::int32_t>(hash >> 8) >= static_cast<std::int32_t>(probability * 0x1p24f);
-    return static_cast<float>(kept) * (1 / (1 - probability));
+  Shape output_shape(Shapes inputs) const {
+    return {inputs[0].channels, y.length(inputs[0].height), x.length(inputs[0].width)};
   }
 };
 
-/// The central window, or in training a random one that may be mirrored.
-struct Crop {
-  static constexpr std::string_view kName = "crop";
-  int height = 1;
-  int width = 1;
-  bool flip = false;
-  bool to_signed = true;  // Maps x to 2x − 1.
+/// Fills its result by nested loops over the flattened input, each with a stride of its own. That covers reshaping,
+/// transposing, repeating, unfolding and every reorg. What the loops leave unfilled is zero.
+struct Rearrange {
+  static constexpr std::string_view kName = "rearrange";
+  struct Loop {
+    Index count;
+    Index stride;
+  };
+  Shape shape;
+  std::vector<Loop> loops;  // The outermost first.
 
-  Shape output_shape(Shapes inputs) const { return {inputs[0].channels, height, width}; }
+  static Rearrange reshape(Shape shape) { return {shape, {{shape.size(), 1}}}; }
+  Shape output_shape(Shapes /*inputs*/) const { return shape; }
+
+  /// The flat index that one of the result's comes from, or -1.
+  Index source(Index index) const {
+    Index from = 0;
+    for (auto loop = loops.rbegin(); loop != loops.rend(); index /= loop->count, ++loop)
+      from += index % loop->count * loop->stride;
+    return index == 0 ? from : -1;
+  }
 };
 
-/// Over each of `groups` equal runs of the flattened input.
+/// Over each of `groups` equal runs of the flattened input, or over each group of siblings in a tree.
 struct Softmax {
   static constexpr std::string_view kName = "softmax";
   int groups = 1;
   float temperature = 1;
+  std::shared_ptr<const Tree> tree = {};
 
   static Shape output_shape(Shapes inputs) { return {static_cast<int>(inputs[0].size()), 1, 1}; }
+  std::vector<Range> runs(Index size) const;
 };
 
-using Op = std::variant<Input, Convolution, BatchNorm, Activate, MaxPool, GlobalAverage, Concatenate, Slice, Add,
-                        Multiply, Upsample, Downsample, Dropout, Crop, Softmax>;
+/// At each pixel, n(x)·(kappa + alpha·Σ t(x))^−beta, summed over a window of channels. A base of 0 gives 0.
+struct ChannelNorm {
+  static constexpr std::string_view kName = "channel norm";
+  static constexpr int kAllChannels = std::numeric_limits<int>::max();
+  enum class Term {
+    squared,              // n = x and t = x².
+    floored,              // n = t = max(x, floor).
+    exponential,          // n = t = eˣ.
+    shifted_exponential,  // The same, after subtracting the pixel's maximum.
+  };
+  Term term = Term::squared;
+  float kappa = 0;
+  float alpha = 1;
+  float beta = 1;
+  float floor = 0;
+  int before = kAllChannels;
+  int after = kAllChannels;
+  std::optional<int> omitted = {};  // A channel whose term is taken off every sum.
+
+  static Shape output_shape(Shapes inputs) { return inputs[0]; }
+  Range window(Index channel, Index channels) const {
+    return {std::max<Index>(channel - before, 0), std::min(channel + after + 1, channels)};
+  }
+};
+
+/// One moment of every sequence. The batch holds whole sequences of `steps` rows, one after another.
+struct TimeStep {
+  static constexpr std::string_view kName = "time step";
+  int step = 0;
+  int steps = 1;
+
+  static Shape output_shape(Shapes inputs) { return inputs[0]; }
+};
+
+/// Joins its inputs, which are successive moments, into sequences.
+struct Timeline {
+  static constexpr std::string_view kName = "timeline";
+
+  static Shape output_shape(Shapes inputs) { return inputs[0]; }
+};
+
+using Op = std::variant<Input, Constant, Convolution, BatchNorm, Activate, MaxPool, AveragePool, GlobalAverage,
+                        Concatenate, Slice, Add, Multiply, Upsample, Downsample, Spread, Rearrange, Softmax,
+                        ChannelNorm, TimeStep, Timeline, Dropout, DropBlock, Crop>;
 
 }  // namespace darkling

@@ -71,9 +71,19 @@ struct LayerRecipe {
   bool statistics_only = false;  // This layer and all before it only move their rolling statistics.
 };
 
+/// How the rows of a batch follow from one another.
+struct Runs {
+  int length = 1;          // Each run is this many rows.
+  Range strides = {1, 2};  // Between the examples of a run; one is drawn for each. 0 repeats an example.
+  bool share_framing = false;
+  bool share_colour = false;
+};
+
 struct Recipe {
-  int pass_size = 1;
+  int pass_size = 1;  // In rows, of which each sequence has `time_steps`.
   int passes = 1;
+  int time_steps = 1;
+  Runs runs;
   Schedule schedule;
   Optimiser optimiser;
   Augmentation augmentation;

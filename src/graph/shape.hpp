@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "base/numbers.hpp"
@@ -21,6 +22,8 @@ struct Shape {
     return std::to_string(width) + "x" + std::to_string(height) + "x" + std::to_string(channels);
   }
 };
+
+using Shapes = std::span<const Shape>;
 
 /// How a window slides along one axis.
 struct Slide {
@@ -53,6 +56,7 @@ struct Window {
   Slide y;
   Slide x;
 
+  bool operator==(const Window&) const = default;
   int taps() const { return y.size * x.size; }
   bool is_identity() const { return y.is_identity() && x.is_identity(); }
   Shape output_shape(Shape input, int channels) const {

@@ -61,6 +61,7 @@ class Program {
 
 class InferenceProgram : public Program {
  public:
+  /// `input` holds the graph's Input nodes in order. Those that it does not reach are zero.
   virtual void run(std::span<const float> input) = 0;
 
   /// A program for another thread. It shares the packed weights, and may be made while this one runs.
@@ -70,6 +71,8 @@ class InferenceProgram : public Program {
 struct Pass {
   Random random = Random(0);    // For dropout and crop.
   float rolling_share = 0.01f;  // The weight of this pass in the stored statistics.
+
+  float progress = 1;  // The share of the schedule that has passed.
 
   std::uint32_t seed_of(ValueId node) const { return static_cast<std::uint32_t>(random.fork(node).bits()); }
 };

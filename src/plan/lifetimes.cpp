@@ -14,8 +14,8 @@ struct Lifetime {
 
 /// Linear ops need only their shapes to go backward, so their inputs can be dropped early.
 bool backward_reads_inputs(const Node& node) {
-  return node.as<Add>() == nullptr && node.as<Concatenate>() == nullptr && node.as<Upsample>() == nullptr &&
-         node.as<Downsample>() == nullptr && node.as<Dropout>() == nullptr && node.as<GlobalAverage>() == nullptr;
+  return !node.is_any_of<Add, Concatenate, Upsample, Downsample, Spread, Rearrange, TimeStep, Timeline, Dropout,
+                         GlobalAverage>();
 }
 
 std::vector<Lifetime> find_lifetimes(const Plan& plan) {
@@ -57,7 +57,7 @@ void assign_offsets(Plan& plan, const PlanRules& rules) {
   const std::vector<Lifetime> lifetimes = find_lifetimes(plan);
   std::vector<Block> blocks;
   for (int i = 0; i < std::ssize(lifetimes); ++i) {
-    if (lifetimes[i].last >= 0) blocks.push_back({i, rules.buffer_size(plan.buffers[i].shape), lifetimes[i]});
+    if (lifetimes[i].last >= 0) blocks.push_back({i, rules.buffer_size(plan.buffers[i]), lifetimes[i]});
   }
   // The largest go first, each into the lowest gap that is free all its life.
   std::ranges::stable_sort(blocks, std::greater(), &Block::size);

@@ -14,7 +14,8 @@ Plan start_plan(const Graph& graph, const Request& request) {
 void bypass_dropout(Plan& plan) {
   const auto bypass = [&](std::vector<ValueId>& values) {
     for (ValueId& value : values) {
-      if (plan.nodes[value].as<Dropout>() != nullptr) value = plan.nodes[value].inputs.front();
+      const Node& node = plan.nodes[value];
+      if (node.is_any_of<Dropout, DropBlock>()) value = node.inputs.front();
     }
   };
   for (Node& node : plan.nodes) bypass(node.inputs);

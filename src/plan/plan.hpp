@@ -21,6 +21,7 @@ struct Region {
 
 struct Buffer {
   Shape shape;
+  int rows = 1;
   Index offset = -1;  // In the arena, in floats. -1 for a buffer that is never used.
 };
 
@@ -68,8 +69,8 @@ struct Plan {
 struct PlanRules {
   /// Whether `next`, the only reader of a step's result, can join that step.
   std::function<bool(const Plan&, const Step&, const Node& next)> can_fuse;
-  /// The floats that a buffer takes for the whole batch, with the device's padding and alignment.
-  std::function<Index(Shape)> buffer_size;
+  /// The floats that a buffer takes, with the device's padding and alignment.
+  std::function<Index(const Buffer&)> buffer_size;
 };
 
 Plan plan_inference(const Graph& graph, const Request& request, const PlanRules& rules);

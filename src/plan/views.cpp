@@ -45,7 +45,7 @@ void place_values(Plan& plan) {
     if (nestings[step.result()]) continue;
     const Shape shape = plan.nodes[step.result()].shape;
     plan.values[step.result()] = {static_cast<int>(plan.buffers.size()), 0, shape.channels};
-    plan.buffers.push_back({shape});
+    plan.buffers.push_back({shape, plan.nodes[step.result()].rows(plan.request.batch)});
   }
   for (const Step& step : plan.forward) {
     ValueId root = step.result();

@@ -180,6 +180,16 @@ std::string yolov7_tiny_layers(const DetectorSpec& spec) {
   return std::move(writer).text();
 }
 
+std::string character_layers(int symbols) {
+  LayerWriter writer;
+  writer.add("connected", "output=48 activation=linear");
+  writer.add("lstm", "output=320");
+  writer.add("dropout", "probability=0.15");
+  writer.add("connected", fmt::format("output={} activation=linear", symbols));
+  writer.add("softmax");
+  return std::move(writer).text();
+}
+
 std::string classifier_layers(int classes, int longer_side) {
   LayerWriter writer;
   for (int filters = 16; longer_side > 40; longer_side /= 2, filters = 32) writer.convolution(filters, 3, 2);

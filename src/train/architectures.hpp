@@ -20,5 +20,7 @@ std::string yolov4_tiny_layers(const DetectorSpec& spec);
 std::string yolov7_tiny_layers(const DetectorSpec& spec);
 
 std::string classifier_layers(int classes, int longer_side);
+/// For one-hot bytes.
+std::string character_layers(int symbols);
 
 }  // namespace darkling

@@ -1,5 +1,6 @@
 #include "train/assessment.hpp"
 
+#include "plan/sequence.hpp"
 #include "train/losses.hpp"
 #include "vision/decode.hpp"
 
@@ -13,6 +14,9 @@ constexpr float kOverlap = 0.45f;
 /// Small inputs need company to keep the kernels busy. The count does not depend on the machine, so nor do the results.
 int batch_for(const Network& network, Index samples) {
   constexpr Index kPixels = 400'000;
+  // A recurrent network starts each row of the batch from a zero state, so rows must be long.
+  constexpr Index kLeastSequence = 2000;
+  if (network.is_recurrent()) samples = divide_up(samples, kLeastSequence);
   return static_cast<int>(
       std::clamp<Index>(kPixels / network.graph.input_shape().area(), 1, std::min<Index>(samples, 64)));
 }
@@ -24,7 +28,10 @@ class Assessor {
     const Index samples = source.split.size();
     result_.summary = {.is_detector = network_.is_detector(), .samples = samples};
     const std::vector<std::string>& names = source.dataset.names;
-    for (int k = 0; k < network_.classes(); ++k)
+    const Dataset::Form form = source.dataset.form;
+    const bool has_classes = form == Dataset::Form::pictures ||
+                             (form == Dataset::Form::arrays && (network_.is_detector() || network_.is_classifier()));
+    for (int k = 0; has_classes && k < network_.classes(); ++k)
       result_.summary.classes.push_back({names.empty() ? std::to_string(k) : names[k]});
     result_.pictures.resize(network_.is_detector() ? samples : 0);
     result_.guesses.resize(network_.is_detector() ? 0 : samples);
@@ -35,16 +42,18 @@ class Assessor {
   void judge(const Program& program, int row, Index index, const Truth& truth) {
     if (network_.is_detector()) return judge_boxes(program, row, index, truth);
     const std::size_t classes = truth.values.size();
-    const std::span scores = program.output(0).subspan(row * classes, classes);
+    const std::span outputs = program.output(0).subspan(row * classes, classes);
+    const std::vector<float> scores = class_probabilities(network_, outputs);
     Guess& guess = result_.guesses[index];
     guess.truth = best_classes(truth.values, 1).front();
     guess.best = best_classes(scores, 1).front();
     guess.best_score = scores[guess.best];
+    guess.true_score = scores[guess.truth];
     for (int k = 0; k < std::ssize(scores); ++k)
       guess.rank += k < guess.truth ? !(scores[k] < scores[guess.truth]) : scores[k] > scores[guess.truth];
     if (network_.heads.empty() || network_.heads.back().reads != network_.output_values().front()) return;
     std::vector<float> delta(classes);
-    losses_[index] = compute_loss(network_, network_.heads.back(), scores, truth, delta).total();
+    losses_[index] = compute_loss(network_, network_.heads.back(), outputs, truth, delta).total();
   }
 
   Assessment finish(ThreadPool& threads) && {
@@ -95,20 +104,29 @@ class Assessor {
 
   void sum_up_guesses() {
     Evaluation& summary = result_.summary;
+    for (const double loss : losses_) summary.loss += loss / static_cast<double>(summary.samples);
+    const bool is_text = source_.dataset.form == Dataset::Form::text;
+    if (summary.classes.empty() && !is_text) return;
+
+    double bits = 0;
     for (const Guess& guess : result_.guesses) {
+      const auto count_in = [&](Scores& scores) {
+        scores.top1 += guess.rank < 1 ? 1 : 0;
+        scores.top5 += guess.rank < 5 ? 1 : 0;
+      };
+      count_in(summary.scores);
+      bits -= std::log2(std::max(guess.true_score, 1e-30f));
+      if (is_text) continue;
       ++summary.classes[guess.truth].count;
-      for (Scores* scores : {&summary.scores, &summary.classes[guess.truth].scores}) {
-        scores->top1 += guess.rank < 1 ? 1 : 0;
-        scores->top5 += guess.rank < 5 ? 1 : 0;
-      }
+      count_in(summary.classes[guess.truth].scores);
     }
+    if (is_text) summary.bits_per_character = bits / static_cast<double>(summary.samples);
     const auto average = [](Scores& scores, Index count) {
       scores.top1 /= static_cast<double>(std::max<Index>(count, 1));
       scores.top5 /= static_cast<double>(std::max<Index>(count, 1));
     };
     average(summary.scores, summary.samples);
     for (ClassScores& one : summary.classes) average(one.scores, one.count);
-    for (const double loss : losses_) summary.loss += loss / static_cast<double>(summary.samples);
   }
 
   const SampleSource& source_;
@@ -146,30 +164,33 @@ Assessment assess(Backend& backend, std::span<const float> parameters, const Sam
   if (samples == 0) fail("{}: has nothing to evaluate on", source.dataset.source);
   const Shape shape = source.network.graph.input_shape();
   const int batch = batch_for(source.network, samples);
-  const auto program =
-      backend.compile_inference(source.network.graph, parameters, {batch, source.network.output_values()});
+  const Graph& graph = source.network.graph;
+  const std::vector<ValueId> outputs = source.network.output_values();
+  const auto program = backend.compile_inference(graph, parameters, Sequence::request(graph, batch, outputs));
+  Sequence sequence(*program, graph, outputs.size());
   const auto sampler = make_sampler(source, false);
+
   Assessor assessor(source, annotations);
   std::vector<float> inputs(batch * shape.size());
   std::vector<Truth> truths(batch);
-  for (Index first = 0; first < samples; first += batch) {
-    const Index count = std::min<Index>(batch, samples - first);
-    backend.threads().run(count, [&](Index row, int /*worker*/) {
-      truths[row] = sampler->make(first + row, Random(0), Canvas(inputs.data() + row * shape.size(), shape));
+  // Each row of the batch goes through a stretch of consecutive samples.
+  const Index rounds = divide_up(samples, batch);
+  for (Index round = 0; round < rounds; ++round) {
+    const Index rows = divide_up(samples - round, rounds);
+    backend.threads().run(rows, [&](Index row, int /*worker*/) {
+      truths[row] = sampler->make(row * rounds + round, Random(0), Canvas(inputs.data() + row * shape.size(), shape));
     });
-    program->run(inputs);
-    backend.threads().run(count, [&](Index row, int /*worker*/) {
-      assessor.judge(*program, static_cast<int>(row), first + row, truths[row]);
+    sequence.step(inputs);
+    backend.threads().run(rows, [&](Index row, int /*worker*/) {
+      assessor.judge(*program, static_cast<int>(row), row * rounds + round, truths[row]);
     });
   }
   return std::move(assessor).finish(backend.threads());
 }
 
-double merit(const Evaluation& evaluation, const Network& network) {
+double merit(const Evaluation& evaluation) {
   if (evaluation.is_detector) return evaluation.scores.map50;
-  const bool classifies =
-      std::ranges::any_of(network.heads, [](const Head& head) { return head.as<SoftmaxHead>() != nullptr; });
-  return classifies ? evaluation.scores.top1 : -evaluation.loss;
+  return evaluation.classes.empty() ? -evaluation.bits_per_character.value_or(evaluation.loss) : evaluation.scores.top1;
 }
 
 Mistakes find_mistakes(const Assessment& assessment) {

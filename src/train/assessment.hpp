@@ -15,6 +15,7 @@ struct Guess {
   int truth = 0;
   int best = 0;
   float best_score = 0;
+  float true_score = 0;
   int rank = 0;  // Of the true class; 0 is first.
 };
 
@@ -29,7 +30,7 @@ Assessment assess(Backend& backend, std::span<const float> parameters, const Sam
                   const CocoAnnotations* annotations = nullptr);
 
 /// The figure by which one set of weights beats another.
-double merit(const Evaluation& evaluation, const Network& network);
+double merit(const Evaluation& evaluation);
 
 /// What a user sees at the default threshold.
 struct Mistakes {

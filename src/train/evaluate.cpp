@@ -13,7 +13,8 @@ void choose_validation_set(Dataset& dataset, const Network& network, const Messa
     dataset.training = {};
     return;
   }
-  if (read_data_fingerprint(network.source.parent_path()) == dataset.fingerprint()) dataset.hold_out();
+  if (read_data_fingerprint(network.source.parent_path()) == dataset.fingerprint())
+    dataset.hold_out(network.is_recurrent());
   if (dataset.validation.size() > 0) {
     tell(note, "{}: scoring the {} samples that were held out in training", dataset.source, dataset.validation.size());
   } else {
@@ -58,6 +59,7 @@ Evaluation evaluate_on(Backend& backend, const Network& network, std::span<const
   choose_validation_set(dataset, network, options.on_message);
   match_classes_by_name(dataset, names);
   require_fit(dataset, network);
+  dataset.renumber_classes(network.class_map);
   if (dataset.names_origin.empty() || names != numbered_names(network.classes())) dataset.names = names;
   PictureCache cache(network.graph.input_shape().channels, available_memory() / 4);
   inspect_pictures(dataset, cache, backend.threads(), findings);

@@ -18,14 +18,16 @@ Request request_for(const Network& network, int pass_size, std::vector<Learning>
   return request;
 }
 
-Network resized(const CfgFile& cfg, const Network& network, Shape input) {
-  if (input == network.graph.input_shape()) return network;
+/// The network as it is trained on inputs of one size.
+Network training_form(const CfgFile& cfg, const Network& network, Shape input) {
+  const Size size = {input.width, input.height};
+  if (input == network.graph.input_shape()) return network.is_recurrent() ? build_unrolled_network(cfg, size) : network;
   const auto refuse = [&](std::string_view reason) {
     fail("{}: random= asks for training at {}x{}, but {}; set random=0", cfg.path, input.width, input.height, reason);
   };
   std::optional<Network> sized;
   try {
-    sized = build_network(cfg, Size{input.width, input.height});
+    sized = build_unrolled_network(cfg, size);
   } catch (const Error& error) {
     refuse(error.what());
   }
@@ -37,17 +39,19 @@ Network resized(const CfgFile& cfg, const Network& network, Shape input) {
 
 int choose_pass_size(Backend& backend, const CfgFile& cfg, const Network& network, bool multi_scale,
                      Index available_bytes) {
-  const Network largest = multi_scale ? resized(cfg, network, largest_input_shape(network)) : network;
+  const Network largest =
+      training_form(cfg, network, multi_scale ? largest_input_shape(network) : network.graph.input_shape());
   const int batch = network.recipe.batch();
   // The loader holds two batches, and saving or validating holds the parameters a few times more.
   const Index beside =
       (2 * largest.graph.input_shape().size() * batch + 4 * network.graph.parameter_count()) * Index{sizeof(float)};
   const std::vector<Learning> learning = learning_at(network, std::numeric_limits<Index>::max());
   int size = network.recipe.pass_size;
-  while (size > 1 &&
+  const int run = network.recipe.runs.length;
+  while (size > run &&
          (batch % size != 0 ||
-          backend.training_memory(largest.graph, request_for(network, size, learning)) + beside > available_bytes))
-    --size;
+          backend.training_memory(largest.graph, request_for(largest, size, learning)) + beside > available_bytes))
+    size -= run;
   return size;
 }
 
@@ -57,9 +61,9 @@ Learner::Learner(Backend& backend, const CfgFile& cfg, const Network& network, c
       cfg_(cfg),
       network_(network),
       state_(state),
-      sized_(network),
+      sized_(training_form(cfg, network, network.graph.input_shape())),
       request_(request_at(state.step + 1)),
-      program_(backend.compile_training(network.graph, slots[0], request_)),
+      program_(backend.compile_training(sized_.graph, slots[0], request_)),
       averaging_(!slots[static_cast<int>(Slot::average)].empty()) {
   for (int slot = 1; slot < kSlotCount; ++slot) {
     if (!slots[slot].empty()) program_->write(static_cast<Slot>(slot), slots[slot]);
@@ -67,13 +71,13 @@ Learner::Learner(Backend& backend, const CfgFile& cfg, const Network& network, c
 }
 
 Request Learner::request_at(Index step) const {
-  return request_for(network_, static_cast<int>(state_.pass_size), learning_at(network_, step));
+  return request_for(sized_, static_cast<int>(state_.pass_size), learning_at(network_, step));
 }
 
 void Learner::prepare(Shape input, Index step) {
   Request request = request_at(step);
   if (input == sized_.graph.input_shape() && request.learning == request_.learning) return;
-  sized_ = resized(cfg_, network_, input);
+  sized_ = training_form(cfg_, network_, input);
   request_ = std::move(request);
   program_->recompile(sized_.graph, request_);
 }
@@ -98,8 +102,13 @@ double Learner::run_pass(const Batch& batch, Index step, int index) {
   const int size = request_.batch;
   const Index first = Index{index} * size;
   const Index passes_done = (step - 1 - state_.start_step) * (network_.recipe.batch() / size) + index;
-  program_->forward(std::span(batch.inputs).subspan(first * batch.shape.size(), size * batch.shape.size()),
-                    {Random(state_.seed).fork(kPasses).fork(step).fork(index), rolling_share(passes_done)});
+  const Random random = Random(state_.seed).fork(kPasses).fork(step).fork(index);
+  const Index length = network_.recipe.schedule.length;
+  program_->forward(
+      std::span(batch.inputs).subspan(first * batch.shape.size(), size * batch.shape.size()),
+      {random, rolling_share(passes_done), length > 0 ? static_cast<float>(step) / static_cast<float>(length) : 1});
+  const std::span truths = std::span(batch.truths).subspan(first, size);
+  const Index seen = (step - 1) * network_.recipe.batch() + first + size;
 
   const Index heads = std::ssize(sized_.heads);
   std::vector<Cost> costs(size * heads);
@@ -109,10 +118,15 @@ double Learner::run_pass(const Batch& batch, Index step, int index) {
     const Head& head = sized_.heads[which];
     const Index count = sized_.graph[head.reads].shape.size();
     const std::span delta = program_->seed(which).subspan(row * count, count);
-    costs[task] = compute_loss(sized_, head, program_->output(which).subspan(row * count, count),
-                               batch.truths[first + row], delta);
-    if (request_.learning[head.layer] != Learning::full) std::ranges::fill(delta, 0.0f);
+    costs[task] = compute_loss(sized_, head, program_->output(which).subspan(row * count, count), truths[row], delta,
+                               {seen, random.fork(~task)});
   });
+  for (int which = 0; which < heads; ++which) {
+    const Head& head = sized_.heads[which];
+    if (head.as<ContrastiveHead>() != nullptr)
+      costs[which] = contrastive_loss(sized_, head, program_->output(which), truths, program_->seed(which));
+    if (request_.learning[head.layer] != Learning::full) std::ranges::fill(program_->seed(which), 0.0f);
+  }
   program_->backward();
 
   double total = 0;

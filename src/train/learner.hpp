@@ -36,7 +36,7 @@ class Learner {
   const CfgFile& cfg_;
   const Network& network_;
   const RunState& state_;
-  Network sized_;  // For the current input size.
+  Network sized_;  // For the current input size, and unrolled.
   Request request_;
   std::unique_ptr<TrainingProgram> program_;
   bool averaging_;

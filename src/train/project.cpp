@@ -50,7 +50,7 @@ void open_data(const TrainOptions& options, ThreadPool& threads, Project& projec
 
   // Arrays in a fixed order are an exact script, of which nothing may be left out.
   if (dataset.validation.size() == 0 && (options.shuffle || dataset.form != Dataset::Form::arrays)) {
-    dataset.hold_out();
+    dataset.hold_out(project.network && project.network->is_recurrent());
     project.notes.push_back(dataset.validation.size() > 0
                                 ? fmt::format("{}: has no validation set, so {} samples are held out as one",
                                               options.data, dataset.validation.size())
@@ -64,7 +64,9 @@ void open_data(const TrainOptions& options, ThreadPool& threads, Project& projec
   }
   if (findings.faults.size() == earlier_faults) warn_of_rare_classes(dataset, findings);
   project.dataset = std::move(dataset);
-  if (project.network) require_fit(*project.dataset, *project.network);
+  if (!project.network) return;
+  require_fit(*project.dataset, *project.network);
+  project.dataset->renumber_classes(project.network->class_map);
 }
 
 void fill_in_template(const TrainOptions& options, Project& project) {
@@ -73,7 +75,7 @@ void fill_in_template(const TrainOptions& options, Project& project) {
   project.cfg = parse_cfg(filled.cfg, "the template");
   project.network = build_network(*project.cfg);
   require_fit(*project.dataset, *project.network);
-  if (const int channels = project.network->graph.input_shape().channels; channels != 3) {
+  if (const int channels = project.network->graph.input_shape().channels; channels == 1) {
     project.cache = std::make_unique<PictureCache>(channels, cache_budget(options));
   }
   if (!options.weights.empty()) open_weights(options, project);

@@ -41,12 +41,16 @@ std::string headline(const Evaluation& summary) {
     return fmt::format("<div><b>{:.3f}</b>{}</div>", value, name);
   };
   const Scores& scores = summary.scores;
-  return "<div class=\"scores\">" +
-         (summary.is_detector
-              ? figure("mAP@0.5", scores.map50) + figure("COCO AP", scores.ap) + figure("AP50", scores.ap50) +
-                    figure("AP75", scores.ap75)
-              : figure("top-1", scores.top1) + figure("top-5", scores.top5) + figure("validation loss", summary.loss)) +
-         "</div>\n";
+  std::string figures = figure("validation loss", summary.loss);
+  if (summary.is_detector) {
+    figures = figure("mAP@0.5", scores.map50) + figure("COCO AP", scores.ap) + figure("AP50", scores.ap50) +
+              figure("AP75", scores.ap75);
+  } else if (summary.bits_per_character) {
+    figures = figure("bits per character", *summary.bits_per_character) + figure("top-1", scores.top1);
+  } else if (!summary.classes.empty()) {
+    figures = figure("top-1", scores.top1) + figure("top-5", scores.top5) + figures;
+  }
+  return "<div class=\"scores\">" + figures + "</div>\n";
 }
 
 Chart chart_by_step(const RunView& run, std::string title, bool logarithmic) {
@@ -70,6 +74,11 @@ std::string loss_chart(const RunView& run) {
     if (std::isfinite(sum))
       series.points.push_back(
           {static_cast<double>(run.state.start_step + steps.end), sum / static_cast<double>(steps.size())});
+  }
+  if (run.validation.network.is_detector() || run.history.validations.empty()) return render_chart(chart);
+  Series& held_out = chart.series.emplace_back(Series{"validation", {}});
+  for (const ValidationRecord& record : run.history.validations) {
+    if (std::isfinite(record.loss)) held_out.points.push_back({static_cast<double>(record.step), record.loss});
   }
   return render_chart(chart);
 }
@@ -199,10 +208,11 @@ std::string render_report(const RunView& run) {
       dataset.validation.size(), run.validation.network.graph.input_shape().text());
   if (run.assessment != nullptr) html += headline(run.assessment->summary);
   html += R"(<h2>Curves</h2><div class="charts" style="--least:340px">)" + loss_chart(run);
-  if (!run.history.validations.empty()) html += score_chart(run);
+  const bool has_classes = run.assessment != nullptr && !run.assessment->summary.classes.empty();
+  if (has_classes) html += score_chart(run);
   if (run.assessment != nullptr && run.assessment->summary.is_detector) html += precision_chart(*run.assessment);
   html += "</div>\n";
-  if (run.assessment != nullptr) {
+  if (has_classes) {
     const Mistakes mistakes = find_mistakes(*run.assessment);
     html += class_table(run.assessment->summary) + confusion_table(run.assessment->summary, mistakes);
     if (!dataset.validation.examples.empty()) html += worst_pictures(run, mistakes);

@@ -42,7 +42,7 @@ std::vector<Anchor> box_shapes(const Dataset& dataset, const Geometry& geometry)
     Anchor shown = {static_cast<float>(geometry.size.width), static_cast<float>(geometry.size.height)};
     const float scale = std::min(shown.width / picture.width, shown.height / picture.height);
     if (geometry.letterbox) shown = {picture.width * scale, picture.height * scale};
-    for (const auto& [id, box] : example.boxes)
+    for (const auto& [id, box, identity] : example.boxes)
       shapes.push_back({std::max(box.width * shown.width, 1.0f), std::max(box.height * shown.height, 1.0f)});
   }
   if (shapes.empty()) fail("{}: has no boxes in its training set; a detector needs some", dataset.source);
@@ -85,6 +85,11 @@ struct Draft {
   std::optional<Index> steps = {};  // By default, as the budget allows.
   Range epochs = {};                // Bounds on that.
   std::string remark = {};
+  int time_steps = 1;
+  float decay = 0.0005f;
+  double budget = kOperationBudget;
+
+  Index rows() const { return Index{batch} * time_steps; }
 };
 
 std::string detector_keys(const Geometry& geometry, float rate) {
@@ -142,31 +147,52 @@ Draft draft_classifier(const Dataset& dataset, std::optional<Size> size) {
           .epochs = {1, 150}};
 }
 
+Draft draft_characters(const Dataset& dataset, std::optional<Size> size) {
+  constexpr int kSymbols = 256;
+  if (size) fail("{}: is text, which has no size; leave out --size", dataset.source);
+  return {.input = {kSymbols, 1, 1},
+          .layers = character_layers(kSymbols),
+          .batch = 48,
+          .keys = "time_steps=64 adam=1 learning_rate=0.005",
+          .epochs = {0, 20},
+          .time_steps = 64,
+          .decay = 0.000002f,
+          // Winograd's method does not help here.
+          .budget = kOperationBudget / 3};
+}
+
 struct Template {
   std::string_view name;
-  Task task;
+  std::string_view purpose;
   Draft (*draft)(const Dataset&, std::optional<Size>);
 };
 
-// The first of each task is the default.
+std::string_view purpose_of(const Dataset& dataset) {
+  return dataset.form == Dataset::Form::text ? "character model"
+         : dataset.task == Task::detection   ? "detector"
+                                             : "classifier";
+}
+
+// The first for each purpose is the default.
 constexpr auto kTemplates = std::to_array<Template>({
-    {"nano", Task::detection, draft_nano},
-    {"yolov4-tiny", Task::detection, draft_published<yolov4_tiny_layers, 2>},
-    {"yolov4-tiny-3l", Task::detection, draft_published<yolov4_tiny_layers, 3>},
-    {"yolov7-tiny", Task::detection, draft_published<yolov7_tiny_layers, 3>},
-    {"classifier", Task::classification, draft_classifier},
+    {"nano", "detector", draft_nano},
+    {"yolov4-tiny", "detector", draft_published<yolov4_tiny_layers, 2>},
+    {"yolov4-tiny-3l", "detector", draft_published<yolov4_tiny_layers, 3>},
+    {"yolov7-tiny", "detector", draft_published<yolov7_tiny_layers, 3>},
+    {"classifier", "classifier", draft_classifier},
+    {"char-rnn", "character model", draft_characters},
 });
 
 const Template& find_template(std::string_view name, const Dataset& dataset) {
-  if (dataset.form != Dataset::Form::pictures)
-    fail("{}: the templates are for pictures, so this data needs a cfg", dataset.source);
-  const auto* found = name.empty() ? std::ranges::find(kTemplates, dataset.task, &Template::task)
+  if (dataset.form == Dataset::Form::arrays)
+    fail("{}: the templates are for pictures and text, so this data needs a cfg", dataset.source);
+  const auto* found = name.empty() ? std::ranges::find(kTemplates, purpose_of(dataset), &Template::purpose)
                                    : std::ranges::find(kTemplates, name, &Template::name);
   if (found == kTemplates.end())
     fail("there is no template {}; there are: {}", excerpt(name), join(template_names(), ", "));
-  if (found->task != dataset.task) {
-    fail("{}: is data for a {}, but the template {} is not one", dataset.source,
-         dataset.task == Task::detection ? "detector" : "classifier", name);
+  if (found->purpose != purpose_of(dataset)) {
+    fail("{}: is data for a {}, but the template {} is a {}", dataset.source, purpose_of(dataset), name,
+         found->purpose);
   }
   return *found;
 }
@@ -174,9 +200,9 @@ const Template& find_template(std::string_view name, const Dataset& dataset) {
 std::string write_cfg(const Draft& draft, Index steps) {
   const std::string keys = fmt::format(
       "width={} height={} channels={} batch={} subdivisions={} max_batches={} policy=sgdr burn_in={} power=2 "
-      "momentum=0.9 decay=0.0005 {}",
+      "momentum=0.9 decay={} {}",
       draft.input.width, draft.input.height, draft.input.channels, draft.batch, draft.subdivisions, steps,
-      std::min<Index>(steps / 15, 1000), draft.keys);
+      std::min<Index>(steps / 15, 1000), draft.decay, draft.keys);
   std::string text = "[net]\n";
   for (const std::string_view key : split_words(keys, " ")) text += fmt::format("{}\n", key);
   return text + draft.layers;
@@ -184,9 +210,9 @@ std::string write_cfg(const Draft& draft, Index steps) {
 
 Index affordable_steps(const Draft& draft, Index samples, double operations) {
   constexpr Index kFewest = 1000;
-  const auto steps = static_cast<Index>(kOperationBudget / operations / draft.batch);
-  const Index bounded = std::clamp(steps, draft.epochs.begin * samples / draft.batch,
-                                   std::max(kFewest, draft.epochs.end * samples / draft.batch));
+  const auto steps = static_cast<Index>(draft.budget / operations) / draft.rows();
+  const Index bounded = std::clamp(steps, draft.epochs.begin * samples / draft.rows(),
+                                   std::max(kFewest, draft.epochs.end * samples / draft.rows()));
   return std::max(kFewest, bounded / 100 * 100);
 }
 
@@ -206,10 +232,12 @@ FilledTemplate fill_template(std::string_view name, const Dataset& dataset, std:
   double operations = 0;
   for (ValueId value = 0; value < graph.size(); ++value) operations += graph.operations(value);
   if (!steps) steps = draft.steps ? *draft.steps : affordable_steps(draft, dataset.training.size(), operations);
-  return {write_cfg(draft, *steps),
-          fmt::format("using the {} template: {} classes, {} steps of {}, {:.2f} GFLOP a picture at {}x{}{}",
-                      chosen.name, dataset.names.size(), *steps, draft.batch, operations / 1e9, draft.input.width,
-                      draft.input.height, draft.remark)};
+  const std::string details =
+      dataset.form == Dataset::Form::text
+          ? fmt::format("{} steps of {} sequences of {} characters", *steps, draft.batch, draft.time_steps)
+          : fmt::format("{} classes, {} steps of {}, {:.2f} GFLOP a picture at {}x{}{}", dataset.names.size(), *steps,
+                        draft.batch, operations / 1e9, draft.input.width, draft.input.height, draft.remark);
+  return {write_cfg(draft, *steps), fmt::format("using the {} template: {}", chosen.name, details)};
 }
 
 }  // namespace darkling

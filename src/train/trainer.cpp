@@ -113,7 +113,8 @@ class Run {
                   return multi_scale ? input_shape_at(network_, state_.start_step + number + 1, random.fork(kSizes))
                                      : network_.graph.input_shape();
                 },
-            .background_threads = std::clamp(usable_cores() - backend_.threads().size(), 1, 16)};
+            .background_threads = std::clamp(usable_cores() - backend_.threads().size(), 1, 16),
+            .runs = network_.recipe.runs};
   }
 
   /// Returns whether to go on.
@@ -158,8 +159,8 @@ class Run {
     if (history_.validations.empty() || history_.validations.back().step != state_.step) {
       history_.validations.push_back({state_.step, summary.scores, summary.loss});
     }
-    if (merit(summary, network_) >= state_.best_merit) {
-      state_.best_merit = merit(summary, network_);
+    if (merit(summary) >= state_.best_merit) {
+      state_.best_merit = merit(summary);
       save_weights(kBest, parameters);
     }
     return summary;
@@ -222,6 +223,10 @@ TrainResult start_run(Backend& backend, const TrainOptions& options) {
   require_room_for_run(options.out, overwrite, inputs);
   folder.remove_earlier_run();
   write_file(folder / kCfg, project.cfg->text);
+  for (const std::filesystem::path& file : project.network->attachments) {
+    const std::filesystem::path copy = options.out / file.filename();
+    if (!is_file(copy)) write_file(copy, read_file(file));
+  }
   if (!project.dataset->names.empty()) write_file(folder / kNames, join(project.dataset->names, "\n") + "\n");
   folder.write_data_fingerprint(project.data_fingerprint);
   write_checkpoint(folder / kCheckpoint, checkpoint);
@@ -256,7 +261,8 @@ TrainResult resume_run(Backend& backend, TrainOptions options) {
   }
   const int fitting =
       choose_pass_size(backend, *project.cfg, network, checkpoint.state.augment != 0, available_memory());
-  if (fitting < checkpoint.state.pass_size || network.recipe.batch() % checkpoint.state.pass_size != 0) {
+  if (fitting < checkpoint.state.pass_size || network.recipe.batch() % checkpoint.state.pass_size != 0 ||
+      checkpoint.state.pass_size % network.recipe.runs.length != 0) {
     tell(options.on_message, "a pass now takes {} samples in place of {}", fitting, checkpoint.state.pass_size);
     checkpoint.state.pass_size = fitting;
   }

@@ -44,6 +44,7 @@ struct CentredBox {
 struct LabelledBox {
   int class_id = 0;
   CentredBox box;
+  Index identity = 0;  // Tells the objects of a data set apart.
 };
 
 struct ScoredBox {

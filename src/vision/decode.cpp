@@ -9,6 +9,8 @@
 namespace darkling {
 namespace {
 
+constexpr float kLeastTreeConfidence = 0.5f;
+
 /// As in Darknet, the margin is not rounded here although it was when the picture was pasted.
 CentredBox remove_margins(CentredBox box, Size fitted, Shape input) {
   const float x_share = static_cast<float>(fitted.width) / static_cast<float>(input.width);
@@ -38,12 +40,18 @@ std::vector<ScoredBox> decode_boxes(const Network& network, const Program& progr
     const Shape grid = network.graph[heads[i]->reads].shape;
     const HeadOutputs outputs(*heads[i], grid, input, program.output(i).data() + sample * grid.size());
     std::vector<float> scores(outputs.classes());
+    const auto* region = heads[i]->as<RegionHead>();
+    // YOLOv1's class scores are not bounded by 1.
+    float least = heads[i]->as<GridHead>() != nullptr ? 0 : decoding.threshold;
+    if (region != nullptr && region->class_fix < 0) least = std::max(least, 0.5f);
     outputs.for_each_place([&](Place place) {
-      const float objectness = outputs.value(place, kObjectness);
-      if (!(objectness > decoding.threshold)) return;
+      const float objectness = outputs.confidence(place);
+      if (!(objectness > least)) return;
       const CentredBox box = remove_margins(outputs.box(place), fitted, input);
       if (!std::isfinite(box.x + box.y + box.area())) return;
       outputs.class_scores(place, scores);
+      if (region != nullptr && region->tree)
+        return boxes.push_back({region->tree->descend(scores, kLeastTreeConfidence), box, objectness});
       for (int k = 0; k < outputs.classes(); ++k) {
         if (objectness * scores[k] > decoding.threshold) boxes.push_back({k, box, objectness * scores[k]});
       }
@@ -51,6 +59,11 @@ std::vector<ScoredBox> decode_boxes(const Network& network, const Program& progr
   }
   const auto* last = heads.back()->as<YoloHead>();
   return suppress(std::move(boxes), last != nullptr ? last->suppression : SuppressionRule{}, decoding.overlap);
+}
+
+std::vector<float> class_probabilities(const Network& network, std::span<const float> outputs) {
+  return network.tree && network.is_classifier() ? network.tree->leaf_scores(outputs)
+                                                 : std::vector(outputs.begin(), outputs.end());
 }
 
 std::vector<int> best_classes(std::span<const float> scores, int count) {

@@ -25,6 +25,9 @@ Fitting default_fitting(const Network& network);
 std::vector<ScoredBox> decode_boxes(const Network& network, const Program& program, int sample, Size picture,
                                     const Decoding& decoding);
 
+/// A classifier's outputs, or with a tree the probabilities of its leaves.
+std::vector<float> class_probabilities(const Network& network, std::span<const float> outputs);
+
 /// The indices of the `count` highest scores, best first.
 std::vector<int> best_classes(std::span<const float> scores, int count);
 

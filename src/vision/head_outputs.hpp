@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -15,24 +16,37 @@ struct Place {
   int column;
 };
 
-/// Reads what a detection head makes of one picture's tensor. Only what is asked for is activated.
+/// Reads what a detection head of any kind makes of one picture's tensor. Only what is asked for is activated.
 class HeadOutputs {
  public:
-  HeadOutputs(const Head& head, Shape grid, Shape input, const float* raw);
+  HeadOutputs(const Head& head, Shape tensor, Shape input, const float* raw);
 
-  int slots() const { return grid_.channels / entries_; }
-  int classes() const { return entries_ - kFirstClass; }
-  Shape grid() const { return grid_; }
+  int slots() const { return static_cast<int>(anchors_.size()); }
+  int classes() const { return classes_; }
+  /// In fractions of the network's input.
+  Anchor anchor(int slot) const { return anchors_[slot]; }
 
   Index index(Place place, int entry) const {
-    return ((Index{place.slot} * entries_ + entry) * grid_.height + place.row) * grid_.width + place.column;
+    const Layout& layout = entry < kObjectness ? box_layout_ : entry == kObjectness ? object_layout_ : class_layout_;
+    return layout.start + place.slot * layout.slot + (Index{place.row} * grid_.width + place.column) * layout.cell +
+           (entry < kFirstClass ? entry : entry - kFirstClass) * layout.entry;
   }
+  /// A Gaussian head follows each box entry with its uncertainty.
+  Index spread_index(Place place, int entry) const { return index(place, entry) + grid_.area(); }
+  float spread(Place place, int entry) const { return sigmoid(raw_[spread_index(place, entry)]); }
 
   /// A box entry or the objectness, as in Darknet's output tensor.
   float value(Place place, int entry) const;
-  void class_scores(Place place, std::span<float> scores) const;
+  /// What the class scores are multiplied by.
+  float confidence(Place place) const;
+  /// Returns the share that a background class takes, if there is one.
+  float class_scores(Place place, std::span<float> scores) const;
   /// In fractions of the network's input.
   CentredBox box(Place place) const;
+
+  /// The cell that answers for a box, and the values with which it would describe it exactly.
+  Place place_of(int slot, const CentredBox& box) const;
+  std::array<float, 4> targets(Place place, const CentredBox& box) const;
 
   /// Calls visit(place) in Darknet's order: cells row by row, then slots.
   template <class Visit>
@@ -48,15 +62,33 @@ class HeadOutputs {
   void activate(std::span<float> out) const;
 
  private:
-  float squashed(float raw) const { return new_coords_ ? raw : sigmoid(raw); }
+  /// Where some entries start in the tensor, and their strides.
+  struct Layout {
+    Index start;
+    Index slot;
+    Index cell;
+    Index entry;
+  };
+  /// From an output to a size in anchors.
+  enum class Growth { exponential, doubled_square, square, linear };
+
+  float squashed(float raw) const { return squashes_ ? sigmoid(raw) : raw; }
 
   Shape grid_;
-  int entries_;
+  int classes_;
   const float* raw_;
-  std::vector<Anchor> anchors_;  // By slot, in fractions of the input.
+  Layout box_layout_ = {};
+  Layout object_layout_ = {};
+  Layout class_layout_ = {};
+  std::vector<Anchor> anchors_;
+  Growth growth_ = Growth::exponential;
   float scale_xy_ = 1;
-  bool new_coords_ = false;
+  float point_offset_ = 0;
+  bool squashes_ = true;
+  bool has_spreads_ = false;
   bool softmax_ = false;
+  bool background_ = false;
+  const Tree* tree_ = nullptr;
 };
 
 }  // namespace darkling

@@ -14,7 +14,7 @@ TEST(Labels, ComeInManySpellings) {
     const std::vector<LabelledBox> boxes = parse_labels(text, "a.txt", 2, findings);
     EXPECT_THAT(findings.faults, IsEmpty()) << text;
     ASSERT_THAT(boxes, SizeIs(1)) << text;
-    const auto& [id, box] = boxes[0];
+    const auto& [id, box, identity] = boxes[0];
     EXPECT_THAT((std::array{static_cast<float>(id), box.x, box.y, box.width, box.height}),
                 ElementsAre(1, 0.5f, 0.25f, 0.5f, 0.125f))
         << text;

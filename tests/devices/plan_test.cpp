@@ -6,7 +6,8 @@ namespace darkling::test {
 namespace {
 
 PlanRules unfused() {
-  return {[](const Plan&, const Step&, const Node&) { return false; }, [](Shape shape) { return shape.size(); }};
+  return {[](const Plan&, const Step&, const Node&) { return false; },
+          [](const Buffer& buffer) { return buffer.shape.size(); }};
 }
 
 TEST(Planner, MakesRoutesFree) {

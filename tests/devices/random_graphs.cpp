@@ -9,14 +9,16 @@ using Role = ParameterTensor::Role;
 
 ValueId GraphMaker::convolve(ValueId in, const Window& window, int filters, int groups, bool bias) {
   Convolution op = {.window = window, .filters = filters, .groups = groups};
-  if (bias) op.bias = graph.add_parameter(Role::bias, layer_, filters);
-  op.weights =
-      graph.add_parameter(Role::weights, layer_, Index{filters} * shape(in).channels / groups * window.taps(), filters);
+  if (bias) op.bias = graph.add_parameter({.role = Role::bias, .layer = layer_, .size = filters});
+  op.weights = graph.add_parameter(
+      {.layer = layer_, .size = Index{filters} * shape(in).channels / groups * window.taps(), .rows = filters});
   return add(op, {in});
 }
 
 ValueId GraphMaker::normalise(ValueId in, Activation activation) {
-  const auto declare = [&](Role role) { return graph.add_parameter(role, layer_, shape(in).channels); };
+  const auto declare = [&](Role role) {
+    return graph.add_parameter({.role = role, .layer = layer_, .size = shape(in).channels});
+  };
   const BatchNorm norm = {declare(Role::bias), declare(Role::scale), declare(Role::mean), declare(Role::variance)};
   if (activation == Activation::linear) return add(norm, {in});
   return activate(graph.add(norm, {in}, layer_), activation);

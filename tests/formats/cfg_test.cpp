@@ -51,15 +51,15 @@ TEST(Cfg, FaultsSayWhereWhatAndWhatWouldBeRight) {
 }
 
 TEST(Cfg, RefusesWhatIsNotSupportedByName) {
-  EXPECT_EQ(cfg_error("[lstm]"), "net.cfg:5: [lstm] layers are not supported");
-  EXPECT_EQ(cfg_error("[conv] xnor=1"), "net.cfg:6: [conv] xnor=1 is not supported");
+  EXPECT_EQ(cfg_error("[iseg]"), "net.cfg:5: [iseg] layers are not supported");
+  EXPECT_EQ(cfg_error("[conv] coordconv=1"), "net.cfg:6: [conv] coordconv=1 is not supported");
 }
 
 TEST(Cfg, SuggestsWidthsAtWhichRoutesAgree) {
   const std::string error = error_of([] {
     network_of("[net] width=80 height=64 channels=1 [max] stride=16 [max] stride=2 [upsample] [route] layers=-1,0");
   });
-  EXPECT_THAT(error, AllOf(Mentions("net.cfg:11", "width=80", "64 and 88"), Not(HasSubstr("height=64"))));
+  EXPECT_THAT(error, AllOf(Mentions("net.cfg:11", "width=80", "64 and 96"), Not(HasSubstr("height=64"))));
 }
 
 TEST(Cfg, ListsSeveralFaultsButNotTheirEchoes) {

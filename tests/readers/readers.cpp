@@ -48,7 +48,7 @@ void read_local_data(const std::filesystem::path& file) {
 
 void read_sound_labels(const std::filesystem::path& file) {
   Findings findings;
-  for (const auto& [id, box] : parse_labels(read_text(file), file, 3, findings)) {
+  for (const auto& [id, box, identity] : parse_labels(read_text(file), file, 3, findings)) {
     ensure(id >= 0 && id < 3 && box.area() > 0 && box.left() > -1e-6f && box.bottom() < 1.000001f,
            "accepted boxes are sound");
   }

@@ -38,7 +38,7 @@ struct Borrowed {
   Index input_floats = 0;
 
   Borrowed(const Compilation& compilation, ValueId id)
-      : node(compilation.plan.nodes[id]), value(id), training(!compilation.plan.request.seeds.empty()) {
+      : node(compilation.plan.nodes[id]), value(id), training(compilation.trains()) {
     ensure(node.learned_parameters().empty(), "borrowed ops have no parameters");
     for (const ValueId input : node.inputs) input_floats += floats_of(inputs.emplace_back(compilation.value(input)));
   }
@@ -46,8 +46,10 @@ struct Borrowed {
   std::string name() const { return fmt::format("{} (reference)", node.name()); }
 
   reference::Call call(const Frame& frame, PlaneScratch& scratch) const {
-    reference::Call call = {
-        .out = {nullptr, inputs[0].layout.batch, node.shape}, .training = training, .seed = frame.pass.seed_of(value)};
+    reference::Call call = {.out = {nullptr, inputs[0].layout.batch, node.shape},
+                            .training = training,
+                            .seed = frame.pass.seed_of(value),
+                            .progress = frame.pass.progress};
     for (const TensorRef& input : inputs) call.in.push_back(scratch.copy_of(input));
     return call;
   }

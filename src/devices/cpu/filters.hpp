@@ -15,6 +15,7 @@ struct ConvolutionShape {
   Shape out;
   int groups = 1;
 
+  bool operator==(const ConvolutionShape&) const = default;
   bool is_depthwise() const { return groups > 1 && groups == in.channels && groups == out.channels; }
   Index out_pixels() const { return batch * out.area(); }
 };

@@ -99,7 +99,9 @@ Folded fold(const Compilation& compilation, std::span<const float> parameters, c
     bias[f] = static_cast<float>(values_of(unit.norm->shift)[f] + gain * (bias[f] - values_of(unit.norm->mean)[f]));
     gains.push_back(static_cast<float>(gain));
   }
-  pack_filters(layout, values_of(op.weights), gains, folded.filters->data(), compilation.processor.threads);
+  const std::vector<float> binary = op.binary ? op.binarised(values_of(op.weights)) : std::vector<float>();
+  pack_filters(layout, op.binary ? binary : values_of(op.weights), gains, folded.filters->data(),
+               compilation.processor.threads);
   return folded;
 }
 
@@ -177,6 +179,11 @@ Stage stage_for(const Compilation& compilation, std::span<const float> parameter
   const Node& first = compilation.plan.nodes[step.nodes.front()];
   if (first.as<Convolution>() != nullptr) return convolution_stage(compilation, parameters, step);
   if (first.as<BatchNorm>() != nullptr) return normalisation_stage(compilation, parameters, step.result());
+  if (const auto* constant = first.as<Constant>()) {
+    auto values = std::make_shared<FloatBuffer>(first.shape.size());
+    std::ranges::copy(compilation.graph.parameters()[constant->values].in(parameters), values->data());
+    return constant_forward(compilation, step.result(), std::move(values));
+  }
   return plain_forward(compilation, step.result());
 }
 
@@ -193,7 +200,7 @@ class Inference final : public InferenceProgram {
         frame_(processor, scratch_for(compiled_->stages), compiled_->plan) {}
 
   void run(std::span<const float> input) override {
-    frame_.input = input.data();
+    frame_.input = input;
     run_stages(compiled_->stages, frame_, times());
   }
 
@@ -211,8 +218,7 @@ class Inference final : public InferenceProgram {
 }  // namespace
 
 Plan plan_cpu_inference(const Kernels& kernels, const Graph& graph, const Request& request) {
-  return plan_inference(graph, request,
-                        {FusionRules(kernels, graph), [&](Shape shape) { return buffer_size(request.batch, shape); }});
+  return plan_inference(graph, request, {FusionRules(kernels, graph), buffer_size});
 }
 
 std::unique_ptr<InferenceProgram> make_inference(Processor& processor, const Graph& graph,

@@ -2,37 +2,10 @@
 
 #include "devices/cpu/bands.hpp"
 #include "devices/cpu/elementwise.hpp"
+#include "devices/cpu/moving_stages.hpp"
 
 namespace darkling::cpu {
 namespace {
-
-/// One node, as its stages see it.
-struct Site {
-  const Compilation& compilation;
-  ValueId value;
-  const Node& node;
-
-  TensorRef in(std::size_t index = 0) const { return compilation.input(node, index); }
-  TensorRef out() const { return compilation.value(value); }
-
-  Stage stage(std::function<void(Frame&)> run, ScratchSize scratch = {}) const {
-    return {std::string(node.name()), node.layer, compilation.operations({{value}}), scratch, std::move(run)};
-  }
-};
-
-/// Sets each cell of `small` to `scale` times the sum of a block of `large`, or adds that.
-void gather_blocks(Frame& frame, int side, float scale, const View& large, bool accumulate, const View& small) {
-  for (int cell = 0; cell < side * side; ++cell) {
-    deposit(frame, scale, large.subgrid(small.shape(), cell / side, cell % side, side, side), accumulate || cell > 0,
-            small);
-  }
-}
-
-void spread_blocks(Frame& frame, int side, float scale, const View& small, bool accumulate, const View& large) {
-  for (int cell = 0; cell < side * side; ++cell) {
-    deposit(frame, scale, small, accumulate, large.subgrid(small.shape(), cell / side, cell % side, side, side));
-  }
-}
 
 void drop(Frame& frame, Dropout op, ValueId value, const View& from, bool accumulate, const View& to) {
   const std::uint32_t seed = frame.pass.seed_of(value);
@@ -46,13 +19,20 @@ View overlap_in(const View& view, const Add::Overlap& overlap, int step) {
   return view.subgrid(overlap.shape, 0, 0, step, step);
 }
 
+using cpu::backward;
+using cpu::forward;
+
 Stage forward(const auto& /*op*/, const Site& site) { return borrowed_forward(site.compilation, site.value); }
 Stage backward(const auto& /*op*/, const Site& site, const Deltas& deltas) {
   return borrowed_backward(site.compilation, site.value, deltas);
 }
 
-Stage forward(const Input& /*op*/, const Site& site) {
-  return site.stage([out = site.out()](Frame& frame) { from_planes(frame, frame.input, frame[out]); });
+Stage forward(const Input& op, const Site& site) {
+  return site.stage([op, out = site.out()](Frame& frame) {
+    const std::span values = op.in(frame.input, out.layout.batch * op.time_steps);
+    if (values.empty()) return clear(frame, frame[out]);
+    from_planes(frame, values.data(), frame[out]);
+  });
 }
 
 Stage forward(const Activate& op, const Site& site) {
@@ -103,6 +83,23 @@ Stage backward(const MaxPool& op, const Site& site, const Deltas& deltas) {
   });
 }
 
+Stage forward(const AveragePool& op, const Site& site) {
+  return site.stage([op, in = site.in(), out = site.out()](Frame& frame) {
+    frame.run(out.layout.lines(), [&](Index line, Scratch) {
+      const Index n = line / out.layout.height;
+      const auto y = static_cast<int>(line % out.layout.height);
+      for (int x = 0; x < out.layout.width; ++x) {
+        const Pixels to = {frame[out].at(n, y, x)};
+        Pixels so_far;
+        op.for_each_tap(in.layout.shape(), y, x, [&](int row, int column, float weight) {
+          frame.kernels().blend({1, out.layout.channels}, weight, {frame[in].at(n, row, column)}, 1,
+                                std::exchange(so_far, to), to);
+        });
+      }
+    });
+  });
+}
+
 Stage forward(const GlobalAverage& /*op*/, const Site& site) {
   const Index padded = site.compilation.kernels().padded(site.node.shape.channels);
   return site.stage(
@@ -124,30 +121,6 @@ Stage backward(const GlobalAverage& /*op*/, const Site& site, const Deltas& delt
     const View to = frame[deltas.in[0].tensor];
     deposit(frame, 1 / static_cast<float>(to.shape().area()), frame[deltas.out].repeated_to(to.shape()),
             deltas.in[0].accumulate, to);
-  });
-}
-
-Stage forward(const Concatenate& /*op*/, const Site& site) {
-  std::vector<std::pair<TensorRef, TensorRef>> copies;
-  const Plan& plan = site.compilation.plan;
-  for (std::size_t i = 0; i < site.node.inputs.size(); ++i) {
-    const Region place = plan.place_in(site.value, i);
-    if (plan.values[site.node.inputs[i]] != place) copies.emplace_back(site.in(i), site.compilation.at(place));
-  }
-  return site.stage([copies](Frame& frame) {
-    for (const auto& [from, to] : copies) deposit(frame, 1, frame[from], false, frame[to]);
-  });
-}
-
-Stage backward(const Concatenate& /*op*/, const Site& site, const Deltas& deltas) {
-  std::vector<int> starts = {0};
-  for (const ValueId input : site.node.inputs)
-    starts.push_back(starts.back() + site.compilation.plan.nodes[input].shape.channels);
-  return site.stage([deltas, starts](Frame& frame) {
-    for (std::size_t i = 0; i < deltas.in.size(); ++i) {
-      const View to = frame[deltas.in[i].tensor];
-      if (to) deposit(frame, 1, frame[deltas.out].slice(starts[i], to.channels), deltas.in[i].accumulate, to);
-    }
   });
 }
 
@@ -220,31 +193,6 @@ Stage backward(const Multiply& /*op*/, const Site& site, const Deltas& deltas) {
       {.floats = 2 * padded, .zeros = padded});
 }
 
-Stage forward(const Upsample& op, const Site& site) {
-  return site.stage([op, in = site.in(), out = site.out()](Frame& frame) {
-    spread_blocks(frame, op.stride, op.scale, frame[in], false, frame[out]);
-  });
-}
-
-Stage backward(const Upsample& op, const Site& site, const Deltas& deltas) {
-  return site.stage([op, deltas](Frame& frame) {
-    gather_blocks(frame, op.stride, op.scale, frame[deltas.out], deltas.in[0].accumulate, frame[deltas.in[0].tensor]);
-  });
-}
-
-Stage forward(const Downsample& op, const Site& site) {
-  return site.stage([op, in = site.in(), out = site.out()](Frame& frame) {
-    gather_blocks(frame, op.stride, op.scale, frame[in], false, frame[out]);
-  });
-}
-
-Stage backward(const Downsample& op, const Site& site, const Deltas& deltas) {
-  return site.stage([op, deltas](Frame& frame) {
-    if (!deltas.in[0].accumulate) clear(frame, frame[deltas.in[0].tensor]);
-    spread_blocks(frame, op.stride, op.scale, frame[deltas.out], true, frame[deltas.in[0].tensor]);
-  });
-}
-
 Stage forward(const Dropout& op, const Site& site) {
   return site.stage([op, value = site.value, in = site.in(), out = site.out()](Frame& frame) {
     drop(frame, op, value, frame[in], false, frame[out]);
@@ -258,6 +206,23 @@ Stage backward(const Dropout& op, const Site& site, const Deltas& deltas) {
 }
 
 }  // namespace
+
+Stage constant_forward(const Compilation& compilation, ValueId value, std::shared_ptr<FloatBuffer> values) {
+  const Site site = {compilation, value, compilation.plan.nodes[value]};
+  return site.stage([values = std::move(values), out = site.out()](Frame& frame) {
+    for (int n = 0; n < out.layout.batch; ++n) from_planes(frame, values->data(), frame[out].image(n));
+  });
+}
+
+Stage constant_backward(const Node& node, const TensorRef& delta, float* sums) {
+  const Index size = node.shape.size();
+  return {"constant backward", node.layer, 0, {.shared = size}, [delta, sums, size](Frame& frame) {
+            for (int n = 0; n < delta.layout.batch; ++n) {
+              to_planes(frame, frame[delta].image(n), frame.shared());
+              std::transform(sums, sums + size, frame.shared(), sums, std::plus());
+            }
+          }};
+}
 
 Stage plain_forward(const Compilation& compilation, ValueId value) {
   const Site site = {compilation, value, compilation.plan.nodes[value]};

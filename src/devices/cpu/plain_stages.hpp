@@ -19,6 +19,10 @@ struct Deltas {
 Stage plain_forward(const Compilation& compilation, ValueId value);
 Stage plain_backward(const Compilation& compilation, ValueId value, const Deltas& deltas);
 
+/// `values` and `sums` are a Constant's parameters and their deltas.
+Stage constant_forward(const Compilation& compilation, ValueId value, std::shared_ptr<FloatBuffer> values);
+Stage constant_backward(const Node& node, const TensorRef& delta, float* sums);
+
 /// An op without kernels of its own runs the reference's, on copies in NCHW.
 Stage borrowed_forward(const Compilation& compilation, ValueId value);
 Stage borrowed_backward(const Compilation& compilation, ValueId value, const Deltas& deltas);

@@ -7,7 +7,9 @@ namespace darkling::cpu {
 
 Frame::Frame(Processor& processor, const ScratchSize& scratch, const Plan& plan)
     : Workspace(processor, scratch), arena_(plan.arena_size) {
-  const auto size_of = [&](ValueId value) { return plan.request.batch * plan.nodes[value].shape.size(); };
+  const auto size_of = [&](ValueId value) {
+    return plan.nodes[value].rows(plan.request.batch) * plan.nodes[value].shape.size();
+  };
   for (const ValueId value : plan.request.outputs) outputs.emplace_back(size_of(value));
   for (const ValueId value : plan.request.seeds) seeds.emplace_back(size_of(value));
 }
@@ -27,25 +29,27 @@ void run_stages(const std::vector<Stage>& stages, Frame& frame, std::vector<Step
   }
 }
 
-Index buffer_size(int batch, Shape shape) { return round_up(batch * shape.area() * spread_stride(shape.channels), 16); }
+Index buffer_size(const Buffer& buffer) {
+  return round_up(buffer.rows * buffer.shape.area() * spread_stride(buffer.shape.channels), 16);
+}
 
 TensorRef Compilation::at(Region region) const {
   if (region.buffer < 0) return {};
   const Buffer& buffer = plan.buffers[region.buffer];
   const Shape shape = {region.channels, buffer.shape.height, buffer.shape.width};
   return {buffer.offset + region.first,
-          View::packed(nullptr, plan.request.batch, shape, spread_stride(buffer.shape.channels))};
+          View::packed(nullptr, buffer.rows, shape, spread_stride(buffer.shape.channels))};
 }
 
 double Compilation::operations(const Step& step) const {
   double sum = 0;
   for (const ValueId node : step.nodes) sum += graph.operations(node);
-  return sum * plan.request.batch;
+  return sum * graph[step.result()].rows(plan.request.batch);
 }
 
 ConvolutionShape convolution_shape(const Graph& graph, const Node& node, int batch) {
   const auto& op = std::get<Convolution>(node.op);
-  return {op.window, batch, graph[node.inputs.front()].shape, node.shape, op.groups};
+  return {op.window, node.rows(batch), graph[node.inputs.front()].shape, node.shape, op.groups};
 }
 
 std::string describe(const ConvolutionShape& shape) {

@@ -27,7 +27,7 @@ class Frame : public Workspace {
     return view;
   }
 
-  const float* input = nullptr;
+  std::span<const float> input;
   Pass pass;
   std::vector<std::vector<float>> outputs;
   std::vector<std::vector<float>> seeds;
@@ -48,7 +48,7 @@ ScratchSize scratch_for(const std::vector<Stage>& stages);
 void run_stages(const std::vector<Stage>& stages, Frame& frame, std::vector<StepTime>* times);
 
 /// The floats that this device gives a buffer.
-Index buffer_size(int batch, Shape shape);
+Index buffer_size(const Buffer& buffer);
 
 /// What the makers of stages look at.
 struct Compilation {
@@ -57,6 +57,7 @@ struct Compilation {
   const Plan& plan;
 
   const Kernels& kernels() const { return processor.kernels; }
+  bool trains() const { return !plan.request.seeds.empty(); }
   TensorRef at(Region region) const;
   TensorRef value(ValueId id) const { return at(plan.values[id]); }
   TensorRef input(const Node& node, std::size_t index = 0) const { return value(node.inputs[index]); }

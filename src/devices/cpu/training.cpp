@@ -41,7 +41,10 @@ class TrainingCompiler {
     const Node& node = node_of(step);
     if (const auto* convolution = node.as<Convolution>()) return add_convolution(step, *convolution);
     if (const auto* norm = node.as<BatchNorm>()) return add_normalisation(step, *norm);
-    stages_.forward.push_back(plain_forward(compilation_, step.result()));
+    const auto* constant = node.as<Constant>();
+    stages_.forward.push_back(constant != nullptr
+                                  ? constant_forward(compilation_, step.result(), store_.values(constant->values))
+                                  : plain_forward(compilation_, step.result()));
   }
 
   void add_backward(const BackwardStep& backward) {
@@ -52,7 +55,10 @@ class TrainingCompiler {
     if (const auto* convolution = node.as<Convolution>())
       return add_convolution_backward(backward.step, *convolution, deltas);
     if (node.as<BatchNorm>() != nullptr) return add_normalisation_backward(backward.step, deltas);
-    stages_.backward.push_back(plain_backward(compilation_, backward.step.result(), deltas));
+    const auto* constant = node.as<Constant>();
+    stages_.backward.push_back(constant != nullptr
+                                   ? constant_backward(node, deltas.out, store_.deltas(constant->values))
+                                   : plain_backward(compilation_, backward.step.result(), deltas));
   }
 
   void clear_first(const std::vector<Region>& regions) {
@@ -64,14 +70,44 @@ class TrainingCompiler {
     return {compilation_.at(target.region), target.write == Write::accumulate};
   }
 
+  /// The forms that some weights take for one shape. The time steps of a recurrent layer share them.
+  struct Prepared {
+    ConvolutionShape shape;
+    bool binary;
+    SharedFilters filters;
+    std::shared_ptr<ConvolutionMethod> forward;
+    std::shared_ptr<InputDeltas> backward;  // Null until needed.
+  };
+
+  Prepared& prepared(const Convolution& op, const ConvolutionShape& shape) {
+    std::vector<Prepared>& all = prepared_[op.weights];
+    const auto found =
+        std::ranges::find_if(all, [&](const Prepared& one) { return one.shape == shape && one.binary == op.binary; });
+    if (found != all.end()) return *found;
+    const SharedFilters filters = op.binary ? binarised(op, shape) : store_.values(op.weights);
+    const std::shared_ptr method = make_convolution(compilation_.processor, shape, filters, FilterUse::changing);
+    stages_.refresh.push_back(
+        {.run = [method, &processor = compilation_.processor](Frame&) { method->refresh(processor.threads); }});
+    return all.emplace_back(Prepared{shape, op.binary, filters, method, {}});
+  }
+
+  SharedFilters binarised(const Convolution& op, const ConvolutionShape& shape) {
+    const FilterLayout layout(shape, compilation_.kernels());
+    auto used = std::make_shared<FloatBuffer>(layout.size());
+    stages_.refresh.push_back({.run = [op, layout, used, stored = store_.values(op.weights),
+                                       &threads = compilation_.processor.threads](Frame&) {
+      std::vector<float> weights(op.filters * layout.depth());
+      unpack_filters(layout, stored->data(), weights, threads);
+      pack_filters(layout, op.binarised(weights), {}, used->data(), threads);
+    }});
+    return used;
+  }
+
   void add_convolution(const Step& step, const Convolution& op) {
     const Node& node = node_of(step);
     const ConvolutionShape shape = convolution_shape(compilation_.graph, node, batch());
-    const std::shared_ptr method =
-        make_convolution(compilation_.processor, shape, store_.values(op.weights), FilterUse::changing);
+    const std::shared_ptr method = prepared(op, shape).forward;
     const float* bias = op.bias ? store_.values(*op.bias)->data() : nullptr;
-    stages_.refresh.push_back(
-        {.run = [method, &processor = compilation_.processor](Frame&) { method->refresh(processor.threads); }});
     stages_.forward.push_back(
         {describe(shape) + " " + method->name(), node.layer, compilation_.operations(step), method->scratch(),
          [method, bias, in = compilation_.input(node), out = compilation_.value(step.result())](Frame& frame) {
@@ -93,9 +129,12 @@ class TrainingCompiler {
          }});
     if (deltas.in[0].tensor.offset < 0) return;
 
-    const auto inputs = std::make_shared<InputDeltas>(compilation_.processor, shape, store_.values(op.weights));
-    stages_.refresh.push_back(
-        {.run = [inputs, &processor = compilation_.processor](Frame&) { inputs->refresh(processor); }});
+    std::shared_ptr<InputDeltas>& inputs = prepared(op, shape).backward;
+    if (!inputs) {
+      inputs = std::make_shared<InputDeltas>(compilation_.processor, shape, prepared(op, shape).filters);
+      stages_.refresh.push_back(
+          {.run = [inputs, &processor = compilation_.processor](Frame&) { inputs->refresh(processor); }});
+    }
     stages_.backward.push_back({describe(shape) + " input deltas, " + inputs->name(), node.layer, operations,
                                 inputs->scratch(), [inputs, deltas](Frame& frame) {
                                   inputs->run(frame, frame[deltas.out], deltas.in[0].accumulate,
@@ -125,7 +164,7 @@ class TrainingCompiler {
         compilation_.kernels(),
         Normalisation::Parameters{values(op.scale), values(op.shift), values(op.mean), values(op.variance),
                                   store_.deltas(op.scale), store_.deltas(op.shift)},
-        activate != nullptr ? activate->function : Activation::linear, batch() * node.shape.area(),
+        activate != nullptr ? activate->function : Activation::linear, node.rows(batch()) * node.shape.area(),
         node.shape.channels);
     const bool frozen = compilation_.plan.request.learning_of(node) == Learning::frozen;
     stages_.forward.push_back(
@@ -152,6 +191,7 @@ class TrainingCompiler {
   const Compilation& compilation_;
   const ParameterStore& store_;
   TrainingStages stages_;
+  std::map<ParameterId, std::vector<Prepared>> prepared_;
   std::map<ValueId, std::shared_ptr<Normalisation>> norms_;
 };
 
@@ -178,7 +218,7 @@ class Training final : public TrainingProgram {
 
   void forward(std::span<const float> input, const Pass& pass) override {
     if (std::exchange(stale_, false)) timed("repack weights", [&] { run_stages(stages_.refresh, *frame_, nullptr); });
-    frame_->input = input.data();
+    frame_->input = input;
     frame_->pass = pass;
     run_stages(stages_.forward, *frame_, times());
   }
@@ -223,7 +263,7 @@ Plan plan_cpu_training(const Graph& graph, const Request& request) {
     const Node& last = plan.nodes[step.result()];
     return last.as<BatchNorm>() != nullptr && next.as<Activate>() != nullptr && last.layer == next.layer;
   };
-  return plan_training(graph, request, {can_fuse, [&](Shape shape) { return buffer_size(request.batch, shape); }});
+  return plan_training(graph, request, {can_fuse, buffer_size});
 }
 
 std::unique_ptr<TrainingProgram> make_training(Processor& processor, const Graph& graph,

@@ -63,6 +63,13 @@ struct View {
     return part(n, rows.begin, 0, 0, {channels, static_cast<int>(rows.size()), width}, 1);
   }
 
+  /// One image in each `step`, from image `first` on.
+  View every(int step, int first) const {
+    View images = part(first, 0, 0, 0, shape(), batch / step);
+    images.image_stride *= step;
+    return images.subgrid(shape(), 0, 0, 1, 1);
+  }
+
   /// The `shape` cells that start at (y, x) and lie `step_y` and `step_x` apart.
   View subgrid(Shape shape, int y, int x, int step_y, int step_x) const {
     View grid = part(0, y, x, 0, shape, batch);
@@ -73,7 +80,7 @@ struct View {
 
   /// A view of one cell an image, repeated to `shape`. Any other view stays as it is.
   View repeated_to(Shape shape) const {
-    if (height * width > 1) return *this;
+    if (shape.area() == this->shape().area()) return *this;
     return {data, batch, shape.height, shape.width, channels, 0, 0, image_stride};
   }
 

@@ -5,19 +5,9 @@
 #include <limits>
 
 #include "devices/reference/ops.hpp"
+#include "devices/reference/random_ops.hpp"
 
 namespace darkling::reference {
-
-template <class Visit>
-void for_each_cell(int batch, Shape shape, Visit visit) {
-  for (int n = 0; n < batch; ++n) {
-    for (int c = 0; c < shape.channels; ++c) {
-      for (int y = 0; y < shape.height; ++y) {
-        for (int x = 0; x < shape.width; ++x) visit(n, c, y, x);
-      }
-    }
-  }
-}
 
 void for_each_term(const MaxPool& op, const Call& call, auto term) {
   const Planes& in = call.in[0];
@@ -31,6 +21,14 @@ void for_each_term(const MaxPool& op, const Call& call, auto term) {
       if (best < 0 || in.data[at] > in.data[best]) best = at;
     }
     term(0, best, call.out.index(n, c, y, x), 1);
+  });
+}
+
+void for_each_term(const AveragePool& op, const Call& call, auto term) {
+  for_each_cell(call.out.batch, call.out.shape, [&](int n, int c, int y, int x) {
+    op.for_each_tap(call.in[0].shape, y, x, [&](int row, int column, float weight) {
+      term(0, call.in[0].index(n, c, row, column), call.out.index(n, c, y, x), weight);
+    });
   });
 }
 
@@ -81,24 +79,30 @@ void for_each_term(const Downsample& op, const Call& call, auto term) {
   });
 }
 
-void for_each_term(const Dropout& op, const Call& call, auto term) {
-  const Shape shape = call.out.shape;
-  for_each_cell(call.out.batch, shape, [&](int n, int c, int y, int x) {
-    const Index element = ((Index{n} * shape.height + y) * shape.width + x) * shape.channels + c;
-    const Index at = call.out.index(n, c, y, x);
-    term(0, at, at, call.training ? op.factor(call.seed, static_cast<std::uint32_t>(element)) : 1);
+void for_each_term(const Spread& op, const Call& call, auto term) {
+  for_each_cell(call.out.batch, call.in[0].shape, [&](int n, int c, int y, int x) {
+    term(0, call.in[0].index(n, c, y, x),
+         call.out.index(n, c, op.y.before + y * op.y.stride, op.x.before + x * op.x.stride), 1);
   });
 }
 
-void for_each_term(const Crop& op, const Call& call, auto term) {
-  const Planes& in = call.in[0];
-  Random random(call.seed);
-  const int top = call.training ? random.between(0, in.shape.height - op.height) : (in.shape.height - op.height) / 2;
-  const int left = call.training ? random.between(0, in.shape.width - op.width) : (in.shape.width - op.width) / 2;
-  const bool mirror = call.training && op.flip && random.coin();
-  for_each_cell(in.batch, call.out.shape, [&](int n, int c, int y, int x) {
-    const int column = mirror ? in.shape.width - 1 - left - x : left + x;
-    term(0, in.index(n, c, top + y, column), call.out.index(n, c, y, x), op.to_signed ? 2 : 1);
+void for_each_term(const Rearrange& op, const Call& call, auto term) {
+  for (Index i = 0; i < call.out.size(); ++i) {
+    const Index from = op.source(i % op.shape.size());
+    if (from >= 0) term(0, i / op.shape.size() * call.in[0].shape.size() + from, i, 1);
+  }
+}
+
+void for_each_term(const TimeStep& op, const Call& call, auto term) {
+  for_each_cell(call.out.batch, call.out.shape, [&](int n, int c, int y, int x) {
+    term(0, call.in[0].index(n * op.steps + op.step, c, y, x), call.out.index(n, c, y, x), 1);
+  });
+}
+
+void for_each_term(const Timeline& /*op*/, const Call& call, auto term) {
+  const auto steps = static_cast<int>(call.in.size());
+  for_each_cell(call.out.batch, call.out.shape, [&](int n, int c, int y, int x) {
+    term(n % steps, call.in[0].index(n / steps, c, y, x), call.out.index(n, c, y, x), 1);
   });
 }
 
@@ -106,9 +110,5 @@ template <class T>
 concept MovingOp = requires(const T& op, const Call& call, void (*term)(int, Index, Index, float)) {
   for_each_term(op, call, term);
 };
-
-/// What an output holds before its terms are added.
-float offset_of(const MovingOp auto& /*op*/) { return 0; }
-inline float offset_of(const Crop& op) { return op.to_signed ? -1 : 0; }
 
 }  // namespace darkling::reference

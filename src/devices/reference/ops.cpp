@@ -1,12 +1,16 @@
 #include "devices/reference/ops.hpp"
 
 #include "devices/reference/moving_ops.hpp"
+#include "devices/reference/normalising_ops.hpp"
 #include "devices/reference/weighted_ops.hpp"
 
 namespace darkling::reference {
 namespace {
 
-void forward(const Input& /*op*/, const Call& /*call*/) {}
+void forward(const Input& op, const Call& call) {
+  std::fill_n(call.out.data, call.out.size(), 0.0f);
+  std::ranges::copy(op.in(call.given, call.out.batch * op.time_steps), call.out.data);
+}
 void backward(const Input& /*op*/, const Call& /*call*/) {}
 
 void forward(const Activate& op, const Call& call) {
@@ -39,43 +43,18 @@ void backward(const Multiply& /*op*/, const Call& call) {
   });
 }
 
-void softmax(const float* in, Index size, float temperature, float* out) {
-  const float largest = *std::max_element(in, in + size);
-  double sum = 0;
-  for (Index i = 0; i < size; ++i) sum += out[i] = std::exp((in[i] - largest) / temperature);
-  for (Index i = 0; i < size; ++i) out[i] /= static_cast<float>(sum);
-}
-
-void forward(const Softmax& op, const Call& call) {
-  const Index run = call.out.shape.size() / op.groups;
-  for (Index at = 0; at < call.out.size(); at += run)
-    softmax(call.in[0].data + at, run, op.temperature, call.out.data + at);
-}
-
-void backward(const Softmax& op, const Call& call) {
-  const Index run = call.out.shape.size() / op.groups;
-  std::vector<float> p(run);
-  for (Index at = 0; at < call.out.size(); at += run) {
-    softmax(call.in[0].data + at, run, op.temperature, p.data());
-    const float* delta = call.out_delta.data + at;
-    float mean = 0;
-    for (Index i = 0; i < run; ++i) mean += p[i] * delta[i];
-    for (Index i = 0; i < run; ++i) call.in_delta[0].data[at + i] += p[i] * (delta[i] - mean) / op.temperature;
-  }
-}
-
 template <MovingOp T>
 void forward(const T& op, const Call& call) {
-  std::fill_n(call.out.data, call.out.size(), offset_of(op));
+  std::fill_n(call.out.data, call.out.size(), 0.0f);
   for_each_term(op, call, [&](int input, Index from, Index to, float weight) {
-    call.out.data[to] += weight * call.in[input].data[from];
+    call.out.data[to] += from == kOne ? weight : weight * call.in[input].data[from];
   });
 }
 
 template <MovingOp T>
 void backward(const T& op, const Call& call) {
   for_each_term(op, call, [&](int input, Index from, Index to, float weight) {
-    call.in_delta[input].data[from] += weight * call.out_delta.data[to];
+    if (from != kOne) call.in_delta[input].data[from] += weight * call.out_delta.data[to];
   });
 }
 

@@ -21,6 +21,20 @@ struct Planes {
   }
 };
 
+template <class Visit>
+void for_each_cell(int batch, Shape shape, Visit visit) {
+  for (int n = 0; n < batch; ++n) {
+    for (int c = 0; c < shape.channels; ++c) {
+      for (int y = 0; y < shape.height; ++y) {
+        for (int x = 0; x < shape.width; ++x) visit(n, c, y, x);
+      }
+    }
+  }
+}
+
+/// In place of an input's index in a term: the constant 1.
+inline constexpr Index kOne = -1;
+
 /// One node's tensors. Going backward, an op adds to the deltas of its inputs and parameters, and does not read `out`.
 struct Call {
   std::vector<Planes> in;
@@ -36,6 +50,8 @@ struct Call {
   bool frozen = false;
   std::uint32_t seed = 0;
   float rolling_share = 0;
+  float progress = 1;
+  std::span<const float> given = {};  // The program's input.
 
   float* parameter(ParameterId id) const { return tensors[id].in(parameters).data(); }
   float* parameter_delta(ParameterId id) const { return tensors[id].in(parameter_deltas).data(); }

@@ -16,7 +16,9 @@ class NodeTensors {
  public:
   NodeTensors(const Graph& graph, int batch) {
     for (ValueId value = 0; value < graph.size(); ++value) {
-      planes_.push_back({storage_.emplace_back(batch * graph[value].shape.size()).data(), batch, graph[value].shape});
+      const Node& node = graph[value];
+      planes_.push_back(
+          {storage_.emplace_back(node.rows(batch) * node.shape.size()).data(), node.rows(batch), node.shape});
     }
   }
 
@@ -44,17 +46,17 @@ class Inference final : public InferenceProgram {
       : graph_(graph), parameters_(std::move(parameters)), request_(request), values_(graph, request.batch) {}
 
   void run(std::span<const float> input) override {
-    std::ranges::copy(input, values_[Graph::kInput].data);
-    for (ValueId value = 1; value < graph_.size(); ++value) {
+    for (ValueId value = 0; value < graph_.size(); ++value) {
       const Node& node = graph_[value];
       const Stopwatch stopwatch;
       forward(node, {.in = values_.inputs_of(node),
                      .out = values_[value],
                      .tensors = graph_.parameters(),
-                     .parameters = *parameters_});
+                     .parameters = *parameters_,
+                     .given = input});
       if (times() == nullptr) continue;
-      times()->push_back(
-          {std::string(node.name()), node.layer, request_.batch * graph_.operations(value), stopwatch.seconds()});
+      times()->push_back({std::string(node.name()), node.layer, node.rows(request_.batch) * graph_.operations(value),
+                          stopwatch.seconds()});
     }
   }
 
@@ -89,8 +91,8 @@ class Training final : public TrainingProgram {
 
   void forward(std::span<const float> input, const Pass& pass) override {
     pass_ = pass;
-    std::ranges::copy(input, (*values_)[Graph::kInput].data);
-    for (ValueId value = 0; value < graph_.size(); ++value) reference::forward(graph_[value], call_for(value));
+
+    for (ValueId value = 0; value < graph_.size(); ++value) reference::forward(graph_[value], call_for(value, input));
   }
 
   std::span<const float> output(int index) const override { return values_->span(request_.outputs[index]); }
@@ -145,7 +147,7 @@ class Training final : public TrainingProgram {
   std::vector<float>& at(Slot slot) { return slots_[static_cast<int>(slot)]; }
   const std::vector<float>& at(Slot slot) const { return slots_[static_cast<int>(slot)]; }
 
-  Call call_for(ValueId value) {
+  Call call_for(ValueId value, std::span<const float> input = {}) {
     const Node& node = graph_[value];
     return {.in = values_->inputs_of(node),
             .out = (*values_)[value],
@@ -157,7 +159,9 @@ class Training final : public TrainingProgram {
             .training = true,
             .frozen = request_.learning_of(node) == Learning::frozen,
             .seed = pass_.seed_of(value),
-            .rolling_share = pass_.rolling_share};
+            .rolling_share = pass_.rolling_share,
+            .progress = pass_.progress,
+            .given = input};
   }
 
   Graph graph_;
@@ -179,7 +183,8 @@ class ReferenceBackend final : public Backend {
 
   Index inference_memory(const Graph& graph, const Request& request) override {
     Index floats = graph.parameter_count();
-    for (ValueId value = 0; value < graph.size(); ++value) floats += request.batch * graph[value].shape.size();
+    for (ValueId value = 0; value < graph.size(); ++value)
+      floats += graph[value].rows(request.batch) * graph[value].shape.size();
     return floats * Index{sizeof(float)};
   }
 

@@ -27,6 +27,11 @@ void for_each_in_channel(const Planes& planes, int channel, Visit visit) {
   }
 }
 
+std::vector<float> weights_in_use(const Convolution& op, const Call& call) {
+  const std::span stored = call.tensors[op.weights].in(call.parameters);
+  return op.binary ? op.binarised(stored) : std::vector(stored.begin(), stored.end());
+}
+
 struct Moments {
   double mean = 0;
   double variance = 0;
@@ -42,7 +47,17 @@ Moments moments_of(const Planes& in, int channel) {
 
 }  // namespace
 
+void forward(const Constant& op, const Call& call) {
+  for (int n = 0; n < call.out.batch; ++n) std::copy_n(call.parameter(op.values), op.shape.size(), call.out.image(n));
+}
+
+void backward(const Constant& op, const Call& call) {
+  for (int n = 0; n < call.out.batch; ++n)
+    axpy(op.shape.size(), 1, call.out_delta.image(n), 1, call.parameter_delta(op.values), 1);
+}
+
 void forward(const Convolution& op, const Call& call) {
+  const std::vector<float> weights = weights_in_use(op, call);
   const auto [unfolding, filters, depth, area] = GroupProduct(op, call.in[0].shape);
   std::vector<float> columns(depth * area);
   for (int n = 0; n < call.out.batch; ++n) {
@@ -50,13 +65,14 @@ void forward(const Convolution& op, const Call& call) {
       std::fill_n(call.out.plane(n, f), area, op.bias ? call.parameter(*op.bias)[f] : 0);
     for (int group = 0; group < op.groups; ++group) {
       im2col(unfolding, call.in[0].plane(n, group * unfolding.image.channels), columns.data());
-      gemm({false, false, filters, area, depth, 1, 1}, call.parameter(op.weights) + depth * group * filters, depth,
-           columns.data(), area, call.out.plane(n, group * filters), area);
+      gemm({false, false, filters, area, depth, 1, 1}, weights.data() + depth * group * filters, depth, columns.data(),
+           area, call.out.plane(n, group * filters), area);
     }
   }
 }
 
 void backward(const Convolution& op, const Call& call) {
+  const std::vector<float> weights = weights_in_use(op, call);
   const auto [unfolding, filters, depth, area] = GroupProduct(op, call.in[0].shape);
   std::vector<float> columns(depth * area);
   for (int n = 0; n < call.out.batch; ++n) {
@@ -67,8 +83,8 @@ void backward(const Convolution& op, const Call& call) {
       im2col(unfolding, call.in[0].plane(n, first_channel), columns.data());
       gemm({false, true, filters, depth, area, 1, 1}, delta, area, columns.data(), area,
            call.parameter_delta(op.weights) + first_weight, depth);
-      gemm({true, false, depth, area, filters, 1, 0}, call.parameter(op.weights) + first_weight, depth, delta, area,
-           columns.data(), area);
+      gemm({true, false, depth, area, filters, 1, 0}, weights.data() + first_weight, depth, delta, area, columns.data(),
+           area);
       col2im(unfolding, columns.data(), call.in_delta[0].plane(n, first_channel));
     }
   }

@@ -5,6 +5,8 @@
 
 namespace darkling::reference {
 
+void forward(const Constant& op, const Call& call);
+void backward(const Constant& op, const Call& call);
 void forward(const Convolution& op, const Call& call);
 void backward(const Convolution& op, const Call& call);
 

@@ -54,6 +54,16 @@ struct Logistic {
   }
 };
 
+struct Tanh {
+  static HWY_INLINE Vector value(Vector x) { return fma(2, Logistic::value(x + x), splat(-1)); }
+  static HWY_INLINE Vector slope(Vector x) { return splat(4) * Logistic::slope(x + x); }
+};
+
+struct Sign {
+  static HWY_INLINE Vector value(Vector x) { return hn::IfThenElse(x > zero(), splat(1), splat(-1)); }
+  static HWY_INLINE Vector slope(Vector x) { return Clamp{-1, 1}.slope(x); }
+};
+
 struct Swish {
   static HWY_INLINE Vector value(Vector x) { return x / (splat(1) + exponential(hn::Neg(x))); }
   static HWY_INLINE Vector slope(Vector x) {
@@ -100,6 +110,8 @@ HWY_INLINE void with_activation(Activation activation, const Use& use) {
     case Activation::relu6: return use(Clamp{0, 6});
     case Activation::hardtan: return use(Clamp{-1, 1});
     case Activation::logistic: return use(Logistic());
+    case Activation::tanh: return use(Tanh());
+    case Activation::sign: return use(Sign());
     case Activation::swish: return use(Swish());
     case Activation::mish: return use(Mish());
     default: return use(LaneByLane{activation});
