@@ -10,12 +10,12 @@ namespace {
 
 float surprise(float probability) { return -std::log(std::max(probability, 1e-30f)); }
 
-/// The delta is that of the softmax's input. As in Darknet, the cost is not weighted by the truth.
+/// The delta is that of the softmax's input.
 Cost cross_entropy(std::span<const float> probabilities, std::span<const float> truth, std::span<float> delta) {
   Cost cost;
   for (std::size_t i = 0; i < delta.size(); ++i) {
     delta[i] = truth[i] == kMaskedTruth ? 0 : truth[i] - probabilities[i];
-    if (truth[i] > 0) cost.summed += surprise(probabilities[i]);
+    if (truth[i] > 0) cost.summed += truth[i] * surprise(probabilities[i]);
   }
   return cost;
 }

@@ -12,7 +12,7 @@ namespace darkling {
 namespace {
 
 // The forward operations of a whole run that two cores get through in under ten minutes.
-constexpr double kOperationBudget = 36e12;
+constexpr double kOperationBudget = 24e12;
 
 float quantile(std::vector<float> values, double share) {
   const auto at = values.begin() + static_cast<Index>(share * static_cast<double>(values.size() - 1));
@@ -158,7 +158,7 @@ Draft draft_characters(const Dataset& dataset, std::optional<Size> size) {
           .time_steps = 64,
           .decay = 0.000002f,
           // Winograd's method does not help here.
-          .budget = kOperationBudget / 3};
+          .budget = kOperationBudget / 2};
 }
 
 struct Template {

@@ -1,7 +1,7 @@
 // The CPU device against the reference, on every instruction set that this machine has.
 #include "devices/cpu/cpu.hpp"
 
-#include "devices/random_graphs.hpp"
+#include "devices/op_cases.hpp"
 #include "devices/reference/reference.hpp"
 
 namespace darkling::test {
@@ -22,17 +22,10 @@ class Cpu : public ::testing::TestWithParam<cpu::InstructionSet> {
   }
 
   void compare(const Problem& problem, double tolerance) {
-    const std::vector<float> outputs = infer(*one_thread_, problem);
-    EXPECT_TRUE(close(outputs, infer(*reference_, problem), tolerance));
-    EXPECT_TRUE(outputs == infer(*three_threads_, problem));
+    expect_like_reference(*one_thread_, problem, tolerance);
+    EXPECT_TRUE(infer(*one_thread_, problem) == infer(*three_threads_, problem));
     if (problem.request.seeds.empty()) return;
-
-    const TrainingResult expected = train_once(*reference_, problem);
-    const TrainingResult got = train_once(*one_thread_, problem);
-    EXPECT_TRUE(close(got.outputs, expected.outputs, tolerance));
-    EXPECT_TRUE(close(got.deltas, expected.deltas, tolerance));
-    EXPECT_TRUE(close(got.parameters, expected.parameters, tolerance));
-    EXPECT_TRUE(got.parameters == train_once(*three_threads_, problem).parameters);
+    EXPECT_TRUE(train_once(*one_thread_, problem).parameters == train_once(*three_threads_, problem).parameters);
   }
 
   static Shape any_shape(Random& random) {
@@ -54,6 +47,15 @@ INSTANTIATE_TEST_SUITE_P(Sets, Cpu, ::testing::ValuesIn(cpu::usable_instruction_
 
 Window any_window(GraphMaker& maker, ValueId in) {
   return {maker.any_slide(maker.shape(in).height), maker.any_slide(maker.shape(in).width)};
+}
+
+TEST_P(Cpu, EveryOp) {
+  for (const int channels : {4, 22, 128}) {
+    for (const auto& [name, problem] : problem_for_each_op({3, 7, 5}, channels)) {
+      SCOPED_TRACE(name + " with " + std::to_string(channels) + " channels");
+      compare(problem, 2e-5);
+    }
+  }
 }
 
 TEST_P(Cpu, ConvolutionOfAnyWindow) {

@@ -9,6 +9,7 @@
 #include "data/labels.hpp"
 #include "data/lists.hpp"
 #include "formats/cfg.hpp"
+#include "formats/class_files.hpp"
 #include "formats/weights.hpp"
 #include "train/checkpoint.hpp"
 #include "vision/codecs.hpp"
@@ -24,6 +25,16 @@ constexpr const char* kSampleCfg =
     "[dropout]\n[avgpool]\n[scale_channels]\nfrom=0\n[crop]\ncrop_width=4\ncrop_height=4\n[connected]\noutput=3\n["
     "softmax]\n[cost]\n"
     "[route]\nlayers=0\n[conv]\nfilters=6\n[yolo]\nmask=1\nnum=2\nanchors=1,2,3,4\nclasses=1\n";
+
+constexpr const char* kRarerLayersCfg =
+    "[net]\nwidth=4\nheight=4\nchannels=4\ntime_steps=2\n[conv]\nfilters=4\nsize=3\npad=1\nxnor=1\nbin_output="
+    "1\nantialiasing=1\n[conv]\nfilters=4\nsize=3\npad=1\nshare_index=0\n"
+    "[shortcut]\nfrom=0\nweights_type=per_channel\nweights_normalization=relu\n[reorg]\nstride=2\n[reorg3d]\nstride="
+    "2\nreverse=1\n[deconv]\nfilters=4\nsize=2\nstride=2\n"
+    "[maxpool]\nmaxpool_depth=1\nout_channels=3\n[local_avg]\nsize=2\nstride=2\n[lrn]\nsize=3\n[l2norm]\n[batchnorm]\n["
+    "local]\nsize=3\nstride=2\n[implicit]\nfilters=2\natoms=2\n"
+    "[crnn]\npad=1\n[conv_lstm]\npad=1\npeephole=1\n[rnn]\n[gru]\n[lstm]\noutput=6\n[reorg]\nextra=1\n[detection]"
+    "\ncoords=4\nside=1\nclasses=2\n";
 
 /// What is accepted must also plan, and run if it is small.
 void read_and_run_cfg(const std::filesystem::path& file) {
@@ -69,6 +80,14 @@ std::vector<Reader> all_readers(const std::filesystem::path& folder) {
   write_file(folder / "a.names", "a\nb");
   return {
       {"cfg", kSampleCfg, read_and_run_cfg},
+      {"cfg-rarer", kRarerLayersCfg, read_and_run_cfg},
+      {"tree", "a -1\nb -1\nc 0\nd 0\ne 2\n",
+       [](Path file) {
+         const Tree tree = read_tree(file);
+         ensure(tree.descend(tree.leaf_scores(tree.spread_truth(std::vector<float>(tree.size(), 1))), 0) >= 0,
+                "a class is found");
+       }},
+      {"map", "2\n0\n", [](Path file) { read_class_map(file, 3); }},
       {"weights", read_file(folder / "weights"),
        [network](Path file) {
          std::vector<float> parameters(network.graph.parameter_count());

@@ -27,7 +27,7 @@ double winograd_cost(const WinogradKernels& method, const ConvolutionShape& shap
 
 bool keeps_expanded_filters(const WinogradKernels& method, const ConvolutionShape& shape, FilterUse use) {
   // Changing filters would be written to memory and read back at every step, so only those that fit a cache are kept.
-  const Index most_floats = use == FilterUse::fixed ? 8 << 20 : 1 << 20;
+  const Index most_floats = use == FilterUse::fixed ? 20 << 20 : 1 << 20;
   return Index{method.points} * shape.in.channels * shape.out.channels <= most_floats;
 }
 
