@@ -13,6 +13,7 @@ include(cmake/dependencies.cmake)
 
 add_subdirectory(src)
 if(NOT DARKLING_ENGINE_ONLY)
+  add_subdirectory(apps/media)
   add_subdirectory(apps/darkling)
   add_subdirectory(demo)
 endif()

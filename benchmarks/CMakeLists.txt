@@ -2,7 +2,7 @@ add_custom_target(benchmarks)
 
 function(darkling_benchmark name)
   add_executable(${name}_benchmark ${name}.cpp)
-  target_link_libraries(${name}_benchmark PRIVATE darkling darkling_engine ${ARGN})
+  target_link_libraries(${name}_benchmark PRIVATE darkling_core darkling_engine ${ARGN})
   add_dependencies(benchmarks ${name}_benchmark)
 endfunction()
 

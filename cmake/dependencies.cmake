@@ -27,3 +27,12 @@ pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
 find_file(DARKLING_FONT DejaVuSans.ttf REQUIRED
   PATHS /usr/share/fonts /usr/local/share/fonts
   PATH_SUFFIXES truetype/dejavu dejavu dejavu-sans-fonts TTF)
+
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
+pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
+
+# Set any of these to OFF to build without that device.
+find_path(DARKLING_OPENCL_INCLUDE_DIR CL/cl.h)
+find_path(DARKLING_CLBLAST_INCLUDE_DIR clblast_c.h)
+find_path(DARKLING_CUDA_INCLUDE_DIR nvrtc.h HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda /opt/cuda PATH_SUFFIXES include)

@@ -1,2 +1,2 @@
 add_executable(compose_scenes compose_scenes.cpp)
-target_link_libraries(compose_scenes PRIVATE darkling darkling_engine)
+target_link_libraries(compose_scenes PRIVATE darkling_core darkling_engine)

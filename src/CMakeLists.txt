@@ -1,10 +1,10 @@
 # Graphs, plans and devices. Highway includes each kernel file several times, so those stay units of their own.
 file(GLOB kernels CONFIGURE_DEPENDS devices/cpu/kernels/*.cpp)
 add_library(darkling_engine STATIC ${kernels})
-darkling_add_folders(darkling_engine base graph plan devices/reference devices/cpu)
+darkling_add_folders(darkling_engine base graph plan devices/reference devices/cpu trials)
 target_include_directories(darkling_engine PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(darkling_engine SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
-target_link_libraries(darkling_engine PUBLIC fmt::fmt Threads::Threads)
+target_link_libraries(darkling_engine PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 # Highway compiles the kernels for the compiler's baseline, and on x86 for AVX2 and AVX-512 as well.
 target_compile_definitions(darkling_engine PRIVATE HWY_DISABLE_PCLMUL_AES NDEBUG)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -19,13 +19,23 @@ if(DARKLING_ENGINE_ONLY)
   return()
 endif()
 
-# Programs that link this see only the public headers.
-add_library(darkling STATIC)
-darkling_add_folders(darkling formats vision data train api)
+add_subdirectory(devices/gpu)
+
+# The whole library, for the programs in this tree. What links it sees only the public headers.
+add_library(darkling_core STATIC)
+darkling_add_folders(darkling_core formats vision data cluster train onnx catalogue api)
+target_include_directories(darkling_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(darkling_core SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${CURL_INCLUDE_DIR})
+target_link_libraries(darkling_core PRIVATE
+  darkling_gpu darkling_engine nlohmann_json::nlohmann_json yaml-cpp ZLIB::ZLIB JPEG::JPEG PNG::PNG TIFF::TIFF
+  PkgConfig::WEBP PkgConfig::EXIF PkgConfig::STB PkgConfig::MD)
+target_compile_definitions(darkling_core PRIVATE DARKLING_FONT="${DARKLING_FONT}" DARKLING_VERSION="${PROJECT_VERSION}")
+
+# The same, as users link it.
+add_library(darkling SHARED $<TARGET_OBJECTS:darkling_core>)
 add_library(darkling::darkling ALIAS darkling)
 target_compile_features(darkling PUBLIC cxx_std_20)
-target_include_directories(darkling PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(darkling PRIVATE
-  darkling_engine nlohmann_json::nlohmann_json yaml-cpp ZLIB::ZLIB JPEG::JPEG PNG::PNG TIFF::TIFF
-  PkgConfig::WEBP PkgConfig::EXIF PkgConfig::STB)
-target_compile_definitions(darkling PRIVATE DARKLING_FONT="${DARKLING_FONT}" DARKLING_VERSION="${PROJECT_VERSION}")
+target_include_directories(darkling PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(darkling PRIVATE $<BUILD_INTERFACE:darkling_core>)
+target_link_options(darkling PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
+set_target_properties(darkling PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -16,7 +16,7 @@ darkling_add_folders(darkling_tests devices)
 
 if(NOT DARKLING_ENGINE_ONLY)
   darkling_add_folders(darkling_tests base formats vision data train api apps readers support)
-  target_link_libraries(darkling_tests PRIVATE darkling nlohmann_json::nlohmann_json)
+  target_link_libraries(darkling_tests PRIVATE darkling_core nlohmann_json::nlohmann_json)
   target_compile_definitions(darkling_tests PRIVATE
     DARKLING_PROGRAM="$<TARGET_FILE:darkling_cli>" DARKLING_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   add_dependencies(darkling_tests darkling_cli)
@@ -29,7 +29,7 @@ endif()
 if(DARKLING_FUZZER)
   add_executable(darkling_fuzzer fuzz/fuzzer.cpp readers/readers.cpp)
   target_include_directories(darkling_fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(darkling_fuzzer PRIVATE darkling darkling_engine)
+  target_link_libraries(darkling_fuzzer PRIVATE darkling_core darkling_engine)
   target_link_options(darkling_fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 

@@ -12,8 +12,10 @@ namespace darkling::cli {
 /// Everything that the command line can say. Each command reads its own part.
 struct Arguments {
   std::vector<std::string> words;  // The positional ones.
+  std::vector<std::string> all_words;
   std::string device = "auto";
   int threads = 0;
+  Precision precision = Precision::fp32;
   bool json = false;
   bool quiet = false;
   std::optional<Size> size;
@@ -26,6 +28,10 @@ struct Arguments {
   int top = 5;
   int count = 16;
   bool sequence = false;
+  bool track = false;
+  bool timings = true;
+  double patience = 60;
+  ExportOptions onnx;
   GenerateOptions generate;
   DreamOptions dream;
   TrainOptions train;
@@ -53,5 +59,8 @@ int preview_command(const Arguments& arguments);
 int info_command(const Arguments& arguments);
 int bench_command(const Arguments& arguments);
 int devices_command(const Arguments& arguments);
+int selftest_command(const Arguments& arguments);
+int export_command(const Arguments& arguments);
+int pull_command(const Arguments& arguments);
 
 }  // namespace darkling::cli

@@ -1,4 +1,4 @@
-// info, bench and devices.
+// info and bench.
 #include <nlohmann/json.hpp>
 
 #include "loading.hpp"
@@ -99,21 +99,6 @@ int bench_command(const Arguments& arguments) {
         {{"layer", step.layer}, {"name", step.name}, {"ms", step.milliseconds}, {"gflop", step.operations / 1e9}});
   }
   print_json(object);
-  return 0;
-}
-
-int devices_command(const Arguments& arguments) {
-  Json list = Json::array();
-  std::vector<std::vector<std::string>> rows;
-  for (const auto& [name, description] : list_devices()) {
-    list.push_back({{"name", name}, {"description", description}});
-    rows.push_back({name, description});
-  }
-  if (arguments.json) {
-    print_json({{"devices", list}});
-  } else {
-    print_table("ll", rows);
-  }
   return 0;
 }
 

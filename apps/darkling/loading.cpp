@@ -1,9 +1,31 @@
 #include "loading.hpp"
 
 #include "output.hpp"
+#include "progress_display.hpp"
 
 namespace darkling::cli {
 namespace fs = std::filesystem;
+
+namespace {
+
+/// A file of the same name comes first.
+bool means_published_model(const std::string& word) {
+  std::error_code ignored;
+  return !fs::exists(word, ignored) && std::ranges::count(catalogue_names(), word) > 0;
+}
+
+}  // namespace
+
+ModelFiles pull_with_display(const Arguments& arguments, const std::string& name) {
+  ProgressDisplay display(arguments.quiet);
+  const auto show = [&](std::int64_t bytes, std::int64_t total) {
+    display.show(
+        bytes, total,
+        fmt::format("{:.1f} of {:.1f} MB", static_cast<double>(bytes) / 1e6, static_cast<double>(total) / 1e6));
+    return true;
+  };
+  return pull(name, {show, [&](const std::string& text) { display.note(text); }});
+}
 
 ModelWords take_model(const Arguments& arguments, bool needs_weights) {
   const std::span words = arguments.words;
@@ -11,8 +33,14 @@ ModelWords take_model(const Arguments& arguments, bool needs_weights) {
   ModelWords model;
   if (fs::is_directory(words[0], ignored)) {
     model = {ModelFiles::in_folder(words[0]), words.subspan(1)};
+  } else if (means_published_model(words[0])) {
+    model = {pull_with_display(arguments, words[0]), words.subspan(1)};
   } else if (!fs::exists(words[0], ignored)) {
-    throw Error(words[0] + ": there is no such file or folder; a model is NET.cfg NET.weights, or a folder");
+    throw Error(words[0] +
+                ": there is no such file or folder; a model is NET.cfg NET.weights, a folder, or a name that `darkling "
+                "pull` lists");
+  } else if (words.size() >= 2 && words[1].empty()) {
+    throw UsageError("the name of the weights file is empty");
   } else if (words.size() >= 2) {
     model = {{words[0], words[1], {}}, words.subspan(2)};
   } else if (needs_weights) {
@@ -20,17 +48,22 @@ ModelWords take_model(const Arguments& arguments, bool needs_weights) {
   } else {
     model.files.cfg = words[0];
   }
-  model.files.names = arguments.names;
+  if (!arguments.names.empty()) model.files.names = arguments.names;
   return model;
 }
 
+Device open_device(const Arguments& arguments) {
+  return Device(arguments.device, arguments.threads, arguments.precision);
+}
+
 LoadOptions load_options(const Arguments& arguments) {
-  return {Device(arguments.device, arguments.threads), arguments.size, messages(arguments)};
+  return {open_device(arguments), arguments.size, messages(arguments)};
 }
 
 TrainOptions train_options(const Arguments& arguments) {
   TrainOptions options = arguments.train;
-  for (const fs::path word : arguments.words) {
+  for (const std::string& typed : arguments.words) {
+    const fs::path word = means_published_model(typed) ? pull_with_display(arguments, typed).weights : fs::path(typed);
     // Weights alone start a template.
     const bool is_weights =
         !options.cfg.empty() || word.extension() == ".weights" || word.stem().extension() == ".conv";
@@ -42,7 +75,7 @@ TrainOptions train_options(const Arguments& arguments) {
   options.out = arguments.out;
   options.names = arguments.names;
   options.size = arguments.size;
-  options.device = Device(arguments.device, arguments.threads);
+  options.device = Device("cpu", arguments.threads);
   options.on_message = messages(arguments);
   return options;
 }

@@ -12,10 +12,14 @@ struct ModelWords {
   std::span<const std::string> rest;
 };
 
-/// A folder, or a cfg and its weights, from the front of the positional arguments.
+/// A folder, a catalogue name, or a cfg and its weights, from the front of the positional arguments.
 ModelWords take_model(const Arguments& arguments, bool needs_weights = true);
 
+ModelFiles pull_with_display(const Arguments& arguments, const std::string& name);
+
+Device open_device(const Arguments& arguments);
 LoadOptions load_options(const Arguments& arguments);
+/// With the CPU as its device, which serves all but training itself.
 TrainOptions train_options(const Arguments& arguments);
 
 /// For commands that take a model and nothing more.

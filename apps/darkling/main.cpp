@@ -4,6 +4,7 @@
 #include <map>
 
 #include "commands.hpp"
+#include "completion.hpp"
 #include "output.hpp"
 
 namespace darkling::cli {
@@ -12,7 +13,7 @@ namespace {
 constexpr int kFault = 1;
 constexpr int kWrongUsage = 2;
 constexpr const char* kModelHelp =
-    "MODEL is NET.cfg NET.weights, or a folder that holds a model, such as a training run.";
+    "MODEL is NET.cfg NET.weights, a folder such as a training run, or a name that `darkling pull` lists.";
 
 Size parse_size(const std::string& text) {
   Size size;
@@ -34,6 +35,10 @@ class Grammar {
     add_creative_commands();
     add_training_commands();
     add_inspection_commands();
+    add_delivery_commands();
+    app_.footer(
+        "Examples:\n  darkling detect yolov4-tiny photo.jpg --out drawn/\n  darkling train --data cells/ --out "
+        "runs/cells\n  darkling detect --help");
   }
 
   int run(int count, char** words) {
@@ -43,6 +48,11 @@ class Grammar {
       if (count == 1) std::cerr << app_.help();
       return count > 1 && app_.exit(error) == 0 ? 0 : kWrongUsage;
     }
+    if (!shell_.empty()) {
+      print_text(completion_script(app_, shell_));
+      return 0;
+    }
+    arguments_.all_words.assign(words, words + count);
     return actions_.at(app_.get_subcommands().front())(arguments_);
   }
 
@@ -53,6 +63,18 @@ class Grammar {
     command.add_option("--device", arguments_.device, "auto, or one that `darkling devices` lists")->group("Common");
     command.add_option("--threads", arguments_.threads, "0 is one for each usable core")
         ->check(CLI::Range(0, 1024))
+        ->group("Common");
+    command
+        .add_option_function<std::string>(
+            "--precision",
+            [this](const std::string& word) {
+              arguments_.precision = word == "fp16"   ? Precision::fp16
+                                     : word == "tf32" ? Precision::tf32
+                                                      : Precision::fp32;
+            },
+            "tf32 and fp16 use a CUDA device's tensor cores")
+        ->check(CLI::IsMember({"fp32", "tf32", "fp16"}))
+        ->default_str("fp32")
         ->group("Common");
     command.add_flag("--json", arguments_.json, "Print results as JSON, one object a line")->group("Common");
     command.add_flag("--quiet", arguments_.quiet, "Print no progress or warnings")->group("Common");
@@ -92,8 +114,9 @@ class Grammar {
   }
 
   void add_model_commands() {
-    const std::string sources = std::string(kModelHelp) + " Then pictures, folders or list files.";
-    CLI::App& detect = command("detect", "Find objects in pictures", detect_command,
+    const std::string sources =
+        std::string(kModelHelp) + " Then pictures, folders, list files, videos, streams or camera numbers.";
+    CLI::App& detect = command("detect", "Find objects in pictures and videos", detect_command,
                                "detect net.cfg net.weights photos/ --out drawn/");
     add_words(detect, "MODEL_AND_SOURCES", sources, 2, -1);
     detect.add_option("--threshold", arguments_.detect.threshold, "The lowest score to keep")
@@ -106,6 +129,8 @@ class Grammar {
         ->excludes(detect.add_flag_callback(
             "--stretch", [this] { arguments_.detect.fit = Fit::stretch; }, "Stretch pictures to the input"));
     add_path(detect, "--out", arguments_.out, "A folder for copies with the boxes drawn");
+    detect.add_flag("--tile", arguments_.detect.tile, "Also look at tiles, for small objects in large pictures");
+    detect.add_flag("--track", arguments_.track, "Give objects ids that last from frame to frame");
     add_names(detect);
     add_size(detect);
 
@@ -194,6 +219,8 @@ class Grammar {
             "--cache-mb", [&](int megabytes) { options.cache_bytes = std::int64_t{megabytes} * 1'000'000; },
             "Memory for decoded pictures; a quarter of what is free by default")
         ->check(CLI::Range(0, 1 << 30));
+    train.add_option("--patience", arguments_.patience, "Under mpirun, the seconds that a rank may be silent")
+        ->check(CLI::Range(1.0, 1e6));
     add_sampling(train);
 
     CLI::App& check =
@@ -234,10 +261,38 @@ class Grammar {
     add_size(bench);
 
     command("devices", "List the devices", devices_command, "devices");
+    command("selftest", "Compare a device with the reference, and time it", selftest_command, "selftest --device cuda")
+        .add_flag_callback(
+            "--no-timings", [this] { arguments_.timings = false; }, "Only compare");
+  }
+
+  void add_delivery_commands() {
+    CLI::App& onnx = command("export", "Write a model as ONNX", export_command, "export runs/cells --onnx cells.onnx");
+    add_words(onnx, "MODEL", kModelHelp, 1, 2);
+    add_path(onnx, "--onnx", arguments_.out, "The file to write")->required();
+    CLI::Option* nms = onnx.add_option("--nms", arguments_.onnx.nms, "Add NMS at this overlap, such as 0.45")
+                           ->check(CLI::Range(0.0, 1.0));
+    onnx.add_option("--threshold", arguments_.onnx.threshold, "The lowest score that NMS keeps")
+        ->check(CLI::Range(0.0, 1.0))
+        ->needs(nms);
+    onnx.add_flag("--raw", arguments_.onnx.raw, "The outputs of `run`, in place of boxes and scores")->excludes(nms);
+    onnx.add_flag("--overwrite", arguments_.train.overwrite, "Replace the file if it exists");
+    add_names(onnx);
+    add_size(onnx);
+
+    add_words(command("pull", "Fetch a published model, or list them", pull_command, "pull yolov4-tiny"), "NAME",
+              "Without one, the names are listed", 0, -1);
+
+    app_.add_subcommand("completion", "Print a completion script for a shell")
+        ->footer("Example:\n  source <(darkling completion bash)")
+        ->add_option("SHELL", shell_)
+        ->required()
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}));
   }
 
   CLI::App app_{"Runs and trains Darknet networks.", "darkling"};
   Arguments arguments_;
+  std::string shell_;
   std::map<const CLI::App*, int (*)(const Arguments&)> actions_;
 };
 

@@ -1,4 +1,4 @@
-// run, eval, generate and dream.
+// run, eval, generate, dream, export and pull.
 #include <nlohmann/json.hpp>
 
 #include "loading.hpp"
@@ -50,6 +50,30 @@ int dream_command(const Arguments& arguments) {
   make_output_folder(arguments.out.parent_path());
   save_image(arguments.out, dreamt);
   print_written(arguments);
+  return 0;
+}
+
+int export_command(const Arguments& arguments) {
+  require_new_file(arguments);
+  Arguments on_cpu = arguments;
+  on_cpu.device = "cpu";
+  const Model model = load_only_model(on_cpu);
+  make_output_folder(arguments.out.parent_path());
+  model.export_onnx(arguments.out, arguments.onnx);
+  print_written(arguments);
+  return 0;
+}
+
+int pull_command(const Arguments& arguments) {
+  if (arguments.words.empty()) {
+    arguments.json ? print_json({{"models", catalogue_names()}})
+                   : print_text(fmt::format("{}", fmt::join(catalogue_names(), "\n")));
+  }
+  for (const std::string& name : arguments.words) {
+    const auto [cfg, weights, names] = pull_with_display(arguments, name);
+    arguments.json ? print_json({{"cfg", cfg.native()}, {"weights", weights.native()}, {"names", names.native()}})
+                   : print_line(cfg.parent_path().native());
+  }
   return 0;
 }
 

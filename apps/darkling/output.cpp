@@ -1,6 +1,8 @@
 #include "output.hpp"
 
+#include <unistd.h>
 #include <cerrno>
+
 #include <charconv>
 #include <cstdio>
 #include <nlohmann/json.hpp>
@@ -51,6 +53,8 @@ void flush_results() {
     throw Error("cannot write the results: " + std::generic_category().message(errno));
   }
 }
+
+bool results_go_to_terminal() { return isatty(STDOUT_FILENO) != 0; }
 
 void print_note(std::string_view text) {
   // The library continues a message on indented lines.

@@ -22,6 +22,7 @@ void print_text(std::string_view text);
 void print_json(const Json& object);
 /// Throws if the results could not be written.
 void flush_results();
+bool results_go_to_terminal();
 
 void print_note(std::string_view text);
 void print_error(std::string_view text);

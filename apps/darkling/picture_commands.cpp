@@ -1,136 +1,136 @@
 // detect and classify.
-#include <future>
-#include <map>
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "loading.hpp"
+#include "media/signals.hpp"
+#include "media/video.hpp"
 #include "output.hpp"
+#include "progress_display.hpp"
+#include "sources.hpp"
 
 namespace darkling::cli {
-namespace fs = std::filesystem;
 namespace {
 
-std::vector<fs::path> list_pictures(std::span<const std::string> sources) {
-  if (sources.empty()) throw UsageError("no pictures were given; after the model come pictures, folders or list files");
-  std::vector<fs::path> pictures;
-  for (const std::string& source : sources) std::ranges::move(find_images(source), std::back_inserter(pictures));
-  return pictures;
-}
+/// A picture, or a frame of a video.
+struct Origin {
+  std::string source;
+  const media::Frame* frame = nullptr;
 
-/// Decodes each picture while the one before is in use. A damaged one is reported, and the others go on.
-template <class Use>
-int for_each_picture(const std::vector<fs::path>& pictures, int channels, const Use& use) {
-  const auto start = [&](std::size_t i) {
-    return std::async(i == 0 ? std::launch::deferred : std::launch::async,
-                      [&, i] { return load_image(pictures[i], channels); });
-  };
-  std::size_t failures = 0;
-  std::future<Image> next = start(0);
-  for (std::size_t i = 0; i < pictures.size(); ++i) {
-    std::optional<Image> image;
-    try {
-      image = next.get();
-    } catch (const Error& error) {
-      print_error(error.what());
-      ++failures;
-    }
-    if (i + 1 < pictures.size()) next = start(i + 1);
-    if (image) use(pictures[i], *image);
-    flush_results();
+  std::string text() const { return frame != nullptr ? fmt::format("{}, frame {}", source, frame->number) : source; }
+
+  Json to_json() const {
+    if (frame == nullptr) return {{"image", source}};
+    return {{"image", source}, {"frame", frame->number}, {"seconds", tidy(static_cast<float>(frame->seconds))}};
   }
-  if (failures > 0 && pictures.size() > 1)
-    print_error(fmt::format("{} of {} pictures could not be read", failures, pictures.size()));
-  return failures > 0 ? 1 : 0;
-}
-
-/// Names drawn copies so that none replaces an input or another copy.
-class CopyNames {
- public:
-  CopyNames(fs::path folder, const std::vector<fs::path>& pictures) : folder_(std::move(folder)) {
-    std::error_code ignored;
-    const fs::path real_folder = fs::weakly_canonical(fs::absolute(folder_) / "x", ignored).parent_path();
-    for (const fs::path& picture : pictures) {
-      const fs::path own = fs::absolute(picture);
-      if (fs::weakly_canonical(own, ignored).parent_path() != real_folder &&
-          !fs::equivalent(own.parent_path(), folder_, ignored))
-        continue;
-      throw Error(fmt::format("{}: holds the input {}, which a copy could replace; give --out another folder",
-                              folder_.native(), picture.native()));
-    }
-    make_output_folder(folder_);
-  }
-
-  fs::path for_picture(const fs::path& picture) {
-    const std::string stem = picture.stem();
-    const std::string extension = picture.extension() == ".png" ? ".png" : ".jpg";
-    std::string name = stem + extension;
-    for (int& copies = copies_[name]; !taken_.insert(name).second;)
-      name = fmt::format("{}-{}{}", stem, ++copies + 1, extension);
-    return folder_ / name;
-  }
-
- private:
-  fs::path folder_;
-  std::set<std::string> taken_;
-  std::map<std::string, int> copies_;
 };
 
-void print_detections(const Arguments& arguments, const fs::path& path, const Image& image,
+void print_detections(const Arguments& arguments, const Origin& origin, const Image& image,
                       const std::vector<Detection>& detections) {
   if (arguments.json) {
-    Json list = Json::array();
-    for (const auto& [id, label, score, box] : detections) {
-      list.push_back({{"class", label},
-                      {"class_id", id},
-                      {"score", tidy(score)},
-                      {"box", {tidy(box.left), tidy(box.top), tidy(box.width), tidy(box.height)}}});
+    Json object = origin.to_json();
+    object.update({{"width", image.width}, {"height", image.height}, {"detections", Json::array()}});
+    for (const auto& [id, label, score, box, track] : detections) {
+      object["detections"].push_back({{"class", label},
+                                      {"class_id", id},
+                                      {"score", tidy(score)},
+                                      {"box", {tidy(box.left), tidy(box.top), tidy(box.width), tidy(box.height)}}});
+      if (track != 0) object["detections"].back()["track_id"] = track;
     }
-    return print_json(
-        {{"image", path.native()}, {"width", image.width}, {"height", image.height}, {"detections", list}});
+    return print_json(object);
   }
-  print_line(fmt::format("{}: {} object{}", path.native(), detections.size(), detections.size() == 1 ? "" : "s"));
-  for (const auto& [id, label, score, box] : detections) {
-    print_line(fmt::format("  {:.2f}  {:<16} {:.0f}x{:.0f} at ({:.0f}, {:.0f})", score, label, box.width, box.height,
-                           box.left, box.top));
+  print_line(fmt::format("{}: {} object{}", origin.text(), detections.size(), detections.size() == 1 ? "" : "s"));
+  for (const auto& [id, label, score, box, track] : detections) {
+    print_line(fmt::format("  {:.2f}  {:<16} {:.0f}x{:.0f} at ({:.0f}, {:.0f})", score,
+                           track != 0 ? fmt::format("{} #{}", label, track) : label, box.width, box.height, box.left,
+                           box.top));
   }
 }
 
-void print_classes(const Arguments& arguments, const fs::path& path, const std::vector<Classification>& classes) {
+void print_classes(const Arguments& arguments, const Origin& origin, const std::vector<Classification>& classes) {
   if (arguments.json) {
-    Json list = Json::array();
+    Json object = origin.to_json();
     for (const auto& [id, label, score] : classes)
-      list.push_back({{"class", label}, {"class_id", id}, {"score", tidy(score)}});
-    return print_json({{"image", path.native()}, {"classes", list}});
+      object["classes"].push_back({{"class", label}, {"class_id", id}, {"score", tidy(score)}});
+    return print_json(object);
   }
-  print_line(path.native() + ":");
+  print_line(origin.text() + ":");
   for (const auto& [id, label, score] : classes) print_line(fmt::format("  {:.3f}  {}", score, label));
 }
 
-int channels_to_decode(const Model& model) { return model.input_channels() == 4 ? 4 : 3; }
+/// Calls use(frame, frames per second) until the video ends or Ctrl-C is pressed.
+void for_each_frame(const Arguments& arguments, const std::string& source,
+                    const std::function<void(const media::Frame&, double)>& use) {
+  media::stop_on_signals();
+  const auto video = media::open_video(source, media::is_stopping);
+  ProgressDisplay display(arguments.quiet);
+  const auto start = std::chrono::steady_clock::now();
+  const auto seconds = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); };
+  std::int64_t done = 0;
+  while (const std::optional<media::Frame> frame = video->next()) {
+    if (results_go_to_terminal()) display.erase();
+    use(*frame, video->frames_per_second());
+    flush_results();
+    ++done;
+    display.show(done, video->frame_count(),
+                 fmt::format("frame {}{}  {:.1f} a second", done,
+                             video->frame_count() > 0 ? fmt::format("/{}", video->frame_count()) : "",
+                             static_cast<double>(done) / seconds()));
+  }
+  display.note(fmt::format("{}: {} frames, {:.1f} a second", source, done, static_cast<double>(done) / seconds()));
+}
 
 }  // namespace
 
 int detect_command(const Arguments& arguments) {
   const ModelWords words = take_model(arguments);
-  const std::vector<fs::path> pictures = list_pictures(words.rest);
+  const std::vector<std::filesystem::path> sources = list_sources(words.rest);
   const Model model(words.files, load_options(arguments));
   std::optional<CopyNames> copies;
-  if (!arguments.out.empty()) copies.emplace(arguments.out, pictures);
-  return for_each_picture(pictures, channels_to_decode(model), [&](const fs::path& path, const Image& image) {
-    const std::vector<Detection> detections = model.detect(image, arguments.detect);
-    print_detections(arguments, path, image, detections);
-    if (copies) save_image(copies->for_picture(path), draw_detections(image, detections));
-  });
+  if (!arguments.out.empty()) copies.emplace(arguments.out, sources);
+
+  const auto detect = [&](const Origin& origin, const Image& image, Tracker& tracker) {
+    std::vector<Detection> detections = model.detect(image, arguments.detect);
+    if (arguments.track) tracker.follow(detections);
+    print_detections(arguments, origin, image, detections);
+    return detections;
+  };
+  Tracker through_pictures;
+  const auto use_picture = [&](const std::filesystem::path& path, const Image& image) {
+    const std::vector<Detection> detections = detect({path}, image, through_pictures);
+    if (copies)
+      save_image(copies->for_source(path, path.extension() == ".png" ? ".png" : ".jpg"),
+                 draw_detections(image, detections));
+  };
+  const auto use_video = [&](const std::string& source) {
+    Tracker tracker;
+    std::unique_ptr<media::VideoWriter> copy;
+    for_each_frame(arguments, source, [&](const media::Frame& frame, double rate) {
+      const std::vector<Detection> detections = detect({source, &frame}, frame.image, tracker);
+      if (copies && !copy)
+        copy = media::create_video(copies->for_source(source, ".mp4"), {frame.image.width, frame.image.height}, rate);
+      if (copy) copy->write(draw_detections(frame.image, detections), frame.seconds);
+    });
+    if (copy) copy->finish();
+  };
+  return for_each_source(sources, model, use_picture, use_video);
 }
 
 int classify_command(const Arguments& arguments) {
   const ModelWords words = take_model(arguments);
-  const std::vector<fs::path> pictures = list_pictures(words.rest);
+  const std::vector<std::filesystem::path> sources = list_sources(words.rest);
   const Model model(words.files, load_options(arguments));
-  return for_each_picture(pictures, channels_to_decode(model), [&](const fs::path& path, const Image& image) {
-    print_classes(arguments, path, model.classify(image, arguments.top));
-  });
+  const auto classify = [&](const Origin& origin, const Image& image) {
+    print_classes(arguments, origin, model.classify(image, arguments.top));
+  };
+  return for_each_source(
+      sources, model, [&](const std::filesystem::path& path, const Image& image) { classify({path}, image); },
+      [&](const std::string& source) {
+        for_each_frame(arguments, source, [&](const media::Frame& frame, double /*rate*/) {
+          classify({source, &frame}, frame.image);
+        });
+      });
 }
 
 }  // namespace darkling::cli

@@ -1,12 +1,12 @@
 #include "progress_display.hpp"
 
+#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 
-#include "scores.hpp"
+#include "output.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -22,53 +22,44 @@ int terminal_width() {
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
-ProgressDisplay::~ProgressDisplay() { erase_bar(); }
+ProgressDisplay::ProgressDisplay(bool quiet) : quiet_(quiet), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
-void ProgressDisplay::erase_bar() {
+void ProgressDisplay::erase() {
   if (bar_shown_) write_raw("\r\x1b[K");
   bar_shown_ = false;
 }
 
 void ProgressDisplay::note(const std::string& text) {
-  erase_bar();
-  print_note(text);
+  erase();
+  if (!quiet_) print_note(text);
 }
 
-std::string ProgressDisplay::time_left(const Progress& progress, Clock::time_point now) const {
-  if (progress.step == first_step_) return "";
-  const double each =
-      std::chrono::duration<double>(now - started_).count() / static_cast<double>(progress.step - *first_step_);
-  const auto seconds = static_cast<std::int64_t>(each * static_cast<double>(progress.last_step - progress.step));
+std::string ProgressDisplay::time_left(std::int64_t done, std::int64_t total) const {
+  const std::int64_t timed = done - first_done_.value_or(done);
+  if (timed <= 0 || total < done) return "";
+  const double each = std::chrono::duration<double>(Clock::now() - started_).count() / static_cast<double>(timed);
+  const auto seconds = static_cast<std::int64_t>(each * static_cast<double>(total - done));
   if (seconds >= 3600) return fmt::format("  {} h {} min left", seconds / 3600, seconds / 60 % 60);
   return fmt::format("  {}:{:02} left", seconds / 60, seconds % 60);
 }
 
-void ProgressDisplay::show(const Progress& progress) {
+void ProgressDisplay::show(std::int64_t done, std::int64_t total, const std::string& status) {
   const Clock::time_point now = Clock::now();
-  if (!first_step_) {
-    first_step_ = progress.step;
+  if (!first_done_) {
+    first_done_ = done;
     started_ = now;
-  }
-  const std::string status = fmt::format("step {}/{}  loss {:.4g}  rate {:.2g}{}", progress.step, progress.last_step,
-                                         progress.loss, progress.learning_rate, time_left(progress, now));
-  if (progress.validation) {
-    note(fmt::format("step {}/{}  loss {:.4g}  validation: {}", progress.step, progress.last_step, progress.loss,
-                     summarise(*progress.validation)));
-  } else if (progress.step != first_step_ && now - last_shown_ < (on_terminal_ ? 100ms : 10'000ms)) {
+  } else if (on_terminal_ ? bar_shown_ && now - last_shown_ < 100ms : now - last_shown_ < 10s) {
     return;
-  } else if (!on_terminal_) {
-    note(status);
   }
   last_shown_ = now;
-  if (!on_terminal_) return;
+  if (quiet_ || !on_terminal_) return note(status + time_left(done, total));
 
   constexpr int kStatusWidth = 62;
   const int width = terminal_width() - 1;
-  const int cells = std::clamp(width - kStatusWidth, 0, 40);
+  const int cells = total > 0 ? std::clamp(width - kStatusWidth, 0, 40) : 0;
   std::string bar;
-  for (int cell = 0; cell < cells; ++cell) bar += cell * progress.last_step < cells * progress.step ? "█" : "░";
-  write_raw(fmt::format("\r{}{}\x1b[K", bar, (" " + status).substr(0, width - cells)));
+  for (int cell = 0; cell < cells; ++cell) bar += cell * total < cells * done ? "█" : "░";
+  write_raw(fmt::format("\r{}{}\x1b[K", bar, (" " + status + time_left(done, total)).substr(0, width - cells)));
   bar_shown_ = true;
 }
 

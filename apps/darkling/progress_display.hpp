@@ -2,32 +2,34 @@
 
 #include <chrono>
 #include <optional>
-
-#include "commands.hpp"
+#include <string>
 
 namespace darkling::cli {
 
 /// A bar that is redrawn on a terminal, or a plain line now and then in a log.
 class ProgressDisplay {
  public:
-  ProgressDisplay();
-  ~ProgressDisplay();
+  explicit ProgressDisplay(bool quiet);
+  ~ProgressDisplay() { erase(); }
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
 
-  void show(const Progress& progress);
+  /// `total` is 0 if there is no end in sight. The time left is added to `status`.
+  void show(std::int64_t done, std::int64_t total, const std::string& status);
   /// Prints a line without tearing the bar.
   void note(const std::string& text);
+  /// Makes way for other output.
+  void erase();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void erase_bar();
-  std::string time_left(const Progress& progress, Clock::time_point now) const;
+  std::string time_left(std::int64_t done, std::int64_t total) const;
 
+  bool quiet_;
   bool on_terminal_;
   bool bar_shown_ = false;
-  std::optional<std::int64_t> first_step_;
+  std::optional<std::int64_t> first_done_;
   Clock::time_point started_;
   Clock::time_point last_shown_;
 };

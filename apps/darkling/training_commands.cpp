@@ -1,34 +1,36 @@
 // train, check, new and preview.
-#include <csignal>
+
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "loading.hpp"
+#include "media/signals.hpp"
+#include "output.hpp"
 #include "progress_display.hpp"
+#include "ranks.hpp"
 #include "scores.hpp"
 
 namespace darkling::cli {
 namespace {
 
-volatile std::sig_atomic_t stop_signal = 0;
-
-/// The first signal asks for a stop after the current step. A second one ends the program at once.
-void stop_on_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int signal) { stop_signal = signal; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+void show_progress(ProgressDisplay& display, const Progress& progress) {
+  const std::string place = fmt::format("step {}/{}  loss {:.4g}", progress.step, progress.last_step, progress.loss);
+  if (progress.validation) display.note(fmt::format("{}  validation: {}", place, summarise(*progress.validation)));
+  display.show(progress.step, progress.last_step, fmt::format("{}  rate {:.2g}", place, progress.learning_rate));
 }
 
-TrainResult train_with_display(const Arguments& arguments) {
+TrainResult train_with_display(const Arguments& arguments, const std::optional<Cluster>& cluster) {
   TrainOptions options = train_options(arguments);
-  ProgressDisplay display;
-  if (!arguments.quiet) options.on_message = [&](const std::string& text) { display.note(text); };
+  options.cluster = cluster;
+  options.device =
+      cluster ? cluster->device(arguments.device, arguments.threads, arguments.precision) : open_device(arguments);
+  ProgressDisplay display(arguments.quiet || (cluster && cluster->rank() > 0));
+  options.on_message = [&](const std::string& text) { display.note(text); };
   // Until the first step there is nothing to save.
   options.on_progress = [&, armed = false](const Progress& progress) mutable {
-    if (!std::exchange(armed, true)) stop_on_signals();
-    if (!arguments.quiet) display.show(progress);
-    return stop_signal == 0;
+    if (!std::exchange(armed, true)) media::stop_on_signals();
+    show_progress(display, progress);
+    return !media::is_stopping();
   };
   return train(options);
 }
@@ -47,7 +49,15 @@ void print_report(const CheckReport& report, bool has_data) {
 }  // namespace
 
 int train_command(const Arguments& arguments) {
-  const TrainResult result = train_with_display(arguments);
+  const std::optional<Cluster> cluster = join_or_launch(arguments);
+  TrainResult result;
+  try {
+    result = train_with_display(arguments, cluster);
+  } catch (const Error& error) {
+    if (!cluster) throw;
+    throw Error(fmt::format("rank {}: {}", cluster->rank(), error.what()));
+  }
+  if (cluster && cluster->rank() > 0) return 0;
   if (arguments.json) {
     print_json({{"out", arguments.out.native()},
                 {"step", result.step},
@@ -63,8 +73,8 @@ int train_command(const Arguments& arguments) {
   } else {
     print_line(fmt::format("stopped and saved after step {}; add --resume to go on", result.step));
   }
-  // As shells report a signal, so that a script does not take a stopped run for a finished one.
-  return result.finished ? 0 : 128 + stop_signal;
+  flush_results();
+  return result.finished ? 0 : media::stopped_status();
 }
 
 int check_command(const Arguments& arguments) {

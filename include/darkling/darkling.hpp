@@ -1,6 +1,9 @@
 #pragma once
 
 #include "darkling/blas.hpp"
+#include "darkling/catalogue.hpp"
+#include "darkling/files.hpp"
 #include "darkling/inspect.hpp"
 #include "darkling/model.hpp"
+#include "darkling/tracker.hpp"
 #include "darkling/train.hpp"

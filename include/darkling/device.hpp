@@ -1,21 +1,28 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "darkling/export.hpp"
+
 namespace darkling {
 
 class Backend;
 
-std::string_view version();
+DARKLING_API std::string_view version();
+
+/// How far a CUDA device may round the inputs of its products, to use tensor cores. Tensors and sums stay float32.
+enum class Precision { fp32, tf32, fp16 };
 
 /// Where networks run. Copies share one device and its threads.
-class Device {
+class DARKLING_API Device {
  public:
-  /// `name` is "auto", or one from list_devices(). 0 threads means one for each usable core.
-  explicit Device(std::string_view name = "auto", int threads = 0);
+  /// `name` is one from list_devices(); "cuda" or "opencl" for their first; or "auto", which takes a GPU with memory of
+  /// its own if there is one, and else the CPU. 0 threads means one for each usable core.
+  explicit Device(std::string_view name = "auto", int threads = 0, Precision precision = Precision::fp32);
 
   std::string name() const;
   std::string description() const;
@@ -28,9 +35,16 @@ class Device {
 
 struct DeviceInfo {
   std::string name;
-  std::string description;
+  std::string description;  // Or the reason why it is not available.
+  bool available = true;
+  std::int64_t memory_bytes = 0;
+  // The rest is 0 for "cpu" and "reference".
+  std::int64_t largest_allocation_bytes = 0;
+  int clock_mhz = 0;
+  int compute_units = 0;
+  int largest_work_group = 0;
 };
 
-std::vector<DeviceInfo> list_devices();
+DARKLING_API std::vector<DeviceInfo> list_devices();
 
 }  // namespace darkling

@@ -4,10 +4,12 @@
 #include <stdexcept>
 #include <string>
 
+#include "darkling/export.hpp"
+
 namespace darkling {
 
 /// A fault in the input or the machine. The text says where, what was found and what would be right.
-class Error : public std::runtime_error {
+class DARKLING_API Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "darkling/export.hpp"
 
 namespace darkling {
 
@@ -36,18 +39,27 @@ struct Detection {
   std::string label;
   float score = 0;
   Box box;
+  int track_id = 0;  // From 1, once a Tracker has followed it.
 };
 
 /// Recognises the format by content, and turns the picture upright as its EXIF data says.
-Image load_image(const std::filesystem::path& path, int channels = 3);
+DARKLING_API Image load_image(const std::filesystem::path& path, int channels = 3);
 
 /// Writes JPEG or PNG, as the name ends.
-void save_image(const std::filesystem::path& path, const Image& image);
+DARKLING_API void save_image(const std::filesystem::path& path, const Image& image);
+
+/// The bytes of a JPEG file. The quality runs from 1 to 100.
+DARKLING_API std::string encode_jpeg(const Image& image, int quality);
+
+using Colour = std::array<std::uint8_t, 3>;
+
+/// On an RGB picture, clipped to it. The text is UTF-8, and `height` is that of a line in pixels.
+DARKLING_API void draw_text(Image& image, std::string_view text, int left, int top, int height, Colour colour);
 
 /// An RGB copy with labelled boxes.
-Image draw_detections(const Image& image, std::span<const Detection> detections);
+DARKLING_API Image draw_detections(const Image& image, std::span<const Detection> detections);
 
 /// The pictures that a source stands for: itself, those in and below a folder, or those in a list file.
-std::vector<std::filesystem::path> find_images(const std::filesystem::path& source);
+DARKLING_API std::vector<std::filesystem::path> find_images(const std::filesystem::path& source);
 
 }  // namespace darkling

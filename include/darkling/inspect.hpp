@@ -28,10 +28,16 @@ struct NetworkInfo {
   double operations = 0;             // For one sample.
   std::int64_t inference_bytes = 0;  // Estimates, for one sample and for one pass of the cfg's batch.
   std::int64_t training_bytes = 0;
+  int classes = 0;  // Of a detector; else the length of the output.
+  int batch = 0;    // From here on, how the cfg asks to be trained.
+  std::int64_t steps = 0;
+  double learning_rate = 0;
+  double momentum = 0;
+  double decay = 0;
 };
 
 /// Allocates no tensors, so it answers for networks of any size.
-NetworkInfo describe(const std::filesystem::path& cfg, const LoadOptions& options = {});
+DARKLING_API NetworkInfo describe(const std::filesystem::path& cfg, const LoadOptions& options = {});
 
 struct BenchOptions {
   int batch = 1;
@@ -56,6 +62,28 @@ struct BenchResult {
 };
 
 /// Without a weights file, the weights are random.
-BenchResult bench(const ModelFiles& files, const BenchOptions& bench_options = {}, const LoadOptions& options = {});
+DARKLING_API BenchResult bench(const ModelFiles& files, const BenchOptions& bench_options = {},
+                               const LoadOptions& options = {});
+
+struct Trial {
+  std::string name;
+  double distance = 0;  // From the reference device's results, relative to their length.
+  double tolerance = 0;
+  std::string error;  // What the device reported, if it could not run this.
+
+  bool passed() const { return distance <= tolerance; }
+};
+
+/// Compares every op, forward and backward, and a few training steps with the reference. `precision` is the device's.
+DARKLING_API std::vector<Trial> selftest(const Device& device, Precision precision = Precision::fp32);
+
+struct Timing {
+  std::string name;
+  double milliseconds = 0;
+  double operations = 0;
+};
+
+/// A matrix product, inference and training, in a few seconds and without any file.
+DARKLING_API std::vector<Timing> time_device(const Device& device);
 
 }  // namespace darkling

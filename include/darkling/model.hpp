@@ -17,11 +17,11 @@ namespace darkling {
 
 struct ModelFiles {
   std::filesystem::path cfg;
-  std::filesystem::path weights;
-  std::filesystem::path names;  // If empty, the one .names file beside the cfg; failing that, numbers.
+  std::filesystem::path weights;  // If empty, the network is untrained.
+  std::filesystem::path names;    // If empty, the one .names file beside the cfg; failing that, numbers.
 
   /// The model in a folder. Of a training run, that is best.weights, else final.weights, else last.weights.
-  static ModelFiles in_folder(const std::filesystem::path& folder);
+  DARKLING_API static ModelFiles in_folder(const std::filesystem::path& folder);
 };
 
 struct LoadOptions {
@@ -36,6 +36,34 @@ struct DetectOptions {
   float threshold = 0.25f;
   float nms = 0.45f;
   Fit fit = Fit::as_trained;
+  bool tile = false;  // Also look at overlapping tiles of the network's size, to find small objects in a large picture.
+  bool clip = true;   // To the picture.
+  float tree_threshold = 0.5f;  // How sure a network with a tree of classes must be, to name a more specific one.
+};
+
+/// One place of a detection head, before NMS.
+struct Candidate {
+  Box box;  // Not clipped.
+  float objectness = 0;
+  std::vector<float> scores;  // By class; 0 where not above the threshold.
+};
+
+/// All that a network has made of one input.
+class Prediction {
+ public:
+  /// The last of the tensors that Model::run() gives.
+  std::vector<float> output;
+
+ private:
+  friend class Model;
+  std::vector<std::vector<float>> raw_;
+  std::vector<float> state_;
+};
+
+struct ExportOptions {
+  bool raw = false;          // The tensors of Model::run(), in place of boxes and scores.
+  std::optional<float> nms;  // Adds NMS at this overlap.
+  float threshold = 0.25f;   // For NMS.
 };
 
 struct Classification {
@@ -61,7 +89,7 @@ struct DreamOptions {
 };
 
 /// A network and its weights, ready to run. Any number of threads may use one model at once. Copies share it.
-class Model {
+class DARKLING_API Model {
  public:
   explicit Model(const ModelFiles& files, const LoadOptions& options = {});
 
@@ -70,7 +98,7 @@ class Model {
   int input_channels() const;
   const std::vector<std::string>& class_names() const;
 
-  /// Best first, clipped to the picture.
+  /// Best first.
   std::vector<Detection> detect(const Image& image, const DetectOptions& options = {}) const;
   /// Best first.
   std::vector<Classification> classify(const Image& image, int top = 5) const;
@@ -81,6 +109,12 @@ class Model {
   /// The same, with the samples as successive moments of one sequence.
   std::map<int, Tensor> run_sequence(const Tensor& input) const;
 
+  /// Runs on one sample, as planes. Recurrent layers go on from `earlier`, if it is given.
+  Prediction predict(std::span<const float> input, const Prediction* earlier = nullptr) const;
+  /// For NMS of your own: the places whose objectness is above the threshold. The input was fitted from a `picture`.
+  std::vector<Candidate> candidates(const Prediction& prediction, Size picture,
+                                    const DetectOptions& options = {}) const;
+
   /// The text that a character model writes after the prompt.
   std::string generate(const GenerateOptions& options = {}) const;
   /// The picture, changed to strengthen what one layer sees in it.
@@ -89,6 +123,8 @@ class Model {
   /// Scores the model on the validation set of `data`. If there is none, that is the part that was held out when the
   /// model was trained on this data, or else all of it.
   Evaluation evaluate(const std::filesystem::path& data, const EvaluateOptions& options = {}) const;
+
+  void export_onnx(const std::filesystem::path& path, const ExportOptions& options = {}) const;
 
  private:
   struct State;

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "darkling/export.hpp"
+
 namespace darkling {
 
 /// Float32 values in row-major order. Networks take and give N x C x H x W.
@@ -13,7 +15,7 @@ struct Tensor {
 };
 
 /// Reads a NumPy array of floats, integers or booleans, converted to float32.
-Tensor load_npy(const std::filesystem::path& path);
-void save_npy(const std::filesystem::path& path, const Tensor& tensor);
+DARKLING_API Tensor load_npy(const std::filesystem::path& path);
+DARKLING_API void save_npy(const std::filesystem::path& path, const Tensor& tensor);
 
 }  // namespace darkling

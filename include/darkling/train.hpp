@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "darkling/cluster.hpp"
 #include "darkling/device.hpp"
 #include "darkling/error.hpp"
 #include "darkling/evaluation.hpp"
@@ -20,6 +21,9 @@ struct Progress {
   double loss = 0;  // Smoothed.
   double learning_rate = 0;
   std::optional<Evaluation> validation;  // At the steps that have one.
+  double step_loss = 0;                  // Not smoothed. NaN if the step was skipped.
+  /// Writes the weights as they are now. It may be called until on_progress returns.
+  std::function<void(const std::filesystem::path&)> save_weights;
 };
 
 struct TrainOptions {
@@ -31,6 +35,8 @@ struct TrainOptions {
   std::string template_name;  // If empty, one is chosen.
   std::optional<Size> size;
   std::optional<Device> device;
+  std::optional<Cluster>
+      cluster;  // Its ranks must all call train() alike. Only rank 0 reads `weights`, writes, or gets messages.
 
   std::optional<std::int64_t> steps;  // Stop after this step. Without a cfg, the length of the schedule.
   std::int64_t start_step = 0;
@@ -38,6 +44,7 @@ struct TrainOptions {
   bool augment = true;
   bool shuffle = true;
   bool skip_faulty = false;  // Leave out pictures that are damaged or wrongly labelled, in place of stopping.
+  bool validate = true;      // Without it, nothing is held out or scored.
   bool resume = false;
   bool overwrite = false;
   std::optional<std::int64_t> cache_bytes;  // For decoded pictures. By default a quarter of the free memory.
@@ -55,14 +62,14 @@ struct TrainResult {
   double loading_seconds = 0;            // The part of that spent waiting for samples.
 };
 
-TrainResult train(const TrainOptions& options);
+DARKLING_API TrainResult train(const TrainOptions& options);
 
 /// A sheet of samples as train() would show them to the network, with their boxes or classes.
-Image preview_samples(const TrainOptions& options, int count = 16);
+DARKLING_API Image preview_samples(const TrainOptions& options, int count = 16);
 
 /// The text of the cfg that train() would use without one.
-std::string make_cfg(const TrainOptions& options);
-std::vector<std::string> template_names();
+DARKLING_API std::string make_cfg(const TrainOptions& options);
+DARKLING_API std::vector<std::string> template_names();
 
 struct ClassCount {
   std::string name;
@@ -79,6 +86,6 @@ struct CheckReport {
 };
 
 /// Finds every fault in whichever of cfg, weights and data are given.
-CheckReport check(const TrainOptions& options);
+DARKLING_API CheckReport check(const TrainOptions& options);
 
 }  // namespace darkling

@@ -14,15 +14,6 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
-std::vector<float> parameters_for(const ModelFiles& files, const Network& network) {
-  if (!files.weights.empty()) return read_weights(files.weights, network);
-  std::vector<float> parameters = initial_parameters(network.graph, Random(0));
-  for (const ParameterTensor& tensor : network.graph.parameters()) {
-    if (tensor.role == ParameterTensor::Role::variance) std::ranges::fill(tensor.in(std::span(parameters)), 1.0f);
-  }
-  return parameters;
-}
-
 std::vector<float> random_input(Index size) {
   std::vector<float> input(size);
   Random random(0);
@@ -56,8 +47,8 @@ BenchResult measure(Program& program, const BenchOptions& options, const std::fu
 
 BenchResult bench_inference(Backend& backend, const ModelFiles& files, const Network& network,
                             const BenchOptions& options) {
-  const auto program = backend.compile_inference(network.graph, parameters_for(files, network),
-                                                 {options.batch, network.output_values()});
+  const auto program =
+      backend.compile_inference(network.graph, parameters_of(files, network), {options.batch, network.output_values()});
   const std::vector<float> input = random_input(options.batch * network.graph.input_shape().size());
   return measure(*program, options, [&] { program->run(input); });
 }
@@ -68,7 +59,7 @@ BenchResult bench_training(Backend& backend, const ModelFiles& files, const Netw
   constexpr float kTinyRate = 1e-8f;
   const std::vector<ValueId> outputs = network.output_values();
   const auto program =
-      backend.compile_training(network.graph, parameters_for(files, network), {options.batch, outputs, outputs});
+      backend.compile_training(network.graph, parameters_of(files, network), {options.batch, outputs, outputs});
   const std::vector<float> input = random_input(options.batch * network.graph.input_shape().size());
   Update update = {network.recipe.optimiser, options.batch, 0, false,
                    std::vector<LayerUpdate>(network.layers.size(), {.rate = kTinyRate})};

@@ -1,5 +1,9 @@
 #include "darkling/blas.hpp"
 
+#include <zlib.h>
+
+#include <cmath>
+
 #include "api/internals.hpp"
 #include "base/error.hpp"
 
@@ -39,6 +43,16 @@ BlasBackend& common_device(std::string_view routine, const Buffer& first, const 
   if (&backend != &backend_of(second.device()))
     fail("{}: the buffers belong to different Device objects; make them all from one", routine);
   return backend.blas();
+}
+
+/// Calls visit(values, index of the first) on the host's copies of successive pieces.
+void download_in_pieces(const Buffer& buffer, Index offset, Index count, const auto& visit) {
+  std::vector<float> piece;
+  for (Index done = 0; done < count; done += std::ssize(piece)) {
+    piece.resize(std::min<Index>(count - done, 1 << 22));
+    buffer.download(piece, offset + done);
+    visit(std::span(piece), done);
+  }
 }
 
 struct CheckedUnfolding {
@@ -115,6 +129,32 @@ void copy(std::int64_t n, const Vector& x, const Vector& y) {
 
 float dot(std::int64_t n, const Vector& x, const Vector& y) {
   return common_device("dot", x.buffer, y.buffer).dot(n, locate("dot: x", x, n), locate("dot: y", y, n));
+}
+
+void fill_uniform(std::int64_t n, float low, float high, std::uint64_t seed, const Vector& x) {
+  if (!(low <= high && std::isfinite(high - low)))
+    fail("fill_uniform: the range is {} to {}, but must be finite and not fall", low, high);
+  backend_of(x.buffer.device()).blas().fill_uniform(n, low, high, seed, locate("fill_uniform: x", x, n));
+}
+
+std::uint32_t checksum(const Buffer& buffer) {
+  uLong sum = 0;
+  download_in_pieces(buffer, 0, buffer.size(), [&](std::span<float> piece, Index /*first*/) {
+    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(piece.data()), piece.size_bytes());
+  });
+  return static_cast<std::uint32_t>(sum);
+}
+
+float compare(const Buffer& buffer, std::span<const float> values, std::int64_t offset) {
+  locate("the comparison", buffer, offset, std::ssize(values), 1, 1);
+  float largest = 0;
+  download_in_pieces(buffer, offset, std::ssize(values), [&](std::span<float> piece, Index first) {
+    for (const float own : piece) {
+      const float other = values[first++];
+      largest = std::isnan(own) != std::isnan(other) ? HUGE_VALF : std::fmax(largest, std::abs(own - other));
+    }
+  });
+  return largest;
 }
 
 void im2col(const Patches& patches, const Vector& images, const Vector& columns) {

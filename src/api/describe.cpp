@@ -23,6 +23,13 @@ NetworkInfo describe(const std::filesystem::path& cfg, const LoadOptions& option
   const std::vector<ValueId> outputs = network.output_values();
   info.inference_bytes = backend_of(device).inference_memory(graph, {1, outputs});
   info.training_bytes = backend_of(device).training_memory(graph, {network.recipe.pass_size, outputs, outputs});
+  const Recipe& recipe = network.recipe;
+  info.classes = network.classes();
+  info.batch = recipe.batch();
+  info.steps = recipe.schedule.length;
+  info.learning_rate = recipe.schedule.rate;
+  info.momentum = recipe.optimiser.momentum;
+  info.decay = recipe.optimiser.decay;
   return info;
 }
 

@@ -3,27 +3,80 @@
 #include "base/machine.hpp"
 #include "base/text.hpp"
 #include "devices/cpu/cpu.hpp"
+#include "devices/gpu/gpu.hpp"
 #include "devices/reference/reference.hpp"
 
 namespace darkling {
 namespace {
 
-std::unique_ptr<Backend> open_backend(std::string_view name, int threads) {
+constexpr std::array<std::string_view, 2> kGpuKinds = {"cuda", "opencl"};
+
+std::vector<gpu::Properties> list_gpus(std::string_view kind) {
+  return kind == "cuda" ? gpu::cuda::list_devices() : gpu::opencl::list_devices();
+}
+
+std::unique_ptr<Backend> open_gpu(std::string_view name, int threads, Precision precision) {
+  const std::string_view kind = name.substr(0, name.find(':'));
+  const std::optional<Index> index = kind == name ? 0 : parse_integer(name.substr(kind.size() + 1));
+  if (!index)
+    fail("there is no device {}; expected one number after {}:, as only training can use several", excerpt(name), kind);
+  try {
+    if (const Index count = std::ssize(list_gpus(kind)); *index < 0 || *index >= count)
+      fail("the {} devices are numbered 0 to {}", kind, count - 1);
+    const auto number = static_cast<int>(*index);
+    return gpu::make_backend(kind == "cuda" ? gpu::cuda::open(number, precision) : gpu::opencl::open(number), threads);
+  } catch (const Error& error) {
+    fail("cannot use {}: {}", name, error.what());
+  }
+}
+
+std::unique_ptr<Backend> open_backend(std::string_view name, int threads, Precision precision) {
+  const std::string_view kind = name.substr(0, name.find(':'));
+  if (name == "auto") {
+    for (const std::string_view gpu_kind : kGpuKinds) {
+      try {
+        if (const auto gpus = gpus_worth_choosing(gpu_kind); !gpus.empty())
+          return open_backend(gpus.front(), threads, precision);
+      } catch (const Error&) {
+        // Asking for that device by name gives the reason.
+      }
+    }
+    return open_backend("cpu", threads, precision);
+  }
+  if (precision != Precision::fp32 && kind != "cuda")
+    fail("tf32 and fp16 need a CUDA device; {} computes in fp32 only", excerpt(name));
+  if (name == "cpu") return cpu::make_backend(threads);
+  if (name == "reference") return reference::make_backend();
+  if (std::ranges::count(kGpuKinds, kind) == 0)
+    fail("there is no device {}; there are: auto, cpu, reference, opencl[:N], cuda[:N]", excerpt(name));
+  return open_gpu(name, threads, precision);
+}
+
+int checked_threads(int threads) {
   constexpr int kMostThreads = 1024;
   if (threads < 0 || threads > kMostThreads)
     fail("{} threads were asked for; give 1 to {}, or 0 for one a core", threads, kMostThreads);
-  if (name == "auto" || name == "cpu") return cpu::make_backend(threads > 0 ? threads : usable_cores());
-  if (name == "reference") return reference::make_backend();
-  const bool is_gpu = name.starts_with("cuda") || name.starts_with("opencl");
-  fail("{} device {}; there are: auto, cpu, reference",
-       is_gpu ? "GPUs are not supported, so there is no" : "there is no", excerpt(name));
+  return threads > 0 ? threads : usable_cores();
 }
 
 }  // namespace
 
+std::vector<std::string> gpus_worth_choosing(std::string_view kind) {
+  std::vector<std::string> names;
+  try {
+    for (const gpu::Properties& gpu : gpu::may_have_gpu() ? list_gpus(kind) : std::vector<gpu::Properties>()) {
+      if (gpu.has_own_memory) names.push_back(gpu.info.name);
+    }
+  } catch (const Error&) {
+    // list_devices() gives the reason.
+  }
+  return names;
+}
+
 std::string_view version() { return DARKLING_VERSION; }
 
-Device::Device(std::string_view name, int threads) : backend_(open_backend(name, threads)) {}
+Device::Device(std::string_view name, int threads, Precision precision)
+    : backend_(open_backend(name, checked_threads(threads), precision)) {}
 
 std::string Device::name() const { return backend_->name(); }
 std::string Device::description() const { return backend_->description(); }
@@ -33,9 +86,17 @@ Backend& backend_of(const Device& device) { return *device.backend_; }
 
 std::vector<DeviceInfo> list_devices() {
   const Device cpu("cpu");
-  return {{cpu.name(), fmt::format("{}, {} threads, {} of memory free", cpu.description(), cpu.threads(),
-                                   describe_bytes(available_memory()))},
-          {"reference", Device("reference").description()}};
+  std::vector<DeviceInfo> all = {
+      {cpu.name(), fmt::format("{}, {} threads", cpu.description(), cpu.threads()), true, available_memory()},
+      {"reference", Device("reference").description()}};
+  for (const std::string_view kind : kGpuKinds) {
+    try {
+      for (const gpu::Properties& gpu : list_gpus(kind)) all.push_back(gpu.info);
+    } catch (const Error& error) {
+      all.push_back({std::string(kind), error.what(), false});
+    }
+  }
+  return all;
 }
 
 }  // namespace darkling

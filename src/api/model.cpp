@@ -7,6 +7,7 @@
 #include "data/lists.hpp"
 #include "formats/cfg.hpp"
 #include "formats/weights.hpp"
+#include "onnx/export.hpp"
 #include "train/dream.hpp"
 #include "train/evaluate.hpp"
 #include "train/generate.hpp"
@@ -14,6 +15,7 @@
 #include "vision/decode.hpp"
 #include "vision/head_outputs.hpp"
 #include "vision/pixels.hpp"
+#include "vision/tiles.hpp"
 
 namespace darkling {
 namespace fs = std::filesystem;
@@ -43,6 +45,17 @@ void run_on_picture(const Network& network, InferenceProgram& program, const Ima
     fit_picture(with_channels(image, shape.channels), fitting, canvas);
   }
   program.run({input.get(), static_cast<std::size_t>(shape.size())});
+}
+
+Decoding decoding_for(const Network& network, const DetectOptions& options) {
+  if (!network.is_detector())
+    fail("{}: has no [yolo], [region] or [detection] layer, so it finds no boxes; use classify or run", network.source);
+  if (!(options.threshold >= 0 && options.threshold <= 1 && options.nms >= 0 && options.nms <= 1)) {
+    fail("the threshold is {} and nms is {}, but both run from 0 to 1", options.threshold, options.nms);
+  }
+  Fitting fitting = default_fitting(network);
+  if (options.fit != Fit::as_trained) fitting = options.fit == Fit::letterbox ? Fitting::letterbox : Fitting::stretch;
+  return {options.threshold, options.nms, fitting, options.tree_threshold};
 }
 
 Index count_samples(const Network& network, const Tensor& input) {
@@ -118,7 +131,7 @@ struct Model::State {
       : device(or_default(options.device)),
         cfg(read_cfg(files.cfg, options.on_message)),
         network(build_network(cfg, options.size, options.on_message)),
-        parameters(read_weights(files.weights, network)),
+        parameters(parameters_of(files, network)),
         programs(backend_of(device).compile_inference(network.graph, parameters,
                                                       Sequence::request(network.graph, 1, network.output_values()))) {
     // The output of a network that draws or regresses may be millions of values, and is not a list of classes.
@@ -139,20 +152,16 @@ const std::vector<std::string>& Model::class_names() const { return state_->name
 
 std::vector<Detection> Model::detect(const Image& image, const DetectOptions& options) const {
   const Network& network = state_->network;
-  if (!is_detector())
-    fail("{}: has no [yolo], [region] or [detection] layer, so it finds no boxes; use classify or run", network.source);
-  if (!(options.threshold >= 0 && options.threshold <= 1 && options.nms >= 0 && options.nms <= 1)) {
-    fail("the threshold is {} and nms is {}, but both run from 0 to 1", options.threshold, options.nms);
-  }
-  Fitting fitting = default_fitting(network);
-  if (options.fit != Fit::as_trained) fitting = options.fit == Fit::letterbox ? Fitting::letterbox : Fitting::stretch;
+  const Decoding decoding = decoding_for(network, options);
   const ProgramPool::Loan program(state_->programs);
-  run_on_picture(network, *program, image, fitting);
-
+  const auto find = [&](const Image& shown) {
+    run_on_picture(network, *program, shown, decoding.fitting);
+    return decode_boxes(network, *program, 0, {shown.width, shown.height}, decoding);
+  };
   const Size size = {image.width, image.height};
   std::vector<Detection> detections;
-  for (const ScoredBox& found : decode_boxes(network, *program, 0, size, {options.threshold, options.nms, fitting})) {
-    const Box box = found.box.in_pixels(size);
+  for (const ScoredBox& found : options.tile ? find_in_tiles(image, input_size(), options.nms, find) : find(image)) {
+    const Box box = options.clip ? found.box.in_pixels(size) : found.box.unclipped_in_pixels(size);
     if (box.width > 0 && box.height > 0)
       detections.push_back({found.class_id, state_->names[found.class_id], found.score, box});
   }
@@ -178,6 +187,46 @@ std::map<int, Tensor> Model::run(const Tensor& input) const {
 
 std::map<int, Tensor> Model::run_sequence(const Tensor& input) const {
   return run_samples(state_->network, *ProgramPool::Loan(state_->programs), input, true);
+}
+
+Prediction Model::predict(std::span<const float> input, const Prediction* earlier) const {
+  const Network& network = state_->network;
+  const Shape in = network.graph.input_shape();
+  if (std::ssize(input) != in.size())
+    fail("the input has {} values, but {} takes {}", input.size(), network.source, in.size());
+  std::vector<float> with_state;
+  if (earlier != nullptr && !earlier->state_.empty()) {
+    Index wanted = 0;
+    for (const ValueId state : network.graph.next_states()) wanted += network.graph[state].shape.size();
+    if (std::ssize(earlier->state_) != wanted) fail("{}: did not make the earlier prediction", network.source);
+    with_state.assign(input.begin(), input.end());
+    with_state.insert(with_state.end(), earlier->state_.begin(), earlier->state_.end());
+  }
+  const ProgramPool::Loan program(state_->programs);
+  program->run(with_state.empty() ? input : with_state);
+
+  Prediction prediction;
+  const auto outputs = static_cast<int>(network.output_values().size());
+  for (int i = 0; i < outputs + std::ssize(network.graph.next_states()); ++i) {
+    std::vector<float>& values = i < outputs ? prediction.raw_.emplace_back() : prediction.state_;
+    values.insert(values.end(), program->output(i).begin(), program->output(i).end());
+  }
+  prediction.output = prediction.raw_.back();
+  if (const Head* last = is_detector() ? network.detection_heads().back() : nullptr)
+    HeadOutputs(*last, network.graph[last->reads].shape, in, prediction.raw_.back().data()).activate(prediction.output);
+  return prediction;
+}
+
+std::vector<Candidate> Model::candidates(const Prediction& prediction, Size picture,
+                                         const DetectOptions& options) const {
+  if (picture.width < 1 || picture.height < 1)
+    fail("the picture is {}x{} pixels; at least 1x1 is needed", picture.width, picture.height);
+  return find_candidates(state_->network, prediction.raw_, picture, decoding_for(state_->network, options));
+}
+
+void Model::export_onnx(const fs::path& path, const ExportOptions& options) const {
+  if (extension_of(path) != ".onnx") fail("{}: the name should end in .onnx, so that it replaces no input", path);
+  write_file(path, onnx::export_network(state_->network, state_->parameters, state_->names, options));
 }
 
 std::string Model::generate(const GenerateOptions& options) const {

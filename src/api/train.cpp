@@ -22,13 +22,24 @@ SheetCell illustrate(const Canvas& input, const Truth& truth, const std::vector<
 
 }  // namespace
 
-TrainResult train(const TrainOptions& options) { return run_training(backend_of(or_default(options.device)), options); }
+TrainResult train(const TrainOptions& options) {
+  Communicator alone;
+  Communicator& team = options.cluster ? communicator_of(*options.cluster) : alone;
+  try {
+    const Device device = options.cluster && !options.device ? options.cluster->device() : or_default(options.device);
+    return run_training(backend_of(device), team, options);
+  } catch (...) {
+    team.abandon();
+    throw;
+  }
+}
 
 Image preview_samples(const TrainOptions& options, int count) {
   constexpr int kMostSamples = 400;
   if (count < 1 || count > kMostSamples) fail("{} samples were asked for; a sheet holds 1 to {}", count, kMostSamples);
   const Device device = or_default(options.device);
-  const Project project = open_project(options, backend_of(device).threads());
+  Communicator alone;
+  const Project project = open_project(options, backend_of(device).threads(), alone);
   const Dataset& dataset = *project.dataset;
   if (dataset.form != Dataset::Form::pictures) fail("{}: holds no pictures to show", options.data);
 
@@ -47,7 +58,8 @@ Image preview_samples(const TrainOptions& options, int count) {
 std::string make_cfg(const TrainOptions& options) {
   TrainOptions without_cache = options;
   without_cache.cache_bytes = 0;
-  return open_project(without_cache, backend_of(or_default(options.device)).threads()).cfg->text;
+  Communicator alone;
+  return open_project(without_cache, backend_of(or_default(options.device)).threads(), alone).cfg->text;
 }
 
 CheckReport check(const TrainOptions& options) {
@@ -55,7 +67,9 @@ CheckReport check(const TrainOptions& options) {
   TrainOptions without_cache = options;
   without_cache.cache_bytes = 0;
   Findings findings;
-  const Project project = inspect_project(without_cache, backend_of(or_default(options.device)).threads(), findings);
+  Communicator alone;
+  const Project project =
+      inspect_project(without_cache, backend_of(or_default(options.device)).threads(), alone, findings);
   CheckReport report = {.faults = std::move(findings.faults), .warnings = std::move(findings.warnings)};
   for (const std::string& note : project.notes) tell(options.on_message, "{}", note);
   if (project.dataset) {

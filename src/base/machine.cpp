@@ -53,6 +53,18 @@ int physical_cores() {
 
 }  // namespace
 
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the library never sets any.
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+std::optional<std::filesystem::path> cache_folder() {
+  if (const auto base = environment("XDG_CACHE_HOME")) return std::filesystem::path(*base) / "darkling";
+  if (const auto home = environment("HOME")) return std::filesystem::path(*home) / ".cache" / "darkling";
+  return std::nullopt;
+}
+
 int usable_cores() {
   Index cores = physical_cores();
   const auto limit = [&](std::optional<Index> quota, std::optional<Index> period) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,5 +20,10 @@ void require_memory(Index bytes, std::string_view what, std::string_view advice)
 
 Index peak_resident_memory();
 std::string processor_name();
+
+/// Nothing if the variable is unset or empty.
+std::optional<std::string> environment(const char* name);
+/// The user's folder for what Darkling can make or fetch again. It may not exist yet.
+std::optional<std::filesystem::path> cache_folder();
 
 }  // namespace darkling

@@ -154,6 +154,12 @@ std::string excerpt(std::string_view text) {
   return fmt::format("\"{}{}\"", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }
 
+std::string indented(std::string_view text) {
+  std::string lines;
+  for (const Line& line : split_lines(text)) lines.append("\n  ").append(line.text);
+  return lines;
+}
+
 std::string describe_bytes(Index bytes) {
   const auto amount = static_cast<double>(bytes);
   if (amount >= 1e9) return fmt::format("{:.1f} GB", amount / 1e9);

@@ -43,5 +43,7 @@ std::optional<std::string> nearest_word(std::string_view word, std::span<const s
 /// A piece of a user's file, quoted and cut short for a message.
 std::string excerpt(std::string_view text);
 std::string describe_bytes(Index bytes);
+/// Lines that continue a message, each after a line end and an indent.
+std::string indented(std::string_view text);
 
 }  // namespace darkling

@@ -16,8 +16,9 @@ Loader::Loader(const Sampler& sampler, ThreadPool& threads, LoaderSettings setti
     : sampler_(sampler),
       threads_(threads),
       settings_(std::move(settings)),
+      share_(settings_.share.value_or(Range{0, settings_.batch})),
       order_(std::max<Index>(1, settings_.examples / run_spacing(settings_.runs))),
-      examples_(settings_.batch) {
+      examples_(share_.size()) {
   try {
     for (int i = 0; i < settings_.background_threads; ++i) background_.emplace_back([this] { serve(); });
   } catch (const std::system_error&) {
@@ -50,10 +51,10 @@ void Loader::begin(Index number) {
   const std::lock_guard lock(mutex_);
   number_ = number;
   next_.shape = settings_.shape_of(number);
-  next_.inputs.resize(settings_.batch * next_.shape.size());
-  next_.truths.resize(settings_.batch);
-  for (int i = 0; i < settings_.batch; ++i) examples_[i] = example_at(number * settings_.batch + i);
-  unclaimed_ = unfinished_ = settings_.batch;
+  next_.inputs.resize(share_.size() * next_.shape.size());
+  next_.truths.resize(share_.size());
+  for (Index i = 0; i < share_.size(); ++i) examples_[i] = example_at(number * settings_.batch + share_.begin + i);
+  unclaimed_ = unfinished_ = static_cast<int>(share_.size());
   changed_.notify_all();
 }
 
@@ -90,7 +91,7 @@ void Loader::make_samples() {
     lock.unlock();
     std::exception_ptr failure;
     try {
-      next_.truths[i] = sampler_.make(examples_[i], dice_at(number_ * settings_.batch + i),
+      next_.truths[i] = sampler_.make(examples_[i], dice_at(number_ * settings_.batch + share_.begin + i),
                                       Canvas(next_.inputs.data() + i * next_.shape.size(), next_.shape));
     } catch (...) {
       failure = std::current_exception();

@@ -21,7 +21,8 @@ struct LoaderSettings {
   Random random = Random(0);
   std::function<Shape(Index number)> shape_of;
   int background_threads = 1;
-  Runs runs = {};  // Their length divides the batch.
+  Runs runs = {};                   // Their length divides the batch.
+  std::optional<Range> share = {};  // The samples of each batch that are wanted, if not all.
 };
 
 /// Makes numbered batches. Each is a function of its number and the seed, whichever threads made it.
@@ -48,6 +49,7 @@ class Loader {
   const Sampler& sampler_;
   ThreadPool& threads_;
   LoaderSettings settings_;
+  Range share_;
   Index epoch_ = -1;
   std::vector<Index> order_;
   Batch ready_;

@@ -36,10 +36,13 @@ std::shared_ptr<const Picture> PictureCache::get(const Example& example) {
   return picture;
 }
 
-void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Findings& findings) {
+void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Communicator& team,
+                      Findings& findings) {
   for (Split* split : {&dataset.training, &dataset.validation}) {
     std::vector<std::string> faults(split->examples.size());
-    threads.run(std::ssize(faults), [&](Index i, int /*worker*/) {
+    const Range own = team.share_of(std::ssize(faults));
+    threads.run(own.size(), [&](Index task, int /*worker*/) {
+      const Index i = own.begin + task;
       Example& example = split->examples[i];
       if (example.pack || example.faulty) return;
       try {
@@ -48,6 +51,14 @@ void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads
       } catch (const Error& error) {
         example.faulty = true;
         faults[i] = error.what();
+      }
+    });
+    pool_shares(team, [&](int rank, auto& carry) {
+      const Range share = Range{0, std::ssize(faults)}.part(rank, team.size());
+      for (Index i = share.begin; i < share.end; ++i) {
+        carry(split->examples[i].size);
+        carry(split->examples[i].faulty);
+        carry(faults[i]);
       }
     });
     std::ranges::copy_if(faults, std::back_inserter(findings.faults),

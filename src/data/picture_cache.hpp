@@ -4,6 +4,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "base/communicator.hpp"
 #include "base/thread_pool.hpp"
 #include "data/dataset.hpp"
 #include "vision/resample.hpp"
@@ -30,7 +31,8 @@ class PictureCache {
   std::unordered_map<std::string, std::shared_ptr<const Picture>> pictures_;
 };
 
-/// Decodes every picture, to note its size or else its fault.
-void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Findings& findings);
+/// Decodes every picture, on one rank each, to note its size or else its fault.
+void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Communicator& team,
+                      Findings& findings);
 
 }  // namespace darkling

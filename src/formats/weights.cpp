@@ -66,7 +66,8 @@ class WeightsReader {
     const Index minor = version[1];
     connected_transposed_ = major > 1000 || minor > 1000;
     const bool long_count = major * 10 + minor >= 2 && major < 1000 && minor < 1000;
-    file_.skip(std::min<Index>(long_count ? 8 : 4, file_.remaining()));
+    file_.read(
+        std::as_writable_bytes(std::span(&seen_, 1)).first(std::min<Index>(long_count ? 8 : 4, file_.remaining())));
     header_bytes_ = file_.size() - file_.remaining();
     const Fork writer = version == kAlexeyabVersion ? Fork::alexeyab : Fork::original;
     whole_ = whole_layout(network, network.gate_order.value_or(writer),
@@ -74,6 +75,7 @@ class WeightsReader {
   }
 
   const WeightsLayout& whole() const { return whole_; }
+  std::uint64_t seen() const { return seen_; }
 
   /// The count of floats after the header, or -1 if it is not whole.
   Index floats() const {
@@ -118,6 +120,7 @@ class WeightsReader {
   const Network& network_;
   InputFile file_;
   Index header_bytes_ = 0;
+  std::uint64_t seen_ = 0;
   bool connected_transposed_ = false;
   WeightsLayout whole_;
 };
@@ -166,19 +169,29 @@ void write_weights(const std::filesystem::path& path, const Network& network, st
                    std::uint64_t seen) {
   const Fork fork = network.gate_order.value_or(Fork::alexeyab);
   AtomicFile file(path);
-  file.write(std::as_bytes(std::span(fork == Fork::original ? kOriginalVersion : kAlexeyabVersion)));
-  file.write(std::as_bytes(std::span(&seen, 1)));
+  write_weights_header(file, fork, seen);
   for (const StoredTensor& stored : whole_layout(network, fork)) {
-    std::span values = stored.tensor->in(parameters);
-    std::vector<float> reordered;
-    if (is_reordered(*stored.tensor, false)) {
-      reordered.resize(values.size());
-      for_each_reordered(*stored.tensor, [&](Index own, Index filed) { reordered[filed] = values[own]; });
-      values = reordered;
-    }
-    file.write(std::as_bytes(values));
+    const std::vector<float> values = as_filed(*stored.tensor, parameters);
+    file.write(std::as_bytes(std::span(values)));
   }
   file.commit();
+}
+
+void write_weights_header(AtomicFile& file, Fork fork, std::uint64_t seen) {
+  file.write(std::as_bytes(std::span(fork == Fork::original ? kOriginalVersion : kAlexeyabVersion)));
+  file.write(std::as_bytes(std::span(&seen, 1)));
+}
+
+std::vector<float> as_filed(const ParameterTensor& tensor, std::span<const float> parameters) {
+  const std::span values = tensor.in(parameters);
+  std::vector<float> filed(values.begin(), values.end());
+  if (is_reordered(tensor, false))
+    for_each_reordered(tensor, [&](Index own, Index place) { filed[place] = values[own]; });
+  return filed;
+}
+
+std::uint64_t read_samples_seen(const std::filesystem::path& path, const Network& network) {
+  return WeightsReader(path, network).seen();
 }
 
 }  // namespace darkling

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
 #include "graph/network.hpp"
 
 namespace darkling {
@@ -23,5 +24,10 @@ std::string read_starting_weights(const std::filesystem::path& path, const Netwo
 /// samples trained on.
 void write_weights(const std::filesystem::path& path, const Network& network, std::span<const float> parameters,
                    std::uint64_t seen);
+void write_weights_header(AtomicFile& file, Fork fork, std::uint64_t seen);
+/// One tensor's values in the order of a file.
+std::vector<float> as_filed(const ParameterTensor& tensor, std::span<const float> parameters);
+
+std::uint64_t read_samples_seen(const std::filesystem::path& path, const Network& network);
 
 }  // namespace darkling

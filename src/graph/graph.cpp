@@ -97,4 +97,12 @@ std::vector<float> initial_parameters(const Graph& graph, const Random& random) 
   return all;
 }
 
+std::vector<float> untrained_parameters(const Graph& graph) {
+  std::vector<float> all = initial_parameters(graph, Random(0));
+  for (const ParameterTensor& tensor : graph.parameters()) {
+    if (tensor.role == ParameterTensor::Role::variance) std::ranges::fill(tensor.in(std::span(all)), 1.0f);
+  }
+  return all;
+}
+
 }  // namespace darkling

@@ -97,5 +97,7 @@ class Graph {
 
 /// Darknet's starting point: uniform weights scaled by fan-in, scales of 1, everything else 0.
 std::vector<float> initial_parameters(const Graph& graph, const Random& random);
+/// The same with variances of 1, so that the network can be run as it is.
+std::vector<float> untrained_parameters(const Graph& graph);
 
 }  // namespace darkling

@@ -1,6 +1,8 @@
 // The boundary that every device implements. Tensors cross it as NCHW, parameters in the order of a .weights file.
 #pragma once
 
+#include <cmath>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -74,7 +76,25 @@ struct Pass {
 
   float progress = 1;  // The share of the schedule that has passed.
 
+  /// Set if several ranks share this pass. It turns means over this rank's samples into means over all of them.
+  std::function<void(std::span<double> means)> average = {};
+  double share = 1;  // Of the pass's samples, that this rank has.
+
   std::uint32_t seed_of(ValueId node) const { return static_cast<std::uint32_t>(random.fork(node).bits()); }
+
+  Index whole_count(Index own) const { return std::llround(static_cast<double>(own) / share); }
+
+  void pool_means(std::span<double> means) const {
+    if (average) average(means);
+  }
+
+  /// Takes pairs of a mean and a variance.
+  void pool_moments(std::span<double> pairs) const {
+    if (!average) return;
+    for (std::size_t i = 0; i < pairs.size(); i += 2) pairs[i + 1] += square(pairs[i]);
+    average(pairs);
+    for (std::size_t i = 0; i < pairs.size(); i += 2) pairs[i + 1] = std::max(pairs[i + 1] - square(pairs[i]), 0.0);
+  }
 };
 
 struct LayerUpdate {
@@ -95,9 +115,31 @@ struct Update {
 enum class Slot { parameters, deltas, velocity, second_moment, average };
 inline constexpr int kSlotCount = 5;
 
+/// Is told during a backward pass that it will add no more to the deltas of the tensors from `first` on.
+using DeltaWatcher = std::function<void(ParameterId first)>;
+
+/// What a device needs to know of the other ranks, to reach their devices by itself.
+struct Peers {
+  int rank;
+  int size;
+  std::function<void(std::span<std::byte>)> broadcast;  // From rank 0.
+  std::function<void()> require_alive;
+};
+
+/// Replaces deltas by their sums over all ranks, beside other work.
+class DeltaSummer {
+ public:
+  virtual ~DeltaSummer() = default;
+  virtual void start(Range tensors) = 0;
+  /// Once all tensors have been started.
+  virtual void finish() = 0;
+};
+
 /// A delta is a negative gradient summed over samples, as in Darknet.
 class TrainingProgram : public Program {
  public:
+  explicit TrainingProgram(const Graph& graph)
+      : tensors_{0, std::ssize(graph.parameters())}, count_(graph.parameter_count()) {}
   virtual void forward(std::span<const float> input, const Pass& pass) = 0;
 
   /// Where the host writes the delta of one of Request::seeds.
@@ -113,11 +155,33 @@ class TrainingProgram : public Program {
   /// Clears the deltas and takes the rolling statistics back to the last update or write.
   virtual void discard() = 0;
 
-  virtual std::vector<float> read(Slot slot) const = 0;
-  virtual void write(Slot slot, std::span<const float> values) = 0;
+  /// These copy a range of tensors to and from their places in `all`, which has a value for every parameter.
+  virtual void fetch(Slot slot, Range tensors, std::span<float> all) const = 0;
+  virtual void store(Slot slot, Range tensors, std::span<const float> all) = 0;
+
+  std::vector<float> read(Slot slot) const {
+    std::vector<float> all(count_);
+    fetch(slot, tensors_, all);
+    return all;
+  }
+  void write(Slot slot, std::span<const float> all) { store(slot, tensors_, all); }
 
   /// Goes on with another input size or request, keeping every slot.
   virtual void recompile(const Graph& graph, const Request& request) = 0;
+
+  void watch_deltas(DeltaWatcher watcher) { watcher_ = std::move(watcher); }
+  /// Only if every rank's device has a Backend::link_identity() of its own.
+  virtual std::unique_ptr<DeltaSummer> link(const Peers& /*peers*/) { return nullptr; }
+
+ protected:
+  void report_settled(ParameterId first) const {
+    if (watcher_) watcher_(first);
+  }
+
+ private:
+  Range tensors_;
+  Index count_;
+  DeltaWatcher watcher_;
 };
 
 /// A device. Its programs must not outlive it.
@@ -133,6 +197,10 @@ class Backend {
 
   /// Measures the multiply-add ceiling in operations per second; 0 if this device cannot.
   virtual double measure_peak() { return 0; }
+  /// The bytes that a program can still have, unless programs live in the host's memory.
+  virtual std::optional<Index> own_free_memory() { return std::nullopt; }
+  /// Tells this device from all others, if it can sum deltas with them directly. Else empty.
+  virtual std::string link_identity() { return {}; }
 
   /// The bytes that a program would take. Nothing is allocated.
   virtual Index inference_memory(const Graph& graph, const Request& request) = 0;

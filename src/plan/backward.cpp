@@ -82,6 +82,12 @@ void schedule_backward(Plan& plan) {
     }
     plan.backward.push_back(std::move(backward));
   }
+  ParameterId settled = 0;
+  for (auto step = plan.backward.rbegin(); step != plan.backward.rend(); ++step) {
+    step->settled = settled;
+    for (const ParameterId id : plan.nodes[step->step.nodes.front()].learned_parameters())
+      settled = std::max(settled, id + 1);
+  }
 }
 
 }  // namespace darkling

@@ -55,6 +55,7 @@ class BlasBackend {
   virtual void scal(Index n, float alpha, Strided x) = 0;
   virtual void copy(Index n, Strided x, Strided y) = 0;
   virtual float dot(Index n, Strided x, Strided y) = 0;
+  virtual void fill_uniform(Index n, float low, float high, std::uint64_t seed, Strided x) = 0;
   virtual void im2col(const Unfolding& unfolding, Strided images, Strided columns) = 0;
   /// Adds to the images.
   virtual void col2im(const Unfolding& unfolding, Strided columns, Strided images) = 0;

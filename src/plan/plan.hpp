@@ -46,6 +46,7 @@ struct BackwardStep {
   Region delta;                      // Of the step's result.
   std::vector<Region> clear_first;   // Parts of it that nothing has written.
   std::vector<DeltaTarget> targets;  // One per input of the step's first node.
+  ParameterId settled = 0;           // No later step adds to the deltas of the tensors from this one on.
 };
 
 struct Plan {

@@ -56,6 +56,18 @@ class Assessor {
     losses_[index] = compute_loss(network_, network_.heads.back(), outputs, truth, delta).total();
   }
 
+  /// Visits all that judge() has found out about a sample.
+  void carry(Index index, auto& visit) {
+    if (network_.is_detector()) {
+      visit(result_.pictures[index].size);
+      visit(result_.pictures[index].found);
+      visit(result_.pictures[index].truths);
+    } else {
+      visit(result_.guesses[index]);
+      visit(losses_[index]);
+    }
+  }
+
   Assessment finish(ThreadPool& threads) && {
     if (network_.is_detector()) {
       sum_up_boxes(threads);
@@ -158,7 +170,7 @@ float match_boxes(const JudgedPicture& picture, Mistakes& mistakes) {
 
 }  // namespace
 
-Assessment assess(Backend& backend, std::span<const float> parameters, const SampleSource& source,
+Assessment assess(Backend& backend, Communicator& team, std::span<const float> parameters, const SampleSource& source,
                   const CocoAnnotations* annotations) {
   const Index samples = source.split.size();
   if (samples == 0) fail("{}: has nothing to evaluate on", source.dataset.source);
@@ -175,7 +187,11 @@ Assessment assess(Backend& backend, std::span<const float> parameters, const Sam
   std::vector<Truth> truths(batch);
   // Each row of the batch goes through a stretch of consecutive samples.
   const Index rounds = divide_up(samples, batch);
-  for (Index round = 0; round < rounds; ++round) {
+  const auto rounds_of = [&](int rank) {
+    // A state that is carried from round to round cannot be shared out.
+    return source.network.is_recurrent() ? Range{0, rank == 0 ? rounds : 0} : Range{0, rounds}.part(rank, team.size());
+  };
+  for (Index round = rounds_of(team.rank()).begin; round < rounds_of(team.rank()).end; ++round) {
     const Index rows = divide_up(samples - round, rounds);
     backend.threads().run(rows, [&](Index row, int /*worker*/) {
       truths[row] = sampler->make(row * rounds + round, Random(0), Canvas(inputs.data() + row * shape.size(), shape));
@@ -185,6 +201,11 @@ Assessment assess(Backend& backend, std::span<const float> parameters, const Sam
       assessor.judge(*program, static_cast<int>(row), row * rounds + round, truths[row]);
     });
   }
+  pool_shares(team, [&](int rank, auto& visit) {
+    for (Index round = rounds_of(rank).begin; round < rounds_of(rank).end; ++round) {
+      for (Index index = round; index < samples; index += rounds) assessor.carry(index, visit);
+    }
+  });
   return std::move(assessor).finish(backend.threads());
 }
 

@@ -26,7 +26,8 @@ struct Assessment {
   std::vector<Guess> guesses;              // Other networks.
 };
 
-Assessment assess(Backend& backend, std::span<const float> parameters, const SampleSource& source,
+/// The ranks share the work, and each gets the whole result.
+Assessment assess(Backend& backend, Communicator& team, std::span<const float> parameters, const SampleSource& source,
                   const CocoAnnotations* annotations = nullptr);
 
 /// The figure by which one set of weights beats another.

@@ -62,11 +62,12 @@ Evaluation evaluate_on(Backend& backend, const Network& network, std::span<const
   dataset.renumber_classes(network.class_map);
   if (dataset.names_origin.empty() || names != numbered_names(network.classes())) dataset.names = names;
   PictureCache cache(network.graph.input_shape().channels, available_memory() / 4);
-  inspect_pictures(dataset, cache, backend.threads(), findings);
+  Communicator alone;
+  inspect_pictures(dataset, cache, backend.threads(), alone, findings);
   findings.raise(options.on_message);
 
   const CocoAnnotations* coco = annotations ? &*annotations : nullptr;
-  const Assessment assessment = assess(backend, parameters, {dataset, dataset.validation, network, cache}, coco);
+  const Assessment assessment = assess(backend, alone, parameters, {dataset, dataset.validation, network, cache}, coco);
   if (!options.results.empty())
     write_coco_results(options.results, dataset.validation.examples, assessment.pictures, coco);
   return assessment.summary;

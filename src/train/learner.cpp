@@ -48,30 +48,34 @@ int choose_pass_size(Backend& backend, const CfgFile& cfg, const Network& networ
   const std::vector<Learning> learning = learning_at(network, std::numeric_limits<Index>::max());
   int size = network.recipe.pass_size;
   const int run = network.recipe.runs.length;
+  const std::optional<Index> own_memory = backend.own_free_memory();
+  const Index room = own_memory ? *own_memory / 10 * 9 : available_bytes - beside;
   while (size > run &&
-         (batch % size != 0 ||
-          backend.training_memory(largest.graph, request_for(largest, size, learning)) + beside > available_bytes))
+         (batch % size != 0 || backend.training_memory(largest.graph, request_for(largest, size, learning)) > room))
     size -= run;
   return size;
 }
 
-Learner::Learner(Backend& backend, const CfgFile& cfg, const Network& network, const RunState& state,
-                 const std::array<std::vector<float>, kSlotCount>& slots)
+Learner::Learner(Backend& backend, Communicator& team, const CfgFile& cfg, const Network& network,
+                 const RunState& state, const std::array<std::vector<float>, kSlotCount>& slots)
     : backend_(backend),
       cfg_(cfg),
       network_(network),
       state_(state),
+      share_(share_work(network.recipe, static_cast<int>(state.pass_size), team.rank(), team.size())),
       sized_(training_form(cfg, network, network.graph.input_shape())),
       request_(request_at(state.step + 1)),
       program_(backend.compile_training(sized_.graph, slots[0], request_)),
       averaging_(!slots[static_cast<int>(Slot::average)].empty()) {
   for (int slot = 1; slot < kSlotCount; ++slot) {
-    if (!slots[slot].empty()) program_->write(static_cast<Slot>(slot), slots[slot]);
+    const bool would_count_twice = static_cast<Slot>(slot) == Slot::deltas && !team.leads();
+    if (!slots[slot].empty() && !would_count_twice) program_->write(static_cast<Slot>(slot), slots[slot]);
   }
+  if (team.size() > 1) exchange_.emplace(team, backend, *program_, sized_.graph, share_);
 }
 
 Request Learner::request_at(Index step) const {
-  return request_for(sized_, static_cast<int>(state_.pass_size), learning_at(network_, step));
+  return request_for(sized_, static_cast<int>(share_.rows.size()), learning_at(network_, step));
 }
 
 void Learner::prepare(Shape input, Index step) {
@@ -86,9 +90,16 @@ StepRecord Learner::step(const Batch& batch) {
   const Index step = state_.step + 1;
   const float rate = learning_rate(network_.recipe.schedule, step, Random(state_.seed).fork(kRates));
   prepare(batch.shape, step);
+  if (exchange_) exchange_->begin_step();
   double cost = 0;
-  for (int pass = 0; pass < network_.recipe.batch() / request_.batch && std::isfinite(cost); ++pass)
+  for (Index pass = share_.passes.begin; pass < share_.passes.end && std::isfinite(cost); ++pass)
     cost += run_pass(batch, step, pass);
+  if (exchange_) {
+    double kept = 1;
+    for (Index later = share_.passes.end; later < share_.pass_count; ++later)
+      kept *= 1 - double{rolling_share(step, later)};
+    cost = exchange_->end_step(cost, kept);
+  }
   const auto loss = static_cast<float>(cost / network_.recipe.batch());
   if (!std::isfinite(loss) || !program_->is_finite()) {
     program_->discard();
@@ -98,17 +109,23 @@ StepRecord Learner::step(const Batch& batch) {
   return {loss, rate};
 }
 
-double Learner::run_pass(const Batch& batch, Index step, int index) {
+double Learner::run_pass(const Batch& batch, Index step, Index index) {
   const int size = request_.batch;
-  const Index first = Index{index} * size;
-  const Index passes_done = (step - 1 - state_.start_step) * (network_.recipe.batch() / size) + index;
+  const Index first = (index - share_.passes.begin) * size;
   const Random random = Random(state_.seed).fork(kPasses).fork(step).fork(index);
   const Index length = network_.recipe.schedule.length;
-  program_->forward(
-      std::span(batch.inputs).subspan(first * batch.shape.size(), size * batch.shape.size()),
-      {random, rolling_share(passes_done), length > 0 ? static_cast<float>(step) / static_cast<float>(length) : 1});
-  const std::span truths = std::span(batch.truths).subspan(first, size);
-  const Index seen = (step - 1) * network_.recipe.batch() + first + size;
+  Pass pass = {share_.rows.begin == 0 ? random : random.fork(share_.rows.begin), rolling_share(step, index),
+               length > 0 ? static_cast<float>(step) / static_cast<float>(length) : 1};
+  if (exchange_) exchange_->join_pieces(pass);
+  program_->forward(std::span(batch.inputs).subspan(first * batch.shape.size(), size * batch.shape.size()), pass);
+  const Index seen = (step - 1) * network_.recipe.batch() + (index + 1) * share_.pass_size;
+  const double cost = compute_losses(std::span(batch.truths).subspan(first, size), seen, random);
+  exchange_&& index + 1 == share_.passes.end ? exchange_->last_backward() : program_->backward();
+  return share_.idle ? 0 : cost;
+}
+
+double Learner::compute_losses(std::span<const Truth> truths, Index seen, const Random& random) {
+  const int size = request_.batch;
 
   const Index heads = std::ssize(sized_.heads);
   std::vector<Cost> costs(size * heads);
@@ -119,15 +136,14 @@ double Learner::run_pass(const Batch& batch, Index step, int index) {
     const Index count = sized_.graph[head.reads].shape.size();
     const std::span delta = program_->seed(which).subspan(row * count, count);
     costs[task] = compute_loss(sized_, head, program_->output(which).subspan(row * count, count), truths[row], delta,
-                               {seen, random.fork(~task)});
+                               {seen, random.fork(~(share_.rows.begin * heads + task))});
   });
   for (int which = 0; which < heads; ++which) {
     const Head& head = sized_.heads[which];
     if (head.as<ContrastiveHead>() != nullptr)
       costs[which] = contrastive_loss(sized_, head, program_->output(which), truths, program_->seed(which));
-    if (request_.learning[head.layer] != Learning::full) std::ranges::fill(program_->seed(which), 0.0f);
+    if (share_.idle || request_.learning[head.layer] != Learning::full) std::ranges::fill(program_->seed(which), 0.0f);
   }
-  program_->backward();
 
   double total = 0;
   for (Index which = 0; which < heads; ++which) {
@@ -138,7 +154,8 @@ double Learner::run_pass(const Batch& batch, Index step, int index) {
   return total / static_cast<double>(heads);
 }
 
-float Learner::rolling_share(Index passes_done) const {
+float Learner::rolling_share(Index step, Index pass) const {
+  const Index passes_done = (step - 1 - state_.start_step) * share_.pass_count + pass;
   // Darknet's variances start at 0 and take hundreds of passes to forget it, which ruins a short run.
   constexpr float kWarmPasses = 5;
   const float usual = Pass().rolling_share;
@@ -153,6 +170,7 @@ void Learner::apply(Index step, float rate) {
     averaging_ = true;
   }
   program_->update(update);
+  if (exchange_) exchange_->forget_leftovers(update);
   if (averaging_ && average_replaces_weights(network_.recipe) && step >= averaging_steps(network_.recipe).end) {
     program_->write(Slot::parameters, averaged_parameters());
     averaging_ = false;

@@ -3,6 +3,7 @@
 #include "data/loader.hpp"
 #include "formats/cfg_syntax.hpp"
 #include "train/checkpoint.hpp"
+#include "train/exchange.hpp"
 
 namespace darkling {
 
@@ -14,10 +15,13 @@ int choose_pass_size(Backend& backend, const CfgFile& cfg, const Network& networ
 class Learner {
  public:
   /// `state` is read at every step.
-  Learner(Backend& backend, const CfgFile& cfg, const Network& network, const RunState& state,
+  Learner(Backend& backend, Communicator& team, const CfgFile& cfg, const Network& network, const RunState& state,
           const std::array<std::vector<float>, kSlotCount>& slots);
 
-  /// Takes the step after RunState::step. If anything in it is not finite, nothing changes and the loss is NaN.
+  const WorkShare& share() const { return share_; }
+
+  /// Takes the step after RunState::step, on this rank's share of a batch. If anything in it is not finite, nothing
+  /// changes and the loss is NaN.
   StepRecord step(const Batch& batch);
 
   std::vector<float> parameters() const { return program_->read(Slot::parameters); }
@@ -28,17 +32,21 @@ class Learner {
  private:
   Request request_at(Index step) const;
   void prepare(Shape input, Index step);
-  double run_pass(const Batch& batch, Index step, int index);
-  float rolling_share(Index passes_done) const;
+  double run_pass(const Batch& batch, Index step, Index index);
+  /// Sets the seeds, and returns the cost.
+  double compute_losses(std::span<const Truth> truths, Index seen, const Random& random);
+  float rolling_share(Index step, Index pass) const;
   void apply(Index step, float rate);
 
   Backend& backend_;
   const CfgFile& cfg_;
   const Network& network_;
   const RunState& state_;
+  WorkShare share_;
   Network sized_;  // For the current input size, and unrolled.
   Request request_;
   std::unique_ptr<TrainingProgram> program_;
+  std::optional<Exchange> exchange_;  // With other ranks, if there are any.
   bool averaging_;
 };
 

@@ -4,6 +4,7 @@
 #include "data/sampler.hpp"
 #include "formats/cfg.hpp"
 #include "formats/weights.hpp"
+#include "train/agreement.hpp"
 #include "train/learner.hpp"
 #include "train/losses.hpp"
 #include "train/templates.hpp"
@@ -14,7 +15,7 @@ namespace {
 Index cache_budget(const TrainOptions& options) { return options.cache_bytes.value_or(available_memory() / 4); }
 
 void open_network(const TrainOptions& options, Project& project, Findings& findings) {
-  if (!findings.attempt([&] { project.cfg = read_cfg(options.cfg, findings.warner()); })) return;
+  if (!project.cfg && !findings.attempt([&] { project.cfg = read_cfg(options.cfg, findings.warner()); })) return;
   if (options.size) project.cfg = with_size(*project.cfg, options.size->width, options.size->height);
   project.network = try_build_network(*project.cfg, findings.faults, findings.warner());
   if (!project.network || options.data.empty()) return;
@@ -34,7 +35,8 @@ void warn_of_rare_classes(const Dataset& dataset, Findings& findings) {
   }
 }
 
-void open_data(const TrainOptions& options, ThreadPool& threads, Project& project, Findings& findings) {
+void open_data(const TrainOptions& options, ThreadPool& threads, Communicator& team, Project& project,
+               Findings& findings) {
   DataHints hints = {.names = options.names};
   int channels = 3;
   if (project.network) {
@@ -44,12 +46,15 @@ void open_data(const TrainOptions& options, ThreadPool& threads, Project& projec
   }
   const std::size_t earlier_faults = findings.faults.size();
   Dataset dataset = open_dataset(options.data, hints, findings);
+  require_same_data(team, dataset);
   project.data_fingerprint = dataset.fingerprint();
   project.cache = std::make_unique<PictureCache>(channels, cache_budget(options));
-  inspect_pictures(dataset, *project.cache, threads, findings);
+  inspect_pictures(dataset, *project.cache, threads, team, findings);
 
   // Arrays in a fixed order are an exact script, of which nothing may be left out.
-  if (dataset.validation.size() == 0 && (options.shuffle || dataset.form != Dataset::Form::arrays)) {
+  if (!options.validate) {
+    dataset.validation = {};
+  } else if (dataset.validation.size() == 0 && (options.shuffle || dataset.form != Dataset::Form::arrays)) {
     dataset.hold_out(project.network && project.network->is_recurrent());
     project.notes.push_back(dataset.validation.size() > 0
                                 ? fmt::format("{}: has no validation set, so {} samples are held out as one",
@@ -83,23 +88,26 @@ void fill_in_template(const TrainOptions& options, Project& project) {
 
 }  // namespace
 
-Project inspect_project(const TrainOptions& options, ThreadPool& threads, Findings& findings) {
-  Project project;
+Project inspect_project(const TrainOptions& options, ThreadPool& threads, Communicator& team, Findings& findings,
+                        const std::optional<CfgFile>& cfg) {
+  Project project = {cfg};
   if (!options.cfg.empty()) open_network(options, project, findings);
   if (project.network && !options.weights.empty()) findings.attempt([&] { open_weights(options, project); });
-  if (!options.data.empty()) findings.attempt([&] { open_data(options, threads, project, findings); });
+  if (!options.data.empty()) findings.attempt([&] { open_data(options, threads, team, project, findings); });
   return project;
 }
 
-Project open_project(const TrainOptions& options, ThreadPool& threads) {
+Project open_project(const TrainOptions& options, ThreadPool& threads, Communicator& team,
+                     const std::optional<CfgFile>& cfg) {
   if (options.data.empty()) fail("no data was given; expected a folder of pictures, a .data file or a data.yaml");
   if (!options.cfg.empty() && !options.template_name.empty())
     fail("both a cfg and a template were given; give one of them");
   Findings findings;
-  Project project = inspect_project(options, threads, findings);
+  Project project = inspect_project(options, threads, team, findings, cfg);
   findings.raise(options.on_message);
   if (project.dataset->training.size() == 0) fail("{}: has nothing to train on; expected a training set", options.data);
   if (options.cfg.empty()) fill_in_template(options, project);
+  require_same_cfg(team, *project.cfg);
   for (const std::string& note : project.notes) tell(options.on_message, "{}", note);
   return project;
 }

@@ -23,10 +23,13 @@ struct Project {
 };
 
 /// Goes as far as it can, and records every fault on the way.
-Project inspect_project(const TrainOptions& options, ThreadPool& threads, Findings& findings);
+Project inspect_project(const TrainOptions& options, ThreadPool& threads, Communicator& team, Findings& findings,
+                        const std::optional<CfgFile>& cfg = {});
 
 /// Throws the faults, and fills in a template if there is no cfg. The result is whole.
-Project open_project(const TrainOptions& options, ThreadPool& threads);
+/// `cfg` stands in for the file that the options name.
+Project open_project(const TrainOptions& options, ThreadPool& threads, Communicator& team,
+                     const std::optional<CfgFile>& cfg = {});
 
 std::vector<ClassCount> count_classes(const Dataset& dataset);
 

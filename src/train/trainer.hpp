@@ -1,11 +1,12 @@
 #pragma once
 
+#include "base/communicator.hpp"
 #include "darkling/train.hpp"
 #include "plan/backend.hpp"
 
 namespace darkling {
 
 /// Starts or resumes a run, and takes it to its end.
-TrainResult run_training(Backend& backend, TrainOptions options);
+TrainResult run_training(Backend& backend, Communicator& team, TrainOptions options);
 
 }  // namespace darkling

@@ -30,6 +30,12 @@ struct CentredBox {
                       std::clamp(right(), low_x, high_x), std::clamp(bottom(), low_y, high_y));
   }
 
+  Box unclipped_in_pixels(Size picture) const {
+    const auto across = static_cast<float>(picture.width);
+    const auto down = static_cast<float>(picture.height);
+    return {left() * across, top() * down, width * across, height * down};
+  }
+
   /// Clipped to the picture.
   Box in_pixels(Size picture) const {
     const auto pixels = [](float fraction, int side) {

@@ -20,7 +20,6 @@ Decoded decode_tiff(std::string_view bytes);
 Decoded decode_bmp(std::string_view bytes);
 Decoded decode_pnm(std::string_view bytes);
 
-std::string encode_jpeg(const Image& image, int quality);
 std::string encode_png(const Image& image);
 
 /// Recognises the format by content. The result is upright and has `channels` channels.

@@ -9,14 +9,42 @@
 namespace darkling {
 namespace {
 
-constexpr float kLeastTreeConfidence = 0.5f;
-
 /// As in Darknet, the margin is not rounded here although it was when the picture was pasted.
 CentredBox remove_margins(CentredBox box, Size fitted, Shape input) {
   const float x_share = static_cast<float>(fitted.width) / static_cast<float>(input.width);
   const float y_share = static_cast<float>(fitted.height) / static_cast<float>(input.height);
   return {(box.x - (1 - x_share) / 2) / x_share, (box.y - (1 - y_share) / 2) / y_share, box.width / x_share,
           box.height / y_share};
+}
+
+/// Calls visit(box, objectness, scores) for each place that passes the threshold. Scores that do not pass are 0.
+void for_each_candidate(const Network& network, const auto& tensor_of, Size picture, const Decoding& decoding,
+                        const auto& visit) {
+  const Shape input = network.graph.input_shape();
+  const Size fitted = fitted_size(picture, {input.width, input.height}, decoding.fitting);
+  for (int i = 0; const Head* head : network.detection_heads()) {
+    const Shape grid = network.graph[head->reads].shape;
+    const HeadOutputs outputs(*head, grid, input, tensor_of(i++, grid));
+    std::vector<float> scores(outputs.classes());
+    const auto* region = head->as<RegionHead>();
+    // YOLOv1's class scores are not bounded by 1.
+    float least = head->as<GridHead>() != nullptr ? 0 : decoding.threshold;
+    if (region != nullptr && region->class_fix < 0) least = std::max(least, 0.5f);
+    outputs.for_each_place([&](Place place) {
+      const float objectness = outputs.confidence(place);
+      if (!(objectness > least)) return;
+      const CentredBox box = remove_margins(outputs.box(place), fitted, input);
+      if (!std::isfinite(box.x + box.y + box.area())) return;
+      outputs.class_scores(place, scores);
+      if (region != nullptr && region->tree) {
+        const int chosen = region->tree->descend(scores, decoding.tree_threshold);
+        std::ranges::fill(scores, 0.0f);
+        scores[chosen] = 1;
+      }
+      for (float& score : scores) score = objectness * score > decoding.threshold ? objectness * score : 0;
+      visit(box, objectness, scores);
+    });
+  }
 }
 
 }  // namespace
@@ -32,33 +60,31 @@ Fitting default_fitting(const Network& network) {
 
 std::vector<ScoredBox> decode_boxes(const Network& network, const Program& program, int sample, Size picture,
                                     const Decoding& decoding) {
-  const Shape input = network.graph.input_shape();
-  const Size fitted = fitted_size(picture, {input.width, input.height}, decoding.fitting);
-  const std::vector<const Head*> heads = network.detection_heads();
   std::vector<ScoredBox> boxes;
-  for (int i = 0; i < std::ssize(heads); ++i) {
-    const Shape grid = network.graph[heads[i]->reads].shape;
-    const HeadOutputs outputs(*heads[i], grid, input, program.output(i).data() + sample * grid.size());
-    std::vector<float> scores(outputs.classes());
-    const auto* region = heads[i]->as<RegionHead>();
-    // YOLOv1's class scores are not bounded by 1.
-    float least = heads[i]->as<GridHead>() != nullptr ? 0 : decoding.threshold;
-    if (region != nullptr && region->class_fix < 0) least = std::max(least, 0.5f);
-    outputs.for_each_place([&](Place place) {
-      const float objectness = outputs.confidence(place);
-      if (!(objectness > least)) return;
-      const CentredBox box = remove_margins(outputs.box(place), fitted, input);
-      if (!std::isfinite(box.x + box.y + box.area())) return;
-      outputs.class_scores(place, scores);
-      if (region != nullptr && region->tree)
-        return boxes.push_back({region->tree->descend(scores, kLeastTreeConfidence), box, objectness});
-      for (int k = 0; k < outputs.classes(); ++k) {
-        if (objectness * scores[k] > decoding.threshold) boxes.push_back({k, box, objectness * scores[k]});
-      }
-    });
-  }
-  const auto* last = heads.back()->as<YoloHead>();
+  const auto tensor_of = [&](int head, Shape shape) { return program.output(head).data() + sample * shape.size(); };
+  for_each_candidate(network, tensor_of, picture, decoding,
+                     [&](const CentredBox& box, float /*objectness*/, const std::vector<float>& scores) {
+                       for (int k = 0; k < std::ssize(scores); ++k) {
+                         if (scores[k] > 0) boxes.push_back({k, box, scores[k]});
+                       }
+                     });
+  const auto* last = network.detection_heads().back()->as<YoloHead>();
   return suppress(std::move(boxes), last != nullptr ? last->suppression : SuppressionRule{}, decoding.overlap);
+}
+
+std::vector<Candidate> find_candidates(const Network& network, const std::vector<std::vector<float>>& tensors,
+                                       Size picture, const Decoding& decoding) {
+  std::vector<Candidate> candidates;
+  const auto tensor_of = [&](int head, Shape shape) {
+    if (head >= std::ssize(tensors) || std::ssize(tensors[head]) != shape.size())
+      fail("{}: did not make this prediction", network.source);
+    return tensors[head].data();
+  };
+  for_each_candidate(network, tensor_of, picture, decoding,
+                     [&](const CentredBox& box, float objectness, const std::vector<float>& scores) {
+                       candidates.push_back({box.unclipped_in_pixels(picture), objectness, scores});
+                     });
+  return candidates;
 }
 
 std::vector<float> class_probabilities(const Network& network, std::span<const float> outputs) {

@@ -46,7 +46,7 @@ void draw_box(Image& image, Box box, std::string_view label, Colour colour) {
   fill(image, right - line, top, right, bottom, colour);
   if (label.empty()) return;
 
-  const int height = std::max(12, side / 45);
+  const int height = std::clamp(side / 45, 12, 1000);
   const int width = text_width(label, height) + 4 * line;
   const int x = std::max(0, std::min(left, image.width - width));
   const int y = top >= height ? top - height : top;
@@ -59,7 +59,9 @@ Image draw_detections(const Image& image, std::span<const Detection> detections)
   Image result = with_channels(image, 3);
   // The best comes first, and is drawn last.
   for (auto found = detections.rbegin(); found != detections.rend(); ++found) {
-    draw_box(result, found->box, fmt::format("{} {:.2f}", found->label, found->score), class_colour(found->class_id));
+    const std::string track = found->track_id != 0 ? fmt::format(" #{}", found->track_id) : "";
+    draw_box(result, found->box, fmt::format("{}{} {:.2f}", found->label, track, found->score),
+             class_colour(found->class_id));
   }
   return result;
 }

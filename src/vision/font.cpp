@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/error.hpp"
 #include "vision/pixels.hpp"
 
 // The font is part of the library, so that labels look the same wherever it is shipped.
@@ -84,6 +85,11 @@ int text_width(std::string_view text, int height) {
 }
 
 void draw_text(Image& image, std::string_view text, int left, int top, int height, Colour colour) {
+  constexpr int kTallestLine = 10'000;
+  require_valid(image);
+  if (image.channels != 3 || height < 1 || height > kTallestLine)
+    fail("text needs a picture of 3 channels and a height from 1 to {}, not {} and {}", kTallestLine, image.channels,
+         height);
   const Typeface typeface(height);
   typeface.lay_out(text, [&](int character, int x) { typeface.draw(image, character, left + x, top, colour); });
 }

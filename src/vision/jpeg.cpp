@@ -89,6 +89,7 @@ Decoded decode_jpeg(std::string_view bytes) {
 }
 
 std::string encode_jpeg(const Image& image, int quality) {
+  require_valid(image);
   struct Output {
     unsigned char* bytes = nullptr;
     unsigned long size = 0;

@@ -1,7 +1,7 @@
 // The CPU device against the reference, on every instruction set that this machine has.
 #include "devices/cpu/cpu.hpp"
 
-#include "devices/op_cases.hpp"
+#include "devices/expectations.hpp"
 #include "devices/reference/reference.hpp"
 
 namespace darkling::test {

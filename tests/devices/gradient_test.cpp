@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "devices/op_cases.hpp"
+#include "devices/expectations.hpp"
 
 namespace darkling::test {
 namespace {

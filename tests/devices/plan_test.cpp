@@ -1,6 +1,6 @@
 #include "plan/plan.hpp"
 
-#include "devices/random_graphs.hpp"
+#include "devices/expectations.hpp"
 
 namespace darkling::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "devices/cpu/cpu.hpp"
-#include "devices/op_cases.hpp"
+#include "devices/expectations.hpp"
 #include "formats/weights.hpp"
 #include "plan/sequence.hpp"
 #include "support/support.hpp"

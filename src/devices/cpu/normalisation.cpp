@@ -11,6 +11,7 @@ Normalisation::Normalisation(const Kernels& kernels, const Parameters& parameter
       mean_(channels),
       gain_(channels),
       inverse_deviation_(channels),
+      pairs_(2 * channels),
       constant_pull_(channels),
       linear_pull_(channels) {}
 
@@ -20,7 +21,7 @@ void Normalisation::set_statistics(int channel, double mean, double variance) {
   gain_.data()[channel] = static_cast<float>(parameters_.scale[channel] * inverse_deviation_[channel]);
 }
 
-void Normalisation::measure(Workspace& workspace, const View& in, float rolling_share) {
+void Normalisation::measure(Workspace& workspace, const View& in, const Pass& pass) {
   // Summing distances from a typical value keeps a large mean from swamping a small variance.
   std::copy_n(in.at(0, in.height / 2, in.width / 2), channels_, mean_.data());
   totals_.compute(workspace, [&](Extent extent, Index first, ChannelSums sums) {
@@ -29,10 +30,14 @@ void Normalisation::measure(Workspace& workspace, const View& in, float rolling_
   const auto count = static_cast<double>(in.pixel_count());
   for (int c = 0; c < channels_; ++c) {
     const double offset = totals_.first[c] / count;
-    const double mean = mean_.data()[c] + offset;
-    const double variance = std::max(totals_.second[c] / count - square(offset), 0.0);
-    set_statistics(c, mean, variance);
-    BatchNorm::roll(parameters_.mean[c], parameters_.variance[c], mean, variance, in.pixel_count(), rolling_share);
+    pairs_[2 * c] = mean_.data()[c] + offset;
+    pairs_[2 * c + 1] = std::max(totals_.second[c] / count - square(offset), 0.0);
+  }
+  pass.pool_moments(pairs_);
+  for (int c = 0; c < channels_; ++c) {
+    set_statistics(c, pairs_[2 * c], pairs_[2 * c + 1]);
+    BatchNorm::roll(parameters_.mean[c], parameters_.variance[c], pairs_[2 * c], pairs_[2 * c + 1],
+                    pass.whole_count(in.pixel_count()), pass.rolling_share);
   }
 }
 
@@ -46,7 +51,7 @@ void Normalisation::forward(Workspace& workspace, const View& in, const View& ou
   });
 }
 
-void Normalisation::backward(Workspace& workspace, const View& in, const View& delta, bool accumulate,
+void Normalisation::backward(Workspace& workspace, const Pass& pass, const View& in, const View& delta, bool accumulate,
                              const View& in_delta) {
   totals_.compute(workspace, [&](Extent extent, Index first, ChannelSums sums) {
     workspace.kernels().sum_deltas(extent, map(), in.pixels(first), delta.pixels(first), sums);
@@ -56,9 +61,14 @@ void Normalisation::backward(Workspace& workspace, const View& in, const View& d
     const double scale_delta = totals_.second[c] * inverse_deviation_[c];
     parameters_.shift_deltas[c] += static_cast<float>(totals_.first[c]);
     parameters_.scale_deltas[c] += static_cast<float>(scale_delta);
+    pairs_[2 * c] = totals_.first[c] / count;
+    pairs_[2 * c + 1] = scale_delta / count;
+  }
+  pass.pool_means(pairs_);
+  for (int c = 0; c < channels_; ++c) {
     // What each value does to the others through the mean, and through the variance.
-    constant_pull_.data()[c] = static_cast<float>(-gain_.data()[c] * totals_.first[c] / count);
-    linear_pull_.data()[c] = static_cast<float>(-gain_.data()[c] * scale_delta * inverse_deviation_[c] / count);
+    constant_pull_.data()[c] = static_cast<float>(-gain_.data()[c] * pairs_[2 * c]);
+    linear_pull_.data()[c] = static_cast<float>(-gain_.data()[c] * pairs_[2 * c + 1] * inverse_deviation_[c]);
   }
   if (!in_delta) return;
   for_each_run(workspace, in, {delta, in_delta}, [&](Extent extent, Index first) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "devices/cpu/channel_sums.hpp"
+#include "plan/backend.hpp"
 
 namespace darkling::cpu {
 
@@ -22,13 +23,14 @@ class Normalisation {
   ScratchSize scratch() const { return totals_.scratch(); }
 
   /// Before forward(): takes the statistics from this pass, and moves the stored ones towards them.
-  void measure(Workspace& workspace, const View& in, float rolling_share);
+  void measure(Workspace& workspace, const View& in, const Pass& pass);
   /// Or else takes the stored statistics.
   void use_stored_statistics();
 
   void forward(Workspace& workspace, const View& in, const View& out) const;
   /// `in_delta` may be absent.
-  void backward(Workspace& workspace, const View& in, const View& delta, bool accumulate, const View& in_delta);
+  void backward(Workspace& workspace, const Pass& pass, const View& in, const View& delta, bool accumulate,
+                const View& in_delta);
 
  private:
   void set_statistics(int channel, double mean, double variance);
@@ -41,6 +43,7 @@ class Normalisation {
   FloatBuffer mean_;
   FloatBuffer gain_;
   std::vector<double> inverse_deviation_;
+  std::vector<double> pairs_;  // Two means for each channel, which ranks may pool.
   FloatBuffer constant_pull_;
   FloatBuffer linear_pull_;
 };

@@ -15,8 +15,7 @@ float* ParameterStore::Entry::allocated(Slot slot) {
   return data(slot);
 }
 
-ParameterStore::ParameterStore(Processor& processor, const Graph& graph)
-    : processor_(processor), count_(graph.parameter_count()) {
+ParameterStore::ParameterStore(Processor& processor, const Graph& graph) : processor_(processor) {
   for (const ParameterTensor& tensor : graph.parameters()) entries_.push_back({.tensor = tensor});
   for (ValueId value = 0; value < graph.size(); ++value) {
     if (const auto* op = graph[value].as<Convolution>()) {
@@ -28,26 +27,25 @@ ParameterStore::ParameterStore(Processor& processor, const Graph& graph)
   }
 }
 
-std::vector<float> ParameterStore::read(Slot slot) const {
-  std::vector<float> all(count_);
-  for (const Entry& entry : entries_) {
-    if (entry.data(slot) == nullptr) continue;
-    const std::span values = entry.tensor.in(std::span(all));
-    if (entry.layout) {
+void ParameterStore::fetch(Slot slot, Range tensors, std::span<float> all) const {
+  for (const Entry& entry : std::span(entries_).subspan(tensors.begin, tensors.size())) {
+    const std::span values = entry.tensor.in(all);
+    if (entry.data(slot) == nullptr) {
+      std::ranges::fill(values, 0.0f);
+    } else if (entry.layout) {
       unpack_filters(*entry.layout, entry.data(slot), values, processor_.threads);
     } else {
       std::copy_n(entry.data(slot), values.size(), values.begin());
     }
   }
-  return all;
 }
 
-void ParameterStore::write(Slot slot, std::span<const float> values) {
-  for (Entry& entry : entries_) {
+void ParameterStore::store(Slot slot, Range tensors, std::span<const float> all) {
+  for (Entry& entry : std::span(entries_).subspan(tensors.begin, tensors.size())) {
     if (entry.layout) {
-      pack_filters(*entry.layout, entry.tensor.in(values), {}, entry.allocated(slot), processor_.threads);
+      pack_filters(*entry.layout, entry.tensor.in(all), {}, entry.allocated(slot), processor_.threads);
     } else {
-      std::ranges::copy(entry.tensor.in(values), entry.allocated(slot));
+      std::ranges::copy(entry.tensor.in(all), entry.allocated(slot));
     }
   }
   if (slot == Slot::parameters) settle_statistics();

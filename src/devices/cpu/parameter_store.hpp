@@ -16,10 +16,9 @@ class ParameterStore {
   const SharedFilters& values(ParameterId id) const { return entries_[id].slots[static_cast<int>(Slot::parameters)]; }
   float* deltas(ParameterId id) const { return entries_[id].data(Slot::deltas); }
 
-  std::vector<float> read(Slot slot) const;
-  void write(Slot slot, std::span<const float> values);
-
   // As in TrainingProgram.
+  void fetch(Slot slot, Range tensors, std::span<float> all) const;
+  void store(Slot slot, Range tensors, std::span<const float> all);
   bool is_finite() const;
   void update(const Update& update);
   void discard();
@@ -39,7 +38,7 @@ class ParameterStore {
   void settle_statistics();
 
   Processor& processor_;
-  Index count_;
+
   std::vector<Entry> entries_;
 };
 

@@ -20,7 +20,7 @@ ScratchSize scratch_for(const std::vector<Stage>& stages) {
   return size;
 }
 
-void run_stages(const std::vector<Stage>& stages, Frame& frame, std::vector<StepTime>* times) {
+void run_stages(std::span<const Stage> stages, Frame& frame, std::vector<StepTime>* times) {
   const FlushDenormals flush;
   for (const Stage& stage : stages) {
     const Stopwatch stopwatch;

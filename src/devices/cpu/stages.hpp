@@ -45,7 +45,7 @@ struct Stage {
 };
 
 ScratchSize scratch_for(const std::vector<Stage>& stages);
-void run_stages(const std::vector<Stage>& stages, Frame& frame, std::vector<StepTime>* times);
+void run_stages(std::span<const Stage> stages, Frame& frame, std::vector<StepTime>* times);
 
 /// The floats that this device gives a buffer.
 Index buffer_size(const Buffer& buffer);

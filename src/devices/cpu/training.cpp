@@ -15,6 +15,7 @@ struct TrainingStages {
   std::vector<Stage> refresh;  // Derives the other forms of the weights, once after each update.
   std::vector<Stage> forward;
   std::vector<Stage> backward;
+  std::map<std::size_t, ParameterId> settled;  // BackwardStep::settled, by the count of stages run.
 };
 
 class TrainingCompiler {
@@ -29,7 +30,10 @@ class TrainingCompiler {
     for (int i = 0; i < std::ssize(plan.seeds); ++i) {
       if (plan.seeds[i].write != Write::skip) stages_.backward.push_back(seed_stage(i, prepare(plan.seeds[i])));
     }
-    for (const BackwardStep& step : plan.backward) add_backward(step);
+    for (const BackwardStep& step : plan.backward) {
+      add_backward(step);
+      stages_.settled[stages_.backward.size()] = step.settled;
+    }
     return std::move(stages_);
   }
 
@@ -173,7 +177,7 @@ class TrainingCompiler {
            if (frozen) {
              norm->use_stored_statistics();
            } else {
-             norm->measure(frame, frame[in], frame.pass.rolling_share);
+             norm->measure(frame, frame[in], frame.pass);
            }
            norm->forward(frame, frame[in], frame[out]);
          }});
@@ -183,8 +187,8 @@ class TrainingCompiler {
     const auto norm = norms_.at(step.result());
     stages_.backward.push_back({"batch norm backward", node_of(step).layer, 0, norm->scratch(),
                                 [norm, deltas, in = compilation_.input(node_of(step))](Frame& frame) {
-                                  norm->backward(frame, frame[in], frame[deltas.out], deltas.in[0].accumulate,
-                                                 frame[deltas.in[0].tensor]);
+                                  norm->backward(frame, frame.pass, frame[in], frame[deltas.out],
+                                                 deltas.in[0].accumulate, frame[deltas.in[0].tensor]);
                                 }});
   }
 
@@ -198,7 +202,7 @@ class TrainingCompiler {
 class Training final : public TrainingProgram {
  public:
   Training(Processor& processor, const Graph& graph, std::span<const float> parameters, const Request& request)
-      : processor_(processor), store_(processor, graph) {
+      : TrainingProgram(graph), processor_(processor), store_(processor, graph) {
     write(Slot::parameters, parameters);
     recompile(graph, request);
   }
@@ -225,7 +229,14 @@ class Training final : public TrainingProgram {
 
   std::span<const float> output(int index) const override { return frame_->outputs[index]; }
   std::span<float> seed(int index) override { return frame_->seeds[index]; }
-  void backward() override { run_stages(stages_.backward, *frame_, times()); }
+  void backward() override {
+    std::size_t done = 0;
+    for (const auto& [end, first] : stages_.settled) {
+      run_stages(std::span(stages_.backward).subspan(done, end - done), *frame_, times());
+      done = end;
+      report_settled(first);
+    }
+  }
 
   bool is_finite() const override { return store_.is_finite(); }
   void discard() override { store_.discard(); }
@@ -235,10 +246,10 @@ class Training final : public TrainingProgram {
     stale_ = true;
   }
 
-  std::vector<float> read(Slot slot) const override { return store_.read(slot); }
+  void fetch(Slot slot, Range tensors, std::span<float> all) const override { store_.fetch(slot, tensors, all); }
 
-  void write(Slot slot, std::span<const float> values) override {
-    store_.write(slot, values);
+  void store(Slot slot, Range tensors, std::span<const float> all) override {
+    store_.store(slot, tensors, all);
     stale_ = true;
   }
 

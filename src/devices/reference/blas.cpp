@@ -2,6 +2,7 @@
 
 #include "base/float_buffer.hpp"
 #include "base/machine.hpp"
+#include "base/random.hpp"
 
 namespace darkling::reference {
 namespace {
@@ -107,6 +108,11 @@ void HostBlas::copy(Index n, Strided x, Strided y) {
 
 float HostBlas::dot(Index n, Strided x, Strided y) {
   return reference::dot(n, address(x), x.stride, address(y), y.stride);
+}
+
+void HostBlas::fill_uniform(Index n, float low, float high, std::uint64_t seed, Strided x) {
+  Random random(seed);
+  for (Index i = 0; i < n; ++i) address(x)[i * x.stride] = std::min(random.uniform(low, high), high);
 }
 
 void HostBlas::im2col(const Unfolding& unfolding, Strided images, Strided columns) {

@@ -19,6 +19,7 @@ class HostBlas : public BlasBackend {
   void scal(Index n, float alpha, Strided x) override;
   void copy(Index n, Strided x, Strided y) override;
   float dot(Index n, Strided x, Strided y) override;
+  void fill_uniform(Index n, float low, float high, std::uint64_t seed, Strided x) override;
   void im2col(const Unfolding& unfolding, Strided images, Strided columns) override;
   void col2im(const Unfolding& unfolding, Strided columns, Strided images) override;
 

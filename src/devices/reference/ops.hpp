@@ -49,9 +49,10 @@ struct Call {
   bool training = false;
   bool frozen = false;
   std::uint32_t seed = 0;
-  float rolling_share = 0;
+
   float progress = 1;
   std::span<const float> given = {};  // The program's input.
+  const Pass* pass = nullptr;         // Batch norm needs it in training.
 
   float* parameter(ParameterId id) const { return tensors[id].in(parameters).data(); }
   float* parameter_delta(ParameterId id) const { return tensors[id].in(parameter_deltas).data(); }

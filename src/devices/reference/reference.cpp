@@ -74,7 +74,8 @@ class Inference final : public InferenceProgram {
 
 class Training final : public TrainingProgram {
  public:
-  Training(const Graph& graph, std::span<const float> parameters, const Request& request) : graph_(graph) {
+  Training(const Graph& graph, std::span<const float> parameters, const Request& request)
+      : TrainingProgram(graph), graph_(graph) {
     for (std::vector<float>& slot : slots_) slot.resize(parameters.size());
     write(Slot::parameters, parameters);
     recompile(graph, request);
@@ -136,16 +137,21 @@ class Training final : public TrainingProgram {
     at(Slot::parameters) = settled_;
   }
 
-  std::vector<float> read(Slot slot) const override { return at(slot); }
+  void fetch(Slot slot, Range tensors, std::span<float> all) const override { copy_tensors(tensors, at(slot), all); }
 
-  void write(Slot slot, std::span<const float> values) override {
-    std::ranges::copy(values, at(slot).begin());
+  void store(Slot slot, Range tensors, std::span<const float> all) override {
+    copy_tensors(tensors, all, at(slot));
     if (slot == Slot::parameters) settled_ = at(slot);
   }
 
  private:
   std::vector<float>& at(Slot slot) { return slots_[static_cast<int>(slot)]; }
   const std::vector<float>& at(Slot slot) const { return slots_[static_cast<int>(slot)]; }
+
+  void copy_tensors(Range tensors, std::span<const float> from, std::span<float> to) const {
+    for (const ParameterTensor& tensor : std::span(graph_.parameters()).subspan(tensors.begin, tensors.size()))
+      std::ranges::copy(tensor.in(from), tensor.in(to).begin());
+  }
 
   Call call_for(ValueId value, std::span<const float> input = {}) {
     const Node& node = graph_[value];
@@ -159,9 +165,9 @@ class Training final : public TrainingProgram {
             .training = true,
             .frozen = request_.learning_of(node) == Learning::frozen,
             .seed = pass_.seed_of(value),
-            .rolling_share = pass_.rolling_share,
             .progress = pass_.progress,
-            .given = input};
+            .given = input,
+            .pass = &pass_};
   }
 
   Graph graph_;

@@ -32,17 +32,20 @@ std::vector<float> weights_in_use(const Convolution& op, const Call& call) {
   return op.binary ? op.binarised(stored) : std::vector(stored.begin(), stored.end());
 }
 
-struct Moments {
-  double mean = 0;
-  double variance = 0;
-};
-
-Moments moments_of(const Planes& in, int channel) {
+/// The mean and the variance of each channel in turn, over the whole pass.
+std::vector<double> moments_of(const Call& call) {
+  const Planes& in = call.in[0];
   const auto count = static_cast<double>(in.batch * in.shape.area());
-  Moments moments;
-  for_each_in_channel(in, channel, [&](Index i) { moments.mean += in.data[i] / count; });
-  for_each_in_channel(in, channel, [&](Index i) { moments.variance += square(in.data[i] - moments.mean) / count; });
-  return moments;
+  std::vector<double> pairs;
+  for (int c = 0; c < in.shape.channels; ++c) {
+    double mean = 0;
+    double variance = 0;
+    for_each_in_channel(in, c, [&](Index i) { mean += in.data[i] / count; });
+    for_each_in_channel(in, c, [&](Index i) { variance += square(in.data[i] - mean) / count; });
+    pairs.insert(pairs.end(), {mean, variance});
+  }
+  call.pass->pool_moments(pairs);
+  return pairs;
 }
 
 }  // namespace
@@ -97,18 +100,19 @@ void backward(const Convolution& op, const Call& call) {
 
 void forward(const BatchNorm& op, const Call& call) {
   const Planes& in = call.in[0];
+  const bool measures = call.training && !call.frozen;
+  const std::vector<double> moments = measures ? moments_of(call) : std::vector<double>();
   for (int c = 0; c < in.shape.channels; ++c) {
     float& stored_mean = call.parameter(op.mean)[c];
     float& stored_variance = call.parameter(op.variance)[c];
-    Moments moments = {stored_mean, stored_variance};
-    if (call.training && !call.frozen) {
-      moments = moments_of(in, c);
-      BatchNorm::roll(stored_mean, stored_variance, moments.mean, moments.variance, in.batch * in.shape.area(),
-                      call.rolling_share);
-    }
-    const double gain = call.parameter(op.scale)[c] * BatchNorm::inverse_deviation(moments.variance);
+    const double mean = measures ? moments[2 * c] : stored_mean;
+    const double variance = measures ? moments[2 * c + 1] : stored_variance;
+    if (measures)
+      BatchNorm::roll(stored_mean, stored_variance, mean, variance, call.pass->whole_count(in.batch * in.shape.area()),
+                      call.pass->rolling_share);
+    const double gain = call.parameter(op.scale)[c] * BatchNorm::inverse_deviation(variance);
     for_each_in_channel(in, c, [&](Index i) {
-      call.out.data[i] = static_cast<float>(gain * (in.data[i] - moments.mean) + call.parameter(op.shift)[c]);
+      call.out.data[i] = static_cast<float>(gain * (in.data[i] - mean) + call.parameter(op.shift)[c]);
     });
   }
 }
@@ -117,22 +121,27 @@ void backward(const BatchNorm& op, const Call& call) {
   const Planes& in = call.in[0];
   const float* delta = call.out_delta.data;
   const auto count = static_cast<double>(in.batch * in.shape.area());
+  const std::vector<double> moments = moments_of(call);
+  const auto inverse = [&](int c) { return BatchNorm::inverse_deviation(moments[2 * c + 1]); };
+  const auto normalised = [&](int c, Index i) { return (in.data[i] - moments[2 * c]) * inverse(c); };
+  std::vector<double> means;  // Of the deltas of each channel's shift and scale.
   for (int c = 0; c < in.shape.channels; ++c) {
-    const Moments moments = moments_of(in, c);
-    const double inverse = BatchNorm::inverse_deviation(moments.variance);
-    const auto normalised = [&](Index i) { return (in.data[i] - moments.mean) * inverse; };
     double shift_delta = 0;
     double scale_delta = 0;
     for_each_in_channel(in, c, [&](Index i) {
       shift_delta += delta[i];
-      scale_delta += delta[i] * normalised(i);
+      scale_delta += delta[i] * normalised(c, i);
     });
     call.parameter_delta(op.shift)[c] += static_cast<float>(shift_delta);
     call.parameter_delta(op.scale)[c] += static_cast<float>(scale_delta);
-    const double gain = call.parameter(op.scale)[c] * inverse;
+    means.insert(means.end(), {shift_delta / count, scale_delta / count});
+  }
+  call.pass->pool_means(means);
+  for (int c = 0; c < in.shape.channels; ++c) {
+    const double gain = call.parameter(op.scale)[c] * inverse(c);
     for_each_in_channel(in, c, [&](Index i) {
       call.in_delta[0].data[i] +=
-          static_cast<float>(gain * (delta[i] - (shift_delta + normalised(i) * scale_delta) / count));
+          static_cast<float>(gain * (delta[i] - means[2 * c] - normalised(c, i) * means[2 * c + 1]));
     });
   }
 }

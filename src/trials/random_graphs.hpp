@@ -1,13 +1,11 @@
 // Seeded graphs, and what a device makes of them.
 #pragma once
 
-#include <gtest/gtest.h>
-
 #include <vector>
 
 #include "plan/backend.hpp"
 
-namespace darkling::test {
+namespace darkling::trials {
 
 /// Adds ops with random settings. Each takes its input and returns its result.
 class GraphMaker {
@@ -72,7 +70,4 @@ std::vector<float> seed_values(const Problem& problem, int index);
 /// Two passes and an update.
 TrainingResult train_once(Backend& backend, const Problem& problem, int passes = 2);
 
-/// The distance relative to the expected values' length.
-::testing::AssertionResult close(std::span<const float> got, std::span<const float> expected, double tolerance);
-
-}  // namespace darkling::test
+}  // namespace darkling::trials

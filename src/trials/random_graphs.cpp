@@ -1,9 +1,9 @@
-#include "devices/random_graphs.hpp"
+#include "trials/random_graphs.hpp"
 
 #include <array>
 #include <cmath>
 
-namespace darkling::test {
+namespace darkling::trials {
 
 using Role = ParameterTensor::Role;
 
@@ -152,17 +152,4 @@ TrainingResult train_once(Backend& backend, const Problem& problem, int passes) 
   return result;
 }
 
-::testing::AssertionResult close(std::span<const float> got, std::span<const float> expected, double tolerance) {
-  if (got.size() != expected.size())
-    return ::testing::AssertionFailure() << got.size() << " values, not " << expected.size();
-  double error = 0;
-  double length = 0;
-  for (std::size_t i = 0; i < got.size(); ++i) {
-    error += square(double{got[i]} - expected[i]);
-    length += square(double{expected[i]});
-  }
-  if (std::sqrt(error) <= tolerance * std::sqrt(length)) return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure() << "off by " << std::sqrt(error / length) << ", over " << tolerance;
-}
-
-}  // namespace darkling::test
+}  // namespace darkling::trials

@@ -1,21 +1,9 @@
-#include "devices/op_cases.hpp"
+#include "trials/op_cases.hpp"
 
 #include <functional>
 
-#include "devices/reference/reference.hpp"
-
-namespace darkling::test {
+namespace darkling::trials {
 namespace {
-
-/// The deltas are the gradient of Σ output·seed.
-double objective(TrainingProgram& program, const Problem& problem, std::span<const float> parameters) {
-  program.write(Slot::parameters, parameters);
-  program.forward(problem.input, {});
-  const std::vector<float> seed = seed_values(problem, 0);
-  double sum = 0;
-  for (std::size_t i = 0; i < seed.size(); ++i) sum += double{seed[i]} * program.output(0)[i];
-  return sum;
-}
 
 ValueId with_constant(GraphMaker& maker, ValueId in) {
   const Shape shape = maker.shape(in);
@@ -133,31 +121,4 @@ std::map<std::string, Problem> problem_for_each_op(Shape input, int channels) {
   return problems;
 }
 
-void expect_true_gradient(const Problem& problem) {
-  constexpr float kNudge = 1e-3f;
-  const auto backend = reference::make_backend();
-  const std::vector<float> deltas = train_once(*backend, problem, 1).deltas;
-  const auto program = backend->compile_training(problem.graph, problem.parameters, problem.request);
-  std::vector<float> measured(deltas.size());
-  for (std::size_t i = 0; i < measured.size(); ++i) {
-    std::vector<float> nudged = problem.parameters;
-    nudged[i] += kNudge;
-    const double above = objective(*program, problem, nudged);
-    nudged[i] -= 2 * kNudge;
-    measured[i] = static_cast<float>((above - objective(*program, problem, nudged)) / (2 * kNudge));
-  }
-  EXPECT_TRUE(close(deltas, measured, 2e-3));
-}
-
-void expect_like_reference(Backend& backend, const Problem& problem, double tolerance) {
-  const auto oracle = reference::make_backend();
-  EXPECT_TRUE(close(infer(backend, problem), infer(*oracle, problem), tolerance));
-  if (problem.request.seeds.empty()) return;
-  const TrainingResult expected = train_once(*oracle, problem);
-  const TrainingResult got = train_once(backend, problem);
-  EXPECT_TRUE(close(got.outputs, expected.outputs, tolerance));
-  EXPECT_TRUE(close(got.deltas, expected.deltas, tolerance));
-  EXPECT_TRUE(close(got.parameters, expected.parameters, tolerance));
-}
-
-}  // namespace darkling::test
+}  // namespace darkling::trials

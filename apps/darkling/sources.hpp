@@ -1,0 +1,33 @@
+// The pictures that a command is given, and the names of their copies.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "commands.hpp"
+
+namespace darkling::cli {
+
+/// Folders and lists give their pictures. Videos stay as they are.
+std::vector<std::filesystem::path> list_sources(std::span<const std::string> sources);
+
+/// Decodes each picture while the one before is in use. A source that fails is reported, and the others go on.
+/// Returns the exit status.
+int for_each_source(const std::vector<std::filesystem::path>& sources, const Model& model,
+                    const std::function<void(const std::filesystem::path&, const Image&)>& use_picture,
+                    const std::function<void(const std::string&)>& use_video);
+
+/// Names drawn copies so that none replaces an input or another copy.
+class CopyNames {
+ public:
+  CopyNames(std::filesystem::path folder, const std::vector<std::filesystem::path>& sources);
+
+  std::filesystem::path for_source(const std::filesystem::path& source, const std::string& extension);
+
+ private:
+  std::filesystem::path folder_;
+  std::set<std::string> taken_;
+  std::map<std::string, int> copies_;
+};
+
+}  // namespace darkling::cli

@@ -1,0 +1,125 @@
+// FFmpeg's libraries, in the versions of the headers. Loading them takes a tenth of a second, so it waits for a video.
+#pragma once
+
+extern "C" {
+#include <libavcodec/avcodec.h>
+#include <libavdevice/avdevice.h>
+#include <libavformat/avformat.h>
+#include <libswscale/swscale.h>
+}
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/shared_library.hpp"
+#include "media/video.hpp"
+
+namespace darkling::media {
+
+inline SharedLibrary load_ffmpeg(std::string_view name, int version) {
+  return {fmt::format("lib{}.so.{}", name, version),
+          fmt::format("videos need FFmpeg's libraries (lib{}{})", name, version)};
+}
+
+struct Ffmpeg {
+  SharedLibrary util = load_ffmpeg("avutil", LIBAVUTIL_VERSION_MAJOR);
+  DARKLING_IMPORT(util, av_log_set_level);
+  DARKLING_IMPORT(util, av_strerror);
+  DARKLING_IMPORT(util, av_dict_set);
+  DARKLING_IMPORT(util, av_dict_free);
+  DARKLING_IMPORT(util, av_frame_alloc);
+  DARKLING_IMPORT(util, av_frame_free);
+  DARKLING_IMPORT(util, av_frame_get_buffer);
+  DARKLING_IMPORT(util, av_frame_make_writable);
+
+  SharedLibrary codec = load_ffmpeg("avcodec", LIBAVCODEC_VERSION_MAJOR);
+  DARKLING_IMPORT(codec, av_packet_alloc);
+  DARKLING_IMPORT(codec, av_packet_free);
+  DARKLING_IMPORT(codec, av_packet_unref);
+  DARKLING_IMPORT(codec, av_packet_rescale_ts);
+  DARKLING_IMPORT(codec, avcodec_alloc_context3);
+  DARKLING_IMPORT(codec, avcodec_free_context);
+  DARKLING_IMPORT(codec, avcodec_find_encoder_by_name);
+  DARKLING_IMPORT(codec, avcodec_parameters_to_context);
+  DARKLING_IMPORT(codec, avcodec_parameters_from_context);
+  DARKLING_IMPORT(codec, avcodec_open2);
+  DARKLING_IMPORT(codec, avcodec_send_packet);
+  DARKLING_IMPORT(codec, avcodec_receive_frame);
+  DARKLING_IMPORT(codec, avcodec_send_frame);
+  DARKLING_IMPORT(codec, avcodec_receive_packet);
+
+  SharedLibrary format = load_ffmpeg("avformat", LIBAVFORMAT_VERSION_MAJOR);
+  DARKLING_IMPORT(format, avformat_alloc_context);
+  DARKLING_IMPORT(format, avformat_open_input);
+  DARKLING_IMPORT(format, avformat_close_input);
+  DARKLING_IMPORT(format, avformat_find_stream_info);
+  DARKLING_IMPORT(format, av_find_input_format);
+  DARKLING_IMPORT(format, av_find_best_stream);
+  DARKLING_IMPORT(format, av_guess_frame_rate);
+  DARKLING_IMPORT(format, av_read_frame);
+  DARKLING_IMPORT(format, avformat_alloc_output_context2);
+  DARKLING_IMPORT(format, avformat_free_context);
+  DARKLING_IMPORT(format, avformat_new_stream);
+  DARKLING_IMPORT(format, avformat_write_header);
+  DARKLING_IMPORT(format, av_interleaved_write_frame);
+  DARKLING_IMPORT(format, av_write_trailer);
+  DARKLING_IMPORT(format, avio_open);
+  DARKLING_IMPORT(format, avio_closep);
+
+  SharedLibrary scale = load_ffmpeg("swscale", LIBSWSCALE_VERSION_MAJOR);
+  DARKLING_IMPORT(scale, sws_getCachedContext);
+  DARKLING_IMPORT(scale, sws_freeContext);
+  DARKLING_IMPORT(scale, sws_getCoefficients);
+  DARKLING_IMPORT(scale, sws_setColorspaceDetails);
+  DARKLING_IMPORT(scale, sws_scale);
+
+  Ffmpeg() { av_log_set_level(AV_LOG_QUIET); }
+
+  std::string explain(int status) const {
+    std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
+    av_strerror(status, text.data(), text.size());
+    return text.data();
+  }
+
+  int check(int status, const std::string& file, std::string_view what) const {
+    if (status < 0) throw Error(fmt::format("{}: cannot {}: {}", file, what, explain(status)));
+    return status;
+  }
+
+  /// For what FFmpeg frees through a pointer to the pointer.
+  template <class T>
+  static std::shared_ptr<T> own(T* object, const Imported<void(T**)>& release) {
+    if (object == nullptr) throw std::bad_alloc();
+    return {object, [release](T* released) { release(&released); }};
+  }
+};
+
+/// Converts between pixel formats, whatever sizes come.
+class Converter {
+ public:
+  struct Layout {
+    Size size;
+    AVPixelFormat format;
+  };
+
+  explicit Converter(const Ffmpeg& ffmpeg) : ffmpeg_(ffmpeg) {}
+  ~Converter() { ffmpeg_.sws_freeContext(context_); }
+  Converter(const Converter&) = delete;
+  Converter& operator=(const Converter&) = delete;
+
+  SwsContext* between(Layout from, Layout to) {
+    context_ = ffmpeg_.sws_getCachedContext(context_, from.size.width, from.size.height, from.format, to.size.width,
+                                            to.size.height, to.format, SWS_BILINEAR, nullptr, nullptr, nullptr);
+    if (context_ == nullptr)
+      throw Error(
+          fmt::format("FFmpeg cannot convert frames of {}x{} in this format", from.size.width, from.size.height));
+    return context_;
+  }
+
+ private:
+  const Ffmpeg& ffmpeg_;
+  SwsContext* context_ = nullptr;
+};
+
+}  // namespace darkling::media

@@ -1,0 +1,158 @@
+#include "media/ffmpeg/decoder.hpp"
+
+#include <cmath>
+#include <cstring>
+
+namespace darkling::media {
+namespace {
+
+/// Says how a player turns and mirrors the stored frames. Null if it does not.
+const std::int32_t* display_matrix(const AVStream& stream) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
+  const std::span all(stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data);
+#else
+  const std::span all(stream.side_data, stream.nb_side_data);
+#endif
+  for (const AVPacketSideData& data : all) {
+    if (data.type == AV_PKT_DATA_DISPLAYMATRIX && data.size >= 9 * sizeof(std::int32_t))
+      return reinterpret_cast<const std::int32_t*>(data.data);
+  }
+  return nullptr;
+}
+
+/// The matrix [a b; c d] shows the stored pixel (x, y) at (a·x + c·y, b·x + d·y).
+Image turned(Image stored, const std::int32_t* matrix) {
+  if (matrix == nullptr) return stored;
+  const bool swaps = std::abs(std::int64_t{matrix[1]}) > std::abs(std::int64_t{matrix[0]});
+  const bool flips_across = matrix[swaps ? 3 : 0] < 0;
+  const bool flips_down = matrix[swaps ? 1 : 4] < 0;
+  if (!swaps && !flips_across && !flips_down) return stored;
+  Image shown = {swaps ? stored.height : stored.width, swaps ? stored.width : stored.height, 3,
+                 std::vector<std::uint8_t>(stored.pixels.size())};
+  std::uint8_t* next = shown.pixels.data();
+  for (int y = 0; y < shown.height; ++y) {
+    for (int x = 0; x < shown.width; ++x, next += 3) {
+      const std::int64_t across = flips_across ? shown.width - 1 - x : x;
+      const std::int64_t down = flips_down ? shown.height - 1 - y : y;
+      std::memcpy(next, &stored.pixels[3 * (swaps ? across * stored.width + down : down * stored.width + across)], 3);
+    }
+  }
+  return shown;
+}
+
+}  // namespace
+
+Decoder::Decoder(std::string source, std::function<bool()> stop) : source_(std::move(source)), stop_(std::move(stop)) {
+  open_input();
+  ffmpeg_.check(ffmpeg_.avformat_find_stream_info(input_.get(), nullptr), source_, "read it as a video");
+  const AVCodec* kind = nullptr;
+  stream_ = input_->streams[ffmpeg_.check(
+      ffmpeg_.av_find_best_stream(input_.get(), AVMEDIA_TYPE_VIDEO, -1, -1, &kind, 0), source_, "find pictures in it")];
+  codec_ = Ffmpeg::own(ffmpeg_.avcodec_alloc_context3(kind), ffmpeg_.avcodec_free_context);
+  ffmpeg_.check(ffmpeg_.avcodec_parameters_to_context(codec_.get(), stream_->codecpar), source_, "set up its decoder");
+  codec_->max_pixels = 500'000'000;
+  ffmpeg_.check(ffmpeg_.avcodec_open2(codec_.get(), kind, nullptr), source_, "start its decoder");
+
+  constexpr double kUsualRate = 25;
+  const AVRational rate = ffmpeg_.av_guess_frame_rate(input_.get(), stream_, nullptr);
+  rate_ = rate.num > 0 && rate.den > 0 ? av_q2d(rate) : kUsualRate;
+  const double seconds = static_cast<double>(std::max<std::int64_t>(input_->duration, 0)) / AV_TIME_BASE;
+  count_ = stream_->nb_frames > 0 ? stream_->nb_frames : std::llround(seconds * rate_);
+  is_live_ = is_live_ && count_ == 0;
+}
+
+void Decoder::open_input() {
+  std::error_code ignored;
+  std::string address = source_;
+  if (address.find_first_not_of("0123456789") == std::string::npos && !std::filesystem::exists(address, ignored))
+    address = "/dev/video" + address;
+  const bool is_camera = address.starts_with("/dev/video");
+  is_live_ = is_camera || address.find("://") != std::string::npos;
+  if (is_camera)
+    load_ffmpeg("avdevice", LIBAVDEVICE_VERSION_MAJOR)
+        .import <decltype(avdevice_register_all)>("avdevice_register_all")();
+  // Else a colon in a file's name would name a protocol.
+  if (!is_live_) address = "file:" + address;
+
+  AVFormatContext* input = ffmpeg_.avformat_alloc_context();
+  if (input == nullptr) throw std::bad_alloc();
+  input->interrupt_callback = {[](void* self) { return static_cast<Decoder*>(self)->stop_() ? 1 : 0; }, this};
+  AVDictionary* options = nullptr;
+  constexpr const char* kPatienceMicroseconds = "30000000";
+  ffmpeg_.av_dict_set(&options, address.starts_with("rtsp") ? "timeout" : "rw_timeout", kPatienceMicroseconds, 0);
+  const int status = ffmpeg_.avformat_open_input(&input, address.c_str(),
+                                                 is_camera ? ffmpeg_.av_find_input_format("v4l2") : nullptr, &options);
+  ffmpeg_.av_dict_free(&options);
+  ffmpeg_.check(status, is_camera ? address : source_, is_camera ? "open this camera" : "open it as a video");
+  input_ = Ffmpeg::own(input, ffmpeg_.avformat_close_input);
+}
+
+void Decoder::feed() {
+  int status = ffmpeg_.av_read_frame(input_.get(), packet_.get());
+  if (status == AVERROR(EAGAIN)) return;
+  if (status < 0) {
+    if (status != AVERROR_EOF && damage_.empty()) damage_ = ffmpeg_.explain(status);
+    ffmpeg_.avcodec_send_packet(codec_.get(), nullptr);
+    return;
+  }
+  if (packet_->stream_index == stream_->index) {
+    ++packets_;
+    status = ffmpeg_.avcodec_send_packet(codec_.get(), packet_.get());
+    // A live stream is joined in the middle, so its first packets mean nothing.
+    if (status < 0 && !is_live_ && damage_.empty()) damage_ = ffmpeg_.explain(status);
+  }
+  ffmpeg_.av_packet_unref(packet_.get());
+}
+
+std::optional<Frame> Decoder::next() {
+  for (int status = 0;
+       !stop_() && (status = ffmpeg_.avcodec_receive_frame(codec_.get(), frame_.get())) != AVERROR_EOF;) {
+    if (status >= 0) return convert();
+    if (status != AVERROR(EAGAIN) && damage_.empty()) damage_ = ffmpeg_.explain(status);
+    feed();
+  }
+  if (stop_()) return std::nullopt;
+  if (damage_.empty() && frames_ == 0) damage_ = "it has no frames";
+  // An edit list may leave frames out, so the count of packets alone proves nothing.
+  const double seconds = static_cast<double>(stream_->duration) * av_q2d(stream_->time_base);
+  if (damage_.empty() && packets_ < stream_->nb_frames && last_seconds_ + 3 / rate_ < seconds)
+    damage_ = "it is cut short";
+  if (!damage_.empty())
+    throw Error(fmt::format("{}: is damaged ({}); {} frames could be read", source_, damage_, frames_));
+  return std::nullopt;
+}
+
+Frame Decoder::convert() {
+  if (frame_->decode_error_flags != 0 && !is_live_ && damage_.empty())
+    damage_ = fmt::format("frame {} is incomplete", frames_);
+  const Size size = {frame_->width, frame_->height};
+  SwsContext* converter =
+      converter_.between({size, static_cast<AVPixelFormat>(frame_->format)}, {size, AV_PIX_FMT_RGB24});
+  constexpr int kUnchanged = 1 << 16;
+  const int* colours = ffmpeg_.sws_getCoefficients(frame_->colorspace);
+  ffmpeg_.sws_setColorspaceDetails(converter, colours, frame_->color_range == AVCOL_RANGE_JPEG ? 1 : 0, colours, 1, 0,
+                                   kUnchanged, kUnchanged);
+
+  // Its quick paths need rows of whole vectors, and write a little beyond them.
+  const std::size_t row = std::size_t{3} * size.width;
+  const std::size_t padded_row = size.width % 16 == 0 ? row : row + 192 - row % 64;
+  Image image = {size.width, size.height, 3, std::vector<std::uint8_t>(padded_row * size.height + 64)};
+  const std::array<std::uint8_t*, 4> planes = {image.pixels.data()};
+  const std::array<int, 4> strides = {static_cast<int>(padded_row)};
+  ffmpeg_.check(
+      ffmpeg_.sws_scale(converter, frame_->data, frame_->linesize, 0, size.height, planes.data(), strides.data()),
+      source_, "convert a frame");
+  for (int y = 1; padded_row != row && y < size.height; ++y)
+    std::memmove(&image.pixels[y * row], &image.pixels[y * padded_row], row);
+  image.pixels.resize(row * size.height);
+
+  double seconds = static_cast<double>(frames_) / rate_;
+  if (const std::int64_t time = frame_->best_effort_timestamp; time != AV_NOPTS_VALUE) {
+    first_time_ = first_time_.value_or(time);
+    seconds = static_cast<double>(time - *first_time_) * av_q2d(stream_->time_base);
+  }
+  last_seconds_ = seconds;
+  return {turned(std::move(image), display_matrix(*stream_)), frames_++, seconds};
+}
+
+}  // namespace darkling::media

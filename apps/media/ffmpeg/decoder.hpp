@@ -1,0 +1,46 @@
+#pragma once
+
+#include "media/ffmpeg/api.hpp"
+
+namespace darkling::media {
+
+/// One source's frames, on the caller's thread.
+class Decoder {
+ public:
+  /// `stop` ends any wait for the source.
+  Decoder(std::string source, std::function<bool()> stop);
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  std::optional<Frame> next();
+
+  /// Whether frames go by whether or not they are read.
+  bool is_live() const { return is_live_; }
+  double frames_per_second() const { return rate_; }
+  std::int64_t frame_count() const { return count_; }
+
+ private:
+  void open_input();
+  void feed();
+  Frame convert();
+
+  const Ffmpeg ffmpeg_;
+  std::string source_;
+  std::function<bool()> stop_;
+  std::shared_ptr<AVFormatContext> input_;
+  AVStream* stream_ = nullptr;
+  std::shared_ptr<AVCodecContext> codec_;
+  std::shared_ptr<AVPacket> packet_ = Ffmpeg::own(ffmpeg_.av_packet_alloc(), ffmpeg_.av_packet_free);
+  std::shared_ptr<AVFrame> frame_ = Ffmpeg::own(ffmpeg_.av_frame_alloc(), ffmpeg_.av_frame_free);
+  Converter converter_{ffmpeg_};
+  bool is_live_ = false;
+  double rate_ = 0;
+  std::int64_t count_ = 0;
+  std::int64_t frames_ = 0;
+  std::int64_t packets_ = 0;
+  std::optional<std::int64_t> first_time_;
+  double last_seconds_ = 0;
+  std::string damage_;  // The first that was met.
+};
+
+}  // namespace darkling::media

@@ -1,0 +1,20 @@
+// Published models, by name.
+#pragma once
+
+#include "darkling/model.hpp"
+
+namespace darkling {
+
+DARKLING_API std::vector<std::string> catalogue_names();
+
+struct PullOptions {
+  /// Called as the weights arrive. Returning false stops with an Error, and keeps what has come for next time.
+  std::function<bool(std::int64_t bytes, std::int64_t total)> on_progress;
+  MessageHandler on_message;
+};
+
+/// Fetches a model into the user's cache folder, unless it is there already. If DARKLING_MIRROR is set, every file
+/// comes from that address followed by the file's name.
+DARKLING_API ModelFiles pull(std::string_view name, const PullOptions& options = {});
+
+}  // namespace darkling

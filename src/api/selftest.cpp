@@ -1,0 +1,84 @@
+#include "api/internals.hpp"
+#include "base/stopwatch.hpp"
+#include "darkling/inspect.hpp"
+#include "formats/cfg.hpp"
+#include "train/architectures.hpp"
+#include "trials/comparison.hpp"
+
+namespace darkling {
+namespace {
+
+/// The best of a second's runs, after one that is not counted.
+double best_milliseconds(const std::function<void()>& work) {
+  work();
+  double best = HUGE_VAL;
+  for (const Stopwatch all; all.seconds() < 1;) {
+    const Stopwatch one;
+    work();
+    best = std::min(best, 1000 * one.seconds());
+  }
+  return best;
+}
+
+Timing time_gemm(BlasBackend& blas) {
+  constexpr Index kSide = 1024;
+  const auto memory = blas.allocate(2 * kSide * kSide);
+  const Strided factor = {memory.get(), 0, kSide};
+  blas.fill_uniform(kSide * kSide, -1, 1, 0, {memory.get(), 0, 1});
+  std::array<float, 1> corner{};
+  return {"gemm, 1024 square", best_milliseconds([&] {
+            blas.gemm({false, false, kSide, kSide, kSide}, factor, factor, {memory.get(), kSide * kSide, kSide});
+            memory->download(kSide * kSide, corner);
+          }),
+          2.0 * kSide * kSide * kSide};
+}
+
+}  // namespace
+
+std::vector<Trial> selftest(const Device& device, Precision precision) {
+  // TF32 and FP16 both keep 10 bits of each factor.
+  const double tolerance = precision == Precision::fp32 ? 1e-4 : 2e-2;
+  std::vector<Trial> results;
+  for (const auto& [name, run] : trials::trials_of(backend_of(device))) {
+    Trial& trial = results.emplace_back(Trial{.name = name, .distance = HUGE_VAL, .tolerance = tolerance});
+    try {
+      trial.distance = run();
+    } catch (const Error& error) {
+      trial.error = error.what();
+    }
+  }
+  return results;
+}
+
+std::vector<Timing> time_device(const Device& device) {
+  Backend& backend = backend_of(device);
+  const Network network = build_network(parse_cfg(
+      "[net]\nwidth=416\nheight=416\nchannels=3\n" + yolov4_tiny_layers({80, std::vector<Anchor>(6, {50, 50})}),
+      "yolov4-tiny"));
+  const Graph& graph = network.graph;
+  double operations = 0;
+  for (ValueId value = 0; value < graph.size(); ++value) operations += graph.operations(value);
+  const std::vector<float> parameters = untrained_parameters(graph);
+  const std::vector<ValueId> outputs = network.output_values();
+
+  std::vector<Timing> timings = {time_gemm(backend.blas())};
+  const std::vector<float> picture = trials::random_values(graph.input_shape().size(), Random(0));
+  const auto inference = backend.compile_inference(graph, parameters, {1, outputs});
+  timings.push_back(
+      {"yolov4-tiny at 416, one picture", best_milliseconds([&] { inference->run(picture); }), operations});
+
+  // A batch that keeps a fast device busy, and a slow one from taking minutes.
+  const int batch = timings.back().milliseconds < 20 ? 16 : 1;
+  const std::vector<float> pictures = trials::random_values(batch * graph.input_shape().size(), Random(0));
+  const auto training = backend.compile_training(graph, parameters, {batch, outputs, outputs});
+  const Update update = {.batch = batch, .layers = std::vector<LayerUpdate>(network.layers.size())};
+  timings.push_back({fmt::format("yolov4-tiny at 416, a training step of {}", batch), best_milliseconds([&] {
+                       training->forward(pictures, {});
+                       training->backward();
+                       if (training->is_finite()) training->update(update);
+                     }),
+                     3 * batch * operations});
+  return timings;
+}
+
+}  // namespace darkling

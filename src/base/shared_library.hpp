@@ -1,0 +1,48 @@
+// Libraries that are loaded when first needed, so that one build starts quickly and runs without them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace darkling {
+
+/// A library's function, with its name for messages.
+template <class Function>
+struct Imported {
+  const char* name;
+  Function* function;
+
+  template <class... Args>
+  auto operator()(Args&&... args) const {
+    return function(std::forward<Args>(args)...);
+  }
+};
+
+/// It is never unloaded, since drivers leave threads and exit handlers behind.
+class SharedLibrary {
+ public:
+  enum class Scope { own, global };
+
+  /// `remedy` tells the user how to get the library.
+  SharedLibrary(std::string file, std::string_view remedy, Scope scope = Scope::own);
+
+  void* address_of(const char* symbol) const;
+
+  template <class Function>
+  Imported<Function> import(const char* symbol) const {
+    return {symbol, reinterpret_cast<Function*>(address_of(symbol))};
+  }
+
+ private:
+  std::string file_;
+  void* handle_;
+};
+
+}  // namespace darkling
+
+#define DARKLING_SPELLING(word) #word
+/// Declares a member for a function, with the type that its header gives it. Headers may rename it to a later version.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name.
+#define DARKLING_IMPORT(library, name) \
+  Imported<decltype(::name)> name = library.import <decltype(::name)>(DARKLING_SPELLING(name))

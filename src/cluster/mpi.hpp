@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "base/communicator.hpp"
+
+namespace darkling {
+
+/// Starts MPI, and ends it with the communicator unless something has failed.
+std::unique_ptr<Communicator> connect_with_mpi(double patience_seconds);
+
+}  // namespace darkling

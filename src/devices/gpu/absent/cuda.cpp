@@ -1,0 +1,16 @@
+// Takes the driver's place in a build without the CUDA toolkit.
+#include "base/error.hpp"
+#include "devices/gpu/gpu.hpp"
+
+namespace darkling::gpu::cuda {
+
+std::vector<Properties> list_devices() {
+  fail("this Darkling was built without the CUDA toolkit; install version 12 or later, and build again");
+}
+
+std::unique_ptr<Driver> open(int /*index*/, Precision /*precision*/) {
+  list_devices();
+  return nullptr;
+}
+
+}  // namespace darkling::gpu::cuda

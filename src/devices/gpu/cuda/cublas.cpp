@@ -1,0 +1,33 @@
+#include "devices/gpu/cuda/cublas.hpp"
+
+#include "base/error.hpp"
+#include "devices/gpu/cuda/column_major.hpp"
+
+namespace darkling::gpu::cuda {
+
+Cublas::Cublas(const Context& context, CUstream stream, Address workspace, Precision precision)
+    : computation_(precision == Precision::fp16   ? CUBLAS_COMPUTE_32F_FAST_16F
+                   : precision == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                  : CUBLAS_COMPUTE_32F) {
+  cublasHandle_t handle = nullptr;
+  call(cublasCreate, &handle);
+  handle_ = context.own(handle, cublasDestroy);
+  // In this order: setting the stream forgets the workspace.
+  call(cublasSetStream, handle, stream);
+  call(cublasSetWorkspace, handle, pointer_to(workspace), kWorkspaceFloats * sizeof(float));
+}
+
+void Cublas::check(const char* call, cublasStatus_t status) const {
+  if (status != CUBLAS_STATUS_SUCCESS) fail("CUDA: {} failed with {}", call, cublasGetStatusName(status));
+}
+
+void Cublas::multiply(const Product& product) const {
+  const auto [size, a, b, c, count] = in_column_major(product);
+  const auto operation = [](bool transposed) { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
+  call(cublasGemmStridedBatchedEx_64, handle_.get(), operation(size.transpose_a), operation(size.transpose_b), size.m,
+       size.n, size.k, &size.alpha, pointer_to(a.start), CUDA_R_32F, a.leading, a.step, pointer_to(b.start), CUDA_R_32F,
+       b.leading, b.step, &size.beta, pointer_to(c.start), CUDA_R_32F, c.leading, c.step, count, computation_,
+       CUBLAS_GEMM_DEFAULT);
+}
+
+}  // namespace darkling::gpu::cuda

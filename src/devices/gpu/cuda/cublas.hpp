@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cublas_v2.h>
+
+#include "devices/gpu/cuda/context.hpp"
+
+namespace darkling::gpu::cuda {
+
+class Cublas {
+ public:
+  /// What NVIDIA advises for its newest GPUs. Without a workspace of ours, cuBLAS would allocate inside graphs.
+  static constexpr Index kWorkspaceFloats = Index{8} << 20;
+
+  Cublas(const Context& context, CUstream stream, Address workspace, Precision precision);
+
+  void multiply(const Product& product) const;
+
+ private:
+  void check(const char* call, cublasStatus_t status) const;
+  void call(const auto& function, auto... args) const { check(function.name, function(args...)); }
+
+  SharedLibrary library_ = load_toolkit_library("cublas", CUBLAS_VER_MAJOR);
+  DARKLING_IMPORT(library_, cublasGetStatusName);
+  DARKLING_IMPORT(library_, cublasCreate);
+  DARKLING_IMPORT(library_, cublasDestroy);
+  DARKLING_IMPORT(library_, cublasSetStream);
+  DARKLING_IMPORT(library_, cublasSetWorkspace);
+  DARKLING_IMPORT(library_, cublasGemmStridedBatchedEx_64);
+
+  cublasComputeType_t computation_;
+  std::shared_ptr<cublasContext> handle_;
+};
+
+}  // namespace darkling::gpu::cuda

@@ -1,0 +1,15 @@
+// The libraries that the driver can do without. Each function gives nothing if its library is missing, whether now or
+// when Darkling was built.
+#pragma once
+
+#include "devices/gpu/cuda/context.hpp"
+
+namespace darkling::gpu::cuda {
+
+using Convolver = std::function<std::optional<Routine>(const ConvolutionTask&)>;
+Convolver open_cudnn(const Context& context, CUstream stream, Precision precision);
+
+using Linker = std::function<std::unique_ptr<Link>(const Peers&)>;
+Linker open_nccl(const Context& context, CUstream stream);
+
+}  // namespace darkling::gpu::cuda

@@ -1,0 +1,134 @@
+// All that OpenCL and CUDA differ in. A driver has one queue, which works in order.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "darkling/device.hpp"
+#include "devices/gpu/arguments.hpp"
+#include "plan/backend.hpp"
+
+namespace darkling::gpu {
+
+struct Properties {
+  DeviceInfo info;
+  bool has_own_memory = false;  // Neither the processor itself nor a GPU that shares its memory.
+  int group = 0;                // The threads in each group of our kernels.
+};
+
+/// Row-major matrices, `step` apart.
+struct Matrices {
+  Address start;
+  Index leading = 0;
+  Index step = 0;
+};
+
+struct Product {
+  GemmSize size;
+  Matrices a;
+  Matrices b;
+  Matrices c;
+  Index count = 1;
+};
+
+/// One of a convolution's three computations. The operand that is computed holds deltas, unless that is `out`.
+struct ConvolutionTask {
+  enum class Result { out, in, weights };
+
+  Result result;
+  Tensor in;
+  Tensor out;
+  Address weights;  // As a result, they are added to.
+  Window window;
+  int groups;
+};
+
+/// Work for a library, prepared for its shapes.
+struct Routine {
+  Index scratch = 0;
+  std::function<void(Address scratch)> run;
+  std::function<void()> prepare = [] {};  // Allocates what the library needs beside scratch.
+};
+
+/// Sums memory over the devices of several processes, beside the queue's other work.
+class Link {
+ public:
+  virtual ~Link() = default;
+  /// Starts once all that has been queued so far is done.
+  virtual void start_sum(Address values, Index count) = 0;
+  virtual void finish_sums() = 0;
+};
+
+/// Calls must be made during a Turn. Only those that say so wait for the queue.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  /// One thread's use of the device. Turns may nest.
+  class Turn {
+   public:
+    explicit Turn(Driver& driver) : driver_(driver), lock_(driver.mutex_) { driver.enter(); }
+    ~Turn() { driver_.leave(); }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+
+   private:
+    Driver& driver_;
+    std::lock_guard<std::recursive_mutex> lock_;
+  };
+
+  virtual const Properties& properties() const = 0;
+  virtual Index free_bytes() = 0;
+  /// Zeroed. Null if there is no room.
+  virtual std::unique_ptr<Memory> try_allocate(Index floats) = 0;
+  /// These three wait.
+  virtual void upload(Address to, std::span<const std::byte> bytes) = 0;
+  virtual void download(Address from, std::span<float> values) = 0;
+  virtual void finish() = 0;
+
+  virtual void launch(const char* kernel, Index groups, const Arguments& arguments) = 0;
+  virtual Routine multiply(const Product& product) = 0;
+
+  // The rest is for drivers that have something better than our kernels.
+  virtual std::optional<Routine> convolve(const ConvolutionTask& /*task*/) { return std::nullopt; }
+  /// Fills with values above 0 and up to 1, and returns whether it did.
+  virtual bool draw_fractions(Address /*to*/, Index /*count*/, std::uint64_t /*seed*/) { return false; }
+  /// A quicker way to repeat `work`, which has run before, queues the same calls every time, and never waits.
+  virtual std::function<void()> record(std::function<void()> work) { return work; }
+  /// As Backend::link_identity().
+  virtual std::string link_identity() { return {}; }
+  virtual std::unique_ptr<Link> link(const Peers& /*peers*/) { return nullptr; }
+
+ protected:
+  std::recursive_mutex& mutex() { return mutex_; }
+
+ private:
+  virtual void enter() {}
+  virtual void leave() noexcept {}
+
+  std::recursive_mutex mutex_;
+};
+
+/// `rows` times `threads`, with each row starting a new group.
+struct Grid {
+  Index rows;
+  Index threads;
+};
+
+inline Grid threads(Index count) { return {1, count}; }
+inline Grid groups(Index count) { return {count, 1}; }
+inline Grid cells(const Tensor& tensor) { return {tensor.rows, tensor.shape.size()}; }
+inline Grid pixels(const Tensor& tensor) { return {tensor.rows, tensor.shape.area()}; }
+
+void launch(Driver& driver, const char* kernel, Grid grid, const Arguments& arguments);
+
+/// Allocates all the blocks, or says how much `what` needs.
+void allocate(Driver& driver, std::span<Block* const> blocks, std::string_view what);
+
+/// Kernels count the cells of one sample in 32 bits.
+void require_addressable(Index cells);
+
+}  // namespace darkling::gpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "devices/gpu/driver.hpp"
+
+namespace darkling::gpu {
+
+/// `threads` do the host's share of the work.
+std::unique_ptr<Backend> make_backend(std::unique_ptr<Driver> driver, int threads);
+
+// Listing and opening throw an Error that says why, if the driver is unavailable. An index must be one of those listed.
+namespace opencl {
+std::vector<Properties> list_devices();
+std::unique_ptr<Driver> open(int index);
+}  // namespace opencl
+
+namespace cuda {
+std::vector<Properties> list_devices();
+std::unique_ptr<Driver> open(int index, Precision precision);
+}  // namespace cuda
+
+/// Whether the kernel shows any GPU. It is much quicker to ask than to load a driver.
+bool may_have_gpu();
+
+}  // namespace darkling::gpu

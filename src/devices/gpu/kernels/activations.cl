@@ -1,0 +1,86 @@
+// The formulas of graph/activation.cpp, in the order of its enumeration.
+enum {
+  LINEAR, RELU, LEAKY, RELIE, RAMP, RELU6, HARDTAN, LHTAN, PLSE, STAIR,
+  LOGISTIC, LOGGY, TANH, ELU, SELU, GELU, SWISH, MISH, HARD_MISH, SIGN
+};
+
+#define SELU_SCALE 1.0507f
+#define SELU_ALPHA 1.6732f
+#define GELU_LINEAR 0.797885f
+#define GELU_CUBIC 0.035677f
+
+FUNCTION float sigmoid(float x) { return 1 / (1 + exp(-x)); }
+FUNCTION float gelu_gate(float x) { return tanh(GELU_LINEAR * x + GELU_CUBIC * x * x * x); }
+FUNCTION bool on_odd_step(float x) { return floor(x) != 2 * floor(x / 2); }
+
+// tanh(softplus(x)), from one exponential.
+FUNCTION float mish_gate(float x) {
+  const float e = exp(fmin(x, 20.0f));
+  return e * (e + 2) / (e * (e + 2) + 2);
+}
+
+FUNCTION float activated(int function, float x) {
+  switch (function) {
+    case RELU: return x > 0 ? x : 0 * x;
+    case LEAKY: return x > 0 ? x : 0.1f * x;
+    case RELIE: return x > 0 ? x : 0.01f * x;
+    case RAMP: return x > 0 ? 1.1f * x : 0.1f * x;
+    case RELU6: return clamped(x, 0, 6);
+    case HARDTAN: return clamped(x, -1, 1);
+    case LHTAN: return x < 0 ? 0.001f * x : x > 1 ? 1 + 0.001f * (x - 1) : x;
+    case PLSE: return x < -4 ? 0.01f * (x + 4) : x > 4 ? 1 + 0.01f * (x - 4) : 0.125f * x + 0.5f;
+    case STAIR: return floor(x / 2) + (on_odd_step(x) ? x - floor(x) : 0);
+    case LOGISTIC: return sigmoid(x);
+    case LOGGY: return 2 * sigmoid(x) - 1;
+    case TANH: return tanh(x);
+    case ELU: return x >= 0 ? x : expm1(x);
+    case SELU: return SELU_SCALE * (x >= 0 ? x : SELU_ALPHA * expm1(x));
+    case GELU: return 0.5f * x * (1 + gelu_gate(x));
+    case SWISH: return x * sigmoid(x);
+    case MISH: return x * mish_gate(x);
+    case HARD_MISH: return x > 0 ? x : x > -2 ? x * x / 2 + x : 0;
+    case SIGN: return x > 0 ? 1 : -1;
+    default: return x;
+  }
+}
+
+FUNCTION float slope_of(int function, float x) {
+  switch (function) {
+    case RELU: return x > 0 ? 1 : 0;
+    case LEAKY: return x > 0 ? 1 : 0.1f;
+    case RELIE: return x > 0 ? 1 : 0.01f;
+    case RAMP: return x > 0 ? 1.1f : 0.1f;
+    case RELU6: return x > 0 && x < 6 ? 1 : 0;
+    case SIGN:
+    case HARDTAN: return x > -1 && x < 1 ? 1 : 0;
+    case LHTAN: return x > 0 && x < 1 ? 1 : 0.001f;
+    case PLSE: return x < -4 || x > 4 ? 0.01f : 0.125f;
+    case STAIR: return on_odd_step(x) ? 1 : 0;
+    case LOGISTIC: return sigmoid(x) * sigmoid(-x);
+    case LOGGY: return 2 * sigmoid(x) * sigmoid(-x);
+    case TANH: return 1 - tanh(x) * tanh(x);
+    case ELU: return x >= 0 ? 1 : exp(x);
+    case SELU: return SELU_SCALE * (x >= 0 ? 1 : SELU_ALPHA * exp(x));
+    case GELU: {
+      const float gate = gelu_gate(x);
+      return 0.5f * (1 + gate + x * (1 - gate * gate) * (GELU_LINEAR + 3 * GELU_CUBIC * x * x));
+    }
+    case SWISH: return sigmoid(x) * (1 + x * sigmoid(-x));
+    case MISH: {
+      const float gate = mish_gate(x);
+      return gate + x * (1 - gate * gate) * sigmoid(x);
+    }
+    case HARD_MISH: return x > 0 ? 1 : x > -2 ? x + 1 : 0;
+    default: return 1;
+  }
+}
+
+KERNEL void activate(TENSOR(out), TENSOR(in), int function) {
+  TAKE_CELL(at, out);
+  PUT(out, at, activated(function, GET(in, at)));
+}
+
+KERNEL void activate_back(TENSOR(target), TENSOR(delta), TENSOR(in), int function) {
+  TAKE_CELL(at, target);
+  PUT(target, at, slope_of(function, GET(in, at)) * GET(delta, at));
+}

@@ -1,0 +1,117 @@
+// Sums over channels, and batch norm. A sum takes two launches: `parts` groups share each channel and leave a pair of
+// partial sums each, and then one thread for each channel adds those up.
+
+#define BATCH_NORM_EPSILON 1e-5f
+
+// Statistics are a pair for each channel too.
+#define MEAN(channel) ITEM(statistics, 2 * (channel))
+#define INVERSE_DEVIATION(channel) ITEM(statistics, 2 * (channel) + 1)
+
+// Visits this thread's share of its group's channel, as `row` and the index `i` in that row.
+#define FOR_SHARE_OF_CHANNEL(tensor)                                                                              \
+  for (Index n = GROUP_ID % parts * GROUP + LANE, row, i;                                                         \
+       row = n / area_of(tensor), i = channel * area_of(tensor) + (n - row * area_of(tensor)), row < tensor.rows; \
+       n += parts * GROUP)
+
+FUNCTION void leave_pair(GLOBAL float* pairs, float first, float second, LOCAL float* lanes) {
+  first = group_sum(first, lanes);
+  second = group_sum(second, lanes);
+  if (LANE > 0) return;
+  pairs[2 * GROUP_ID] = first;
+  pairs[2 * GROUP_ID + 1] = second;
+}
+
+FUNCTION float total_of(GLOBAL const float* pairs, Index channel, int parts, int which) {
+  float total = 0;
+  for (int part = 0; part < parts; ++part) total += pairs[2 * (channel * parts + part) + which];
+  return total;
+}
+
+// Moments are taken about a value from the middle of the channel, so that a large mean does not swamp the variance.
+#define PIVOT(channel) AT(in, 0, channel, in.height / 2, in.width / 2)
+
+KERNEL void sum_moments(ARRAY(pairs), int parts, TENSOR(in), int about_pivot) {
+  SHARED float lanes[GROUP];
+  const int channel = GROUP_ID / parts;
+  const float pivot = about_pivot ? PIVOT(channel) : 0;
+  float sum = 0, squares = 0;
+  FOR_SHARE_OF_CHANNEL(in) {
+    const float value = FLAT(in, row, i) - pivot;
+    sum += value;
+    squares += value * value;
+  }
+  leave_pair(&ITEM(pairs, 0), sum, squares, lanes);
+}
+
+KERNEL void add_bias_deltas(ARRAY(deltas), int channels, ARRAY(pairs), int parts) {
+  TAKE_INDEX(channel, channels);
+  ITEM(deltas, channel) += total_of(&ITEM(pairs, 0), channel, parts, 0);
+}
+
+// Leaves each channel's mean and variance.
+KERNEL void find_moments(ARRAY(moments), ARRAY(pairs), int parts, TENSOR(in)) {
+  TAKE_INDEX(channel, in.channels);
+  const float count = (float)in.rows * area_of(in);
+  const float shift = total_of(&ITEM(pairs, 0), channel, parts, 0) / count;
+  const float spread = total_of(&ITEM(pairs, 0), channel, parts, 1) / count - shift * shift;
+  ITEM(moments, 2 * channel) = PIVOT(channel) + shift;
+  ITEM(moments, 2 * channel + 1) = spread < 0 ? 0 : spread;
+}
+
+KERNEL void settle_statistics(ARRAY(statistics), int channels, ARRAY(moments), float count, ARRAY(stored_mean),
+                              ARRAY(stored_variance), float share) {
+  TAKE_INDEX(channel, channels);
+  const float variance = ITEM(moments, 2 * channel + 1);
+  MEAN(channel) = ITEM(moments, 2 * channel);
+  INVERSE_DEVIATION(channel) = 1 / sqrt(variance + BATCH_NORM_EPSILON);
+  ITEM(stored_mean, channel) += share * (MEAN(channel) - ITEM(stored_mean, channel));
+  ITEM(stored_variance, channel) += share * (variance * count / fmax(count - 1, 1.0f) - ITEM(stored_variance, channel));
+}
+
+KERNEL void recall_statistics(ARRAY(statistics), int channels, ARRAY(stored_mean), ARRAY(stored_variance)) {
+  TAKE_INDEX(channel, channels);
+  MEAN(channel) = ITEM(stored_mean, channel);
+  INVERSE_DEVIATION(channel) = 1 / sqrt(ITEM(stored_variance, channel) + BATCH_NORM_EPSILON);
+}
+
+#define NORM_ARGUMENTS TENSOR(in), ARRAY(statistics), ARRAY(scale), ARRAY(shift), int function
+#define NORMALISED(value, channel) (((value) - MEAN(channel)) * INVERSE_DEVIATION(channel))
+#define SCALED(normalised, channel) (ITEM(scale, channel) * (normalised) + ITEM(shift, channel))
+
+KERNEL void normalise(TENSOR(out), NORM_ARGUMENTS) {
+  TAKE_CELL(at, out);
+  GET(out, at) = activated(function, SCALED(NORMALISED(GET(in, at), at.channel), at.channel));
+}
+
+KERNEL void sum_norm_deltas(ARRAY(pairs), int parts, TENSOR(delta), NORM_ARGUMENTS) {
+  SHARED float lanes[GROUP];
+  const int channel = GROUP_ID / parts;
+  float of_shift = 0, of_scale = 0;
+  FOR_SHARE_OF_CHANNEL(in) {
+    const float normalised = NORMALISED(FLAT(in, row, i), channel);
+    const float inner = FLAT(delta, row, i) * slope_of(function, SCALED(normalised, channel));
+    of_shift += inner;
+    of_scale += inner * normalised;
+  }
+  leave_pair(&ITEM(pairs, 0), of_shift, of_scale, lanes);
+}
+
+KERNEL void add_norm_deltas(ARRAY(shift_deltas), ARRAY(scale_deltas), ARRAY(means), int channels, float count,
+                            ARRAY(pairs), int parts) {
+  TAKE_INDEX(channel, channels);
+  const float of_shift = total_of(&ITEM(pairs, 0), channel, parts, 0);
+  const float of_scale = total_of(&ITEM(pairs, 0), channel, parts, 1);
+  ITEM(shift_deltas, channel) += of_shift;
+  ITEM(scale_deltas, channel) += of_scale;
+  ITEM(means, 2 * channel) = of_shift / count;
+  ITEM(means, 2 * channel + 1) = of_scale / count;
+}
+
+KERNEL void normalise_back(TENSOR(target), TENSOR(delta), ARRAY(means), NORM_ARGUMENTS) {
+  TAKE_CELL(at, target);
+  const int c = at.channel;
+  const float normalised = NORMALISED(GET(in, at), c);
+  const float inner = GET(delta, at) * slope_of(function, SCALED(normalised, c));
+  const float common = ITEM(means, 2 * c) + normalised * ITEM(means, 2 * c + 1);
+  PUT(target, at, ITEM(scale, c) * INVERSE_DEVIATION(c) * (inner - common));
+}

@@ -1,0 +1,89 @@
+// What a convolution needs beside matrix products. The direct kernels serve groups too narrow to make a matrix of.
+
+typedef struct {
+  int first;  // The activation after the bias.
+  int adds_residual;
+  float alpha, beta;
+  int second;  // The activation after the residual.
+} Epilogue;
+
+KERNEL void finish_convolution(TENSOR(out), ARRAY(bias), int has_bias, TENSOR(residual), Epilogue epilogue) {
+  TAKE_CELL(at, out);
+  float value = activated(epilogue.first, GET(out, at) + (has_bias ? ITEM(bias, at.channel) : 0));
+  if (epilogue.adds_residual)
+    value = activated(epilogue.second, epilogue.alpha * value + epilogue.beta * GET(residual, at));
+  GET(out, at) = value;
+}
+
+KERNEL void convolve_directly(TENSOR(out), TENSOR(in), ARRAY(weights), Window window, int groups) {
+  TAKE_CELL(at, out);
+  const int channels = in.channels / groups;
+  const int first = at.channel / (out.channels / groups) * channels;
+  Index weight = (Index)at.channel * channels * window.y.size * window.x.size;
+  float sum = 0;
+  for (int c = first; c < first + channels; ++c) {
+    for (int i = 0; i < window.y.size; ++i) {
+      for (int j = 0; j < window.x.size; ++j, ++weight) {
+        const int y = source_of(window.y, at.y, i);
+        const int x = source_of(window.x, at.x, j);
+        if (is_inside(in, y, x)) sum += ITEM(weights, weight) * AT(in, at.row, c, y, x);
+      }
+    }
+  }
+  GET(out, at) = sum;
+}
+
+KERNEL void convolve_back_directly(TENSOR(target), TENSOR(delta), ARRAY(weights), Window window, int groups) {
+  TAKE_CELL(at, target);
+  const int channels = target.channels / groups;
+  const int filters = delta.channels / groups;
+  const int first = at.channel / channels * filters;
+  float sum = 0;
+  for (int i = 0; i < window.y.size; ++i) {
+    const int y = reader_of(window.y, at.y, i, delta.height);
+    for (int j = 0; y >= 0 && j < window.x.size; ++j) {
+      const int x = reader_of(window.x, at.x, j, delta.width);
+      for (int f = first; x >= 0 && f < first + filters; ++f) {
+        const Index weight = (((Index)f * channels + at.channel % channels) * window.y.size + i) * window.x.size + j;
+        sum += ITEM(weights, weight) * AT(delta, at.row, f, y, x);
+      }
+    }
+  }
+  PUT(target, at, sum);
+}
+
+// A group for each weight.
+KERNEL void add_weight_deltas_directly(ARRAY(sums), TENSOR(delta), TENSOR(in), Window window, int groups) {
+  SHARED float lanes[GROUP];
+  const int taps = window.y.size * window.x.size;
+  const int channels = in.channels / groups;
+  const int filter = GROUP_ID / (channels * taps);
+  const int channel = filter / (delta.channels / groups) * channels + GROUP_ID / taps % channels;
+  float sum = 0;
+  for (int i = LANE; i < area_of(delta); i += GROUP) {
+    const int y = source_of(window.y, i / delta.width, GROUP_ID % taps / window.x.size);
+    const int x = source_of(window.x, i % delta.width, GROUP_ID % window.x.size);
+    for (int row = 0; is_inside(in, y, x) && row < in.rows; ++row)
+      sum += FLAT(delta, row, filter * area_of(delta) + i) * AT(in, row, channel, y, x);
+  }
+  sum = group_sum(sum, lanes);
+  if (LANE == 0) ITEM(sums, GROUP_ID) += sum;
+}
+
+// A group for each filter.
+KERNEL void binarise(ARRAY(used), ARRAY(stored), Index depth) {
+  SHARED float lanes[GROUP];
+  const Index first = GROUP_ID * depth;
+  float sum = 0;
+  for (Index i = first + LANE; i < first + depth; i += GROUP) sum += fabs(ITEM(stored, i));
+  const float magnitude = group_sum(sum, lanes) / depth;
+  for (Index i = first + LANE; i < first + depth; i += GROUP)
+    ITEM(used, i) = ITEM(stored, i) > 0 ? magnitude : -magnitude;
+}
+
+KERNEL void add_rows(ARRAY(sums), Index size, ARRAY(rows), Index stride, int count) {
+  TAKE_INDEX(i, size);
+  float sum = 0;
+  for (int row = 0; row < count; ++row) sum += ITEM(rows, row * stride + i);
+  ITEM(sums, i) += sum;
+}

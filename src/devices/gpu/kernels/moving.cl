@@ -1,0 +1,86 @@
+// The ops that move, add and multiply cells. Going backward, each thread gathers the delta of one input cell.
+
+KERNEL void clear_tensor(TENSOR(out)) {
+  TAKE_CELL(at, out);
+  GET(out, at) = 0;
+}
+
+KERNEL void copy_tensor(TENSOR(out), TENSOR(in)) {
+  TAKE_CELL(at, out);
+  PUT(out, at, GET(in, at));
+}
+
+// Cell i is the sum of the sources from starts[i] to starts[i + 1].
+KERNEL void gather(TENSOR(out), TENSOR(in), ARRAY(starts), ARRAY(sources)) {
+  TAKE_CELL(at, out);
+  const int i = flat_index(out, at);
+  float sum = 0;
+  for (int k = INTEGER(starts, i); k < INTEGER(starts, i + 1); ++k) sum += FLAT(in, at.row, INTEGER(sources, k));
+  PUT(out, at, sum);
+}
+
+// Upsampling, and downsampling backward.
+KERNEL void repeat_cells(TENSOR(out), TENSOR(in), int down, int across, float scale) {
+  TAKE_CELL(at, out);
+  const int y = at.y / down;
+  const int x = at.x / across;
+  PUT(out, at, is_inside(in, y, x) ? scale * AT(in, at.row, at.channel, y, x) : 0);
+}
+
+KERNEL void sum_blocks(TENSOR(out), TENSOR(in), int stride, float scale) {
+  TAKE_CELL(at, out);
+  float sum = 0;
+  for (int y = at.y * stride; y < (at.y + 1) * stride; ++y) {
+    for (int x = at.x * stride; x < (at.x + 1) * stride; ++x) sum += AT(in, at.row, at.channel, y, x);
+  }
+  PUT(out, at, scale * sum);
+}
+
+// A group for each plane.
+KERNEL void average_planes(TENSOR(out), TENSOR(in)) {
+  SHARED float lanes[GROUP];
+  const int row = GROUP_ID / in.channels;
+  const int channel = GROUP_ID % in.channels;
+  float sum = 0;
+  for (int i = LANE; i < area_of(in); i += GROUP) sum += FLAT(in, row, channel * area_of(in) + i);
+  sum = group_sum(sum, lanes);
+  if (LANE == 0) FLAT(out, row, channel) = sum / area_of(in);
+}
+
+// The cells that two maps have in common lie `step` apart in each.
+typedef struct {
+  int channels, height, width;
+} Overlap;
+
+FUNCTION bool overlaps(Overlap overlap, Cell at, int step) {
+  return at.channel < overlap.channels && at.y % step == 0 && at.x % step == 0 && at.y / step < overlap.height &&
+         at.x / step < overlap.width;
+}
+
+// out = alpha·own + beta·other in the overlap, and rest·own elsewhere. That gives a shortcut and both its deltas.
+KERNEL void mix_maps(TENSOR(out), TENSOR(own), TENSOR(other), Overlap overlap, int step, int other_step, float alpha,
+                     float beta, float rest) {
+  TAKE_CELL(at, out);
+  const bool shared = overlaps(overlap, at, step);
+  const float share = shared ? alpha : rest;
+  float value = share != 0 ? share * GET(own, at) : 0;
+  if (shared && beta != 0)
+    value += beta * AT(other, at.row, at.channel, at.y / step * other_step, at.x / step * other_step);
+  PUT(out, at, value);
+}
+
+KERNEL void multiply(TENSOR(out), TENSOR(in), TENSOR(gate)) {
+  TAKE_CELL(at, out);
+  PUT(out, at, GET(in, at) * AT(gate, at.row, at.channel % gate.channels, at.y % gate.height, at.x % gate.width));
+}
+
+KERNEL void multiply_back_to_gate(TENSOR(target), TENSOR(delta), TENSOR(in)) {
+  TAKE_CELL(at, target);
+  float sum = 0;
+  for (int c = at.channel; c < in.channels; c += target.channels) {
+    for (int y = at.y; y < in.height; y += target.height) {
+      for (int x = at.x; x < in.width; x += target.width) sum += AT(delta, at.row, c, y, x) * AT(in, at.row, c, y, x);
+    }
+  }
+  PUT(target, at, sum);
+}

@@ -1,0 +1,105 @@
+// Softmax, with a thread for each run, and ChannelNorm, with a thread for each pixel.
+
+// `runs` holds the beginning and the end of each.
+KERNEL void softmax(TENSOR(out), TENSOR(in), ARRAY(runs), int count, float temperature) {
+  TAKE_INDEX(task, (Index)in.rows * count);
+  const Index row = task / count;
+  const int begin = INTEGER(runs, 2 * (task % count));
+  const int end = INTEGER(runs, 2 * (task % count) + 1);
+  float largest = FLAT(in, row, begin);
+  for (int i = begin; i < end; ++i) largest = fmax(largest, FLAT(in, row, i));
+  float sum = 0;
+  for (int i = begin; i < end; ++i) sum += FLAT(out, row, i) = exp((FLAT(in, row, i) - largest) / temperature);
+  for (int i = begin; i < end; ++i) FLAT(out, row, i) /= sum;
+}
+
+KERNEL void softmax_back(TENSOR(target), TENSOR(delta), TENSOR(shares), ARRAY(runs), int count, float temperature) {
+  TAKE_INDEX(task, (Index)delta.rows * count);
+  const Index row = task / count;
+  const int begin = INTEGER(runs, 2 * (task % count));
+  const int end = INTEGER(runs, 2 * (task % count) + 1);
+  float mean = 0;
+  for (int i = begin; i < end; ++i) mean += FLAT(shares, row, i) * FLAT(delta, row, i);
+  for (int i = begin; i < end; ++i)
+    put(&FLAT(target, row, i), target.adds, FLAT(shares, row, i) * (FLAT(delta, row, i) - mean) / temperature);
+}
+
+enum { SQUARED, FLOORED, EXPONENTIAL, SHIFTED_EXPONENTIAL };
+
+typedef struct {
+  int term;
+  float kappa, alpha, beta, floor;
+  int before, after;
+  int omitted;  // -1 for none.
+} ChannelNorm;
+
+// One pixel's channels.
+typedef struct {
+  GLOBAL const float* values;
+  int step, channels;
+  float shift;
+} Pixel;
+
+FUNCTION Pixel pixel_at(GLOBAL const float* first, Layout in, ChannelNorm op) {
+  Pixel pixel = {first, area_of(in), in.channels, 0};
+  for (int c = 0; op.term == SHIFTED_EXPONENTIAL && c < in.channels; ++c)
+    pixel.shift = c == 0 ? first[0] : fmax(pixel.shift, first[c * pixel.step]);
+  return pixel;
+}
+
+FUNCTION float term_of(ChannelNorm op, Pixel pixel, int c) {
+  const float x = pixel.values[c * pixel.step];
+  return op.term == SQUARED ? x * x : op.term == FLOORED ? fmax(x, op.floor) : exp(x - pixel.shift);
+}
+
+FUNCTION float term_slope_of(ChannelNorm op, Pixel pixel, int c) {
+  const float x = pixel.values[c * pixel.step];
+  return op.term == SQUARED ? 2 * x : op.term == FLOORED ? (x > op.floor ? 1 : 0) : exp(x - pixel.shift);
+}
+
+FUNCTION float numerator_of(ChannelNorm op, Pixel pixel, int c) {
+  return op.term == SQUARED ? pixel.values[c * pixel.step] : term_of(op, pixel, c);
+}
+
+FUNCTION bool spans_all(ChannelNorm op, Pixel pixel) {
+  return op.before >= pixel.channels && op.after >= pixel.channels;
+}
+
+// Where every channel has the same window, the first one's base serves all.
+FUNCTION float base_of(ChannelNorm op, Pixel pixel, int c, float previous) {
+  if (c > 0 && spans_all(op, pixel)) return previous;
+  float sum = op.omitted >= 0 ? -term_of(op, pixel, op.omitted) : 0;
+  for (int k = max(c - op.before, 0); k < min(c + op.after + 1, pixel.channels); ++k) sum += term_of(op, pixel, k);
+  return op.kappa + op.alpha * sum;
+}
+
+KERNEL void channel_norm(TENSOR(out), TENSOR(in), ChannelNorm op) {
+  TAKE_PIXEL(at, in);
+  const Pixel pixel = pixel_at(&GET(in, at), in, op);
+  float base = 0;
+  for (int c = 0; c < in.channels; ++c) {
+    base = base_of(op, pixel, c, base);
+    AT(out, at.row, c, at.y, at.x) = base == 0 ? 0 : numerator_of(op, pixel, c) * pow(base, -op.beta);
+  }
+}
+
+// Each output pulls on all the terms in its window. `pulls` is room for that.
+KERNEL void channel_norm_back(TENSOR(target), TENSOR(delta), TENSOR(in), TENSOR(pulls), ChannelNorm op) {
+  TAKE_PIXEL(at, in);
+  const Pixel pixel = pixel_at(&GET(in, at), in, op);
+  float base = 0, total = 0;
+  for (int c = 0; c < in.channels; ++c) {
+    base = base_of(op, pixel, c, base);
+    const float passed = base == 0 ? 0 : AT(delta, at.row, c, at.y, at.x) * pow(base, -op.beta);
+    const float pull = base == 0 ? 0 : -op.alpha * op.beta * passed * numerator_of(op, pixel, c) / base;
+    total += AT(pulls, at.row, c, at.y, at.x) = pull;
+    put(&AT(target, at.row, c, at.y, at.x), target.adds,
+        op.term == SQUARED ? passed : passed * term_slope_of(op, pixel, c));
+  }
+  for (int c = 0; c < in.channels; ++c) {
+    float pull = spans_all(op, pixel) ? total : 0;
+    for (int k = max(c - op.after, 0); !spans_all(op, pixel) && k < min(c + op.before + 1, in.channels); ++k)
+      pull += AT(pulls, at.row, k, at.y, at.x);
+    AT(target, at.row, c, at.y, at.x) += term_slope_of(op, pixel, c) * (c == op.omitted ? pull - total : pull);
+  }
+}

@@ -1,0 +1,16 @@
+// Ranks that would not be training the same thing refuse to start.
+#pragma once
+
+#include "base/communicator.hpp"
+#include "plan/backend.hpp"
+#include "train/project.hpp"
+
+namespace darkling {
+
+/// Comes first, since different versions may not even understand each other's messages.
+void require_same_request(Communicator& team, const Backend& backend, const TrainOptions& options);
+void require_same_cfg(Communicator& team, const CfgFile& cfg);
+/// Compares the samples' names and labels, but not the pictures' pixels.
+void require_same_data(Communicator& team, const Dataset& dataset);
+
+}  // namespace darkling

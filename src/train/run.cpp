@@ -1,0 +1,221 @@
+#include "train/run.hpp"
+
+#include <cmath>
+
+#include "base/machine.hpp"
+#include "base/stopwatch.hpp"
+#include "formats/weights.hpp"
+#include "train/learner.hpp"
+#include "train/report.hpp"
+#include "train/schedule.hpp"
+
+namespace darkling {
+namespace {
+
+using namespace run_file;
+
+constexpr Index kMostSkippedInARow = 5;
+constexpr double kSecondsBetweenSaves = 30;
+constexpr Index kMostSteps = std::numeric_limits<int>::max();
+
+class Run {
+ public:
+  Run(const RunSetting& setting, Checkpoint checkpoint)
+      : backend_(setting.backend),
+        team_(setting.team),
+        options_(setting.options),
+        project_(setting.project),
+        network_(*project_.network),
+        dataset_(*project_.dataset),
+        folder_(setting.folder),
+        state_(checkpoint.state),
+        history_(std::move(checkpoint.history)),
+        last_step_(find_last_step(options_, network_, state_)),
+        learner_(backend_, team_, *project_.cfg, network_, state_, checkpoint.slots) {}
+
+  TrainResult run() && {
+    tell(options_.on_message,
+         "training on {} samples, validating on {}; steps {} to {} of {} samples each, on {} with {} threads",
+         dataset_.training.size(), dataset_.validation.size(), state_.step + 1, last_step_, network_.recipe.batch(),
+         backend_.name(), backend_.threads().size());
+    if (team_.size() > 1) describe_sharing();
+    const auto sampler = make_sampler({dataset_, dataset_.training, network_, *project_.cache}, state_.augment != 0);
+    Loader loader(*sampler, backend_.threads(), loader_settings());
+    const Stopwatch running;
+    TrainResult result;
+    for (bool going = true; going && state_.step < last_step_;) {
+      const Stopwatch loading;
+      const Batch& batch = loader.get(state_.step - state_.start_step);
+      result.loading_seconds += loading.seconds();
+      going = take_step(batch);
+    }
+    result.step = state_.step;
+    result.finished = state_.step >= last_step_;
+    if (result.finished) {
+      finish();
+      if (assessment_) result.validation = assessment_->summary;
+    } else {
+      save_weights(kLast, learner_.parameters());
+      save();
+    }
+    result.seconds = running.seconds();
+    return result;
+  }
+
+ private:
+  void describe_sharing() const {
+    const WorkShare& share = learner_.share();
+    if (!share.splits)
+      return tell(options_.on_message, "{} ranks share the {} passes of each step", team_.size(), share.pass_count);
+    tell(options_.on_message,
+         "{} ranks are more than the {} passes of a step, so the passes are split. Each batch norm then waits for all "
+         "ranks; "
+         "subdivisions={} or more would avoid that",
+         team_.size(), share.pass_count, team_.size());
+    const int most = network_.recipe.batch() / network_.recipe.runs.length;
+    if (team_.size() > most)
+      tell(options_.on_message, "the batch has work for only {} ranks; raise batch= to use the others", most);
+  }
+
+  LoaderSettings loader_settings() const {
+    const Random random(state_.seed);
+    const bool multi_scale = state_.augment != 0 && dataset_.form == Dataset::Form::pictures;
+    return {.examples = dataset_.training.size(),
+            .batch = network_.recipe.batch(),
+            .shuffle = state_.shuffle != 0,
+            .random = random.fork(kSamples),
+            .shape_of =
+                [=, this](Index number) {
+                  return multi_scale ? input_shape_at(network_, state_.start_step + number + 1, random.fork(kSizes))
+                                     : network_.graph.input_shape();
+                },
+            .background_threads =
+                std::clamp(usable_cores() / team_.neighbours().count_on_cores - backend_.threads().size(), 1, 16),
+            .runs = network_.recipe.runs,
+            .share = learner_.share().samples()};
+  }
+
+  /// Returns whether to go on.
+  bool take_step(const Batch& batch) {
+    const StepRecord record = learner_.step(batch);
+    ++state_.step;
+    history_.steps.push_back(record);
+    note_loss(record);
+    Progress progress = {
+        state_.step,
+        last_step_,
+        smoothed_loss_,
+        record.rate,
+        {},
+        record.loss,
+        [this](const std::filesystem::path& path) { write_weights(path, network_, learner_.parameters(), seen()); }};
+    const Index length = network_.recipe.schedule.length;
+    const bool is_due = state_.step % std::clamp<Index>(length / 10, 100, 5000) == 0 || state_.step == last_step_;
+    if (is_due && dataset_.validation.size() > 0) progress.validation = validate();
+    // Saving a large model takes seconds, and should not take much of the run.
+    if (state_.step < last_step_ &&
+        (is_due || since_save_.seconds() > std::max(kSecondsBetweenSaves, 50 * save_seconds_)))
+      save();
+    std::array<double, 1> votes_to_stop = {!options_.on_progress || options_.on_progress(progress) ? 0.0 : 1.0};
+    team_.sum(votes_to_stop);
+    return votes_to_stop[0] == 0;
+  }
+
+  void note_loss(const StepRecord& record) {
+    if (std::isfinite(record.loss)) {
+      state_.skipped_in_a_row = 0;
+      smoothed_loss_ = std::isnan(smoothed_loss_) ? record.loss : 0.9 * smoothed_loss_ + 0.1 * record.loss;
+      return;
+    }
+    ++state_.skipped_in_a_row;
+    tell(options_.on_message, "step {} is skipped: its loss or gradient is not finite", state_.step);
+    if (state_.skipped_in_a_row < std::min(kMostSkippedInARow, last_step_ - state_.start_step)) return;
+    fail(
+        "training diverged: the loss has not been finite since step {}. The usual cause is too high a rate: lower "
+        "learning_rate={} in {}, or lengthen burn_in={}. The files saved earlier are sound",
+        state_.step - state_.skipped_in_a_row + 1, network_.recipe.schedule.rate, network_.source,
+        network_.recipe.schedule.burn_in);
+  }
+
+  SampleSource validation_source() const { return {dataset_, dataset_.validation, network_, *project_.cache}; }
+
+  Evaluation validate() {
+    const std::vector<float> parameters = learner_.parameters();
+    assessment_ = assess(backend_, team_, parameters, validation_source());
+    const Evaluation& summary = assessment_->summary;
+    if (history_.validations.empty() || history_.validations.back().step != state_.step) {
+      history_.validations.push_back({state_.step, summary.scores, summary.loss});
+    }
+    if (merit(summary) >= state_.best_merit) {
+      state_.best_merit = merit(summary);
+      save_weights(kBest, parameters);
+    }
+    return summary;
+  }
+
+  void finish() {
+    if (!assessment_ && dataset_.validation.size() > 0) validate();
+    const std::vector<float> parameters = learner_.parameters();
+    save_weights(kFinal, parameters);
+    if (dataset_.validation.size() == 0) save_weights(kBest, parameters);
+    if (const std::vector<float> average = learner_.averaged_parameters(); !average.empty())
+      save_weights(kAverage, average);
+    save();
+    if (folder_ != nullptr) folder_->remove(kLast);
+  }
+
+  Index seen() const { return state_.step * network_.recipe.batch(); }
+
+  void save_weights(const char* name, std::span<const float> parameters) const {
+    if (folder_ != nullptr) write_weights(*folder_ / name, network_, parameters, seen());
+  }
+
+  void save() {
+    if (folder_ == nullptr) return;
+    const Stopwatch saving;
+    write_checkpoint(*folder_ / kCheckpoint, {state_, history_, learner_.slots()});
+    folder_->write_metrics(state_, history_, network_.is_detector());
+    const RunView view = {state_, history_, last_step_, validation_source(), assessment_ ? &*assessment_ : nullptr};
+    write_file(*folder_ / kReport, render_report(view));
+    if (assessment_ && !dataset_.validation.examples.empty())
+      save_image(*folder_ / kPredictions, render_predictions(view));
+    save_seconds_ = saving.seconds();
+    since_save_ = {};
+  }
+
+  Backend& backend_;
+  Communicator& team_;
+  const TrainOptions& options_;
+  const Project& project_;
+  const Network& network_;
+  const Dataset& dataset_;
+  const RunFolder* folder_;
+  RunState state_;
+  History history_;
+  Index last_step_;
+  Learner learner_;
+  std::optional<Assessment> assessment_;
+  double smoothed_loss_ = NAN;
+  Stopwatch since_save_;
+  double save_seconds_ = 0;
+};
+
+}  // namespace
+
+Index find_last_step(const TrainOptions& options, const Network& network, const RunState& state) {
+  const Index last = options.steps.value_or(network.recipe.schedule.length);
+  if (last == 0 && !options.steps) fail("{}: max_batches is 0 or missing; set it, or give --steps", network.source);
+  if (last <= state.start_step || last > kMostSteps) {
+    fail("the run would start after step {} and end with step {}; give {} from {} to {}", state.start_step, last,
+         options.steps ? "--steps" : "max_batches or --steps", state.start_step + 1, kMostSteps);
+  }
+  return last;
+}
+
+TrainResult run_from(const RunSetting& setting, Checkpoint checkpoint) {
+  // The learner has its own copy of the slots, so the checkpoint's go before the run starts.
+  Run run(setting, std::move(checkpoint));
+  return std::move(run).run();
+}
+
+}  // namespace darkling

@@ -1,0 +1,21 @@
+// A device against the reference.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "trials/random_graphs.hpp"
+
+namespace darkling::trials {
+
+/// Relative to the length of the expected values. Infinite if the counts differ, or any value is NaN.
+double distance(std::span<const float> got, std::span<const float> expected);
+
+/// The largest distance in inference and, if the problem has seeds, in the outputs, deltas and parameters of training.
+double distance_from_reference(Backend& backend, const Problem& problem);
+
+/// Every op and activation, fused chains of them, both optimisers and the BLAS, each as a function that gives a
+/// distance.
+std::map<std::string, std::function<double()>> trials_of(Backend& backend);
+
+}  // namespace darkling::trials

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "vision/boxes.hpp"
+
+namespace darkling {
+
+/// Gives boxes in fractions of the picture that it is shown.
+using BoxFinder = std::function<std::vector<ScoredBox>(const Image&)>;
+
+/// Looks at the whole picture and at overlapping tiles of it, and merges what is found. The best come first.
+std::vector<ScoredBox> find_in_tiles(const Image& image, Size tile, float overlap, const BoxFinder& find);
+
+}  // namespace darkling

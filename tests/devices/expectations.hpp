@@ -1,0 +1,21 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "trials/comparison.hpp"
+#include "trials/op_cases.hpp"
+
+namespace darkling::test {
+
+using namespace trials;
+
+::testing::AssertionResult close(std::span<const float> got, std::span<const float> expected, double tolerance);
+
+/// Compares the reference's deltas with finite differences.
+void expect_true_gradient(const Problem& problem);
+
+inline void expect_like_reference(Backend& backend, const Problem& problem, double tolerance) {
+  EXPECT_LE(distance_from_reference(backend, problem), tolerance);
+}
+
+}  // namespace darkling::test
