@@ -1,40 +1,61 @@
 # A thin front over the CMake presets. CMAKE_FLAGS go to the configure step.
 CMAKE_FLAGS ?=
 CTEST = ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
+VENV = $(CURDIR)/build/venv/bin
+# Drivers keep memory to the end and compile for minutes, which sanitizers cannot tell from faults of ours.
+WITHOUT_DRIVERS = -E 'OpenCl|Cuda|opencl'
 
-.PHONY: all configure test demo lint test-sanitize test-threads test-aarch64 fuzz benchmarks clean
+.PHONY: all configure test demo deb pack lint test-oclgrind test-sanitize test-threads test-aarch64 test-pip fuzz
+.PHONY: benchmarks clean
 
 all: configure
-	cmake --build build --target darkling_cli
+	cmake --build build --target programs
 
 configure:
 	@scripts/install-packages build
 	cmake --preset release --log-level=WARNING $(CMAKE_FLAGS)
 
-test: configure
+test:
+	@scripts/install-packages build test
+	@scripts/python-tools
+	cmake --preset release --log-level=WARNING -DDARKLING_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/python $(CMAKE_FLAGS)
 	cmake --build build
 	$(CTEST) build
+	$(VENV)/pytest -q -n auto
 
 demo: configure
 	@scripts/install-packages demo
 	cmake --build build --target darkling_cli compose_scenes
 	@demo/run
 
+deb: configure
+	@scripts/install-packages deb
+	cmake --build build --target programs darkling
+	cd build && cpack
+
+pack: all
+	@scripts/pack
+
 lint:
-	@scripts/install-packages build lint
+	@scripts/install-packages build test lint
+	@scripts/python-tools
 	@scripts/lint
+
+test-oclgrind: all
+	@scripts/install-packages oclgrind
+	@scripts/oclgrind
 
 test-sanitize:
 	@scripts/install-packages build
 	cmake --preset sanitize --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build build/sanitize --target darkling_tests
-	$(CTEST) build/sanitize
+	$(CTEST) build/sanitize $(WITHOUT_DRIVERS)
 
 test-threads:
 	@scripts/install-packages build
 	cmake --preset threads --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build build/threads --target darkling_tests
-	$(CTEST) build/threads -R '^(Threads|Loading|Models)\.|SeedAlone|RandomGraphs'
+	$(CTEST) build/threads -R '^(Threads|Loading|Models)\.|SeedAlone|RandomGraphs' $(WITHOUT_DRIVERS)
 
 fuzz:
 	@scripts/install-packages build fuzz
@@ -47,6 +68,9 @@ test-aarch64:
 	cmake --preset aarch64 --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build build/aarch64
 	$(CTEST) build/aarch64
+
+test-pip: test
+	DARKLING_TEST_PIP=1 $(VENV)/pytest -q -k pip_installs
 
 benchmarks:
 	@scripts/install-packages build benchmarks

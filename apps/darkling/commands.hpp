@@ -29,7 +29,7 @@ struct Arguments {
   int count = 16;
   bool sequence = false;
   bool track = false;
-  bool timings = true;
+  bool quick = false;
   double patience = 60;
   ExportOptions onnx;
   GenerateOptions generate;

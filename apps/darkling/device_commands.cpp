@@ -60,7 +60,7 @@ int devices_command(const Arguments& arguments) {
 
 int selftest_command(const Arguments& arguments) {
   const Device device = open_device(arguments);
-  const std::vector<Trial> trials = selftest(device, arguments.precision);
+  const std::vector<Trial> trials = selftest(device, {arguments.precision, arguments.quick});
   const bool passed = std::ranges::all_of(trials, &Trial::passed);
   Json report = {
       {"device", device.name()}, {"description", device.description()}, {"passed", passed}, {"timings", Json::array()}};
@@ -71,7 +71,7 @@ int selftest_command(const Arguments& arguments) {
 
   std::vector<std::vector<std::string>> rows;
   for (const auto& [name, milliseconds, operations] :
-       passed&& arguments.timings ? time_device(device) : std::vector<Timing>()) {
+       passed && !arguments.quick ? time_device(device) : std::vector<Timing>()) {
     report["timings"].push_back({{"name", name}, {"ms", milliseconds}, {"gflop", operations / 1e9}});
     rows.push_back(
         {name, fmt::format("{:.2f} ms", milliseconds), fmt::format("{:.0f} GFLOP/s", operations / milliseconds / 1e6)});

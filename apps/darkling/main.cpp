@@ -262,8 +262,7 @@ class Grammar {
 
     command("devices", "List the devices", devices_command, "devices");
     command("selftest", "Compare a device with the reference, and time it", selftest_command, "selftest --device cuda")
-        .add_flag_callback(
-            "--no-timings", [this] { arguments_.timings = false; }, "Only compare");
+        .add_flag("--quick", arguments_.quick, "Only small tensors, and no timings");
   }
 
   void add_delivery_commands() {

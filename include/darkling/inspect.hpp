@@ -30,7 +30,9 @@ struct NetworkInfo {
   std::int64_t training_bytes = 0;
   int classes = 0;  // Of a detector; else the length of the output.
   int batch = 0;    // From here on, how the cfg asks to be trained.
+  int subdivisions = 1;
   std::int64_t steps = 0;
+  std::int64_t burn_in = 0;
   double learning_rate = 0;
   double momentum = 0;
   double decay = 0;
@@ -74,8 +76,13 @@ struct Trial {
   bool passed() const { return distance <= tolerance; }
 };
 
-/// Compares every op, forward and backward, and a few training steps with the reference. `precision` is the device's.
-DARKLING_API std::vector<Trial> selftest(const Device& device, Precision precision = Precision::fp32);
+struct SelftestOptions {
+  Precision precision = Precision::fp32;  // The device's.
+  bool quick = false;                     // Only small tensors, as for a simulated device.
+};
+
+/// Compares every op, forward and backward, and a few training steps with the reference.
+DARKLING_API std::vector<Trial> selftest(const Device& device, const SelftestOptions& options = {});
 
 struct Timing {
   std::string name;

@@ -26,6 +26,8 @@ NetworkInfo describe(const std::filesystem::path& cfg, const LoadOptions& option
   const Recipe& recipe = network.recipe;
   info.classes = network.classes();
   info.batch = recipe.batch();
+  info.subdivisions = recipe.passes;
+  info.burn_in = recipe.schedule.burn_in;
   info.steps = recipe.schedule.length;
   info.learning_rate = recipe.schedule.rate;
   info.momentum = recipe.optimiser.momentum;

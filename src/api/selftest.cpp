@@ -35,11 +35,11 @@ Timing time_gemm(BlasBackend& blas) {
 
 }  // namespace
 
-std::vector<Trial> selftest(const Device& device, Precision precision) {
+std::vector<Trial> selftest(const Device& device, const SelftestOptions& options) {
   // TF32 and FP16 both keep 10 bits of each factor.
-  const double tolerance = precision == Precision::fp32 ? 1e-4 : 2e-2;
+  const double tolerance = options.precision == Precision::fp32 ? 1e-4 : 2e-2;
   std::vector<Trial> results;
-  for (const auto& [name, run] : trials::trials_of(backend_of(device))) {
+  for (const auto& [name, run] : trials::trials_of(backend_of(device), !options.quick)) {
     Trial& trial = results.emplace_back(Trial{.name = name, .distance = HUGE_VAL, .tolerance = tolerance});
     try {
       trial.distance = run();

@@ -111,7 +111,7 @@ double distance_from_reference(Backend& backend, const Problem& problem) {
                    distance(got.parameters, expected.parameters)});
 }
 
-std::map<std::string, std::function<double()>> trials_of(Backend& backend) {
+std::map<std::string, std::function<double()>> trials_of(Backend& backend, bool with_large) {
   std::map<std::string, std::function<double()>> trials;
   const auto add_problem = [&](const std::string& name, const Problem& problem) {
     trials[name] = [&backend, problem] { return distance_from_reference(backend, problem); };
@@ -123,7 +123,7 @@ std::map<std::string, std::function<double()>> trials_of(Backend& backend) {
   for (const std::string& name : activation_names())
     add_problem("activation: " + name, activation_problem(*find_activation(name)));
   for (int seed = 1; seed <= 4; ++seed) add_problem("random graph " + std::to_string(seed), grown_problem(seed));
-  add_problem("wide layers", large_problem());
+  if (with_large) add_problem("wide layers", large_problem());
   add_results("steps of SGD", [](Backend& any) { return movement_in_training(any, false); });
   add_results("steps of Adam", [](Backend& any) { return movement_in_training(any, true); });
   add_results("BLAS", blas_results);

@@ -16,6 +16,6 @@ double distance_from_reference(Backend& backend, const Problem& problem);
 
 /// Every op and activation, fused chains of them, both optimisers and the BLAS, each as a function that gives a
 /// distance.
-std::map<std::string, std::function<double()>> trials_of(Backend& backend);
+std::map<std::string, std::function<double()>> trials_of(Backend& backend, bool with_large);
 
 }  // namespace darkling::trials

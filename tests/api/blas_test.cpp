@@ -16,7 +16,7 @@ class Blas : public ::testing::TestWithParam<const char*> {
   Device device_{GetParam()};
 };
 
-INSTANTIATE_TEST_SUITE_P(Devices, Blas, ::testing::Values("cpu", "reference"),
+INSTANTIATE_TEST_SUITE_P(Devices, Blas, ::testing::Values("cpu", "reference", "opencl"),
                          [](const auto& name) { return std::string(name.param); });
 
 TEST_P(Blas, GemmTakesOffsetsTransposesAndScales) {
@@ -50,6 +50,30 @@ TEST_P(Blas, Im2colUnfoldsAndCol2imAddsBack) {
   EXPECT_THAT(contents(columns), ElementsAre(0, 0, 0, 0, 0, 2, 1, 0, 0, 0, 0, 0, 0, 4, 3, 0));
   blas::col2im(patches, {columns}, {images});
   EXPECT_THAT(contents(images), ElementsAre(2, 4, 6, 8));
+}
+
+TEST_P(Blas, FillsAtRandomAndRepeatsWithASeed) {
+  const blas::Buffer x(device_, 20'000);
+  blas::fill_uniform(10'000, 2, 6, 1, {x, 1, 2});
+  const std::vector<float> values = contents(x);
+  std::array<int, 4> quarters{};
+  for (std::size_t i = 0; i < values.size(); i += 2) {
+    ASSERT_EQ(values[i], 0);
+    ++quarters.at(static_cast<std::size_t>(values[i + 1] - 2));
+  }
+  for (const int count : quarters) EXPECT_NEAR(count, 2500, 200);
+  const std::uint32_t first = blas::checksum(x);
+  blas::fill_uniform(10'000, 2, 6, 2, {x, 1, 2});
+  EXPECT_NE(blas::checksum(x), first);
+  blas::fill_uniform(10'000, 2, 6, 1, {x, 1, 2});
+  EXPECT_EQ(blas::checksum(x), first);
+}
+
+TEST_P(Blas, ComparesWithTheHost) {
+  const blas::Buffer x = buffer({1, 2, NAN, 4});
+  EXPECT_EQ(blas::compare(x, std::array{2.5f, NAN, 4.0f}, 1), 0.5f);
+  EXPECT_EQ(blas::compare(x, std::array{3.0f}, 2), HUGE_VALF);
+  EXPECT_EQ(blas::checksum(buffer({0})), 0x2144df1c);
 }
 
 TEST_P(Blas, ChecksEveryBound) {

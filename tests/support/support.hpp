@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/machine.hpp"
 #include "darkling/darkling.hpp"
 #include "formats/cfg.hpp"
 
@@ -39,6 +40,21 @@ class Folder {
 
  private:
   fs::path path_;
+};
+
+/// An environment variable, for as long as this lives. No other thread may be running.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::string& value) : name_(name), before_(environment(name)) { set(value); }
+  ~ScopedVariable() { set(before_.value_or("")); }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+
+ private:
+  void set(const std::string& value) const { setenv(name_, value.c_str(), 1); }  // NOLINT(concurrency-mt-unsafe)
+
+  const char* name_;
+  std::optional<std::string> before_;
 };
 
 /// The text of the Error that `work` throws.

@@ -24,9 +24,11 @@ void allocate(Driver& driver, std::span<Block* const> blocks, std::string_view w
   }
   const Index free = driver.free_bytes();
   const auto refuse = [&] {
-    fail("{} needs {} on {}, with {} in one piece, but {} is free, in pieces of up to {}; use a smaller size or batch",
-         what, describe_bytes(total), device.name, describe_bytes(largest), describe_bytes(free),
-         describe_bytes(std::min(free, device.largest_allocation_bytes)));
+    fail(
+        "{} needs {} of memory on {}, with {} in one piece, but {} is free, in pieces of up to {}; use a smaller size "
+        "or batch",
+        what, describe_bytes(total), device.name, describe_bytes(largest), describe_bytes(free),
+        describe_bytes(std::min(free, device.largest_allocation_bytes)));
   };
   if (total > free || largest > device.largest_allocation_bytes) refuse();
   for (Block* block : blocks) {

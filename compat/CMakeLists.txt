@@ -1,0 +1,25 @@
+# Darknet's program and libraries, over the public API.
+add_library(darknet_common STATIC)
+darkling_add_folders(darknet_common common)
+target_include_directories(darknet_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(darknet_common PUBLIC darkling_core fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+add_executable(darknet)
+darkling_add_folders(darknet program)
+target_link_libraries(darknet PRIVATE darknet_common darkling_media PkgConfig::HTTPLIB Threads::Threads)
+target_compile_options(darknet PRIVATE -O1)
+
+# The forks give one name different meanings, so each has a library of its own.
+foreach(fork alexeyab original)
+  add_library(darknet_${fork} SHARED library/networks.cpp library/boxes.cpp library/images.cpp library/${fork}/own.cpp)
+  target_include_directories(darknet_${fork} PUBLIC library/${fork})
+  target_link_libraries(darknet_${fork} PRIVATE darknet_common)
+  target_link_options(darknet_${fork} PRIVATE
+    LINKER:--exclude-libs,ALL LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map LINKER:--no-undefined)
+  target_compile_options(darknet_${fork} PRIVATE -O1)
+  set_target_properties(darknet_${fork} PROPERTIES OUTPUT_NAME darknet UNITY_BUILD ON)
+endforeach()
+set_target_properties(darknet_original PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/original)
+
+add_custom_target(programs DEPENDS darkling_cli darknet darknet_alexeyab darknet_original)

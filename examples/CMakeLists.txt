@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(Example LANGUAGES CXX)
+
+find_package(darkling REQUIRED)
+add_executable(detect detect.cpp)
+target_link_libraries(detect PRIVATE darkling::darkling)

@@ -1,0 +1,24 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(darkling_python NB_SUPPRESS_WARNINGS native.cpp)
+target_link_libraries(darkling_python PRIVATE darkling_core)
+target_link_options(darkling_python PRIVATE LINKER:--exclude-libs,ALL)
+# nanobind's own sources are not held to this project's warnings.
+target_compile_options(nanobind-static PRIVATE -w)
+
+# With this folder's parent on PYTHONPATH, the package can be used without installing it.
+set(package ${PROJECT_BINARY_DIR}/python/darkling)
+set_target_properties(darkling_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS darkling/*.py)
+foreach(source ${sources})
+  configure_file(${source} ${package}/ COPYONLY)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS darkling_python DESTINATION darkling)
+  install(TARGETS darkling_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endif()

@@ -1,0 +1,27 @@
+"""Runs and trains Darknet networks. Notes and warnings go to the logger "darkling"."""
+
+from . import _native
+from ._model import Model, catalogue, load, pull
+from ._native import Error
+from ._pictures import load_image
+from ._results import Box, Classification, ClassScores, Detection, Detections, Evaluation
+from ._training import Progress, TrainResult, train
+
+__version__ = _native.version
+__all__ = [
+    "Box",
+    "ClassScores",
+    "Classification",
+    "Detection",
+    "Detections",
+    "Error",
+    "Evaluation",
+    "Model",
+    "Progress",
+    "TrainResult",
+    "catalogue",
+    "load",
+    "load_image",
+    "pull",
+    "train",
+]

@@ -1,0 +1,126 @@
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._options import PathLike, Precision, choose, device_choice, logger, path_text
+from ._pictures import Picture, as_native
+from ._results import Box, Classification, Detection, Detections, Evaluation, to_evaluation
+
+Fit: TypeAlias = Literal["as_trained", "stretch", "letterbox"]
+
+
+class Model:
+    """A network and its weights, from `load`. Threads may share one; it computes without holding the GIL.
+
+    A picture is a path, or a uint8 array of height x width (x channels), in RGB order unless `bgr` is set.
+    """
+
+    def __init__(self, native: _native.Model, cfg: Path, device: str) -> None:
+        self._native = native
+        self._cfg = cfg
+        is_detector, width, height, channels, names = native.facts()
+        self.device = device
+        self.is_detector = is_detector
+        self.size = (width, height)
+        self.channels = channels
+        self.names = tuple(names)
+
+    def __repr__(self) -> str:
+        width, height = self.size
+        shape = f"{width}x{height}x{self.channels}"
+        return f"<darkling.Model {self._cfg.name}: {shape}, {len(self.names)} classes, on {self.device}>"
+
+    def detect(
+        self,
+        picture: Picture,
+        *,
+        threshold: float = 0.25,
+        nms: float = 0.45,
+        fit: Fit = "as_trained",
+        tile: bool = False,
+        bgr: bool = False,
+    ) -> Detections:
+        """`tile` also looks at overlapping tiles, to find small objects in a large picture."""
+        source = as_native(picture)
+        rows = self._native.detect(source, bgr, threshold, nms, choose(_native.Fit, fit), tile)
+        return Detections([Detection(self.names[k], score, Box(*box), k) for k, score, *box in rows], source, bgr)
+
+    def detect_batch(
+        self,
+        pictures: Iterable[Picture],
+        *,
+        threshold: float = 0.25,
+        nms: float = 0.45,
+        fit: Fit = "as_trained",
+        tile: bool = False,
+        bgr: bool = False,
+    ) -> list[Detections]:
+        """Takes pictures of any sizes, or one array of count x height x width x channels."""
+        return [self.detect(one, threshold=threshold, nms=nms, fit=fit, tile=tile, bgr=bgr) for one in pictures]
+
+    def classify(self, picture: Picture, *, top: int = 5, bgr: bool = False) -> list[Classification]:
+        """The best classes, best first."""
+        return [
+            Classification(self.names[k], score, k) for k, score in self._native.classify(as_native(picture), bgr, top)
+        ]
+
+    def classify_batch(
+        self, pictures: Iterable[Picture], *, top: int = 5, bgr: bool = False
+    ) -> list[list[Classification]]:
+        return [self.classify(one, top=top, bgr=bgr) for one in pictures]
+
+    def run(self, inputs: ArrayLike, *, sequence: bool = False) -> dict[int, NDArray[np.float32]]:
+        """The output layers' tensors by layer index, for N x C x H x W values. `sequence` feeds N as time."""
+        return self._native.run(np.ascontiguousarray(inputs, np.float32), sequence)
+
+    def generate(self, prompt: str = "", *, length: int = 1000, temperature: float = 0.7, seed: int = 0) -> str:
+        """What a character model writes after the prompt."""
+        return self._native.generate(prompt, length, temperature, seed)
+
+    def evaluate(self, data: PathLike, *, coco: PathLike | None = None) -> Evaluation:
+        """Scores the model on the validation set. `coco` names annotations to use in place of the label files."""
+        return to_evaluation(self._native.evaluate(path_text(data), path_text(coco), logger.info))
+
+    def export(self, path: PathLike, *, raw: bool = False, nms: float | None = None, threshold: float = 0.25) -> None:
+        """Writes an ONNX file that gives boxes and scores, or with `nms` detections, or with `raw` what `run` gives."""
+        self._native.export(path_text(path), raw, nms, threshold)
+
+
+def catalogue() -> list[str]:
+    """The names of the published models that `load` and `pull` take."""
+    return _native.catalogue()
+
+
+def pull(name: str, *, on_progress: Callable[[int, int], object] | None = None) -> Path:
+    """Fetches a published model unless it is in the cache, and returns its weights file. Progress is in bytes."""
+    return _native.pull(name, logger.info, on_progress or (lambda _done, _total: None))[1]
+
+
+def is_published(name: PathLike) -> bool:
+    return name in catalogue() and not os.path.exists(name)
+
+
+def load(
+    model: PathLike,
+    weights: PathLike | None = None,
+    *,
+    names: PathLike | None = None,
+    device: str = "auto",
+    threads: int = 0,
+    precision: Precision = "fp32",
+    size: tuple[int, int] | None = None,
+) -> Model:
+    """Opens a cfg with its weights, a folder such as a training run, or a published model by name.
+
+    `size` is a width and a height to use in place of the cfg's.
+    """
+    if not weights:
+        model, weights, _ = _native.files_in(path_text(pull(str(model)).parent if is_published(model) else model))
+    files = (path_text(model), path_text(weights), path_text(names))
+    native, device_name = _native.Model.load(files, device_choice(device, threads, precision), size, logger.warning)
+    return Model(native, Path(model), device_name)

@@ -1,0 +1,73 @@
+from collections.abc import Callable
+from enum import Enum
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Pixels: TypeAlias = NDArray[np.uint8]
+_Found: TypeAlias = tuple[int, float, float, float, float, float]
+_Device: TypeAlias = tuple[str, int, Precision]
+_Files: TypeAlias = tuple[Path, Path, Path | None]
+_Log: TypeAlias = Callable[[str], object]
+_Evaluation: TypeAlias = tuple[Any, ...]
+
+version: str
+
+class Error(Exception): ...
+
+class Precision(Enum):
+    fp32 = 0
+    tf32 = 1
+    fp16 = 2
+
+class Fit(Enum):
+    as_trained = 0
+    stretch = 1
+    letterbox = 2
+
+class Model:
+    @staticmethod
+    def load(
+        files: tuple[str, str, str], device: _Device, size: tuple[int, int] | None, log: _Log, /
+    ) -> tuple[Model, str]: ...
+    def facts(self) -> tuple[bool, int, int, int, list[str]]: ...
+    def detect(
+        self, picture: _Pixels | str, bgr: bool, threshold: float, nms: float, fit: Fit, tile: bool, /
+    ) -> list[_Found]: ...
+    def classify(self, picture: _Pixels | str, bgr: bool, top: int, /) -> list[tuple[int, float]]: ...
+    def run(self, array: NDArray[np.float32], sequence: bool, /) -> dict[int, NDArray[np.float32]]: ...
+    def generate(self, prompt: str, length: int, temperature: float, seed: int, /) -> str: ...
+    def evaluate(self, data: str, coco: str, log: _Log, /) -> _Evaluation: ...
+    def export(self, path: str, raw: bool, nms: float | None, threshold: float, /) -> None: ...
+
+class TrainOptions:
+    data: str
+    out: str
+    cfg: str
+    weights: str
+    names: str
+    template_name: str
+    steps: int | None
+    seed: int
+    augment: bool
+    skip_faulty: bool
+    resume: bool
+    overwrite: bool
+
+def train(
+    options: TrainOptions,
+    device: _Device,
+    size: tuple[int, int] | None,
+    log: _Log,
+    report: Callable[[int, int, float, float, _Evaluation | None], object],
+    /,
+) -> tuple[int, bool, float, _Evaluation | None]: ...
+def files_in(folder: str, /) -> _Files: ...
+def catalogue() -> list[str]: ...
+def pull(name: str, log: _Log, report: Callable[[int, int], object], /) -> _Files: ...
+def load_image(path: str, /) -> _Pixels: ...
+def save_image(path: str, pixels: _Pixels, /) -> None: ...
+def encode_jpeg(pixels: _Pixels, /) -> bytes: ...
+def draw(picture: _Pixels | str, bgr: bool, labelled: list[tuple[str, _Found]], /) -> _Pixels: ...

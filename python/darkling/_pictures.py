@@ -1,0 +1,29 @@
+import os
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._options import PathLike
+
+Pixels: TypeAlias = NDArray[np.uint8]
+Picture: TypeAlias = PathLike | Pixels
+
+
+def load_image(path: PathLike) -> Pixels:
+    """An upright RGB array of height x width x 3."""
+    return _native.load_image(os.fspath(path))
+
+
+def as_native(picture: Picture) -> Pixels | str:
+    if isinstance(picture, str | os.PathLike):
+        return os.fspath(picture)
+    array = np.asarray(picture)
+    pixels = array[..., None] if array.ndim == 2 else array
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
+        raise _native.Error(
+            f"the picture is an array of {array.dtype} with the shape {array.shape}; expected a path, "
+            "or uint8 with the shape (height, width) or (height, width, 1, 3 or 4)"
+        )
+    return pixels

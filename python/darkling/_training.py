@@ -1,0 +1,69 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import _native
+from ._model import is_published, pull
+from ._options import PathLike, Precision, device_choice, logger, path_text
+from ._results import Evaluation, to_evaluation
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: int
+    last_step: int
+    loss: float
+    learning_rate: float
+    validation: Evaluation | None
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    folder: Path
+    step: int
+    finished: bool
+    seconds: float
+    validation: Evaluation | None
+
+
+def train(
+    data: PathLike,
+    out: PathLike,
+    *,
+    cfg: PathLike | None = None,
+    weights: PathLike | None = None,
+    names: PathLike | None = None,
+    template: str | None = None,
+    size: tuple[int, int] | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    augment: bool = True,
+    skip_faulty: bool = False,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: str = "auto",
+    threads: int = 0,
+    precision: Precision = "fp32",
+    on_progress: Callable[[Progress], bool | None] | None = None,
+) -> TrainResult:
+    """Trains as `darkling train` does. `darkling.load(result.folder)` opens the model.
+
+    `on_progress` is called after every step, and stops the run by returning False. If it raises, or Ctrl-C is pressed,
+    the run is saved before the exception goes on, so `resume=True` continues it.
+    """
+    options = _native.TrainOptions()
+    options.data, options.out, options.cfg, options.names = map(path_text, (data, out, cfg, names))
+    options.weights = path_text(pull(str(weights)) if weights and is_published(weights) else weights)
+    options.template_name, options.steps, options.seed = template or "", steps, seed
+    options.augment, options.skip_faulty, options.resume, options.overwrite = augment, skip_faulty, resume, overwrite
+
+    def report(step: int, last_step: int, loss: float, rate: float, scores: tuple[Any, ...] | None) -> bool:
+        progress = Progress(step, last_step, loss, rate, to_evaluation(scores) if scores else None)
+        answer = on_progress(progress) if on_progress else None
+        return answer is None or bool(answer)
+
+    step, finished, seconds, scores = _native.train(
+        options, device_choice(device, threads, precision), size, logger.info, report
+    )
+    return TrainResult(Path(out), step, finished, seconds, to_evaluation(scores) if scores else None)

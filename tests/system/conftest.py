@@ -1,0 +1,33 @@
+import os
+
+import cv2
+import pytest
+from harness import DARKLING, detector_cfg, run, scene, write_squares
+
+os.environ["no_proxy"] = "127.0.0.1"
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def squares(tmp_path_factory):
+    return write_squares(tmp_path_factory.mktemp("data") / "squares")
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory, squares):
+    """The folder of a detector that has learnt the squares."""
+    folder = tmp_path_factory.mktemp("model")
+    (folder / "net.cfg").write_text(detector_cfg())
+    run(DARKLING, "train", folder / "net.cfg", "--data", squares, "--out", folder / "run", "--device", "cpu")
+    return folder / "run"
+
+
+@pytest.fixture
+def picture(tmp_path):
+    """Twice the network's size, with a red square at (10, 14) and a green one at (76, 70), both 36 wide."""
+    cv2.imwrite(str(tmp_path / "two.png"), scene(128, 128, [(0, 10, 14, 36), (1, 76, 70, 36)]))
+    return tmp_path / "two.png"

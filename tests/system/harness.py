@@ -1,0 +1,121 @@
+"""The programs under test, and small inputs for them."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+DARKLING = BUILD / "bin/darkling"
+DARKNET = BUILD / "bin/darknet"
+NAMES = ["red", 'gr"een']
+COLOURS = [(40, 40, 220), (40, 200, 40)]  # In OpenCV's order.
+SIDE = 64
+
+# A folder of results recorded from Darknet, which is not part of this project.
+RECORDINGS = Path(os.environ.get("DARKLING_RECORDINGS", "/nonexistent"))
+needs_recordings = pytest.mark.skipif(not RECORDINGS.is_dir(), reason="DARKLING_RECORDINGS names no folder")
+
+
+def run(*words, status=0, **options):
+    done = subprocess.run([str(word) for word in words], capture_output=True, text=True, timeout=600, **options)
+    assert status is None or done.returncode == status, done.stderr
+    return done
+
+
+def start(*words, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([str(word) for word in words], **pipes | options)
+
+
+def darkling_json(*words):
+    return [json.loads(line) for line in run(DARKLING, *words, "--json").stdout.splitlines()]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def weights_in(path):
+    return np.fromfile(path, np.float32, offset=20)
+
+
+def distance(got, expected, scale=None):
+    return np.linalg.norm(got.astype(np.float64) - expected) / np.linalg.norm(expected if scale is None else scale)
+
+
+def resident_megabytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def cfg_text(words):
+    return "\n".join(words.split()) + "\n"
+
+
+def convolution(filters, stride):
+    return f"[convolutional] batch_normalize=1 filters={filters} size=3 stride={stride} pad=1 activation=leaky "
+
+
+def detector_cfg(net="", layer=""):
+    """The first of a repeated key holds, so `net` overrides."""
+    return cfg_text(
+        f"[net] {net} width={SIDE} height={SIDE} channels=3 batch=16 subdivisions=2 learning_rate=0.01 burn_in=20 "
+        f"max_batches=600 policy=poly power=1 {convolution(8, 2)} {layer} {convolution(16, 2)} {convolution(24, 2)} "
+        f"{convolution(24, 1)} [convolutional] filters=7 activation=linear "
+        "[yolo] anchors=18,18 num=1 classes=2 jitter=.2 ignore_thresh=.7"
+    )
+
+
+def scene(width, height, squares):
+    """Takes the class, left, top and side of each square."""
+    picture = np.full((height, width, 3), 128, np.uint8)
+    for kind, left, top, side in squares:
+        picture[top : top + side, left : left + side] = COLOURS[kind]
+    return picture
+
+
+def write_squares(folder, count=80):
+    folder.mkdir()
+    random = np.random.default_rng(0)
+    for i in range(count):
+        side = int(random.integers(13, 24))
+        left, top = random.integers(0, SIDE - side, 2)
+        cv2.imwrite(str(folder / f"{i}.png"), scene(SIDE, SIDE, [(i % 2, left, top, side)]))
+        box = np.array([left + side / 2, top + side / 2, side, side]) / SIDE
+        (folder / f"{i}.txt").write_text(f"{i % 2} {' '.join(map(str, box))}\n")
+    (folder / "squares.names").write_text("\n".join(NAMES))
+    return folder
+
+
+def square_in_frame(number):
+    return 0, 8 + 2 * (number % 40), 20 + number % 40, 36
+
+
+def write_video(path, frames=40):
+    """A red square that moves across pictures of 128x128."""
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 20, (128, 128))
+    for number in range(frames):
+        writer.write(scene(128, 128, [square_in_frame(number)]))
+    writer.release()
+    return path
+
+
+def read_video(path):
+    capture = cv2.VideoCapture(str(path))
+    frames = []
+    while (frame := capture.read()[1]) is not None:
+        frames.append(frame)
+    return frames
+
+
+def centre(box):
+    return box[0] + box[2] / 2, box[1] + box[3] / 2

@@ -1,0 +1,71 @@
+import json
+import signal
+import struct
+from pathlib import Path
+
+import cv2
+import pytest
+from harness import DARKLING, centre, darkling_json, read_video, run, scene, square_in_frame, start, write_video
+
+
+def best_centre(result):
+    return centre(result["detections"][0]["box"])
+
+
+def test_a_moving_object_keeps_one_id_and_is_drawn(model):
+    frames = darkling_json("detect", model, write_video("in.mp4"), "--track", "--nms", 0.2, "--out", "drawn")
+    assert [(one["frame"], one["seconds"]) for one in frames] == [(i, pytest.approx(i / 20)) for i in range(40)]
+    assert {one["detections"][0]["track_id"] for one in frames} == {1}
+    for one in frames:
+        _, left, top, side = square_in_frame(one["frame"])
+        assert best_centre(one) == pytest.approx((left + side / 2, top + side / 2), abs=6)
+    drawn = read_video("drawn/in.mp4")
+    assert [frame.shape for frame in drawn] == [(128, 128, 3)] * 40
+    assert cv2.absdiff(drawn[5], read_video("in.mp4")[5]).max() > 80
+
+
+@pytest.mark.parametrize(("cosine", "sine"), [(0, 1), (-1, 0), (0, -1)])
+def test_rotation_is_that_of_a_player(model, cosine, sine):
+    def matrix(a, b):
+        return struct.pack(">9i", a << 16, b << 16, 0, -b << 16, a << 16, 0, 0, 0, 1 << 30)
+
+    video = Path(write_video("in.mp4", 2)).read_bytes()
+    track = video.index(b"tkhd")
+    Path("turned.mp4").write_bytes(video[:track] + video[track:].replace(matrix(1, 0), matrix(cosine, sine), 1))
+    cv2.imwrite("shown.png", read_video("turned.mp4")[0])
+    shown, turned, _, stored, _ = darkling_json("detect", model, "shown.png", "turned.mp4", "in.mp4")
+    assert best_centre(turned) == pytest.approx(best_centre(shown), abs=2)
+    assert best_centre(turned) != pytest.approx(best_centre(stored), abs=20)
+
+
+def test_ctrl_c_leaves_a_playable_file(model):
+    # The results fill the pipe, so the program cannot reach the end before the signal.
+    process = start(DARKLING, "detect", model, write_video("in.mp4", 1500), "--out", "drawn", "--json")
+    assert json.loads(process.stdout.readline())["frame"] == 0
+    process.send_signal(signal.SIGINT)
+    results = 1 + len(process.stdout.readlines())
+    assert process.wait() == 130
+    assert len(read_video("drawn/in.mp4")) == results < 1500
+
+
+def test_a_bad_video_is_named_and_the_rest_go_on(model, picture):
+    Path("bad.mp4").write_text("<html>")
+    video = Path(write_video("in.avi")).read_bytes()
+    Path("cut.avi").write_bytes(video[: len(video) * 2 // 3])
+    done = run(DARKLING, "detect", model, "bad.mp4", "cut.avi", "/dev/video63", picture, status=1)
+    assert "bad.mp4: cannot open it as a video" in done.stderr
+    assert "cut.avi: is damaged" in done.stderr
+    assert "/dev/video63: cannot open this camera" in done.stderr
+    assert "two.png: 2 objects" in done.stdout
+
+
+def test_tiles_find_each_small_object_once(model):
+    squares = [(i % 2, 7 + 53 * (i % 7), 9 + 57 * (i // 7) + 2 * (i % 7), 16) for i in range(28)]
+    cv2.imwrite("large.png", scene(400, 260, squares))
+    (whole,) = darkling_json("detect", model, "large.png", "--threshold", 0.5)
+    (tiled,) = darkling_json("detect", model, "large.png", "--threshold", 0.5, "--tile")
+    assert len(whole["detections"]) < 7
+    for kind, left, top, side in squares:
+        near = pytest.approx((left + side / 2, top + side / 2), abs=6)
+        assert [one["class_id"] for one in tiled["detections"] if centre(one["box"]) == near] == [kind]
+    assert len(tiled["detections"]) == len(squares)
