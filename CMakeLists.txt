@@ -8,6 +8,7 @@ option(DARKLING_BENCHMARKS "Build the benchmarks" OFF)
 option(DARKLING_FUZZER "Build the libFuzzer target, which needs Clang" OFF)
 option(DARKLING_WERROR "Treat warnings as errors" OFF)
 option(DARKLING_ENGINE_ONLY "Build only the CPU devices and their tests, which need no compiled library" OFF)
+option(DARKLING_LARGE_UNITS "Compile each target as one unit, which is quickest when nothing can be reused" OFF)
 set(DARKLING_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/options.cmake)

@@ -43,6 +43,7 @@ class SharedLibrary {
 
 #define DARKLING_SPELLING(word) #word
 /// Declares a member for a function, with the type that its header gives it. Headers may rename it to a later version.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 #define DARKLING_IMPORT(library, name) \
   Imported<decltype(::name)> name = library.import <decltype(::name)>(DARKLING_SPELLING(name))
+// NOLINTEND(bugprone-macro-parentheses)

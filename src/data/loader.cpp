@@ -5,7 +5,7 @@
 namespace darkling {
 namespace {
 
-enum Stream : std::uint64_t { kOrder, kSamples, kOffsets, kStrides, kColours };
+enum Stream : std::uint64_t { kOrder, kFramings, kOffsets, kStrides, kColours };
 
 /// How many examples lie between the starts of neighbouring runs.
 Index run_spacing(const Runs& runs) { return runs.strides.begin == 0 ? 1 : runs.length; }
@@ -80,8 +80,8 @@ Dice Loader::dice_at(Index position) const {
   const auto stream = [&](Stream kind, bool shared) {
     return settings_.random.fork(kind).fork(shared ? position - position % runs.length : position);
   };
-  if (runs.share_framing == runs.share_colour) return stream(kSamples, runs.share_framing);
-  return {stream(kSamples, runs.share_framing), stream(kColours, runs.share_colour)};
+  if (runs.share_framing == runs.share_colour) return stream(kFramings, runs.share_framing);
+  return {stream(kFramings, runs.share_framing), stream(kColours, runs.share_colour)};
 }
 
 void Loader::make_samples() {

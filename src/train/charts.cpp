@@ -15,8 +15,8 @@ constexpr double kRight = 500;
 constexpr double kTop = 10;
 constexpr double kBottom = 260;
 
-constexpr std::array kColours = {"#2563eb", "#ea580c", "#16a34a", "#db2777", "#7c3aed", "#0891b2",
-                                 "#ca8a04", "#dc2626", "#4d7c0f", "#64748b", "#92400e", "#0f172a"};
+constexpr std::array kSeriesColours = {"#2563eb", "#ea580c", "#16a34a", "#db2777", "#7c3aed", "#0891b2",
+                                       "#ca8a04", "#dc2626", "#4d7c0f", "#64748b", "#92400e", "#0f172a"};
 
 /// Round values from `low` to `high`, about five of them.
 std::vector<double> even_ticks(double low, double high) {
@@ -102,7 +102,7 @@ std::string render_chart(const Chart& chart) {
                       escape_html(chart.x_label));
   std::string legend;
   for (std::size_t i = 0; i < chart.series.size(); ++i) {
-    const char* colour = kColours[i % kColours.size()];
+    const char* colour = kSeriesColours[i % kSeriesColours.size()];
     std::string path;
     // The empty stroke makes a lone point show.
     for (const Point& point : chart.series[i].points)

@@ -8,7 +8,7 @@
 namespace darkling {
 namespace {
 
-constexpr std::string_view kMagic = "DARKLING";
+constexpr std::string_view kSignature = "DARKLING";
 constexpr std::uint64_t kVersion = 1;
 
 // These are stored as they lie in memory. A change to any of them needs a new version, and a migration.
@@ -55,7 +55,7 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
     file.write(bytes);
   };
   const auto write_value = [&](const auto& value) { write(std::as_bytes(std::span(&value, 1))); };
-  file.write(kMagic);
+  file.write(kSignature);
   write_value(kVersion);
   write_value(checkpoint.state);
   for_each_array(checkpoint, [&](const auto& array) {
@@ -68,8 +68,8 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
 
 Checkpoint read_checkpoint(const std::filesystem::path& path) {
   InputFile file(path);
-  if (file.peek(std::ssize(kMagic)) != kMagic) reject(path, "it does not start like a checkpoint");
-  file.skip(std::ssize(kMagic));
+  if (file.peek(std::ssize(kSignature)) != kSignature) reject(path, "it does not start like a checkpoint");
+  file.skip(std::ssize(kSignature));
   Checksum checksum;
   const auto read = [&](std::span<std::byte> bytes) {
     if (std::ssize(bytes) > file.remaining()) reject(path, "it is cut short");

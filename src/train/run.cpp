@@ -44,10 +44,12 @@ class Run {
     const Stopwatch running;
     TrainResult result;
     for (bool going = true; going && state_.step < last_step_;) {
-      const Stopwatch loading;
+      const Stopwatch stepping;
       const Batch& batch = loader.get(state_.step - state_.start_step);
-      result.loading_seconds += loading.seconds();
-      going = take_step(batch);
+      result.loading_seconds += stepping.seconds();
+      const StepRecord record = learner_.step(batch);
+      result.stepping_seconds += stepping.seconds();
+      going = follow_up(record);
     }
     result.step = state_.step;
     result.finished = state_.step >= last_step_;
@@ -95,9 +97,8 @@ class Run {
             .share = learner_.share().samples()};
   }
 
-  /// Returns whether to go on.
-  bool take_step(const Batch& batch) {
-    const StepRecord record = learner_.step(batch);
+  /// Does what is due after a step, and returns whether to go on.
+  bool follow_up(const StepRecord& record) {
     ++state_.step;
     history_.steps.push_back(record);
     note_loss(record);

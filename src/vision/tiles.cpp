@@ -15,10 +15,16 @@ std::vector<int> tile_starts(int length, int tile) {
   return starts;
 }
 
+bool lies_mostly_in(const ScoredBox& inner, const ScoredBox& outer) {
+  constexpr float kMostly = 0.6f;
+  return inner.class_id == outer.class_id && intersection(inner.box, outer.box) > kMostly * inner.box.area();
+}
+
 /// Pieces of one object meet, and agree on its extent along the seam between them.
 bool are_pieces_of_one(const ScoredBox& a, const ScoredBox& b) {
   constexpr float kLeastAgreement = 0.6f;
   if (a.class_id != b.class_id || intersection(a.box, b.box) == 0) return false;
+  if (lies_mostly_in(a, b) || lies_mostly_in(b, a)) return true;
   const CentredBox hull = enclosing(a.box, b.box);
   return (a.box.width + b.box.width) / hull.width - 1 > kLeastAgreement ||
          (a.box.height + b.box.height) / hull.height - 1 > kLeastAgreement;
@@ -42,7 +48,7 @@ std::vector<ScoredBox> join_pieces(const std::vector<ScoredBox>& pieces) {
 
 std::vector<ScoredBox> find_in_tiles(const Image& image, Size tile, float overlap, const BoxFinder& find) {
   constexpr float kMargin = 0.015f;
-  constexpr float kMostlyInside = 0.6f;
+
   std::vector<ScoredBox> whole = find(image);
   tile = {std::min(tile.width, image.width), std::min(tile.height, image.height)};
   if (tile == Size{image.width, image.height}) return whole;
@@ -67,9 +73,7 @@ std::vector<ScoredBox> find_in_tiles(const Image& image, Size tile, float overla
   }
 
   std::erase_if(pieces, [&](const ScoredBox& piece) {
-    return std::ranges::any_of(whole, [&](const ScoredBox& other) {
-      return other.class_id == piece.class_id && intersection(piece.box, other.box) > kMostlyInside * piece.box.area();
-    });
+    return std::ranges::any_of(whole, [&](const ScoredBox& other) { return lies_mostly_in(piece, other); });
   });
   std::ranges::copy(join_pieces(pieces), std::back_inserter(whole));
   return suppress(std::move(whole), {}, overlap);

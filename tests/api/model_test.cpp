@@ -56,7 +56,7 @@ TEST(Models, RefuseWhatDoesNotFit) {
   EXPECT_THAT(error_of([&] { model.run({{1, 3}, {1, 2, 3}}); }), HasSubstr("N x 3 x 32 x 32"));
   files.names = folder.write("one.txt", "cat");
   EXPECT_THAT(error_of([&] { Model{files}; }), Mentions("one.txt", "1 names", "2 classes"));
-  EXPECT_THAT(error_of([] { Device("cuda:0"); }), Mentions("cuda:0", "cpu"));
+  EXPECT_THAT(error_of([] { Device("abacus"); }), Mentions("abacus", "cpu"));
 }
 
 TEST(Models, ServeEightThreadsAtOnce) {
