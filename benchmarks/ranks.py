@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import tempfile
-
 from pathlib import Path
 
 BIN = Path(__file__).resolve().parents[1] / "build/bin"
@@ -17,14 +16,18 @@ def seconds_a_step(ranks: int, cfg: Path, data: str) -> float:
     launcher = ["mpirun", "--allow-run-as-root", "-np", str(ranks)]
     command = [BIN / "darkling", "train", cfg, "--data", data, "--out", cfg.with_name("run"), "--overwrite", "--json"]
     done = subprocess.run(
-        [*launcher, *command, "--threads", "1", "--device", "cpu", "--steps", str(STEPS)], capture_output=True, check=True
+        [*launcher, *command, "--threads", "1", "--device", "cpu", "--steps", str(STEPS)],
+        capture_output=True,
+        check=True,
     )
     return float(json.loads(done.stdout)["stepping_seconds"]) / STEPS
 
 
 with tempfile.TemporaryDirectory() as folder:
     net = Path(folder, "yolov4-tiny.cfg")
-    subprocess.run([BIN / "darkling", "new", "yolov4-tiny", "--data", sys.argv[1], "--size", "416x416", "--out", net], check=True)
+    subprocess.run(
+        [BIN / "darkling", "new", "yolov4-tiny", "--data", sys.argv[1], "--size", "416x416", "--out", net], check=True
+    )
     rounds = [(seconds_a_step(1, net, sys.argv[1]), seconds_a_step(2, net, sys.argv[1])) for _ in range(ROUNDS)]
 for one, two in rounds:
     print(f"a step of 64 takes {one:.2f} s on one rank and {two:.2f} s on two: {one / two:.2f} times the throughput")

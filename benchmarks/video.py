@@ -22,7 +22,9 @@ def output_of(*words: object) -> subprocess.CompletedProcess[str]:
 with tempfile.TemporaryDirectory() as folder:
     video = Path(folder, "720p.mp4")
     pan = "scale=1600:1000,crop=1280:720:2*n:n,noise=alls=4:allf=t,format=yuv420p"
-    output_of("ffmpeg", "-loop", 1, "-i", photo, "-vf", pan, "-frames:v", 150, "-preset", "veryfast", "-b:v", "4M", video)
+    output_of(
+        "ffmpeg", "-loop", 1, "-i", photo, "-vf", pan, "-frames:v", 150, "-preset", "veryfast", "-b:v", "4M", video
+    )
     for _ in range(ROUNDS):
         ceiling = 1000 / json.loads(output_of(DARKLING, "bench", *model, "--seconds", 3, "--json").stdout)["median_ms"]
         rate = float(re.findall(r"frames, ([\d.]+) a second", output_of(DARKLING, "detect", *model, video).stderr)[-1])

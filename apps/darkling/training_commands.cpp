@@ -64,7 +64,7 @@ int train_command(const Arguments& arguments) {
                 {"finished", result.finished},
                 {"seconds", result.seconds},
                 {"stepping_seconds", result.stepping_seconds},
-{"loading_seconds", result.loading_seconds},
+                {"loading_seconds", result.loading_seconds},
                 {"validation", result.validation ? to_json(*result.validation) : Json()}});
   } else if (result.finished) {
     print_line(fmt::format("trained to step {} in {:.0f} s{}", result.step, result.seconds,

@@ -76,9 +76,9 @@ int denormalize(CommandLine& line) {
   const NetworkInfo info = describe(files.cfg, {Device("cpu", 1)});
   std::vector<WeightTensor> tensors = load_weights(files);
   for (int layer = 0; layer < std::ssize(info.layers); ++layer) {
+    const auto from = [&](int index) { return std::ranges::lower_bound(tensors, index, {}, &WeightTensor::layer); };
     // Their files hold the weights by input, not by filter.
-    if (info.layers[layer].type != "deconvolutional")
-      fold_norm(std::ranges::equal_range(tensors, layer, {}, &WeightTensor::layer));
+    if (info.layers[layer].type != "deconvolutional") fold_norm(std::span(from(layer), from(layer + 1)));
   }
   save_apart(out, tensors, samples_seen(files), {files.cfg, files.weights});
   return 0;

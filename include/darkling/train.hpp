@@ -59,7 +59,7 @@ struct TrainResult {
   bool finished = false;
   std::optional<Evaluation> validation;  // Of final.weights.
   double seconds = 0;                    // Spent on steps and validation.
-  double stepping_seconds = 0;  // The part of that spent on steps.
+  double stepping_seconds = 0;           // The part of that spent on steps.
   double loading_seconds = 0;            // The part of the steps spent waiting for samples.
 };
 

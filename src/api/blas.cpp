@@ -95,6 +95,7 @@ Buffer::Buffer(const Device& device, std::span<const float> values) : Buffer(dev
   upload(values);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the contents.
 void Buffer::upload(std::span<const float> values, std::int64_t offset) {
   locate("the upload", *this, offset, std::ssize(values), 1, 1).memory->upload(offset, values);
 }

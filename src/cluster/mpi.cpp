@@ -183,15 +183,20 @@ class MpiCommunicator final : public Communicator {
     hosts_ = hosts;
   }
 
+  bool take_heartbeat(int other) const {
+    int heard = 0;
+    call(mpi_.iprobe, other, kHeartbeatTag, mpi_.world, &heard, nullptr);
+    if (heard != 0) call(mpi_.receive, nullptr, 0, mpi_.bytes, other, kHeartbeatTag, mpi_.world, nullptr);
+    return heard != 0;
+  }
+
   void beat(double seconds) {
     for (auto& [other, silent_seconds] : watched_) {
       Handle request = nullptr;
       call(mpi_.isend, nullptr, 0, mpi_.bytes, other, kHeartbeatTag, mpi_.world, &request);
       call(mpi_.request_free, &request);
       silent_seconds += seconds;
-      for (int heard = 0; call(mpi_.iprobe, other, kHeartbeatTag, mpi_.world, &heard, nullptr), heard != 0;
-           silent_seconds = 0)
-        call(mpi_.receive, nullptr, 0, mpi_.bytes, other, kHeartbeatTag, mpi_.world, nullptr);
+      while (take_heartbeat(other)) silent_seconds = 0;
       if (silent_seconds > patience_) {
         fail(
             "rank {}{} has been silent for {} s; check it and the network, then go on from the last checkpoint with "

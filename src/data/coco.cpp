@@ -48,7 +48,7 @@ CocoAnnotations::CocoAnnotations(fs::path file, int classes) : file_(std::move(f
       const Json crowd = annotation.value("iscrowd", Json(0));
       by_id[image_id]->truths.push_back({static_cast<int>(category - categories_.begin()),
                                          annotation.at("bbox").get<std::array<double, 4>>(),
-                                         crowd == 1 || crowd == true});
+                                         crowd.is_boolean() ? crowd.get<bool>() : crowd == 1});
     }
   } catch (const Json::exception& error) {
     fail("{}: is not COCO's JSON with images, annotations and categories: {}", file_, error.what());

@@ -27,7 +27,7 @@ fs::path resolve_path(std::string_view written, const fs::path& origin) {
   std::string with_slashes = literal;
   std::ranges::replace(with_slashes, '\\', '/');
   std::error_code ignored;
-  for (const fs::path path : {literal, with_slashes}) {
+  for (fs::path path : {literal, with_slashes}) {
     if (fs::exists(path, ignored)) return path;
     if (fs::path beside = origin.parent_path() / path; fs::exists(beside, ignored)) return beside;
   }

@@ -10,13 +10,13 @@ namespace {
 /// From a grid of at most 64 by 64 pixels.
 Fill mean_colour(const Image& image) {
   Fill sums = {};
-  float count = 0;
+  int count = 0;
   for (int y = 0; y < image.height; y += divide_up(image.height, 64)) {
     for (int x = 0; x < image.width; x += divide_up(image.width, 64), ++count) {
       for (int c = 0; c < image.channels; ++c) sums[c] += static_cast<float>(pixel_at(image, x, y)[c]);
     }
   }
-  for (float& sum : sums) sum /= 255 * count;
+  for (float& sum : sums) sum /= 255 * static_cast<float>(count);
   return sums;
 }
 

@@ -80,7 +80,8 @@ Shape read_input_shape(Section& net, std::optional<Size> size) {
     }
     shape = {shape.channels, size->height, size->width};
   }
-  if (shape.size() == 0 && inputs == 0) net.reject("", "needs width, height and channels, or inputs");
+  if (shape.size() == 0 && inputs == 0)
+    net.reject("", "needs the keys width, height and channels, or inputs, in lower case");
   if (shape.size() > kLargestTensor) net.reject("", "has an input of {}, over the limit of 2^31 values", shape.text());
   return shape.size() > 0 ? shape : Shape{inputs, 1, 1};
 }

@@ -97,7 +97,7 @@ int pooling_pyramid(LayerWriter& writer, int filters) {
 
 std::string nano_layers(const DetectorSpec& spec, int finest) {
   constexpr std::string_view kKeys =
-      "jitter=.2 resize=1.3 scale_x_y=1.1 iou_loss=ciou iou_normalizer=0.07 iou_thresh=0.5 ignore_thresh=.7 "
+      "jitter=.1 scale_x_y=1.1 iou_loss=ciou iou_normalizer=0.05 iou_thresh=0.5 ignore_thresh=.7 "
       "max_delta=5 nms_kind=greedynms";
   const auto heads = static_cast<int>(spec.anchors.size() / 3);
   const int coarsest = finest << (heads - 1);

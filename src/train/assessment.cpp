@@ -50,7 +50,7 @@ class Assessor {
     guess.best_score = scores[guess.best];
     guess.true_score = scores[guess.truth];
     for (int k = 0; k < std::ssize(scores); ++k)
-      guess.rank += k < guess.truth ? !(scores[k] < scores[guess.truth]) : scores[k] > scores[guess.truth];
+      guess.rank += (k < guess.truth ? !(scores[k] < guess.true_score) : scores[k] > guess.true_score) ? 1 : 0;
     if (network_.heads.empty() || network_.heads.back().reads != network_.output_values().front()) return;
     std::vector<float> delta(classes);
     losses_[index] = compute_loss(network_, network_.heads.back(), outputs, truth, delta).total();

@@ -92,12 +92,6 @@ struct Draft {
   Index rows() const { return Index{batch} * time_steps; }
 };
 
-std::string detector_keys(const Geometry& geometry, float rate) {
-  // Darknet cannot combine the two.
-  return fmt::format("learning_rate={} saturation=1.5 exposure=1.5 hue=.05 {}", rate,
-                     geometry.letterbox ? "letter_box=1" : "mosaic=1");
-}
-
 Draft draft_nano(const Dataset& dataset, std::optional<Size> size) {
   const Geometry geometry = choose_geometry(dataset, size, 224, 448);
   const std::vector<Anchor> shapes = box_shapes(dataset, geometry);
@@ -108,8 +102,10 @@ Draft draft_nano(const Dataset& dataset, std::optional<Size> size) {
   const int heads = std::countr_zero(static_cast<unsigned>(coarsest / finest)) + 1;
   return {.input = {3, geometry.size.height, geometry.size.width},
           .layers = nano_layers({static_cast<int>(dataset.names.size()), cluster_anchors(shapes, 3 * heads)}, finest),
-          .keys = detector_keys(geometry, 0.004f),
-          .epochs = {0, 400},
+          // Twice this rate can diverge, and a run this short gains nothing from stronger augmentation.
+          .keys = fmt::format("learning_rate=0.002 saturation=1.2 exposure=1.2 hue=.02 {}",
+                              geometry.letterbox ? "letter_box=1" : ""),
+          .epochs = {0, 160},
           .remark = fmt::format("; most objects are {:.0f} to {:.0f} pixels there, so its heads have strides {} to {}",
                                 small, large, finest, coarsest)};
 }
@@ -122,7 +118,9 @@ Draft draft_published(const Dataset& dataset, std::optional<Size> size) {
           .layers = kLayers({classes, cluster_anchors(box_shapes(dataset, geometry), 3 * kHeads)}),
           .batch = 64,
           .subdivisions = 4,
-          .keys = detector_keys(geometry, 0.00261f),
+          // Darknet cannot combine a letterbox with a mosaic.
+          .keys = fmt::format("learning_rate=0.00261 saturation=1.5 exposure=1.5 hue=.05 {}",
+                              geometry.letterbox ? "letter_box=1" : "mosaic=1"),
           // The rule of thumb among Darknet's users.
           .steps = std::max<Index>({6000, Index{2000} * classes, dataset.training.size()})};
 }

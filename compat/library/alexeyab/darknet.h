@@ -41,12 +41,12 @@ float* network_predict_image_letterbox(network* net, image picture);
 float* network_predict_ptr(network* net, float* input);
 /* The picture's data is a batch of inputs, which came from pictures of w x h. */
 det_num_pair* network_predict_batch(network* net, image picture, int batch, int w, int h, float threshold,
-                                    float tree_threshold, int* map, int relative, int letterboxed);
+                                    float tree_threshold, const int* map, int relative, int letterboxed);
 void free_batch_detections(det_num_pair* batch, int count);
 
 /* Of the last prediction, without NMS. `map` must be null. */
-detection* get_network_boxes(network* net, int w, int h, float threshold, float tree_threshold, int* map, int relative,
-                             int* count, int letterboxed);
+detection* get_network_boxes(network* net, int w, int h, float threshold, float tree_threshold, const int* map,
+                             int relative, int* count, int letterboxed);
 void diounms_sort(detection* found, int count, int classes, float overlap, NMS_KIND kind, float beta);
 char* detection_to_json(detection* found, int count, int classes, char** names, long long frame, const char* file);
 

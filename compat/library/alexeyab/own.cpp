@@ -26,7 +26,7 @@ float* network_predict_ptr(network* net, float* input) {
 }
 
 det_num_pair* network_predict_batch(network* net, image picture, int batch, int w, int h, float threshold,
-                                    float tree_threshold, int* map, int relative, int letterboxed) {
+                                    float tree_threshold, const int* map, int relative, int letterboxed) {
   return guarded(__func__, [&] {
     set_batch_network(net, batch);
     predict_batch(net, picture.data);
@@ -48,8 +48,8 @@ void free_batch_detections(det_num_pair* batch, int count) {
   std::free(batch);
 }
 
-detection* get_network_boxes(network* net, int w, int h, float threshold, float tree_threshold, int* map, int relative,
-                             int* count, int letterboxed) {
+detection* get_network_boxes(network* net, int w, int h, float threshold, float tree_threshold, const int* map,
+                             int relative, int* count, int letterboxed) {
   return guarded(__func__, [&] {
     return find_boxes(net, 0, {{w, h}, threshold, tree_threshold, map, relative != 0, letterboxed != 0}, count);
   });

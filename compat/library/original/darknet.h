@@ -24,8 +24,8 @@ void free_network(network* net);
 float* network_predict(network* net, float* input);
 
 /* Of the last prediction, without NMS. It undoes a letterbox. `map` must be null. */
-detection* get_network_boxes(network* net, int w, int h, float threshold, float tree_threshold, int* map, int relative,
-                             int* count);
+detection* get_network_boxes(network* net, int w, int h, float threshold, float tree_threshold, const int* map,
+                             int relative, int* count);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -14,8 +14,8 @@ float* network_predict(network* net, float* input) {
   return guarded(__func__, [&] { return predict_batch(net, input); });
 }
 
-detection* get_network_boxes(network* net, int w, int h, float threshold, float tree_threshold, int* map, int relative,
-                             int* count) {
+detection* get_network_boxes(network* net, int w, int h, float threshold, float tree_threshold, const int* map,
+                             int relative, int* count) {
   return guarded(__func__, [&] {
     return find_boxes(net, 0, {{w, h}, threshold, tree_threshold, map, relative != 0, true}, count);
   });

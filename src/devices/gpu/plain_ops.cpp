@@ -261,7 +261,11 @@ Address draw_framings(const Crop& op, const Site& at) {
     const std::vector<Crop::Framing> framings = op.draw(in.rows, in.shape, training, Random(pass.seed_of(node)));
     driver.upload(place, std::as_bytes(std::span(framings)));
   };
-  at.training ? at.script.add(draw) : workspace.setup.push_back(draw);
+  if (at.training) {
+    at.script.add(draw);
+  } else {
+    workspace.setup.emplace_back(draw);
+  }
   return place;
 }
 

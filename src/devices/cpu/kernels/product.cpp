@@ -98,6 +98,7 @@ HWY_NOINLINE void multiply_tiles(const Product& product, Cursor& cursor, int fir
         for (Index k = cursor.column, end = k + depth; k < end; ++k, panel += panel_stride) {
           tile.add([&](int row) DARKLING_INLINE { return rows[row][k]; }, panel);
           if constexpr (kVectors > 1) {
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): it runs past the weights' end, where no pointer may.
             __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
             prefetch += prefetch_step;
           }

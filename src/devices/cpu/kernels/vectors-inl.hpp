@@ -15,7 +15,7 @@
 #define DARKLING_INLINE __attribute__((always_inline))
 
 /// The result of the version of `function` that was compiled for `set`.
-#if HWY_ARCH_X86
+#if HWY_ARCH_X86 && !defined(HWY_COMPILE_ONLY_STATIC)
 #define DARKLING_CALL_FOR(set, function)                \
   ((set) == InstructionSet::avx512 ? N_AVX3::function() \
    : (set) == InstructionSet::avx2 ? N_AVX2::function() \

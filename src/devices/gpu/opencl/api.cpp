@@ -96,7 +96,7 @@ std::vector<cl_device_id> Api::devices() const {
       all.insert(all.end(), found.begin(), found.begin() + std::min(count, kMost));
   }
   if (all.empty()) fail("no OpenCL device was found; install your GPU's OpenCL driver");
-  std::ranges::stable_partition(all, [&](cl_device_id device) {
+  std::stable_partition(all.begin(), all.end(), [&](cl_device_id device) {
     return (field_of<cl_device_type>(*this, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
   });
   return all;
