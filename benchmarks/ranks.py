@@ -7,14 +7,14 @@ import tempfile
 from pathlib import Path
 
 BIN = Path(__file__).resolve().parents[1] / "build/bin"
-STEPS = 3
+STEPS = 2
 ROUNDS = 2
 
 
 def seconds_a_step(ranks: int, cfg: Path, data: str) -> float:
     """With loading, but without start-up, validation and saving."""
     launcher = ["mpirun", "--allow-run-as-root", "-np", str(ranks)]
-    command = [BIN / "darkling", "train", cfg, "--data", data, "--out", cfg.with_name("run"), "--overwrite", "--json"]
+    command = [f"{BIN}/darkling", "train", str(cfg), "--data", data, "--out", f"{cfg}.run", "--overwrite", "--json"]
     done = subprocess.run(
         [*launcher, *command, "--threads", "1", "--device", "cpu", "--steps", str(STEPS)],
         capture_output=True,
