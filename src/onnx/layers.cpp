@@ -120,9 +120,8 @@ class LayerWriter {
   Value write(const AveragePool& op) {
     if (!op.binomial) return slide("AveragePool", {}, op.window);
     const int channels = in_shape().channels;
-    std::vector<float> weights;
-    for (int i = 0; i < 9 * channels; ++i)
-      weights.push_back((i % 3 == 1 ? 0.5f : 0.25f) * (i / 3 % 3 == 1 ? 0.5f : 0.25f));
+    std::vector<float> weights(Index{9} * channels);
+    for (int i = 0; i < 9 * channels; ++i) weights[i] = (i % 3 == 1 ? 0.5f : 0.25f) * (i / 3 % 3 == 1 ? 0.5f : 0.25f);
     return slide("Conv", {writer_.floats(weights, {channels, 1, 3, 3})}, op.window, {{"group", channels}});
   }
 
