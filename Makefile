@@ -2,8 +2,9 @@
 CMAKE_FLAGS ?=
 CTEST = ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
 VENV = $(CURDIR)/build/venv/bin
-# Drivers keep memory to the end and compile for minutes, which sanitizers cannot tell from faults of ours.
-WITHOUT_DRIVERS = -E 'OpenCl|Cuda|opencl'
+# Drivers keep memory to the end and compile for minutes, which sanitizers cannot tell from faults of ours. The
+# portable kernels would take minutes, and have the same source as the others.
+FOR_SANITIZERS = -E 'OpenCl|Cuda|opencl|/portable'
 
 .PHONY: all configure test demo deb pack lint test-oclgrind test-sanitize test-threads test-aarch64 test-pip fuzz
 .PHONY: benchmarks clean
@@ -41,21 +42,22 @@ lint:
 	@scripts/python-tools
 	@scripts/lint
 
-test-oclgrind: all
+test-oclgrind: configure
 	@scripts/install-packages oclgrind
+	cmake --build build --target darkling_tests
 	@scripts/oclgrind
 
 test-sanitize:
 	@scripts/install-packages build
 	cmake --preset sanitize --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build build/sanitize --target darkling_tests
-	$(CTEST) build/sanitize $(WITHOUT_DRIVERS)
+	$(CTEST) build/sanitize $(FOR_SANITIZERS)
 
 test-threads:
 	@scripts/install-packages build
 	cmake --preset threads --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build build/threads --target darkling_tests
-	$(CTEST) build/threads -R '^(Threads|Loading|Models)\.|SeedAlone|RandomGraphs' $(WITHOUT_DRIVERS)
+	$(CTEST) build/threads -R '^(Threads|Loading|Models)\.|SeedAlone|RandomGraphs' $(FOR_SANITIZERS)
 
 fuzz:
 	@scripts/install-packages build fuzz

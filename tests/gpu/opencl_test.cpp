@@ -4,6 +4,7 @@
 #include "devices/gpu/gpu.hpp"
 #include "devices/gpu/opencl/api.hpp"
 #include "devices/gpu/program_cache.hpp"
+#include "devices/reference/blas.hpp"
 #include "support/support.hpp"
 
 namespace darkling::test {
@@ -12,7 +13,7 @@ namespace {
 std::unique_ptr<Backend> open_opencl() { return gpu::make_backend(gpu::opencl::open(0), 1); }
 
 /// Passes everything on, and counts the allocations.
-class CountingDriver final : public gpu::Driver {
+class CountingDriver : public gpu::Driver {
  public:
   explicit CountingDriver(int& allocations) : allocations_(allocations) {}
 
@@ -35,6 +36,40 @@ class CountingDriver final : public gpu::Driver {
   int& allocations_;
   std::unique_ptr<gpu::Driver> real_ = gpu::opencl::open(0);
 };
+
+/// Does matrix products on the host, so that only our own kernels run.
+class HostProductDriver final : public CountingDriver {
+ public:
+  using CountingDriver::CountingDriver;
+
+  gpu::Routine multiply(const gpu::Product& product) override {
+    return {.run = [this, product](gpu::Address /*scratch*/) {
+      for (Index i = 0; i < product.count; ++i) multiply_one(product, i);
+    }};
+  }
+
+ private:
+  void multiply_one(const gpu::Product& product, Index i) {
+    const auto fetch = [&](const gpu::Matrices& matrices, bool transposed, Index rows, Index columns) {
+      if (transposed) std::swap(rows, columns);
+      std::vector<float> values((rows - 1) * matrices.leading + columns);
+      download(matrices.start + i * matrices.step, values);
+      return values;
+    };
+    const auto& [size, a, b, c, count] = product;
+    std::vector<float> result = fetch(c, false, size.m, size.n);
+    reference::gemm(size, fetch(a, size.transpose_a, size.m, size.k).data(), a.leading,
+                    fetch(b, size.transpose_b, size.k, size.n).data(), b.leading, result.data(), c.leading);
+    upload(c.start + i * c.step, std::as_bytes(std::span(result)));
+  }
+};
+
+// scripts/oclgrind runs this on a simulator, which would take many minutes over CLBlast's kernels.
+TEST(OpenCl, OurKernelsAloneAgreeWithTheReference) {
+  int allocations = 0;
+  const auto backend = gpu::make_backend(std::make_unique<HostProductDriver>(allocations), 1);
+  for (const auto& [name, run] : trials_of(*backend, false)) EXPECT_LE(run(), 1e-4) << name;
+}
 
 TEST(OpenCl, RandomGraphsAgreeWithTheReference) {
   const auto backend = open_opencl();
