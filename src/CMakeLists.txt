@@ -15,6 +15,11 @@ else()
     "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 endif()
 
+if(DARKLING_FUZZER)
+  # No reader reaches the kernels, and instrumenting them takes minutes.
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+endif()
+
 if(DARKLING_ENGINE_ONLY)
   return()
 endif()
