@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <string_view>
 #include <utility>
@@ -12,7 +13,8 @@ template <>
 struct fmt::formatter<std::filesystem::path> {
   static constexpr auto parse(format_parse_context& context) { return context.begin(); }
   static auto format(const std::filesystem::path& path, format_context& context) {
-    return fmt::format_to(context.out(), "{}", path.native());
+    // Not format_to(), whose symbol in a libfmt built by GCC is not the one that Clang asks for.
+    return std::copy(path.native().begin(), path.native().end(), context.out());
   }
 };
 
