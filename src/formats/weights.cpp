@@ -66,8 +66,9 @@ class WeightsReader {
     const Index minor = version[1];
     connected_transposed_ = major > 1000 || minor > 1000;
     const bool long_count = major * 10 + minor >= 2 && major < 1000 && minor < 1000;
-    file_.read(
-        std::as_writable_bytes(std::span(&seen_, 1)).first(std::min<Index>(long_count ? 8 : 4, file_.remaining())));
+    // Less than nothing remains of a file that has grown since it was opened.
+    const Index count_bytes = std::clamp<Index>(file_.remaining(), 0, long_count ? 8 : 4);
+    file_.read(std::as_writable_bytes(std::span(&seen_, 1)).first(count_bytes));
     header_bytes_ = file_.size() - file_.remaining();
     const Fork writer = version == kAlexeyabVersion ? Fork::alexeyab : Fork::original;
     whole_ = whole_layout(network, network.gate_order.value_or(writer),
