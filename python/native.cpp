@@ -48,7 +48,7 @@ std::optional<Size> to_size(const Sides& sides) {
   return sides ? std::optional(Size{sides->first, sides->second}) : std::nullopt;
 }
 
-/// Valid until this thread's next call. Reusing the memory halves the cost of the copy.
+/// Valid until this thread's next call. The memory is reused, so that a copy causes no page faults.
 const Image& to_image(const Picture& picture, bool bgr, int channels) {
   thread_local Image image;
   if (const auto* path = std::get_if<Path>(&picture)) return image = load_image(*path, channels == 4 ? 4 : 3);
@@ -77,6 +77,18 @@ const Image& to_image(const Picture& picture, bool bgr, int channels) {
     }
   }
   return image;
+}
+
+/// Copies only what is not laid out as the library needs it.
+ImageView to_view(const Picture& picture, bool bgr, int channels) {
+  const auto* array = std::get_if<Pixels>(&picture);
+  if (array == nullptr || bgr || array->size() > std::numeric_limits<int>::max())
+    return to_image(picture, bgr, channels);
+  const auto side = [&](int axis) { return static_cast<int>(array->shape(axis)); };
+  const bool has_gaps =
+      array->stride(2) != 1 || array->stride(1) != side(2) || array->stride(0) != std::int64_t{side(1)} * side(2);
+  if (has_gaps) return to_image(picture, bgr, channels);
+  return {side(1), side(0), side(2), {array->data(), array->size()}};
 }
 
 template <class T>
@@ -158,7 +170,7 @@ void bind_model(nb::module_& module) {
              const nb::gil_scoped_release release;
              std::vector<Found> all;
              for (const auto& [id, label, score, box, track] :
-                  model.detect(to_image(picture, bgr, model.input_channels()), {threshold, nms, fit, tile}))
+                  model.detect(to_view(picture, bgr, model.input_channels()), {threshold, nms, fit, tile}))
                all.emplace_back(id, score, box.left, box.top, box.width, box.height);
              return all;
            })
@@ -166,7 +178,7 @@ void bind_model(nb::module_& module) {
            [](const Model& model, const Picture& picture, bool bgr, int top) {
              const nb::gil_scoped_release release;
              std::vector<std::pair<int, float>> all;
-             for (const auto& [id, label, score] : model.classify(to_image(picture, bgr, model.input_channels()), top))
+             for (const auto& [id, label, score] : model.classify(to_view(picture, bgr, model.input_channels()), top))
                all.emplace_back(id, score);
              return all;
            })

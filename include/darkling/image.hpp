@@ -18,12 +18,22 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
+/// The same as an Image, in someone else's memory.
+struct ImageView {
+  int width = 0;
+  int height = 0;
+  int channels = 3;
+  std::span<const std::uint8_t> pixels;
+};
+
 /// Bytes, row by row without gaps. 1 channel is grey, 3 are RGB and 4 are RGBA.
 struct Image {
   int width = 0;
   int height = 0;
   int channels = 3;
   std::vector<std::uint8_t> pixels;
+
+  operator ImageView() const { return {width, height, channels, pixels}; }
 };
 
 /// In pixels.

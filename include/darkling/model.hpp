@@ -99,9 +99,9 @@ class DARKLING_API Model {
   const std::vector<std::string>& class_names() const;
 
   /// Best first.
-  std::vector<Detection> detect(const Image& image, const DetectOptions& options = {}) const;
+  std::vector<Detection> detect(ImageView image, const DetectOptions& options = {}) const;
   /// Best first.
-  std::vector<Classification> classify(const Image& image, int top = 5) const;
+  std::vector<Classification> classify(ImageView image, int top = 5) const;
 
   /// The tensors of the detection heads, or else of the last layer that is not a cost, by layer index.
   /// Recurrent layers start each sample from a zero state.

@@ -34,7 +34,7 @@ std::vector<std::string> load_names(const ModelFiles& files, int classes, const 
   return numbered_names(classes);
 }
 
-void run_on_picture(const Network& network, InferenceProgram& program, const Image& image, Fitting fitting) {
+void run_on_picture(const Network& network, InferenceProgram& program, ImageView image, Fitting fitting) {
   require_valid(image);
   const Shape shape = network.graph.input_shape();
   const auto input = std::make_unique_for_overwrite<float[]>(shape.size());
@@ -42,7 +42,8 @@ void run_on_picture(const Network& network, InferenceProgram& program, const Ima
   if (image.channels == shape.channels) {
     fit_picture(image, fitting, canvas);
   } else {
-    fit_picture(with_channels(image, shape.channels), fitting, canvas);
+    Image copy = {image.width, image.height, image.channels, {image.pixels.begin(), image.pixels.end()}};
+    fit_picture(with_channels(std::move(copy), shape.channels), fitting, canvas);
   }
   program.run({input.get(), static_cast<std::size_t>(shape.size())});
 }
@@ -150,11 +151,11 @@ Size Model::input_size() const {
 int Model::input_channels() const { return state_->network.graph.input_shape().channels; }
 const std::vector<std::string>& Model::class_names() const { return state_->names; }
 
-std::vector<Detection> Model::detect(const Image& image, const DetectOptions& options) const {
+std::vector<Detection> Model::detect(ImageView image, const DetectOptions& options) const {
   const Network& network = state_->network;
   const Decoding decoding = decoding_for(network, options);
   const ProgramPool::Loan program(state_->programs);
-  const auto find = [&](const Image& shown) {
+  const auto find = [&](ImageView shown) {
     run_on_picture(network, *program, shown, decoding.fitting);
     return decode_boxes(network, *program, 0, {shown.width, shown.height}, decoding);
   };
@@ -168,7 +169,7 @@ std::vector<Detection> Model::detect(const Image& image, const DetectOptions& op
   return detections;
 }
 
-std::vector<Classification> Model::classify(const Image& image, int top) const {
+std::vector<Classification> Model::classify(ImageView image, int top) const {
   const Network& network = state_->network;
   if (is_detector() || state_->names.empty())
     fail("{}: is not a classifier; use {}", network.source, is_detector() ? "detect" : "run");

@@ -14,7 +14,7 @@ void require_channels(int channels) {
 
 }  // namespace
 
-void require_valid(const Image& image) {
+void require_valid(ImageView image) {
   require_channels(image.channels);
   if (image.width < 1 || image.height < 1 || image.pixels.size() % image.channels != 0 ||
       std::ssize(image.pixels) / image.channels != Index{image.width} * image.height) {

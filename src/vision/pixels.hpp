@@ -12,7 +12,7 @@ auto* pixel_at(AnyImage& image, int x, int y) {
 }
 
 /// For pictures that a caller has filled in.
-void require_valid(const Image& image);
+void require_valid(ImageView image);
 
 /// Alpha is dropped, or added as opaque. Grey is repeated, or mixed as Darknet mixes it.
 Image with_channels(Image image, int channels);

@@ -34,7 +34,7 @@ void resample_row(const float* blended, std::span<const Tap> taps, const Canvas&
 
 }  // namespace
 
-void resample(const Image& image, Ramp x, Ramp y, const Fill& fill, const Canvas& canvas) {
+void resample(ImageView image, Ramp x, Ramp y, const Fill& fill, const Canvas& canvas) {
   const int channels = image.channels;
   std::vector<Tap> columns(canvas.shape.width);
   Range used = {image.width, 0};
@@ -76,7 +76,7 @@ Size fitted_size(Size picture, Size input, Fitting fitting) {
   return {in_proportion(picture.width, input.height, picture.height), input.height};
 }
 
-void fit_picture(const Image& image, Fitting fitting, const Canvas& canvas) {
+void fit_picture(ImageView image, Fitting fitting, const Canvas& canvas) {
   constexpr float kGrey = 0.5f;
   const Size input = {canvas.shape.width, canvas.shape.height};
   const Size fitted = fitted_size({image.width, image.height}, input, fitting);

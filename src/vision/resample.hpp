@@ -39,7 +39,7 @@ struct Ramp {
 using Fill = std::array<float, 4>;
 
 /// Bilinear, without antialiasing. What lies over half a pixel outside the source becomes `fill`.
-void resample(const Image& image, Ramp x, Ramp y, const Fill& fill, const Canvas& canvas);
+void resample(ImageView image, Ramp x, Ramp y, const Fill& fill, const Canvas& canvas);
 
 enum class Fitting { stretch, letterbox, centre_crop };
 
@@ -47,7 +47,7 @@ enum class Fitting { stretch, letterbox, centre_crop };
 Size fitted_size(Size picture, Size input, Fitting fitting);
 
 /// Prepares a picture as Darknet does, with its corner-aligned resize. The picture has the canvas's channels.
-void fit_picture(const Image& image, Fitting fitting, const Canvas& canvas);
+void fit_picture(ImageView image, Fitting fitting, const Canvas& canvas);
 
 Image to_image(const Canvas& canvas);
 

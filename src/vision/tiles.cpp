@@ -46,7 +46,7 @@ std::vector<ScoredBox> join_pieces(const std::vector<ScoredBox>& pieces) {
 
 }  // namespace
 
-std::vector<ScoredBox> find_in_tiles(const Image& image, Size tile, float overlap, const BoxFinder& find) {
+std::vector<ScoredBox> find_in_tiles(ImageView image, Size tile, float overlap, const BoxFinder& find) {
   constexpr float kMargin = 0.015f;
 
   std::vector<ScoredBox> whole = find(image);

@@ -8,9 +8,9 @@
 namespace darkling {
 
 /// Gives boxes in fractions of the picture that it is shown.
-using BoxFinder = std::function<std::vector<ScoredBox>(const Image&)>;
+using BoxFinder = std::function<std::vector<ScoredBox>(ImageView)>;
 
 /// Looks at the whole picture and at overlapping tiles of it, and merges what is found. The best come first.
-std::vector<ScoredBox> find_in_tiles(const Image& image, Size tile, float overlap, const BoxFinder& find);
+std::vector<ScoredBox> find_in_tiles(ImageView image, Size tile, float overlap, const BoxFinder& find);
 
 }  // namespace darkling

@@ -51,7 +51,7 @@ TEST(Models, RefuseWhatDoesNotFit) {
   const Folder folder;
   ModelFiles files = constant_detector(folder);
   const Model model(files);
-  EXPECT_THAT(error_of([&] { model.detect({4, 4, 3, {1, 2}}); }), Mentions("4x4x3", "2 bytes"));
+  EXPECT_THAT(error_of([&] { model.detect(Image{4, 4, 3, {1, 2}}); }), Mentions("4x4x3", "2 bytes"));
   EXPECT_THAT(error_of([&] { model.classify(plain_image({4, 4}, {})); }), HasSubstr("use detect"));
   EXPECT_THAT(error_of([&] { model.run({{1, 3}, {1, 2, 3}}); }), HasSubstr("N x 3 x 32 x 32"));
   files.names = folder.write("one.txt", "cat");

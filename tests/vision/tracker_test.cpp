@@ -35,7 +35,7 @@ TEST(Tiles, AnObjectLargerThanATileIsPiecedTogether) {
   Image image = plain_image({200, 100}, {0, 0, 0});
   for (int y = 30; y < 60; ++y) std::fill_n(pixel_at(image, 20, y), 3 * 150, 255);
   // It finds the lit part of a tile, and nothing in the whole.
-  const auto find = [](const Image& tile) {
+  const auto find = [](ImageView tile) {
     std::vector<ScoredBox> found;
     for (int i = 0; tile.width == 50 && i < 50 * 50; ++i) {
       if (*pixel_at(tile, i % 50, i / 50) == 0) continue;

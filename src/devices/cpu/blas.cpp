@@ -3,11 +3,11 @@
 namespace darkling::cpu {
 namespace {
 
-// A panel of B this deep stays in the first-level cache, and a block of A in the second. All threads share the packed
-// slab of B, in the third.
-constexpr Index kDepth = 256;
-constexpr Index kBlockRows = 144;
-constexpr Index kSlabColumns = 2048;
+// A panel of B and a block of A stay in the second-level cache, and C is passed over seldom. All threads share the
+// packed slab of B, in the third.
+constexpr Index kDepth = 512;
+constexpr Index kBlockRows = 48;
+constexpr Index kSlabColumns = 1024;
 
 /// Copies scale·op(matrix)[rows][columns] to `to`.
 void pack(const Kernels& kernels, Pixels matrix, bool transposed, Range rows, Range columns, float scale, Pixels to) {
