@@ -12,9 +12,11 @@ namespace {
 double reference_share(const std::filesystem::path& cfg) {
   constexpr double kMostOperations = 30e9;
   LoadOptions options = {Device("cpu")};
-  // Every published network that is this large takes sides in multiples of 128.
-  if (const NetworkInfo info = describe(cfg); info.operations > kMostOperations && info.size.width > 256)
-    options.size = Size{256, 256};
+  const NetworkInfo info = describe(cfg);
+  const bool has_fixed_size =
+      std::ranges::any_of(info.layers, [](const LayerInfo& layer) { return layer.type == "crop"; });
+  // Every other published network that is this large takes sides in multiples of 128.
+  if (info.operations > kMostOperations && info.size.width > 256 && !has_fixed_size) options.size = Size{256, 256};
   double all = 0;
   double borrowed = 0;
   for (const StepProfile& step : bench({cfg}, {.profile = true, .seconds = 0}, options).steps) {
