@@ -137,6 +137,8 @@ def test_training_reports_stops_and_survives_ctrl_c(squares, caplog):
     assert "training on" in caplog.text
 
     assert darkling.train(squares, "run", cfg="net.cfg", on_progress=lambda now: now.step < 3).step == 3
+    # A shell starts background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         darkling.train(
             squares,
