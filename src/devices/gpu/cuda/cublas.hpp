@@ -25,6 +25,7 @@ class Cublas {
   DARKLING_IMPORT(library_, cublasDestroy);
   DARKLING_IMPORT(library_, cublasSetStream);
   DARKLING_IMPORT(library_, cublasSetWorkspace);
+  DARKLING_IMPORT(library_, cublasGemmEx_64);
   DARKLING_IMPORT(library_, cublasGemmStridedBatchedEx_64);
 
   cublasComputeType_t computation_;
