@@ -27,16 +27,16 @@ void Cublas::multiply(const Product& product) const {
   const cublasOperation_t op_b = size.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N;
   if (a.step != 0 && b.step != 0 && c.step != 0) {
     return call(cublasGemmStridedBatchedEx_64, handle_.get(), op_a, op_b, size.m, size.n, size.k, &size.alpha,
-       pointer_to(a.start), CUDA_R_32F, a.leading, a.step, pointer_to(b.start), CUDA_R_32F,
-       b.leading, b.step, &size.beta, pointer_to(c.start), CUDA_R_32F, c.leading, c.step, count, computation_,
-       CUBLAS_GEMM_DEFAULT);
+                pointer_to(a.start), CUDA_R_32F, a.leading, a.step, pointer_to(b.start), CUDA_R_32F, b.leading, b.step,
+                &size.beta, pointer_to(c.start), CUDA_R_32F, c.leading, c.step, count, computation_,
+                CUBLAS_GEMM_DEFAULT);
   }
   // cuBLAS's manual forbids a step of 0, so products that share a matrix go one by one.
   for (Index i = 0; i < count; ++i) {
     call(cublasGemmEx_64, handle_.get(), op_a, op_b, size.m, size.n, size.k, &size.alpha,
-       pointer_to(a.start + i * a.step), CUDA_R_32F, a.leading, pointer_to(b.start + i * b.step), CUDA_R_32F,
-       b.leading, &size.beta, pointer_to(c.start + i * c.step), CUDA_R_32F, c.leading, computation_,
-       CUBLAS_GEMM_DEFAULT);
+         pointer_to(a.start + i * a.step), CUDA_R_32F, a.leading, pointer_to(b.start + i * b.step), CUDA_R_32F,
+         b.leading, &size.beta, pointer_to(c.start + i * c.step), CUDA_R_32F, c.leading, computation_,
+         CUBLAS_GEMM_DEFAULT);
   }
 }
 
