@@ -10,6 +10,9 @@ target_compile_definitions(darkling_engine PRIVATE HWY_DISABLE_PCLMUL_AES NDEBUG
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(darkling_engine PRIVATE
     "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_EMU128|HWY_SCALAR))" HWY_COMPILE_ALL_ATTAINABLE)
+  # On Intel's Skylake family, a loop whose jump touches a 32-byte boundary is decoded afresh in every round.
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
+    "$<$<CXX_COMPILER_ID:GNU>:-Wa$<COMMA>>-mbranches-within-32B-boundaries")
 else()
   target_compile_definitions(darkling_engine PRIVATE HWY_COMPILE_ONLY_STATIC
     "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")

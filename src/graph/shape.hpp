@@ -37,6 +37,8 @@ struct Slide {
   /// The input cell that tap `tap` of window `output` reads. It may lie outside the input.
   int source(int output, int tap) const { return output * stride + tap * dilation - before; }
   bool is_identity() const { return size == 1 && stride == 1 && before == 0 && after == 0; }
+  /// Whether it takes that many cells in whole pairs.
+  bool halves(int inputs) const { return size == 2 && stride == 2 && before == 0 && inputs % 2 == 0; }
   bool operator==(const Slide&) const = default;
 
   int outputs(int inputs) const {

@@ -65,6 +65,17 @@ TEST_P(Cpu, ConvolutionOfAnyWindow) {
   });
 }
 
+TEST_P(Cpu, ConvolutionOfColours) {
+  const auto shape = [](Random& random) { return Shape{3, random.between(3, 20), random.between(3, 40)}; };
+  compare(40, shape, [](GraphMaker& maker) {
+    const auto slide = [&] {
+      return Slide{3, maker.random.between(1, 2), 1, maker.random.between(0, 2), maker.random.between(0, 2)};
+    };
+    const ValueId sums = maker.convolve(learned_input(maker), {slide(), slide()}, maker.random.between(1, 80));
+    return maker.activate(sums, maker.smooth_activation());
+  });
+}
+
 TEST_P(Cpu, ConvolutionInGroups) {
   compare(30, any_shape, [](GraphMaker& maker) {
     const int groups = maker.random.between(2, 4);

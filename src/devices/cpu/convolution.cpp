@@ -1,5 +1,7 @@
 #include "devices/cpu/convolution.hpp"
 
+#include "devices/cpu/bands.hpp"
+
 namespace darkling::cpu {
 
 namespace {
@@ -7,7 +9,8 @@ namespace {
 // Measured prices of one vector, in vector multiply-adds.
 constexpr double kTransformCost = 10;  // Into or out of Winograd's points.
 constexpr double kExpansionCost = 10;  // From filters to points.
-constexpr double kStreamingCost = 13;  // From memory, which overlaps with computing.
+// From memory, which overlaps with computing. Wider vectors make it no faster.
+constexpr double kStreamingCostPerLane = 1.625;
 
 double winograd_cost(const WinogradKernels& method, const ConvolutionShape& shape, int lanes, FilterUse use) {
   const Index tiles =
@@ -17,13 +20,25 @@ double winograd_cost(const WinogradKernels& method, const ConvolutionShape& shap
   const auto uses = static_cast<double>(tiles);
   const double per_filter_vector =
       keeps_expanded_filters(method, shape, use)
-          ? std::max(uses, kStreamingCost)
+          ? std::max(uses, kStreamingCostPerLane * lanes)
           : uses + kExpansionCost * static_cast<double>(divide_up(tiles, kTilesPerExpansion));
   return method.points *
          (per_filter_vector * shape.in.channels * out_vectors + kTransformCost * uses * (in_vectors + out_vectors));
 }
 
 }  // namespace
+
+void BandMethod::run_in_bands(Workspace& workspace, const Window& window, const View& in, const Epilogue& epilogue,
+                              const View& out) const {
+  const Index bands = bands_per_image(workspace, out);
+  workspace.run(out.batch * bands, [&](Index task, Scratch scratch) {
+    const auto n = static_cast<int>(task / bands);
+    const Range rows = Range{0, out.height}.part(task % bands, bands);
+    const Band band(window, rows, in.height);
+    run_band(workspace, scratch, band.window, in.rows(n, band.in_rows),
+             {epilogue.bias, epilogue.activation, epilogue.residual.rows(n, rows)}, out.rows(n, rows));
+  });
+}
 
 bool keeps_expanded_filters(const WinogradKernels& method, const ConvolutionShape& shape, FilterUse use) {
   // Changing filters would be written to memory and read back at every step, so only those that fit a cache are kept.
@@ -50,6 +65,7 @@ const WinogradKernels* choose_winograd(const ConvolutionShape& shape, const Kern
 
 std::unique_ptr<BandMethod> make_band_method(Processor& processor, const ConvolutionShape& shape,
                                              SharedFilters filters) {
+  if (reads_colours(shape)) return make_colour(processor.kernels, shape, std::move(filters));
   return shape.is_depthwise() ? make_depthwise(shape, std::move(filters))
                               : make_direct(processor, shape, std::move(filters));
 }

@@ -31,6 +31,11 @@ class BandMethod : public ConvolutionMethod {
   /// `in` and `out` are rows of one image, and `window` has the padding that lines them up.
   virtual void run_band(const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
                         const Epilogue& epilogue, const View& out) const = 0;
+
+ protected:
+  /// Shares `run_band` among the threads.
+  void run_in_bands(Workspace& workspace, const Window& window, const View& in, const Epilogue& epilogue,
+                    const View& out) const;
 };
 
 /// Adds a pass to the deltas of a convolution's weights, which are in a FilterLayout.
@@ -60,6 +65,8 @@ std::unique_ptr<FilterDeltaMethod> make_filter_deltas(const Kernels& kernels, co
 // The methods themselves.
 std::unique_ptr<BandMethod> make_direct(const Processor& processor, const ConvolutionShape& shape,
                                         SharedFilters filters);
+bool reads_colours(const ConvolutionShape& shape);
+std::unique_ptr<BandMethod> make_colour(const Kernels& kernels, const ConvolutionShape& shape, SharedFilters filters);
 std::unique_ptr<BandMethod> make_depthwise(const ConvolutionShape& shape, SharedFilters filters);
 /// Given an output of half the size, it stores the maxima of 2x2 blocks.
 std::unique_ptr<ConvolutionMethod> make_winograd(Processor& processor, const WinogradKernels& method,

@@ -14,14 +14,7 @@ class Depthwise final : public BandMethod {
   ScratchSize scratch() const override { return {}; }
 
   void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const override {
-    const Index bands = bands_per_image(workspace, out);
-    workspace.run(out.batch * bands, [&](Index task, Scratch scratch) {
-      const auto n = static_cast<int>(task / bands);
-      const Range rows = Range{0, out.height}.part(task % bands, bands);
-      const Band band(window_, rows, in.height);
-      run_band(workspace, scratch, band.window, in.rows(n, band.in_rows),
-               {epilogue.bias, epilogue.activation, epilogue.residual.rows(n, rows)}, out.rows(n, rows));
-    });
+    run_in_bands(workspace, window_, in, epilogue, out);
   }
 
   void run_band(const Workspace& workspace, Scratch /*scratch*/, const Window& window, const View& in,

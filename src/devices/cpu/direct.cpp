@@ -62,9 +62,12 @@ class Direct final : public BandMethod {
   void compute(const Workspace& workspace, Scratch scratch, const Block& block, const Window& window, const View& in,
                const Epilogue& epilogue, const View& out) const {
     const View group_in = in.slice(block.group * layout_.channels, layout_.channels);
-    const Patches patches(window, group_in, out.shape(), block.pixels, scratch, workspace.zeros());
     const std::optional<float> slope = negative_slope(epilogue.activation);
     const bool even = out.is_even() && (!epilogue.residual || epilogue.residual.is_even());
+    // Thin pixels are reached from the first, and need no table.
+    const bool close = even && Patches::are_pixels(window, in, out.shape()) && is_close_step(in.pixel_stride);
+    const Range pointed_at = {block.pixels.begin, close ? block.pixels.begin + 1 : block.pixels.end};
+    const Patches patches(window, group_in, out.shape(), pointed_at, scratch, workspace.zeros());
     for (Index panel = block.panels.begin; panel < block.panels.end; ++panel) {
       const int first = block.group * layout_.filters + layout_.first_filter(panel);
       const float* filters = filters_->data() + layout_.offset(block.group, panel);
@@ -73,20 +76,21 @@ class Direct final : public BandMethod {
         end = even ? block.pixels.end : std::min(block.pixels.end, round_up(pixel + 1, out.width));
         const Pixels to = out.pixels(pixel).from(0, first);
         const Pixels addend = epilogue.residual.pixels(pixel).from(0, first);
-        workspace.kernels().multiply({.table = patches.table() + (pixel - block.pixels.begin),
-                                      .table_stride = patches.pixels(),
-                                      .rows = static_cast<int>(end - pixel),
-                                      .runs = patches.runs(),
-                                      .depth = patches.depth(),
-                                      .panel = filters,
-                                      .panel_stride = layout_.stride(panel),
-                                      .width = layout_.width(panel),
-                                      .out = to,
-                                      .bias = epilogue.slice(first, 0).bias,
-                                      .slope = slope.value_or(1),
-                                      .addend = slope ? addend : Pixels{},
-                                      .prefetch = filters + panel_size,
-                                      .prefetch_size = even && panel + 1 < layout_.panels() ? panel_size : 0});
+        const Product product = {.table = patches.table() + (pixel - block.pixels.begin),
+                                 .table_stride = patches.pixels(),
+                                 .rows = static_cast<int>(end - pixel),
+                                 .runs = patches.runs(),
+                                 .depth = patches.depth(),
+                                 .panel = filters,
+                                 .panel_stride = layout_.stride(panel),
+                                 .width = layout_.width(panel),
+                                 .out = to,
+                                 .bias = epilogue.slice(first, 0).bias,
+                                 .slope = slope.value_or(1),
+                                 .addend = slope ? addend : Pixels{},
+                                 .prefetch = filters + panel_size,
+                                 .prefetch_size = even && panel + 1 < layout_.panels() ? panel_size : 0};
+        close ? workspace.kernels().multiply_close(product, in.pixel_stride) : workspace.kernels().multiply(product);
         if (!slope)
           workspace.kernels().activate({end - pixel, layout_.width(panel)}, epilogue.activation, to, addend, to);
       }

@@ -58,7 +58,7 @@ class FusionRules {
     const ConvolutionShape shape = convolution_shape(graph_, *last.node, plan.request.batch);
     const auto* pool = next.as<MaxPool>();
     if (choose_winograd(shape, kernels_, FilterUse::fixed) != nullptr) {
-      return pool != nullptr && halves(pool->window.y, shape.out.height) && halves(pool->window.x, shape.out.width);
+      return pool != nullptr && pool->window.y.halves(shape.out.height) && pool->window.x.halves(shape.out.width);
     }
     if (shape.out.size() < kLeastChainedFloats) return false;
     if (pool != nullptr) return units.size() == 1 && pool->window.y.size <= pool->window.y.stride;
@@ -69,10 +69,6 @@ class FusionRules {
   }
 
  private:
-  static bool halves(const Slide& slide, int cells) {
-    return slide.size == 2 && slide.stride == 2 && slide.before == 0 && cells % 2 == 0;
-  }
-
   const Kernels& kernels_;
   const Graph& graph_;
 };

@@ -19,7 +19,7 @@ Patches::Patches(const Window& window, const View& in, Shape out, Range pixels, 
           in.channels <= kThinChannels && in.pixel_stride == in.channels && window.x.dilation == 1 ? window.x.size : 1),
       scratch_(scratch),
       zeros_(zeros) {
-  if (window.is_identity() && in.is_even() && in.height == out.height && in.width == out.width) {
+  if (are_pixels(window, in, out)) {
     point_evenly(in.pixels(pixels.begin).data, in.pixel_stride, pixels_, scratch.pointers);
     return;
   }
@@ -30,6 +30,10 @@ Patches::Patches(const Window& window, const View& in, Shape out, Range pixels, 
                     scratch.pointers + (pixel - pixels.begin));
     pixel += xs.size();
   }
+}
+
+bool Patches::are_pixels(const Window& window, const View& in, Shape out) {
+  return window.is_identity() && in.is_even() && in.height == out.height && in.width == out.width;
 }
 
 ScratchSize Patches::scratch(const FilterLayout& layout, Index pixels) {

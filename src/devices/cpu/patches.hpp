@@ -12,6 +12,8 @@ class Patches {
   Patches(const Window& window, const View& in, Shape out, Range pixels, Scratch scratch, const float* zeros);
 
   /// For up to `pixels` output pixels of one group.
+  /// Whether the patches are the input's own pixels, evenly spaced.
+  static bool are_pixels(const Window& window, const View& in, Shape out);
   static ScratchSize scratch(const FilterLayout& layout, Index pixels);
   /// The most output pixels whose table stays small.
   static Index most_pixels(const FilterLayout& layout);

@@ -92,7 +92,11 @@ struct View {
   }
 };
 
-/// The stride for rows of `floats`. Rows a large power of two apart would fall into the same few cache sets.
-constexpr Index spread_stride(Index floats) { return floats % 128 == 0 ? floats + 16 : floats; }
+/// The stride for rows of `floats`. Long rows start on cache lines, so that no vector straddles two. Rows a large power
+/// of two apart would fall into the same few cache sets.
+constexpr Index spread_stride(Index floats) {
+  const Index aligned = floats > 64 ? round_up(floats, 16) : floats;
+  return aligned % 128 == 0 ? aligned + 16 : aligned;
+}
 
 }  // namespace darkling::cpu

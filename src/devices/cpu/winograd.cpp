@@ -6,9 +6,9 @@
 namespace darkling::cpu {
 namespace {
 
-// Each block passes over all the filters. While those come from cache, a block is small enough to stay there itself.
-constexpr Index kCachedFilterFloats = 1 << 20;
-constexpr Index kTilesPerSmallBlock = 24;
+// Small blocks stay in cache, but each passes over all the filters. So a block grows with the filters.
+constexpr Index kFilterFloatsPerTile = 28 << 10;
+constexpr Index kLeastTiles = 12;
 // Filters that are not kept are expanded this much at a time.
 constexpr Index kExpandedFloats = 36 << 10;
 
@@ -23,8 +23,10 @@ class Winograd final : public ConvolutionMethod {
         filters_(std::move(filters)),
         keeps_filters_(keeps_expanded_filters(method, shape, use)) {
     const Index count = tiles_.range.size();
-    const bool filters_are_cached = keeps_filters_ && expanded_offset(layout_.panels()) <= kCachedFilterFloats;
-    blocks_ = divide_up(count, filters_are_cached ? kTilesPerSmallBlock : kTilesPerExpansion);
+    const Index tiles_for_filters =
+        round_up(expanded_offset(layout_.panels()) / kFilterFloatsPerTile, processor.kernels.tile_rows);
+    blocks_ = divide_up(
+        count, keeps_filters_ ? std::clamp(tiles_for_filters, kLeastTiles, kTilesPerExpansion) : kTilesPerExpansion);
     shares_blocks_ = processor.threads.size() > 1 && blocks_ < 2 * processor.threads.size();
     if (!shares_blocks_) blocks_ = std::min(count, round_up(blocks_, processor.threads.size()));
 

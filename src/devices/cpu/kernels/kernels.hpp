@@ -59,12 +59,17 @@ struct Product {
   Index prefetch_size = 0;
 };
 
+/// Pixels of colours, every second one of those, and the thinnest maps.
+constexpr bool is_close_step(Index step) { return step == 3 || step == 6 || step == 4 || step == 8; }
+
 struct ProductKernels {
   int lanes;
   int panel_width;
   int tile_rows;
   void (*multiply)(const Product&);
   void (*multiply_transposed)(const Product&);
+  /// For rows that lie a close step apart: row i is `runs` runs of `depth` values, at table[run] + step·i.
+  void (*multiply_close)(const Product&, Index step);
   /// Multiplies and adds in registers. Returns how many operations that was.
   double (*spin)(Index rounds);
 };

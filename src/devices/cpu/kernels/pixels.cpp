@@ -171,6 +171,8 @@ void transpose(Index rows, Index columns, const float* from, Index from_stride, 
   const Index whole_columns = columns / kBlock * kBlock;
   for (Index band = 0; band < whole_rows; band += kBand) {
     for (Index j = 0; j < whole_columns; j += kBlock) {
+      // The result's rows are too many for the processor to follow by itself.
+      for (int q = 0; q < kBlock; ++q) prefetch(to + (j + q) * to_stride, band + 2 * kBand);
       for (Index i = band; i < std::min(band + kBand, whole_rows); i += kBlock) {
         transpose_block(from + i * from_stride + j, from_stride, to + j * to_stride + i, to_stride);
       }

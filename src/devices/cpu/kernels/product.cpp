@@ -50,27 +50,37 @@ struct Tile {
     }
   }
 
-  template <class Visit>
-  HWY_INLINE void for_each(FirstLanes last, const Visit& visit) {
+  /// Calls visit(sum, its place, access). Only a row's last vector may be partial.
+  template <class Access, class Visit>
+  HWY_INLINE void for_each(Pixels places, Access last, const Visit& visit) {
+    float* line = places.data;
     DARKLING_UNROLL
-    for (int row = 0; row < kRows; ++row) {
+    for (int row = 0; row < kRows; ++row, line = opaque(line + places.stride)) {
       DARKLING_UNROLL
-      for (int v = 0; v < kVectors; ++v)
-        visit(sums[row][v], row, v * kLanes, v + 1 < kVectors ? FirstLanes{kLanes} : last);
+      for (int v = 0; v + 1 < kVectors; ++v) visit(sums[row][v], line + v * kLanes, WholeVector());
+      visit(sums[row][kVectors - 1], line + (kVectors - 1) * kLanes, last);
     }
   }
 
-  HWY_INLINE void finish(float slope, Pixels addend, Pixels out, FirstLanes last) {
+  template <class Access>
+  HWY_INLINE void finish(float slope, Pixels addend, Pixels out, Access last) {
     if (slope != 1) {
-      for_each(last,
-               [&](Vector& sum, int, int, FirstLanes) DARKLING_INLINE { sum = hn::Max(sum, sum * splat(slope)); });
+      DARKLING_UNROLL
+      for (auto& row : sums) {
+        DARKLING_UNROLL
+        for (Vector& sum : row) sum = hn::Max(sum, sum * splat(slope));
+      }
     }
     if (addend) {
-      for_each(last, [&](Vector& sum, int row, int at, FirstLanes access)
-                         DARKLING_INLINE { sum += access.load(addend[row] + at); });
+      for_each(addend, last, [](Vector& sum, float* at, auto access) DARKLING_INLINE { sum += access.load(at); });
     }
-    for_each(last, [&](Vector& sum, int row, int at, FirstLanes access)
-                       DARKLING_INLINE { access.store(sum, out[row] + at); });
+    for_each(out, last, [](Vector& sum, float* at, auto access) DARKLING_INLINE { access.store(sum, at); });
+  }
+
+  HWY_INLINE void finish(const Product& product, int first_row, Index offset, FirstLanes last) {
+    const Pixels addend = product.addend ? Pixels{product.addend[first_row] + offset, product.addend.stride} : Pixels{};
+    const Pixels out = {product.out[first_row] + offset, product.out.stride};
+    last.count == kLanes ? finish(product.slope, addend, out, WholeVector()) : finish(product.slope, addend, out, last);
   }
 };
 
@@ -79,7 +89,8 @@ HWY_NOINLINE void multiply_tiles(const Product& product, Cursor& cursor, int fir
   const Index depth = product.depth;
   const Index panel_stride = product.panel_stride;
   const Index prefetch_step = cursor.prefetch_step;
-  std::uintptr_t prefetch = cursor.prefetch;
+  const FirstLanes last(product.width - (kVectors - 1) * kLanes);
+  std::uintptr_t ahead = cursor.prefetch;
   for (int first = first_row; tiles > 0; --tiles, first += kRows) {
     Tile<kRows, kVectors> tile(product.bias);
     const float* panel = cursor.panel;
@@ -98,22 +109,15 @@ HWY_NOINLINE void multiply_tiles(const Product& product, Cursor& cursor, int fir
         for (Index k = cursor.column, end = k + depth; k < end; ++k, panel += panel_stride) {
           tile.add([&](int row) DARKLING_INLINE { return rows[row][k]; }, panel);
           if constexpr (kVectors > 1) {
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): it runs past the weights' end, where no pointer may.
-            __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
-            prefetch += prefetch_step;
+            prefetch(ahead);
+            ahead += prefetch_step;
           }
         }
       }
     }
-    const Pixels addend = product.addend ? Pixels{product.addend[first] + cursor.out, product.addend.stride} : Pixels{};
-    const Pixels out = {product.out[first] + cursor.out, product.out.stride};
-    if (product.width == kVectors * kLanes) {
-      tile.finish(product.slope, addend, out, {kLanes});
-    } else {
-      tile.finish(product.slope, addend, out, {product.width - (kVectors - 1) * kLanes});
-    }
+    tile.finish(product, first, cursor.out, last);
   }
-  cursor.prefetch = prefetch;
+  cursor.prefetch = ahead;
 }
 
 using TileLoop = void (*)(const Product&, Cursor&, int first_row, int tiles);
@@ -154,6 +158,38 @@ void multiply(const Product& product) {
   }
 }
 
+/// All of a tile's values lie at constant distances from one pointer, so a narrow tile can be tall.
+template <int kStep, int kVectors, int kRows = std::min(12, kTileRows* kTileVectors / kVectors)>
+void multiply_stepping(const Product& product, int first = 0) {
+  const FirstLanes last(product.width - (kVectors - 1) * kLanes);
+  for (; first + kRows <= product.rows; first += kRows) {
+    Tile<kRows, kVectors> tile(product.bias);
+    const float* panel = product.panel;
+    for (int run = 0; run < product.runs; ++run) {
+      const float* values = product.table[run] + Index{first} * kStep;
+      for (const float* end = values + product.depth; values != end; values = opaque(values + 1)) {
+        tile.add([&](int row) DARKLING_INLINE { return values[Index{row} * kStep]; }, panel);
+        panel += product.panel_stride;
+      }
+    }
+    tile.finish(product, first, 0, last);
+  }
+  if constexpr (kRows > 1) multiply_stepping<kStep, kVectors, std::max(1, kRows / 3)>(product, first);
+}
+
+template <int kVectors = kTileVectors>
+void multiply_close(const Product& product, Index step) {
+  if constexpr (kVectors > 1) {
+    if (product.width <= (kVectors - 1) * kLanes) return multiply_close<kVectors - 1>(product, step);
+  }
+  switch (step) {
+    case 3: return multiply_stepping<3, kVectors>(product);
+    case 4: return multiply_stepping<4, kVectors>(product);
+    case 6: return multiply_stepping<6, kVectors>(product);
+    default: return multiply_stepping<8, kVectors>(product);
+  }
+}
+
 double spin(Index rounds) {
   constexpr int kChains = kTileRows * kTileVectors;
   volatile float opaque = 0.5f;
@@ -170,7 +206,9 @@ double spin(Index rounds) {
 
 }  // namespace
 
-ProductKernels products() { return {kLanes, kTileVectors * kLanes, kTileRows, multiply<false>, multiply<true>, spin}; }
+ProductKernels products() {
+  return {kLanes, kTileVectors * kLanes, kTileRows, multiply<false>, multiply<true>, multiply_close<>, spin};
+}
 
 }  // namespace darkling::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

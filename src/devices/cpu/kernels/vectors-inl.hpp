@@ -43,6 +43,21 @@ HWY_INLINE void store(Vector vector, float* to) { hn::StoreU(vector, Floats(), t
 HWY_INLINE Vector fma(Vector a, Vector x, Vector y) { return hn::MulAdd(a, x, y); }
 HWY_INLINE Vector fma(float a, Vector x, Vector y) { return hn::MulAdd(splat(a), x, y); }
 
+/// Draws a line into the second-level cache. The address is no pointer, since it may lie beyond its array.
+HWY_INLINE void prefetch(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+HWY_INLINE void prefetch(const float* array, Index at) {
+  prefetch(reinterpret_cast<std::uintptr_t>(array) + at * sizeof(float));
+}
+
+/// Keeps the compiler from working out many addresses beforehand, for which there are too few registers.
+template <class T>
+HWY_INLINE T opaque(T place) {
+  asm volatile("" : "+r"(place));
+  return place;
+}
+
 /// Access to a whole vector of channels.
 struct WholeVector {
   static HWY_INLINE Vector load(const float* from) { return HWY_NAMESPACE::load(from); }
@@ -52,12 +67,15 @@ struct WholeVector {
 /// Access to `count` lanes, which leaves alone what follows: that may be another tensor, or another thread's.
 struct FirstLanes {
   int count;
+  hn::Mask<Floats> mask;
+
+  HWY_INLINE explicit FirstLanes(int lanes) : count(lanes), mask(hn::FirstN(Floats(), std::min(lanes, kLanes))) {}
 
   HWY_INLINE Vector load(const float* from) const {
-    if (count >= kLanes) return WholeVector::load(from);
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-    return hn::MaskedLoad(hn::FirstN(Floats(), count), Floats(), from);
+    return hn::MaskedLoad(mask, Floats(), from);
 #else
+    if (count >= kLanes) return WholeVector::load(from);
     float lanes[kLanes] = {};
     for (int i = 0; i < count; ++i) lanes[i] = from[i];
     return WholeVector::load(lanes);
@@ -65,13 +83,15 @@ struct FirstLanes {
   }
 
   HWY_INLINE void store(Vector vector, float* to) const {
+#if HWY_TARGET != HWY_AVX3
     if (count >= kLanes) return WholeVector::store(vector, to);
+#endif
 #if HWY_TARGET == HWY_AVX2
     // Masked stores are slow on AMD processors, and half a vector is the common tail.
     if (count == kLanes / 2) return hn::StoreU(hn::LowerHalf(vector), hn::Half<Floats>(), to);
 #endif
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-    hn::BlendedStore(vector, hn::FirstN(Floats(), count), Floats(), to);
+    hn::BlendedStore(vector, mask, Floats(), to);
 #else
     float lanes[kLanes];
     WholeVector::store(vector, lanes);

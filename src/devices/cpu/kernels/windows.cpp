@@ -63,7 +63,7 @@ HWY_INLINE void sum_neighbours(const DepthwiseRow& row, int x, int channel, Acce
       for (int v = 0; v < kSize; ++v, filters += tap_stride) taps[v] = load(filters);
       Index at = u * row.row_step + left * pixel_stride;
       DARKLING_UNROLL
-      for (int column = 0; column < (kCount - 1) * kStride + kSize; ++column, at += pixel_stride) {
+      for (int column = 0; column < (kCount - 1) * kStride + kSize; ++column, at = opaque(at + pixel_stride)) {
         if (!exists(left + column)) continue;
         const Vector value = access.load(line + at);
         DARKLING_UNROLL
@@ -84,29 +84,27 @@ HWY_INLINE void finish_neighbours(const DepthwiseRow& row, int x, int channel, A
   for (Vector& sum : sums) sum = bias;
   sum_neighbours<kSize, kStride, kCount, kAtEdge>(row, x, channel, access, sums);
   float* out = row.out[x] + channel;
+  const float* addend = row.addend.from(x, channel).data;
   DARKLING_UNROLL
-  for (int i = 0; i < kCount; ++i) {
+  for (int i = 0; i < kCount; ++i, out = opaque(out + row.out.stride)) {
     if (kAtEdge && x + i >= row.out_width) break;
     Vector y = row.activation.value(sums[i]);
-    if (row.addend) y += access.load(row.addend[x + i] + channel);
-    access.store(y, out + i * row.out.stride);
+    if (HWY_UNLIKELY(addend != nullptr)) y += access.load(addend + i * row.addend.stride);
+    access.store(y, out);
   }
 }
 
 template <int kSize, int kStride, int kCount>
 void depthwise_row(const DepthwiseRow row) {
-  const int whole = row.channels / kLanes * kLanes;
   for (int x = 0; x < row.out_width; x += kCount) {
     const bool inside = x + kCount <= row.out_width && row.slide.source(x, 0) >= 0 &&
                         row.slide.source(x + kCount - 1, row.slide.size - 1) < row.in_width;
-    if (inside) {
-      for (int c = 0; c < whole; c += kLanes)
-        finish_neighbours<kSize, kStride, kCount, false>(row, x, c, WholeVector());
-    } else {
-      for (int c = 0; c < whole; c += kLanes) finish_neighbours<kSize, kStride, kCount, true>(row, x, c, WholeVector());
-    }
-    if (whole < row.channels)
-      finish_neighbours<kSize, kStride, kCount, true>(row, x, whole, FirstLanes{row.channels - whole});
+    const auto finish = [&](auto at_edge) DARKLING_INLINE {
+      for_each_vector(row.channels, [&](int channel, auto access) DARKLING_INLINE {
+        finish_neighbours<kSize, kStride, kCount, at_edge>(row, x, channel, access);
+      });
+    };
+    inside ? finish(std::false_type()) : finish(std::true_type());
   }
 }
 
@@ -198,11 +196,28 @@ HWY_INLINE void store_largest(const float* first, Index step, Index count, int c
   });
 }
 
+/// Whole 2x2 blocks, as most networks' pools have.
+void halve(const View in, const View out) {
+  for (int y = 0; y < out.height; ++y) {
+    for (int x = 0; x < out.width; ++x) {
+      const float* top = in.at(0, Index{2} * y, Index{2} * x);
+      const float* bottom = top + in.row_stride;
+      float* to = out.at(0, y, x);
+      for_each_vector(in.channels, [&](int channel, auto access) DARKLING_INLINE {
+        const auto column = [&](Index at)
+                                DARKLING_INLINE { return hn::Max(access.load(top + at), access.load(bottom + at)); };
+        access.store(hn::Max(column(channel), column(in.pixel_stride + channel)), to + channel);
+      });
+    }
+  }
+}
+
 /// Down the columns, then along the row: 26 loads for a 13x13 window in place of 169.
 void max_pool(const Window& sliding, const View& input, float* scratch, const View& output) {
   const Window window = sliding;
   const View in = input;
   const View out = output;
+  if (window.y.halves(in.height) && window.x.halves(in.width)) return halve(in, out);
   const Pixels columns = {scratch, round_up(in.channels, kLanes)};
   for (int y = 0; y < out.height; ++y) {
     const Range rows = taps_inside(window.y, y, in.height);

@@ -34,13 +34,6 @@ HWY_INLINE void transform_square(const Read& read, const Write& write) {
   }
 }
 
-/// Keeps the compiler from working out all of a square's addresses beforehand, for which there are too few registers.
-template <class T>
-HWY_INLINE T* opaque(T* pointer) {
-  asm volatile("" : "+r"(pointer));
-  return pointer;
-}
-
 /// Reads the columns of a square.
 template <int kSide>
 HWY_INLINE auto columns_of(const float* corner, Index row_stride, Index column_stride) {
