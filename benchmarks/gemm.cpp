@@ -45,17 +45,19 @@ void compare(int threads, int side) {
 
   std::vector<double> ours;
   std::vector<double> theirs;
-  for (int round = 0; round < 7; ++round) {
+  std::vector<double> ratios;
+  for (int round = 0; round < 15; ++round) {
     ours.push_back(
         take_turn([&] { blas::gemm(blas::Transpose::no, blas::Transpose::no, side, side, side, 1, a, b, 0, c); }));
     theirs.push_back(take_turn([&] {
       cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, side, side, side, 1, values.data(), side, second.data(),
                   side, 0, result.data(), side);
     }));
+    ratios.push_back(theirs.back() / ours.back());
   }
   const double gflop = 2e-9 * side * side * side;
   fmt::print("{:>7} {:>5} {:>9.0f} {:>9.0f} {:>6.2f}\n", threads, side, gflop / median_of(ours),
-             gflop / median_of(theirs), median_of(theirs) / median_of(ours));
+             gflop / median_of(theirs), median_of(ratios));
 }
 
 }  // namespace
