@@ -88,6 +88,7 @@ struct Draft {
   int time_steps = 1;
   float decay = 0.0005f;
   double budget = kOperationBudget;
+  bool starts_gently = false;
 
   Index rows() const { return Index{batch} * time_steps; }
 };
@@ -100,14 +101,17 @@ Draft draft_nano(const Dataset& dataset, std::optional<Size> size) {
   const int finest = small < 10 ? 4 : small < 48 ? 8 : 16;
   const int coarsest = std::max(2 * finest, large < 32 ? 8 : large < 112 ? 16 : 32);
   const int heads = std::countr_zero(static_cast<unsigned>(coarsest / finest)) + 1;
+  // At first every cell claims an object, and their deltas add up. Over many cells, that jolt ends in divergence.
+  const bool dense = (geometry.size.width / finest) * (geometry.size.height / finest) > 2000;
   return {.input = {3, geometry.size.height, geometry.size.width},
           .layers = nano_layers({static_cast<int>(dataset.names.size()), cluster_anchors(shapes, 3 * heads)}, finest),
           // Twice this rate can diverge, and a run this short gains nothing from stronger augmentation.
-          .keys = fmt::format("learning_rate=0.002 saturation=1.2 exposure=1.2 hue=.02 {}",
+          .keys = fmt::format("learning_rate={} saturation=1.2 exposure=1.2 hue=.02 {}", dense ? 0.001 : 0.002,
                               geometry.letterbox ? "letter_box=1" : ""),
           .epochs = {0, 160},
           .remark = fmt::format("; most objects are {:.0f} to {:.0f} pixels there, so its heads have strides {} to {}",
-                                small, large, finest, coarsest)};
+                                small, large, finest, coarsest),
+          .starts_gently = dense};
 }
 
 template <std::string (*kLayers)(const DetectorSpec&), int kHeads>
@@ -196,11 +200,12 @@ const Template& find_template(std::string_view name, const Dataset& dataset) {
 }
 
 std::string write_cfg(const Draft& draft, Index steps) {
+  const Index burn_in = std::clamp<Index>(steps / 15, draft.starts_gently ? std::min<Index>(steps / 4, 100) : 0, 1000);
   const std::string keys = fmt::format(
-      "width={} height={} channels={} batch={} subdivisions={} max_batches={} policy=sgdr burn_in={} power=2 "
+      "width={} height={} channels={} batch={} subdivisions={} max_batches={} policy=sgdr burn_in={} power={} "
       "momentum=0.9 decay={} {}",
-      draft.input.width, draft.input.height, draft.input.channels, draft.batch, draft.subdivisions, steps,
-      std::min<Index>(steps / 15, 1000), draft.decay, draft.keys);
+      draft.input.width, draft.input.height, draft.input.channels, draft.batch, draft.subdivisions, steps, burn_in,
+      draft.starts_gently ? 4 : 2, draft.decay, draft.keys);
   std::string text = "[net]\n";
   for (const std::string_view key : split_words(keys, " ")) text += fmt::format("{}\n", key);
   return text + draft.layers;

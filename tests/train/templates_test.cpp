@@ -54,6 +54,14 @@ TEST(Templates, NanoAdaptsToObjectsAndPictures) {
   EXPECT_TRUE(template_network("", imagined_data({{1500, 400}, {400, 900}, {640, 480}}, 100)).letterbox);
 }
 
+TEST(Templates, NanoStartsGentlyWhereItsHeadsAreDense) {
+  const Schedule sparse = template_network("", imagined_data({{1600, 1200}}, 700)).recipe.schedule;
+  const Schedule dense = template_network("", imagined_data({{1600, 1200}}, 30)).recipe.schedule;
+  EXPECT_FLOAT_EQ(dense.rate, sparse.rate / 2);
+  EXPECT_GE(dense.burn_in, 100);
+  EXPECT_GT(dense.power, sparse.power);
+}
+
 TEST(Anchors, FindTheClusters) {
   std::vector<Anchor> shapes;
   for (int i = 0; i < 100; ++i) {

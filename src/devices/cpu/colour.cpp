@@ -35,7 +35,7 @@ class Colour final : public BandMethod {
         const bool exists = row >= 0 && row < in.height;
         lines[u] = exists ? line_of(row) : workspace.zeros();
         if (!exists || row < copied) continue;
-        copy_row(in, row, line_of(row));
+        copy_row(in, row, {line_of(row), kColours});
         copied = row + 1;
       }
       const Range row = {y, y + 1};
@@ -45,8 +45,8 @@ class Colour final : public BandMethod {
   }
 
  private:
-  void copy_row(const View& in, int row, float* line) const {
-    const Pixels to = Pixels{line, kColours}.from(window_.x.before);
+  void copy_row(const View& in, int row, Pixels line) const {
+    const Pixels to = line.from(window_.x.before);
     const Index count = std::min<Index>(in.width, line_size_ / kColours - window_.x.before);
     if (in.pixel_stride == kColours) {
       std::copy_n(in.at(0, row, 0), count * kColours, to.data);
