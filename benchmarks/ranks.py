@@ -48,7 +48,7 @@ class Training:
         if self.process.poll() is not None:
             sys.exit(f"training ended early: {self.last_line}")
         self.suspended_seconds += time.monotonic() - self.suspended_at
-        self.suspended_at = 0
+        self.suspended_at = 0  # Running.
         signal_all(self.process, "CONT")
 
     def steps_a_second(self) -> float:
@@ -64,22 +64,9 @@ def signal_all(leader: subprocess.Popen[str], name: str) -> None:
 
 @contextmanager
 def training(launcher: list[str], cfg: Path, data: str) -> Iterator[Training]:
-    run = tempfile.mkdtemp(dir=cfg.parent)
+    options = ["--data", data, "--out", tempfile.mkdtemp(dir=cfg.parent), "--threads", "1", "--device", "cpu"]
     process = subprocess.Popen(
-        [
-            *launcher,
-            str(DARKLING),
-            "train",
-            str(cfg),
-            "--data",
-            data,
-            "--out",
-            run,
-            "--threads",
-            "1",
-            "--device",
-            "cpu",
-        ],
+        [*launcher, str(DARKLING), "train", str(cfg), *options],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
