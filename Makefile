@@ -4,10 +4,10 @@ CTEST = ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
 VENV = $(CURDIR)/build/venv/bin
 # Drivers keep memory to the end and compile for minutes, which sanitizers cannot tell from faults of ours. The
 # portable kernels would take minutes, and have the same source as the others.
-FOR_SANITIZERS = -E 'OpenCl|Cuda|opencl|/portable'
+FOR_SANITIZERS = -E 'Gpu|OpenCl|Cuda|/gpu|/portable'
 
 .PHONY: all configure test demo deb pack lint test-oclgrind test-sanitize test-threads test-aarch64 test-pip fuzz
-.PHONY: benchmarks clean
+.PHONY: gpu-report benchmarks clean
 
 all: configure
 	cmake --build build --target programs
@@ -34,8 +34,15 @@ deb: configure
 	cmake --build build --target programs darkling
 	cd build && cpack
 
-pack: all
+pack: configure
+	@scripts/install-packages pack
+	cmake --build build --target darkling_tests
 	@scripts/pack
+
+# A machine that cannot build uses the archive that was brought along.
+gpu-report:
+	@if [ -f build/CMakeCache.txt ] || [ ! -f build/darkling.tar.gz ]; then $(MAKE) pack; fi
+	@scripts/gpu-report
 
 lint:
 	@scripts/install-packages build test lint

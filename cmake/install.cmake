@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 install(TARGETS darkling_cli)
 install(TARGETS darkling EXPORT darkling)
 install(DIRECTORY include/darkling TYPE INCLUDE)
-install(FILES README.md TYPE DOC)
+install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 
 # The library needs nothing else from its users, so its exported target is the whole package.

@@ -13,10 +13,10 @@ class Blas : public ::testing::TestWithParam<const char*> {
     return values;
   }
 
-  Device device_{GetParam()};
+  Device device_{GetParam() == std::string("gpu") ? gpu_under_test() : GetParam()};
 };
 
-INSTANTIATE_TEST_SUITE_P(Devices, Blas, ::testing::Values("cpu", "reference", "opencl"),
+INSTANTIATE_TEST_SUITE_P(Devices, Blas, ::testing::Values("cpu", "reference", "gpu"),
                          [](const auto& name) { return std::string(name.param); });
 
 TEST_P(Blas, GemmTakesOffsetsTransposesAndScales) {

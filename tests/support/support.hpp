@@ -57,6 +57,8 @@ class ScopedVariable {
   std::optional<std::string> before_;
 };
 
+inline std::string gpu_under_test() { return environment("DARKLING_TEST_DEVICE").value_or("opencl"); }
+
 /// The text of the Error that `work` throws.
 template <class Work>
 std::string error_of(const Work& work) {
