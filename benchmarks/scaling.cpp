@@ -11,8 +11,8 @@
 #include "base/stopwatch.hpp"
 #include "darkling/train.hpp"
 #include "data/findings.hpp"
-#include "vision/codecs.hpp"
-#include "vision/nms.hpp"
+#include "image/codecs.hpp"
+#include "tasks/nms.hpp"
 
 namespace darkling {
 namespace {
@@ -72,8 +72,8 @@ void run(const fs::path& scratch) {
   compare("NMS", kPictures, [](int size) {
     Random random(0);
     const float side = 1 / std::sqrt(static_cast<float>(size));
-    std::vector<ScoredBox> boxes(size);
-    for (ScoredBox& box : boxes)
+    std::vector<Instance> boxes(size);
+    for (Instance& box : boxes)
       box = {0,
              {random.uniform(), random.uniform(), side * random.uniform(0.5f, 2), side * random.uniform(0.5f, 2)},
              random.uniform()};

@@ -28,7 +28,10 @@ find_file(DARKLING_FONT DejaVuSans.ttf REQUIRED
   PATHS /usr/share/fonts /usr/local/share/fonts
   PATH_SUFFIXES truetype/dejavu dejavu dejavu-sans-fonts TTF)
 
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+pkg_check_modules(CPUINFO REQUIRED IMPORTED_TARGET libcpuinfo)
+pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET protobuf)
+find_path(ONNX_INCLUDE_DIR onnx/onnx_pb.h REQUIRED)
+find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
 find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
 pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 

@@ -9,10 +9,11 @@
 
 #include "base/files.hpp"
 #include "base/random.hpp"
-#include "data/sources.hpp"
-#include "vision/codecs.hpp"
-#include "vision/pixels.hpp"
-#include "vision/resample.hpp"
+#include "data/importers/sources.hpp"
+#include "image/codecs.hpp"
+#include "image/pixels.hpp"
+#include "image/resample.hpp"
+#include "tasks/overlap.hpp"
 
 namespace darkling {
 namespace {
@@ -52,7 +53,7 @@ class Scene {
     fit_picture(example.load(1), Fitting::stretch, item);
     const CentredBox box = outline(item, left, top);
     if (box.width <= 0 ||
-        std::ranges::any_of(boxes_, [&](const LabelledBox& other) { return iou(box, other.box) > 0.02f; }))
+        std::ranges::any_of(boxes_, [&](const Instance& other) { return iou(box, other.box) > 0.02f; }))
       return;
 
     const Tint tint = draw_tint(random, 0.6f, 1);
@@ -73,8 +74,9 @@ class Scene {
 
   std::string labels() const {
     std::string text;
-    for (const auto& [id, box, identity] : boxes_)
-      text += fmt::format("{} {:.4f} {:.4f} {:.4f} {:.4f}\n", id, box.x, box.y, box.width, box.height);
+    for (const Instance& one : boxes_)
+      text += fmt::format("{} {:.4f} {:.4f} {:.4f} {:.4f}\n", one.class_id, one.box.x, one.box.y, one.box.width,
+                          one.box.height);
     return text;
   }
 
@@ -98,7 +100,7 @@ class Scene {
   Shape shape_;
   std::vector<float> storage_;
   Canvas canvas_;
-  std::vector<LabelledBox> boxes_;
+  std::vector<Instance> boxes_;
 };
 
 void write_scenes(const fs::path& folder, int count, Size size, const Split& items, Random random) {

@@ -1,7 +1,15 @@
 # Graphs, plans and devices. Highway includes each kernel file several times, so those stay units of their own.
 file(GLOB kernels CONFIGURE_DEPENDS devices/cpu/kernels/*.cpp)
 add_library(darkling_engine STATIC ${kernels})
-darkling_add_folders(darkling_engine base graph plan devices/reference devices/cpu trials)
+darkling_add_folders(darkling_engine base graph model runtime devices/reference selftest)
+darkling_add_folders(darkling_engine devices/cpu devices/cpu/conv devices/cpu/ops devices/cpu/program)
+target_sources(darkling_engine PRIVATE platform/machine.cpp platform/shared_library.cpp)
+if(DARKLING_ENGINE_ONLY)
+  target_sources(darkling_engine PRIVATE platform/absent/processor.cpp)
+else()
+  target_sources(darkling_engine PRIVATE platform/processor.cpp)
+  target_link_libraries(darkling_engine PRIVATE PkgConfig::CPUINFO)
+endif()
 target_include_directories(darkling_engine PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(darkling_engine SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 target_link_libraries(darkling_engine PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
@@ -29,18 +37,28 @@ endif()
 
 add_subdirectory(devices/gpu)
 
-# The whole library, for the programs in this tree. What links it sees only the public headers.
-add_library(darkling_core STATIC)
-darkling_add_folders(darkling_core formats vision data cluster train onnx catalogue api)
-target_include_directories(darkling_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(darkling_core SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${CURL_INCLUDE_DIR})
-target_link_libraries(darkling_core PRIVATE
+# All that runs, scores and exports a model. libdarknet.so links only this, which proves that it needs no trainer.
+file(GLOB task_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tasks/*)
+list(FILTER task_folders EXCLUDE REGEX "\\.")
+add_library(darkling_inference STATIC)
+darkling_add_folders(darkling_inference
+  formats/arrays formats/darknet formats/onnx image tasks ${task_folders} data data/importers eval generate zoo api)
+target_include_directories(darkling_inference PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(darkling_inference SYSTEM PRIVATE ${ONNX_INCLUDE_DIR} ${CURL_INCLUDE_DIR})
+target_link_libraries(darkling_inference PRIVATE
   darkling_gpu darkling_engine nlohmann_json::nlohmann_json yaml-cpp ZLIB::ZLIB JPEG::JPEG PNG::PNG TIFF::TIFF
-  PkgConfig::WEBP PkgConfig::EXIF PkgConfig::STB PkgConfig::MD)
-target_compile_definitions(darkling_core PRIVATE DARKLING_FONT="${DARKLING_FONT}" DARKLING_VERSION="${PROJECT_VERSION}")
+  PkgConfig::WEBP PkgConfig::EXIF PkgConfig::STB PkgConfig::MD ${ONNX_PROTO_LIBRARY} PkgConfig::PROTOBUF)
+target_compile_definitions(darkling_inference PRIVATE
+  DARKLING_FONT="${DARKLING_FONT}" DARKLING_VERSION="${PROJECT_VERSION}" ONNX_ML=1 ONNX_NAMESPACE=onnx)
+
+# With the trainer: the whole library, for the programs in this tree. What links it sees only the public headers.
+add_library(darkling_core STATIC)
+darkling_add_folders(darkling_core distributed train train/report api/training)
+target_link_libraries(darkling_core PUBLIC darkling_inference PRIVATE darkling_engine ZLIB::ZLIB)
+target_compile_definitions(darkling_core PRIVATE DARKLING_VERSION="${PROJECT_VERSION}")
 
 # The same, as users link it.
-add_library(darkling SHARED $<TARGET_OBJECTS:darkling_core>)
+add_library(darkling SHARED $<TARGET_OBJECTS:darkling_core> $<TARGET_OBJECTS:darkling_inference>)
 add_library(darkling::darkling ALIAS darkling)
 target_compile_features(darkling PUBLIC cxx_std_20)
 target_include_directories(darkling PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

@@ -18,10 +18,6 @@ struct Arguments {
   Precision precision = Precision::fp32;
   bool json = false;
   bool quiet = false;
-  std::optional<Size> size;
-  std::filesystem::path names;
-  std::filesystem::path data;
-  std::filesystem::path out;
   std::filesystem::path input;
 
   DetectOptions detect;
@@ -34,7 +30,7 @@ struct Arguments {
   ExportOptions onnx;
   GenerateOptions generate;
   DreamOptions dream;
-  TrainOptions train;
+  TrainOptions train;  // Its data, names, size and out serve the other commands too.
   EvaluateOptions evaluate;
   BenchOptions bench;
 };

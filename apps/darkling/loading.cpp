@@ -48,7 +48,7 @@ ModelWords take_model(const Arguments& arguments, bool needs_weights) {
   } else {
     model.files.cfg = words[0];
   }
-  if (!arguments.names.empty()) model.files.names = arguments.names;
+  if (!arguments.train.names.empty()) model.files.names = arguments.train.names;
   return model;
 }
 
@@ -57,7 +57,7 @@ Device open_device(const Arguments& arguments) {
 }
 
 LoadOptions load_options(const Arguments& arguments) {
-  return {open_device(arguments), arguments.size, messages(arguments)};
+  return {open_device(arguments), arguments.train.size, messages(arguments)};
 }
 
 TrainOptions train_options(const Arguments& arguments) {
@@ -71,10 +71,6 @@ TrainOptions train_options(const Arguments& arguments) {
       throw UsageError("two weights files were given; give NET.cfg, then one");
     (is_weights ? options.weights : options.cfg) = word;
   }
-  options.data = arguments.data;
-  options.out = arguments.out;
-  options.names = arguments.names;
-  options.size = arguments.size;
   options.device = Device("cpu", arguments.threads);
   options.on_message = messages(arguments);
   return options;
@@ -88,14 +84,14 @@ Model load_only_model(const Arguments& arguments) {
 
 void require_new_file(const Arguments& arguments) {
   std::error_code ignored;
-  if (fs::exists(arguments.out, ignored) && !arguments.train.overwrite) {
-    throw Error(arguments.out.native() + ": exists already; choose another name, or give --overwrite");
+  if (fs::exists(arguments.train.out, ignored) && !arguments.train.overwrite) {
+    throw Error(arguments.train.out.native() + ": exists already; choose another name, or give --overwrite");
   }
 }
 
 void print_written(const Arguments& arguments) {
-  if (arguments.json) return print_json({{"file", arguments.out.native()}});
-  print_line(arguments.out.native());
+  if (arguments.json) return print_json({{"file", arguments.train.out.native()}});
+  print_line(arguments.train.out.native());
 }
 
 void make_output_folder(const fs::path& folder) {

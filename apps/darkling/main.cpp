@@ -93,7 +93,7 @@ class Grammar {
   void add_size(CLI::App& command) {
     command
         .add_option_function<std::string>(
-            "--size", [this](const std::string& text) { arguments_.size = parse_size(text); },
+            "--size", [this](const std::string& text) { arguments_.train.size = parse_size(text); },
             "The network's input, in place of the cfg's")
         ->type_name("WxH");
   }
@@ -105,12 +105,13 @@ class Grammar {
         ->type_name("PATH");
   }
 
-  void add_names(CLI::App& command) { add_path(command, "--names", arguments_.names, "Class names, one a line"); }
+  void add_names(CLI::App& command) { add_path(command, "--names", arguments_.train.names, "Class names, one a line"); }
 
   CLI::Option* add_data(CLI::App& command) {
     add_names(command);
     add_size(command);
-    return add_path(command, "--data", arguments_.data, "A folder, a .data file, a data.yaml or a list of pictures");
+    return add_path(command, "--data", arguments_.train.data,
+                    "A folder, a .data file, a data.yaml or a list of pictures");
   }
 
   void add_model_commands() {
@@ -128,7 +129,7 @@ class Grammar {
             "--letterbox", [this] { arguments_.detect.fit = Fit::letterbox; }, "Keep the pictures' proportions")
         ->excludes(detect.add_flag_callback(
             "--stretch", [this] { arguments_.detect.fit = Fit::stretch; }, "Stretch pictures to the input"));
-    add_path(detect, "--out", arguments_.out, "A folder for copies with the boxes drawn");
+    add_path(detect, "--out", arguments_.train.out, "A folder for copies with the boxes drawn");
     detect.add_flag("--tile", arguments_.detect.tile, "Also look at tiles, for small objects in large pictures");
     detect.add_flag("--track", arguments_.track, "Give objects ids that last from frame to frame");
     add_names(detect);
@@ -145,7 +146,7 @@ class Grammar {
                             "run net.cfg net.weights --input x.npy --output out/");
     add_words(run, "MODEL", kModelHelp, 1, 2);
     add_path(run, "--input", arguments_.input, "A .npy file of N x C x H x W values")->required();
-    add_path(run, "--output", arguments_.out, "A folder for one <layer index>.npy per output layer")->required();
+    add_path(run, "--output", arguments_.train.out, "A folder for one <layer index>.npy per output layer")->required();
     run.add_flag("--sequence", arguments_.sequence, "Feed the N axis as time");
     add_size(run);
 
@@ -172,7 +173,7 @@ class Grammar {
                               "dream net.cfg net.weights photo.jpg --layer 10 --out dream.jpg");
     add_words(dream, "MODEL_AND_PICTURE", std::string(kModelHelp) + " Then a picture.", 2, 3);
     dream.add_option("--layer", arguments_.dream.layer, "As `info` numbers them")->required()->default_str("");
-    add_path(dream, "--out", arguments_.out, "The .jpg or .png to write")->required();
+    add_path(dream, "--out", arguments_.train.out, "The .jpg or .png to write")->required();
     dream.add_option("--iterations", arguments_.dream.iterations, "How many steps to take")
         ->check(CLI::Range(1, 1 << 20));
     dream.add_option("--octaves", arguments_.dream.octaves, "How many sizes the picture is seen at")
@@ -208,7 +209,7 @@ class Grammar {
     add_words(train, "CFG_AND_WEIGHTS",
               "NET.cfg, then weights to start from. Without a cfg, one is made from the data.", 0, 2);
     add_data(train)->required();
-    add_path(train, "--out", arguments_.out, "The run's folder")->required();
+    add_path(train, "--out", arguments_.train.out, "The run's folder")->required();
     add_steps(train, "Stop after this step. Without a cfg, the length of the schedule");
     train.add_option("--start-step", options.start_step, "Start the schedule after this step")
         ->check(CLI::Range(0, std::numeric_limits<int>::max()));
@@ -232,7 +233,7 @@ class Grammar {
                              "new yolov4-tiny --data cells/ --out cells.cfg");
     make.add_option("TEMPLATE", options.template_name)->required()->check(CLI::IsMember(template_names()));
     add_data(make)->required();
-    add_path(make, "--out", arguments_.out, "The cfg to write")->required();
+    add_path(make, "--out", arguments_.train.out, "The cfg to write")->required();
     add_steps(make, "The length of the schedule");
     make.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
     add_skip_faulty(make);
@@ -241,7 +242,7 @@ class Grammar {
                                 "preview --data cells/ --out samples.jpg");
     add_words(preview, "CFG", "NET.cfg. Without one, as `train` would choose.", 0, 1);
     add_data(preview)->required();
-    add_path(preview, "--out", arguments_.out, "The .jpg or .png to write")->required();
+    add_path(preview, "--out", arguments_.train.out, "The .jpg or .png to write")->required();
     preview.add_option("--count", arguments_.count, "How many samples")->check(CLI::Range(1, 400));
     preview.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
     add_sampling(preview);
@@ -254,7 +255,7 @@ class Grammar {
 
     CLI::App& bench = command("bench", "Time a network", bench_command, "bench net.cfg --profile");
     add_words(bench, "MODEL", "NET.cfg with or without weights, or a folder that holds a model", 1, 2);
-    bench.add_option("--batch", arguments_.bench.batch, "Samples in a pass")->check(CLI::Range(1, 1 << 20));
+    bench.add_option("--batch", arguments_.bench.batch, "Samples at a time")->check(CLI::Range(1, 1 << 20));
     bench.add_flag("--train", arguments_.bench.train, "Time forward, backward and update");
     bench.add_flag("--profile", arguments_.bench.profile, "Show each step against the processor's ceiling");
     bench.add_option("--seconds", arguments_.bench.seconds, "How long to measure")->check(CLI::Range(0.0, 3600.0));
@@ -268,7 +269,7 @@ class Grammar {
   void add_delivery_commands() {
     CLI::App& onnx = command("export", "Write a model as ONNX", export_command, "export runs/cells --onnx cells.onnx");
     add_words(onnx, "MODEL", kModelHelp, 1, 2);
-    add_path(onnx, "--onnx", arguments_.out, "The file to write")->required();
+    add_path(onnx, "--onnx", arguments_.train.out, "The file to write")->required();
     CLI::Option* nms = onnx.add_option("--nms", arguments_.onnx.nms, "Add NMS at this overlap, such as 0.45")
                            ->check(CLI::Range(0.0, 1.0));
     onnx.add_option("--threshold", arguments_.onnx.threshold, "The lowest score that NMS keeps")

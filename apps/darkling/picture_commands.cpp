@@ -88,7 +88,7 @@ int detect_command(const Arguments& arguments) {
   const std::vector<std::filesystem::path> sources = list_sources(words.rest);
   const Model model(words.files, load_options(arguments));
   std::optional<CopyNames> copies;
-  if (!arguments.out.empty()) copies.emplace(arguments.out, sources);
+  if (!arguments.train.out.empty()) copies.emplace(arguments.train.out, sources);
 
   const auto detect = [&](const Origin& origin, const Image& image, Tracker& tracker) {
     std::vector<Detection> detections = model.detect(image, arguments.detect);

@@ -4,8 +4,6 @@
 
 namespace darkling::cli {
 
-/// The headline figures, in a few words.
-std::string summarise(const Evaluation& evaluation);
 Json to_json(const Evaluation& evaluation);
 void print_scores(const Evaluation& evaluation);
 

@@ -15,7 +15,7 @@ namespace {
 
 void show_progress(ProgressDisplay& display, const Progress& progress) {
   const std::string place = fmt::format("step {}/{}  loss {:.4g}", progress.step, progress.last_step, progress.loss);
-  if (progress.validation) display.note(fmt::format("{}  validation: {}", place, summarise(*progress.validation)));
+  if (progress.validation) display.note(fmt::format("{}  validation: {}", place, progress.validation->headline));
   display.show(progress.step, progress.last_step, fmt::format("{}  rate {:.2g}", place, progress.learning_rate));
 }
 
@@ -59,7 +59,7 @@ int train_command(const Arguments& arguments) {
   }
   if (cluster && cluster->rank() > 0) return 0;
   if (arguments.json) {
-    print_json({{"out", arguments.out.native()},
+    print_json({{"out", arguments.train.out.native()},
                 {"step", result.step},
                 {"finished", result.finished},
                 {"seconds", result.seconds},
@@ -68,9 +68,9 @@ int train_command(const Arguments& arguments) {
                 {"validation", result.validation ? to_json(*result.validation) : Json()}});
   } else if (result.finished) {
     print_line(fmt::format("trained to step {} in {:.0f} s{}", result.step, result.seconds,
-                           result.validation ? ": " + summarise(*result.validation) : ""));
-    print_line(fmt::format("the model is in {}; open {} to see how it went", arguments.out.native(),
-                           (arguments.out / "report.html").native()));
+                           result.validation ? ": " + result.validation->headline : ""));
+    print_line(fmt::format("the model is in {}; open {} to see how it went", arguments.train.out.native(),
+                           (arguments.train.out / "report.html").native()));
   } else {
     print_line(fmt::format("stopped and saved after step {}; add --resume to go on", result.step));
   }
@@ -94,7 +94,7 @@ int check_command(const Arguments& arguments) {
                 {"validation_samples", report.validation_samples},
                 {"classes", classes}});
   } else {
-    print_report(report, !arguments.data.empty());
+    print_report(report, !arguments.train.data.empty());
   }
   return report.faults.empty() ? 0 : 1;
 }
@@ -102,10 +102,11 @@ int check_command(const Arguments& arguments) {
 int new_command(const Arguments& arguments) {
   require_new_file(arguments);
   const std::string cfg = make_cfg(train_options(arguments));
-  make_output_folder(arguments.out.parent_path());
-  std::ofstream file(arguments.out);
+  make_output_folder(arguments.train.out.parent_path());
+  std::ofstream file(arguments.train.out);
   if (!(file << cfg << std::flush))
-    throw Error(fmt::format("{}: cannot write: {}", arguments.out.native(), std::generic_category().message(errno)));
+    throw Error(
+        fmt::format("{}: cannot write: {}", arguments.train.out.native(), std::generic_category().message(errno)));
   print_written(arguments);
   return 0;
 }
@@ -113,8 +114,8 @@ int new_command(const Arguments& arguments) {
 int preview_command(const Arguments& arguments) {
   require_new_file(arguments);
   const Image sheet = preview_samples(train_options(arguments), arguments.count);
-  make_output_folder(arguments.out.parent_path());
-  save_image(arguments.out, sheet);
+  make_output_folder(arguments.train.out.parent_path());
+  save_image(arguments.train.out, sheet);
   print_written(arguments);
   return 0;
 }

@@ -1,7 +1,7 @@
 add_library(darkling_media STATIC)
 darkling_add_folders(darkling_media .)
 target_include_directories(darkling_media PUBLIC ${PROJECT_SOURCE_DIR}/apps)
-target_link_libraries(darkling_media PUBLIC darkling_core PRIVATE darkling_engine)
+target_link_libraries(darkling_media PUBLIC darkling_inference PRIVATE darkling_engine)
 
 # Only the headers are used here; the libraries are loaded with the first video.
 pkg_check_modules(FFMPEG QUIET libavcodec>=59 libavdevice libavformat libavutil libswscale)

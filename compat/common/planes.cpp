@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <darkling/error.hpp>
 
+#include "image/resample.hpp"
+
 namespace darkling::compat {
 namespace {
 
@@ -21,21 +23,12 @@ void require_pixels(PlanesView picture) {
   if (picture.data == nullptr) throw Error("a picture without data was given");
 }
 
-struct Tap {
-  int before;
-  int after;
-  float share;
-};
-
-std::vector<Tap> taps_along(int from, int to) {
-  std::vector<Tap> taps(to);
-  const float step = to > 1 ? static_cast<float>(from - 1) / static_cast<float>(to - 1) : 0;
-  for (int i = 0; i < to; ++i) {
-    const float place = static_cast<float>(i) * step;
-    const int before = std::min(static_cast<int>(place), from - 1);
-    taps[i] = {before, std::min(before + 1, from - 1), place - static_cast<float>(before)};
-  }
-  return taps;
+Planes fitted(PlanesView from, Size size, Fitting fitting) {
+  require_pixels(from);
+  Planes to(size, from.channels);
+  fit_picture(from.data, {from.channels, from.size.height, from.size.width}, fitting,
+              Canvas(to.values.data(), {from.channels, size.height, size.width}));
+  return to;
 }
 
 }  // namespace
@@ -55,42 +48,8 @@ Planes to_planes(const Image& image) {
   return planes;
 }
 
-Planes stretched(PlanesView from, Size size) {
-  require_pixels(from);
-  Planes to(size, from.channels);
-  const std::vector<Tap> across = taps_along(from.size.width, size.width);
-  const std::vector<Tap> down = taps_along(from.size.height, size.height);
-  const auto mix = [](float a, float b, float share) { return a + share * (b - a); };
-  float* next = to.values.data();
-  for (int c = 0; c < from.channels; ++c) {
-    for (const Tap y : down) {
-      const float* upper = from.row(c, y.before);
-      const float* lower = from.row(c, y.after);
-      for (const Tap x : across)
-        *next++ =
-            mix(mix(upper[x.before], upper[x.after], x.share), mix(lower[x.before], lower[x.after], x.share), y.share);
-    }
-  }
-  return to;
-}
-
-Planes letterboxed(PlanesView from, Size size) {
-  require_pixels(from);
-  Planes to(size, from.channels, 0.5f);
-  const auto scaled = [](std::int64_t side, int wanted, int had) {
-    return std::max(1, static_cast<int>(side * wanted / had));
-  };
-  const bool fills_width = std::int64_t{size.width} * from.size.height < std::int64_t{size.height} * from.size.width;
-  Planes inner =
-      stretched(from, fills_width ? Size{size.width, scaled(from.size.height, size.width, from.size.width)}
-                                  : Size{scaled(from.size.width, size.height, from.size.height), size.height});
-  for (int c = 0; c < from.channels; ++c) {
-    for (int y = 0; y < inner.size.height; ++y)
-      std::copy_n(inner.row(c, y), inner.size.width,
-                  to.row(c, y + (size.height - inner.size.height) / 2) + (size.width - inner.size.width) / 2);
-  }
-  return to;
-}
+Planes stretched(PlanesView from, Size size) { return fitted(from, size, Fitting::stretch); }
+Planes letterboxed(PlanesView from, Size size) { return fitted(from, size, Fitting::letterbox); }
 
 Planes cropped(PlanesView from, int left, int top, Size size) {
   require_pixels(from);

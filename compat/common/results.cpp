@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tasks/overlap.hpp"
+
 namespace darkling::compat {
 namespace {
 
@@ -13,11 +15,7 @@ std::string json_string(const std::string& text) {
 
 }  // namespace
 
-float overlap(const Box& a, const Box& b) {
-  const float width = std::min(a.left + a.width, b.left + b.width) - std::max(a.left, b.left);
-  const float height = std::min(a.top + a.height, b.top + b.height) - std::max(a.top, b.top);
-  return width > 0 && height > 0 ? width * height / (a.width * a.height + b.width * b.height - width * height) : 0;
-}
+float overlap(const Box& a, const Box& b) { return iou(CentredBox::from(a), CentredBox::from(b)); }
 
 Box in_fractions(const Box& box, Size picture) {
   const auto width = static_cast<float>(picture.width);

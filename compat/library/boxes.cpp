@@ -3,6 +3,7 @@
 
 #include "common/results.hpp"
 #include "library/shim.hpp"
+#include "tasks/nms.hpp"
 
 namespace darkling::compat {
 namespace {
@@ -15,25 +16,20 @@ void note_best_class(auto& found, const std::vector<float>& scores) {
   }
 }
 
-/// The squared distance between the centres, over the squared diagonal of the box around both.
-float relative_distance(const box& a, const box& b) {
-  const float width = std::max({a.w, b.w, std::abs(a.x - b.x) + (a.w + b.w) / 2});
-  const float height = std::max({a.h, b.h, std::abs(a.y - b.y) + (a.h + b.h) / 2});
-  return width + height > 0 ? std::pow(std::hypot(a.x - b.x, a.y - b.y) / std::hypot(width, height), 2.0f) : 0;
-}
-
 /// Calls drop(detection) for each that is too close to a better one. Those that score 0 take no part.
-void suppress(std::span<detection> found, const auto& score_of, const auto& too_close, const auto& drop) {
-  std::vector<detection*> order;
-  for (detection& one : found) {
-    if (score_of(&one) > 0) order.push_back(&one);
+void drop_suppressed(std::span<detection> found, const auto& score_of, SuppressionRule rule, float threshold,
+                     const auto& drop) {
+  std::vector<Instance> rivals;
+  std::vector<bool> dropped(found.size());
+  for (Index i = 0; i < std::ssize(found); ++i) {
+    const auto [x, y, width, height] = found[i].bbox;
+    // A box that is not finite overlaps nothing.
+    dropped[i] = score_of(found[i]) > 0 && std::isfinite(x + y + width * height);
+    if (dropped[i]) rivals.push_back({0, {x, y, width, height}, score_of(found[i]), i});
   }
-  std::ranges::stable_sort(order, std::greater(), score_of);
-  std::vector<box> kept;
-  for (detection* one : order) {
-    std::ranges::any_of(kept, [&](const box& better) { return too_close(better, one->bbox); })
-        ? drop(*one)
-        : kept.push_back(one->bbox);
+  for (const Instance& kept : suppress(std::move(rivals), rule, threshold)) dropped[kept.identity] = false;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (dropped[i]) drop(found[i]);
   }
 }
 
@@ -67,15 +63,11 @@ detection* find_boxes(network* net, int item, const BoxRequest& request, int* co
 }
 
 void suppress_by_class(detection* found, int count, int classes, float threshold, float penalty_exponent) {
-  const auto too_close = [&](const box& a, const box& b) {
-    return overlap(corner_form(a), corner_form(b)) -
-               (penalty_exponent > 0 ? std::pow(relative_distance(a, b), penalty_exponent) : 0) >
-           threshold;
-  };
-  for (int k = 0; k < classes; ++k)
-    suppress(
-        span_of(found, count), [k](const detection* one) { return k < one->classes ? one->prob[k] : 0; }, too_close,
-        [k](detection& one) { one.prob[k] = 0; });
+  for (int k = 0; k < classes; ++k) {
+    drop_suppressed(
+        span_of(found, count), [k](const detection& one) { return k < one.classes ? one.prob[k] : 0; },
+        {penalty_exponent > 0, penalty_exponent}, threshold, [k](detection& one) { one.prob[k] = 0; });
+  }
 }
 
 }  // namespace darkling::compat
@@ -100,9 +92,8 @@ void do_nms_sort(detection* found, int count, int classes, float overlap) {
 
 void do_nms_obj(detection* found, int count, int classes, float overlap) {
   guarded(__func__, [&] {
-    suppress(
-        span_of(found, count), [](const detection* one) { return one->objectness; },
-        [&](const box& a, const box& b) { return darkling::compat::overlap(corner_form(a), corner_form(b)) > overlap; },
+    drop_suppressed(
+        span_of(found, count), [](const detection& one) { return one.objectness; }, {}, overlap,
         [&](detection& one) {
           one.objectness = 0;
           std::fill_n(one.prob, std::min(classes, one.classes), 0.0f);

@@ -4,51 +4,19 @@
 #include "common/results.hpp"
 #include "program/console.hpp"
 #include "program/job.hpp"
+#include "tasks/average_precision.hpp"
 
 namespace darkling::compat {
 namespace {
 
-struct Verdict {
-  float score;
-  float overlap;  // With the truth that it was the first to claim; 0 if it is false.
-};
-
-struct ClassTally {
-  int truths = 0;
-  std::vector<Verdict> verdicts;
-};
-
-/// A box may only claim the truth that it overlaps most, even if that one is taken.
-void judge(const std::vector<Detection>& best_first, Size size, const std::vector<Detection>& truths,
-           float least_overlap, std::vector<ClassTally>& tallies) {
-  for (const Detection& truth : truths) ++tallies[truth.class_id].truths;
-  std::vector<bool> taken(truths.size());
-  for (const Detection& found : best_first) {
-    const auto likeness = [&](const Detection& truth) {
-      return truth.class_id == found.class_id ? overlap(in_fractions(found.box, size), truth.box) : 0;
-    };
-    const auto match = std::ranges::max_element(truths, {}, likeness);
-    const bool claims = match != truths.end() && likeness(*match) > least_overlap && !taken[match - truths.begin()];
-    if (claims) taken[match - truths.begin()] = true;
-    tallies[found.class_id].verdicts.push_back({found.score, claims ? likeness(*match) : 0});
-  }
-}
-
-/// The area under the curve of precision over recall, or its mean at `points` recalls.
-double average_precision(ClassTally tally, int points) {
-  std::ranges::stable_sort(tally.verdicts, std::greater(), &Verdict::score);
-  std::vector<double> best;  // Element i is the best precision with more than i truths found.
-  for (std::size_t rank = 0; rank < tally.verdicts.size(); ++rank) {
-    if (tally.verdicts[rank].overlap > 0)
-      best.push_back(static_cast<double>(best.size() + 1) / static_cast<double>(rank + 1));
-  }
-  for (auto i = std::ssize(best) - 2; i >= 0; --i) best[i] = std::max(best[i], best[i + 1]);
-  double sum = 0;
-  for (std::int64_t i = 0; i < (points > 0 ? points : tally.truths); ++i) {
-    const std::int64_t needed = points > 0 ? (i * tally.truths + points - 2) / (points - 1) : i + 1;
-    if (!best.empty() && needed <= std::ssize(best)) sum += best[std::max<std::int64_t>(needed - 1, 0)];
-  }
-  return sum / std::max(points > 0 ? points : tally.truths, 1);
+Outcome detect_in(const Model& model, const LabelledImage& picture, int channels) {
+  const Image image = load_image(picture.path, channels);
+  Outcome outcome = {{image.width, image.height}};
+  for (const Detection& one : model.detect(image, {.threshold = 0.005f, .clip = false}))
+    outcome.found.push_back({one.class_id, CentredBox::from(in_fractions(one.box, outcome.size)), one.score});
+  for (const Detection& truth : picture.objects)
+    outcome.truths.push_back({truth.class_id, CentredBox::from(truth.box)});
+  return outcome;
 }
 
 double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
@@ -62,12 +30,8 @@ double report_map(const Job& job, const Model& model, const std::vector<Labelled
   if (points < 0 || points == 1) throw UsageError(fmt::format("-points is {}, but should be 0 or at least 2", points));
   const std::vector<std::string> names = job.names();
   const Timer timer;
-  std::vector<ClassTally> tallies(names.size());
-  for (const LabelledImage& picture : pictures) {
-    const Image image = load_image(picture.path, job.info.channels);
-    judge(model.detect(image, {.threshold = 0.005f, .clip = false}), {image.width, image.height}, picture.objects,
-          least_overlap, tallies);
-  }
+  std::vector<Outcome> outcomes;
+  for (const LabelledImage& picture : pictures) outcomes.push_back(detect_in(model, picture, job.info.channels));
 
   std::string lines;
   std::size_t detections = 0;
@@ -76,22 +40,23 @@ double report_map(const Job& job, const Model& model, const std::vector<Labelled
   int all_false = 0;
   double overlaps = 0;
   double mean = 0;
-  for (std::size_t k = 0; k < tallies.size(); ++k) {
+  for (int k = 0; k < std::ssize(names); ++k) {
+    const ClassMatches matched = match_as_darknet(outcomes, k, least_overlap);
     int right = 0;
     int wrong = 0;
-    for (const Verdict& verdict : tallies[k].verdicts) {
-      if (verdict.score <= threshold) continue;
-      ++(verdict.overlap > 0 ? right : wrong);
-      overlaps += verdict.overlap;
+    for (const Match& match : matched.matches) {
+      if (match.score <= threshold) continue;
+      ++(match.overlap > 0 ? right : wrong);
+      overlaps += match.overlap;
     }
-    const double precision = average_precision(tallies[k], points);
+    const double precision = darknet_average_precision(matched, points);
     lines += fmt::format("class_id = {}, name = {}, ap = {:.2f}%   \t (TP = {}, FP = {}) \n", k, names[k],
                          100 * precision, right, wrong);
-    detections += tallies[k].verdicts.size();
-    truths += tallies[k].truths;
+    detections += matched.matches.size();
+    truths += static_cast<int>(matched.truths);
     all_true += right;
     all_false += wrong;
-    mean += precision / static_cast<double>(tallies.size());
+    mean += precision / static_cast<double>(names.size());
   }
   print("\n detections_count = {}, unique_truth_count = {}  \n{}", detections, truths, lines);
   print("\n for conf_thresh = {:.2f}, precision = {:.2f}, recall = {:.2f}, F1-score = {:.2f} \n", threshold,

@@ -6,6 +6,7 @@
 #include "common/results.hpp"
 #include "program/console.hpp"
 #include "program/job.hpp"
+#include "tasks/nms.hpp"
 
 namespace darkling::compat {
 namespace {
@@ -75,14 +76,13 @@ class Submission {
 std::vector<Box> propose(const Model& model, const std::filesystem::path& picture) {
   constexpr float kMostOverlap = 0.4f;
   const Planes input = stretched(to_planes(load_image(picture, model.input_channels())), model.input_size());
-  std::vector<Candidate> all =
-      model.candidates(model.predict(input.values), {1, 1}, {.threshold = 0.001f, .fit = Fit::stretch});
-  std::ranges::stable_sort(all, std::greater(), &Candidate::objectness);
+  std::vector<Instance> all;
+  for (const Candidate& one :
+       model.candidates(model.predict(input.values), {1, 1}, {.threshold = 0.001f, .fit = Fit::stretch}))
+    all.push_back({0, CentredBox::from(one.box), one.objectness});
   std::vector<Box> kept;
-  for (const Candidate& one : all) {
-    if (std::ranges::none_of(kept, [&](const Box& better) { return overlap(better, one.box) > kMostOverlap; }))
-      kept.push_back(one.box);
-  }
+  for (const Instance& one : suppress(std::move(all), {}, kMostOverlap))
+    kept.push_back(one.box.unclipped_in_pixels({1, 1}));
   return kept;
 }
 

@@ -26,6 +26,13 @@ struct ClassScores {
   Scores scores;
 };
 
+/// One of the scores that apply to a kind of model.
+struct Metric {
+  std::string key;  // As in JSON and metrics.csv.
+  std::string title;
+  double Scores::*score = nullptr;
+};
+
 struct Evaluation {
   bool is_detector = false;
   std::int64_t samples = 0;
@@ -33,6 +40,8 @@ struct Evaluation {
   double loss = 0;                           // Other networks than detectors: the mean over the samples.
   std::optional<double> bits_per_character;  // On text.
   std::vector<ClassScores> classes;          // Empty on text, and for networks that regress.
+  std::vector<Metric> metrics = {};          // The most telling first.
+  std::string headline = {};                 // The main figures, in a line for people.
 };
 
 struct EvaluateOptions {

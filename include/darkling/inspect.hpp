@@ -26,7 +26,7 @@ struct NetworkInfo {
   std::vector<LayerInfo> layers;
   std::int64_t parameters = 0;
   double operations = 0;             // For one sample.
-  std::int64_t inference_bytes = 0;  // Estimates, for one sample and for one pass of the cfg's batch.
+  std::int64_t inference_bytes = 0;  // Estimates, for one sample and for one micro-batch of the cfg's batch.
   std::int64_t training_bytes = 0;
   int classes = 0;  // Of a detector; else the length of the output.
   int batch = 0;    // From here on, how the cfg asks to be trained.

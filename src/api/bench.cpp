@@ -1,9 +1,9 @@
 #include "api/internals.hpp"
-#include "base/machine.hpp"
 #include "base/stopwatch.hpp"
 #include "darkling/inspect.hpp"
-#include "formats/cfg.hpp"
-#include "formats/weights.hpp"
+#include "formats/darknet/weights.hpp"
+#include "platform/machine.hpp"
+#include "tasks/registry.hpp"
 
 namespace darkling {
 namespace {
@@ -66,7 +66,7 @@ BenchResult bench_training(Backend& backend, const ModelFiles& files, const Netw
   return measure(*program, options, [&] {
     program->forward(input, {Random(++update.step)});
     for (int i = 0; i < std::ssize(outputs); ++i)
-      std::ranges::transform(program->output(i), program->seed(i).begin(), std::negate());
+      std::ranges::copy(program->output(i), program->output_gradient(i).begin());
     program->backward();
     if (!program->is_finite())
       fail("{}: training it gives values that are not finite, so its time would mean nothing", network.source);

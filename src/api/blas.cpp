@@ -38,10 +38,10 @@ Strided locate(std::string_view what, const Matrix& matrix, Transpose transpose,
                 matrix.leading != 0 ? matrix.leading : std::max<Index>(columns, 1));
 }
 
-BlasBackend& common_device(std::string_view routine, const Buffer& first, const Buffer& second) {
+BlasBackend& common_device(std::string_view kernel, const Buffer& first, const Buffer& second) {
   Backend& backend = backend_of(first.device());
   if (&backend != &backend_of(second.device()))
-    fail("{}: the buffers belong to different Device objects; make them all from one", routine);
+    fail("{}: the buffers belong to different Device objects; make them all from one", kernel);
   return backend.blas();
 }
 

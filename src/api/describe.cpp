@@ -1,6 +1,6 @@
 #include "api/internals.hpp"
 #include "darkling/inspect.hpp"
-#include "formats/cfg.hpp"
+#include "tasks/registry.hpp"
 
 namespace darkling {
 
@@ -22,11 +22,11 @@ NetworkInfo describe(const std::filesystem::path& cfg, const LoadOptions& option
   const Device device = or_default(options.device);
   const std::vector<ValueId> outputs = network.output_values();
   info.inference_bytes = backend_of(device).inference_memory(graph, {1, outputs});
-  info.training_bytes = backend_of(device).training_memory(graph, {network.recipe.pass_size, outputs, outputs});
+  info.training_bytes = backend_of(device).training_memory(graph, {network.recipe.micro_batch_size, outputs, outputs});
   const Recipe& recipe = network.recipe;
   info.classes = network.classes();
   info.batch = recipe.batch();
-  info.subdivisions = recipe.passes;
+  info.subdivisions = recipe.micro_batches;
   info.burn_in = recipe.schedule.burn_in;
   info.steps = recipe.schedule.length;
   info.learning_rate = recipe.schedule.rate;

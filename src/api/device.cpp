@@ -1,10 +1,10 @@
 #include "api/internals.hpp"
 #include "base/error.hpp"
-#include "base/machine.hpp"
 #include "base/text.hpp"
 #include "devices/cpu/cpu.hpp"
 #include "devices/gpu/gpu.hpp"
 #include "devices/reference/reference.hpp"
+#include "platform/machine.hpp"
 
 namespace darkling {
 namespace {

@@ -3,10 +3,10 @@
 #include "api/internals.hpp"
 #include "base/files.hpp"
 #include "data/dataset.hpp"
-#include "data/lists.hpp"
-#include "formats/cfg.hpp"
-#include "formats/weights_layout.hpp"
-#include "train/anchors.hpp"
+#include "data/importers/lists.hpp"
+#include "formats/darknet/weights_layout.hpp"
+#include "tasks/registry.hpp"
+#include "zoo/anchors.hpp"
 
 namespace darkling {
 
@@ -23,7 +23,7 @@ std::vector<std::string> load_class_names(const std::filesystem::path& path) { r
 std::vector<LabelledImage> load_labels(const std::filesystem::path& data, const LabelOptions& options) {
   Findings findings;
   const Dataset dataset = open_dataset(data,
-                                       {.task = options.boxes ? Task::detection : Task::classification,
+                                       {.labels = options.boxes ? LabelKind::instances : LabelKind::classes,
                                         .classes = options.classes,
                                         .needs_training_set = !options.validation},
                                        findings);
@@ -33,11 +33,14 @@ std::vector<LabelledImage> load_labels(const std::filesystem::path& data, const 
   std::vector<LabelledImage> images;
   for (const Example& example : split.examples) {
     LabelledImage& image = images.emplace_back(LabelledImage{example.file, example.class_id, {}});
-    for (const auto& [id, box, identity] : example.boxes)
+    for (const Instance& one : example.instances) {
+      const int id = one.class_id;
+      const CentredBox& box = one.box;
       image.objects.push_back({id,
                                id < std::ssize(dataset.names) ? dataset.names[id] : "",
                                1,
                                {box.left(), box.top(), box.width, box.height}});
+    }
   }
   return images;
 }

@@ -5,8 +5,8 @@
 
 #include "darkling/cluster.hpp"
 #include "darkling/model.hpp"
-#include "formats/weights.hpp"
-#include "plan/backend.hpp"
+#include "formats/darknet/weights.hpp"
+#include "runtime/backend.hpp"
 
 namespace darkling {
 

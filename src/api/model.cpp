@@ -2,20 +2,19 @@
 
 #include "api/internals.hpp"
 #include "api/program_pool.hpp"
-#include "base/machine.hpp"
 #include "base/text.hpp"
-#include "data/lists.hpp"
-#include "formats/cfg.hpp"
-#include "formats/weights.hpp"
-#include "onnx/export.hpp"
-#include "train/dream.hpp"
-#include "train/evaluate.hpp"
-#include "train/generate.hpp"
-#include "train/run_folder.hpp"
-#include "vision/decode.hpp"
-#include "vision/head_outputs.hpp"
-#include "vision/pixels.hpp"
-#include "vision/tiles.hpp"
+#include "data/importers/lists.hpp"
+#include "eval/evaluate.hpp"
+#include "formats/darknet/weights.hpp"
+#include "generate/dream.hpp"
+#include "generate/generate.hpp"
+#include "image/pixels.hpp"
+#include "model/run_files.hpp"
+#include "platform/machine.hpp"
+#include "tasks/instance_task.hpp"
+#include "tasks/onnx_export.hpp"
+#include "tasks/registry.hpp"
+#include "tasks/tiles.hpp"
 
 namespace darkling {
 namespace fs = std::filesystem;
@@ -48,7 +47,7 @@ void run_on_picture(const Network& network, InferenceProgram& program, ImageView
   program.run({input.get(), static_cast<std::size_t>(shape.size())});
 }
 
-Decoding decoding_for(const Network& network, const DetectOptions& options) {
+Fitting fitting_for(const Network& network, const DetectOptions& options) {
   if (!network.is_detector())
     fail("{}: has no [yolo], [region] or [detection] layer, so it finds no boxes; use classify or run", network.source);
   if (!(options.threshold >= 0 && options.threshold <= 1 && options.nms >= 0 && options.nms <= 1)) {
@@ -56,7 +55,11 @@ Decoding decoding_for(const Network& network, const DetectOptions& options) {
   }
   Fitting fitting = default_fitting(network);
   if (options.fit != Fit::as_trained) fitting = options.fit == Fit::letterbox ? Fitting::letterbox : Fitting::stretch;
-  return {options.threshold, options.nms, fitting, options.tree_threshold};
+  return fitting;
+}
+
+Decoding decoding_for(const DetectOptions& options, Size picture, Size input, Fitting fitting) {
+  return {options.threshold, options.nms, Transform::fitting(picture, input, fitting), options.tree_threshold};
 }
 
 Index count_samples(const Network& network, const Tensor& input) {
@@ -76,33 +79,25 @@ std::map<int, Tensor> run_samples(const Network& network, InferenceProgram& prog
                                   bool in_sequence) {
   const Shape in = network.graph.input_shape();
   const Index samples = count_samples(network, input);
-  const std::vector<int> layers = network.output_layers();
-  const std::vector<const Head*> heads = network.detection_heads();
-  const auto shape_of = [&](int layer) { return network.graph[network.layers[layer].output].shape; };
-
-  std::map<int, Tensor> outputs;
-  for (int i = 0; i < std::ssize(layers); ++i) {
-    Shape shape = shape_of(layers[i]);
-    if (!heads.empty() && heads[i]->as<GridHead>() != nullptr) shape = {static_cast<int>(shape.size()), 1, 1};
+  const std::vector<Output> outputs = network.outputs();
+  std::map<int, Tensor> tensors;
+  for (const Output& output : outputs) {
+    const Shape shape = output.shape;
     require_memory(samples * shape.size() * Index{sizeof(float)}, "the output", "run fewer samples at a time");
-    outputs[layers[i]] = {{samples, shape.channels, shape.height, shape.width},
-                          std::vector<float>(samples * shape.size())};
+    tensors[output.layer] = {{samples, shape.channels, shape.height, shape.width},
+                             std::vector<float>(samples * shape.size())};
   }
-  Sequence sequence(program, network.graph, layers.size());
+  const Task& task = task_of(network);
+  Sequence sequence(program, network.graph, outputs.size());
   for (Index n = 0; n < samples; ++n) {
     const std::span sample = std::span(input.values).subspan(n * in.size(), in.size());
     in_sequence ? sequence.step(sample) : program.run(sample);
-    for (int i = 0; i < std::ssize(layers); ++i) {
-      const std::span raw = program.output(i);
-      const std::span out = std::span(outputs[layers[i]].values).subspan(n * raw.size(), raw.size());
-      if (heads.empty()) {
-        std::ranges::copy(raw, out.begin());
-      } else {
-        HeadOutputs(*heads[i], shape_of(layers[i]), in, raw.data()).activate(out);
-      }
+    for (int i = 0; const Output& output : outputs) {
+      const std::span raw = program.output(i++);
+      task.activate(network, output, raw, std::span(tensors[output.layer].values).subspan(n * raw.size(), raw.size()));
     }
   }
-  return outputs;
+  return tensors;
 }
 
 }  // namespace
@@ -153,15 +148,16 @@ const std::vector<std::string>& Model::class_names() const { return state_->name
 
 std::vector<Detection> Model::detect(ImageView image, const DetectOptions& options) const {
   const Network& network = state_->network;
-  const Decoding decoding = decoding_for(network, options);
+  const Fitting fitting = fitting_for(network, options);
   const ProgramPool::Loan program(state_->programs);
   const auto find = [&](ImageView shown) {
-    run_on_picture(network, *program, shown, decoding.fitting);
-    return decode_boxes(network, *program, 0, {shown.width, shown.height}, decoding);
+    run_on_picture(network, *program, shown, fitting);
+    return task_of(network).decode(network, sample_outputs(network, *program, 0),
+                                   decoding_for(options, {shown.width, shown.height}, input_size(), fitting));
   };
   const Size size = {image.width, image.height};
   std::vector<Detection> detections;
-  for (const ScoredBox& found : options.tile ? find_in_tiles(image, input_size(), options.nms, find) : find(image)) {
+  for (const Instance& found : options.tile ? find_in_tiles(image, input_size(), options.nms, find) : find(image)) {
     const Box box = options.clip ? found.box.in_pixels(size) : found.box.unclipped_in_pixels(size);
     if (box.width > 0 && box.height > 0)
       detections.push_back({found.class_id, state_->names[found.class_id], found.score, box});
@@ -177,8 +173,9 @@ std::vector<Classification> Model::classify(ImageView image, int top) const {
   const ProgramPool::Loan program(state_->programs);
   run_on_picture(network, *program, image, default_fitting(network));
   std::vector<Classification> classes;
-  const std::vector<float> scores = class_probabilities(network, program->output(0));
-  for (const int k : best_classes(scores, top)) classes.push_back({k, state_->names[k], scores[k]});
+  for (const Instance& one :
+       task_of(network).decode(network, sample_outputs(network, *program, 0), {.most_classes = top}))
+    classes.push_back({one.class_id, state_->names[one.class_id], one.score});
   return classes;
 }
 
@@ -213,8 +210,7 @@ Prediction Model::predict(std::span<const float> input, const Prediction* earlie
     values.insert(values.end(), program->output(i).begin(), program->output(i).end());
   }
   prediction.output = prediction.raw_.back();
-  if (const Head* last = is_detector() ? network.detection_heads().back() : nullptr)
-    HeadOutputs(*last, network.graph[last->reads].shape, in, prediction.raw_.back().data()).activate(prediction.output);
+  task_of(network).activate(network, network.outputs().back(), prediction.raw_.back(), prediction.output);
   return prediction;
 }
 
@@ -222,7 +218,19 @@ std::vector<Candidate> Model::candidates(const Prediction& prediction, Size pict
                                          const DetectOptions& options) const {
   if (picture.width < 1 || picture.height < 1)
     fail("the picture is {}x{} pixels; at least 1x1 is needed", picture.width, picture.height);
-  return find_candidates(state_->network, prediction.raw_, picture, decoding_for(state_->network, options));
+  const Network& network = state_->network;
+  const Decoding decoding = decoding_for(options, picture, input_size(), fitting_for(network, options));
+  const auto& task = dynamic_cast<const InstanceTask&>(task_of(network));
+  std::vector<Candidate> all;
+  const auto collect = [&](const CentredBox& box, float objectness, const std::vector<float>& scores) {
+    all.push_back({box.unclipped_in_pixels(picture), objectness, scores});
+  };
+  for (std::size_t i = 0; const Output& output : network.outputs()) {
+    if (i >= prediction.raw_.size() || std::ssize(prediction.raw_[i]) != output.shape.size())
+      fail("{}: did not make this prediction", network.source);
+    task.for_each_candidate(network, output, prediction.raw_[i++], decoding, collect);
+  }
+  return all;
 }
 
 void Model::export_onnx(const fs::path& path, const ExportOptions& options) const {

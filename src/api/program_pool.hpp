@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "plan/backend.hpp"
+#include "runtime/backend.hpp"
 
 namespace darkling {
 

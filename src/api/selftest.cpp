@@ -1,9 +1,9 @@
 #include "api/internals.hpp"
 #include "base/stopwatch.hpp"
 #include "darkling/inspect.hpp"
-#include "formats/cfg.hpp"
-#include "train/architectures.hpp"
-#include "trials/comparison.hpp"
+#include "selftest/comparison.hpp"
+#include "tasks/registry.hpp"
+#include "zoo/architectures.hpp"
 
 namespace darkling {
 namespace {
@@ -39,7 +39,7 @@ std::vector<Trial> selftest(const Device& device, const SelftestOptions& options
   // TF32 and FP16 both keep 10 bits of each factor.
   const double tolerance = options.precision == Precision::fp32 ? 1e-4 : 2e-2;
   std::vector<Trial> results;
-  for (const auto& [name, run] : trials::trials_of(backend_of(device), !options.quick)) {
+  for (const auto& [name, run] : testcases::cases_for(backend_of(device), !options.quick)) {
     Trial& trial = results.emplace_back(Trial{.name = name, .distance = HUGE_VAL, .tolerance = tolerance});
     try {
       trial.distance = run();
@@ -62,14 +62,14 @@ std::vector<Timing> time_device(const Device& device) {
   const std::vector<ValueId> outputs = network.output_values();
 
   std::vector<Timing> timings = {time_gemm(backend.blas())};
-  const std::vector<float> picture = trials::random_values(graph.input_shape().size(), Random(0));
+  const std::vector<float> picture = testcases::random_values(graph.input_shape().size(), Random(0));
   const auto inference = backend.compile_inference(graph, parameters, {1, outputs});
   timings.push_back(
       {"yolov4-tiny at 416, one picture", best_milliseconds([&] { inference->run(picture); }), operations});
 
   // A batch that keeps a fast device busy, and a slow one from taking minutes.
   const int batch = timings.back().milliseconds < 20 ? 16 : 1;
-  const std::vector<float> pictures = trials::random_values(batch * graph.input_shape().size(), Random(0));
+  const std::vector<float> pictures = testcases::random_values(batch * graph.input_shape().size(), Random(0));
   const auto training = backend.compile_training(graph, parameters, {batch, outputs, outputs});
   const Update update = {.batch = batch, .layers = std::vector<LayerUpdate>(network.layers.size())};
   timings.push_back({fmt::format("yolov4-tiny at 416, a training step of {}", batch), best_milliseconds([&] {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/numbers.hpp"
@@ -53,13 +54,15 @@ class Communicator {
   }
 };
 
-/// Plain values and arrays of them, end to end, for another process of the same build.
+/// Plain values, types with fields(), and arrays of them, end to end, for another process of the same build.
 class Packer {
  public:
   template <class T>
   void operator()(const T& value) {
     if constexpr (std::is_trivially_copyable_v<T>) {
       bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
+    } else if constexpr (requires { T::fields(value); }) {
+      std::apply([&](const auto&... field) { ((*this)(field), ...); }, T::fields(value));
     } else {
       (*this)(value.size());
       for (const auto& item : value) (*this)(item);
@@ -78,6 +81,8 @@ class Unpacker {
     if constexpr (std::is_trivially_copyable_v<T>) {
       std::memcpy(&value, next_, sizeof(T));
       next_ += sizeof(T);
+    } else if constexpr (requires { T::fields(value); }) {
+      std::apply([&](auto&... field) { ((*this)(field), ...); }, T::fields(value));
     } else {
       std::size_t count = 0;
       (*this)(count);
@@ -91,12 +96,12 @@ class Unpacker {
 };
 
 /// Gives all ranks what each has worked out. `carry(rank, visit)` must call visit() on every part of that rank's share.
-void pool_shares(Communicator& team, const auto& carry) {
-  if (team.size() == 1) return;
+void pool_shares(Communicator& communicator, const auto& carry) {
+  if (communicator.size() == 1) return;
   Packer packer;
-  carry(team.rank(), packer);
-  const std::vector<std::string> shares = team.gather(packer.bytes);
-  for (int rank = 0; rank < team.size(); ++rank) {
+  carry(communicator.rank(), packer);
+  const std::vector<std::string> shares = communicator.gather(packer.bytes);
+  for (int rank = 0; rank < communicator.size(); ++rank) {
     Unpacker unpacker(shares[rank]);
     carry(rank, unpacker);
   }

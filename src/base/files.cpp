@@ -9,7 +9,6 @@
 #include <system_error>
 
 #include "base/error.hpp"
-#include "base/machine.hpp"
 #include "base/text.hpp"
 
 namespace darkling {
@@ -102,12 +101,6 @@ void AtomicFile::commit() {
 bool is_unfinished_write(const fs::path& path) {
   const std::string name = path.filename();
   return name.starts_with('.') && name.ends_with(kUnfinishedEnding);
-}
-
-std::string read_file(const fs::path& path) {
-  InputFile file(path);
-  require_memory(file.size(), path.native(), "check that it is the right file");
-  return file.peek(file.size());
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -73,7 +73,6 @@ class AtomicFile {
 /// Whether a file is what an AtomicFile leaves when its process is killed.
 bool is_unfinished_write(const std::filesystem::path& path);
 
-std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 void make_folder(const std::filesystem::path& path);
 

@@ -42,8 +42,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string read_text(const std::filesystem::path& path) { return decode_text(read_file(path), path); }
-
 std::string decode_text(std::string bytes, const std::filesystem::path& origin) {
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) bytes = from_utf16(std::move(bytes), origin);
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);

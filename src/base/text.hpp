@@ -11,8 +11,7 @@
 
 namespace darkling {
 
-/// A text file as UTF-8 with plain line feeds, whatever its line ends and byte order mark.
-std::string read_text(const std::filesystem::path& path);
+/// The bytes of a text file as UTF-8 with plain line feeds, whatever its line ends and byte order mark.
 std::string decode_text(std::string bytes, const std::filesystem::path& origin);
 
 struct Line {

@@ -1,7 +1,7 @@
 // The AlexeyAB fork's augmentation for classifiers.
 #include "data/distort.hpp"
 #include "data/sampler.hpp"
-#include "vision/pixels.hpp"
+#include "image/pixels.hpp"
 
 namespace darkling {
 namespace {
@@ -27,7 +27,7 @@ class ClassificationAugmenter final : public Sampler {
   explicit ClassificationAugmenter(const SampleSource& source)
       : source_(source), settings_(source.network.recipe.augmentation), classes_(source.network.classes()) {}
 
-  Truth make(Index index, Dice random, const Canvas& input) const override {
+  Truth make(Index index, SampleRandom random, const Canvas& input) const override {
     Truth truth = {.values = paint(index, random, input)};
     const auto [channels, height, width] = input.shape;
     if ((settings_.mixup || settings_.cutmix || settings_.mosaic) && random.coin()) {
@@ -60,7 +60,7 @@ class ClassificationAugmenter final : public Sampler {
   };
 
   /// Shows another picture in a patch, and moves as much of the label from `covered` to that picture's.
-  void overlay(const Patch& patch, const std::vector<float>& covered, Dice& random, const Canvas& input,
+  void overlay(const Patch& patch, const std::vector<float>& covered, SampleRandom& random, const Canvas& input,
                Truth& truth) const {
     std::vector<float> storage(input.shape.size());
     const Canvas other(storage.data(), input.shape);
@@ -73,7 +73,7 @@ class ClassificationAugmenter final : public Sampler {
   }
 
   /// Zooms, turns, shifts, mirrors and recolours one picture. Returns its label.
-  std::vector<float> paint(Index index, Dice& random, const Canvas& input) const {
+  std::vector<float> paint(Index index, SampleRandom& random, const Canvas& input) const {
     const Example& example = source_.split.examples[index];
     const auto picture = source_.cache.get(example);
     const auto width = static_cast<float>(picture->image.width);

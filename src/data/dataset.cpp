@@ -3,8 +3,8 @@
 #include <zlib.h>
 
 #include "base/random.hpp"
-#include "vision/codecs.hpp"
-#include "vision/pixels.hpp"
+#include "image/codecs.hpp"
+#include "image/pixels.hpp"
 
 namespace darkling {
 namespace {
@@ -45,7 +45,7 @@ std::string Example::name() const { return pack ? fmt::format("{} #{}", file, ro
 void Dataset::hold_out(bool is_sequence) {
   if (validation.size() > 0) return;
   const auto move = [&](auto& from, auto& to) {
-    is_sequence || form == Form::text ? move_last_tenth(from, to) : move_share(from, to);
+    is_sequence || form == DataForm::text ? move_last_tenth(from, to) : move_share(from, to);
   };
   move(training.examples, validation.examples);
   move(training.rows, validation.rows);
@@ -55,10 +55,10 @@ void Dataset::renumber_classes(std::span<const int> map) {
   const auto renumbered = [&](int id) { return id >= 0 && id < std::ssize(map) ? map[id] : id; };
   for (Split* split : {&training, &validation}) {
     for (Example& example : split->examples) {
-      for (LabelledBox& box : example.boxes) box.class_id = renumbered(box.class_id);
+      for (Instance& box : example.instances) box.class_id = renumbered(box.class_id);
     }
   }
-  for (std::size_t i = 0; !map.empty() && task == Task::detection && i < targets.values.size(); i += 5) {
+  for (std::size_t i = 0; !map.empty() && labels == LabelKind::instances && i < targets.values.size(); i += 5) {
     if (targets.values[i + 3] > 0)
       targets.values[i] = static_cast<float>(renumbered(static_cast<int>(targets.values[i])));
   }

@@ -8,12 +8,10 @@
 
 #include "darkling/tensor.hpp"
 #include "data/findings.hpp"
-#include "formats/idx.hpp"
-#include "vision/boxes.hpp"
+#include "formats/arrays/idx.hpp"
+#include "tasks/task.hpp"
 
 namespace darkling {
-
-enum class Task { detection, classification };
 
 struct Example {
   std::string file;  // A picture, or the IDX file that `pack` came from.
@@ -21,7 +19,7 @@ struct Example {
   Index row = 0;  // In the pack.
 
   int class_id = 0;
-  std::vector<LabelledBox> boxes = {};
+  std::vector<Instance> instances = {};
   Size size = {};  // Known once the picture has been inspected.
   bool faulty = false;
 
@@ -38,11 +36,9 @@ struct Split {
 };
 
 struct Dataset {
-  enum class Form { pictures, arrays, text };
-
   std::filesystem::path source;
-  Form form = Form::pictures;
-  Task task = Task::detection;
+  DataForm form = DataForm::pictures;
+  LabelKind labels = LabelKind::instances;
   std::vector<std::string> names;
   std::string names_origin;  // For messages. Empty if the names are only numbers.
   Split training;
@@ -64,7 +60,7 @@ struct Dataset {
 
 /// What is known before the data is read.
 struct DataHints {
-  std::optional<Task> task;
+  std::optional<LabelKind> labels;
   std::optional<int> classes;
   std::filesystem::path names;
   bool needs_training_set = true;

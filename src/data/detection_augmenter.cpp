@@ -16,18 +16,7 @@ struct Margins {
   /// The margin that ends up at the result's far end, or at its near end.
   float& at_end(bool far_end) { return far_end != mirrored ? far : near; }
 
-  /// Where a fraction of the source lands, as a fraction of the result.
-  float place(float fraction) const {
-    const float placed = (fraction * side - near) / span();
-    return mirrored ? 1 - placed : placed;
-  }
-
-  /// For a result of `cells` cells, from cell `first` on.
-  Ramp ramp(int cells, int first) const {
-    const float step = span() / static_cast<float>(cells);
-    const float offset = (static_cast<float>(first) + 0.5f) * step;
-    return mirrored ? Ramp{near + span() - offset - 0.5f, -step} : Ramp{near + offset - 0.5f, step};
-  }
+  Transform::Axis window() const { return {near, span(), side, mirrored}; }
 };
 
 /// The part of a picture's augmented form that is shown, and where on the canvas.
@@ -44,7 +33,7 @@ class DetectionAugmenter final : public Sampler {
   explicit DetectionAugmenter(const SampleSource& source)
       : source_(source), settings_(source.network.recipe.augmentation) {}
 
-  Truth make(Index index, Dice random, const Canvas& input) const override {
+  Truth make(Index index, SampleRandom random, const Canvas& input) const override {
     Truth truth;
     const bool mixes = random.coin();
     if (mixes && settings_.mosaic) {
@@ -58,7 +47,7 @@ class DetectionAugmenter final : public Sampler {
         mix_into(second, 0.5f, input);
       }
     }
-    if (std::ssize(truth.boxes) > settings_.max_boxes) truth.boxes.resize(settings_.max_boxes);
+    if (std::ssize(truth.instances) > settings_.max_boxes) truth.instances.resize(settings_.max_boxes);
     return truth;
   }
 
@@ -70,7 +59,7 @@ class DetectionAugmenter final : public Sampler {
     Margins y;
   };
 
-  Framing draw_framing(Index index, Dice& random, Shape input) const {
+  Framing draw_framing(Index index, SampleRandom& random, Shape input) const {
     const Example& example = source_.split.examples[index];
     Framing framing = {&example, source_.cache.get(example), {}, {}};
     const float zoom = std::max(settings_.resize, 1 / settings_.resize);
@@ -99,13 +88,13 @@ class DetectionAugmenter final : public Sampler {
     return framing;
   }
 
-  void add_whole(Index index, Dice& random, const Canvas& input, Truth& truth) const {
+  void add_whole(Index index, SampleRandom& random, const Canvas& input, Truth& truth) const {
     paint(draw_framing(index, random, input.shape), {.size = {input.shape.width, input.shape.height}}, random, input,
           truth);
   }
 
   /// Each quadrant shows the opposite corner of its picture, at full scale.
-  void add_mosaic(Index index, Dice& random, const Canvas& input, Truth& truth) const {
+  void add_mosaic(Index index, SampleRandom& random, const Canvas& input, Truth& truth) const {
     const Shape shape = input.shape;
     const int cut_x = random.between(shape.width / 5, shape.width * 4 / 5);
     const int cut_y = random.between(shape.height / 5, shape.height * 4 / 5);
@@ -129,44 +118,45 @@ class DetectionAugmenter final : public Sampler {
     }
   }
 
-  void paint(const Framing& framing, const Placement& placement, Dice& random, const Canvas& input,
+  void paint(const Framing& framing, const Placement& placement, SampleRandom& random, const Canvas& input,
              Truth& truth) const {
     const Canvas part = input.window(placement.x, placement.y, placement.size);
-    resample(framing.picture->image, framing.x.ramp(input.shape.width, placement.source_x),
-             framing.y.ramp(input.shape.height, placement.source_y), framing.picture->mean, part);
+    resample(framing.picture->image, framing.x.window().ramp(input.shape.width, placement.source_x),
+             framing.y.window().ramp(input.shape.height, placement.source_y), framing.picture->mean, part);
     change_colour(part, ColourChange::draw(settings_, random.colour()));
-    std::vector<LabelledBox> boxes = place_boxes(framing, placement, input.shape);
+    std::vector<Instance> boxes = place_boxes(framing, placement, input.shape);
     if (settings_.blur > 0) draw_blur(random, boxes, placement, input);
     if (settings_.noise > 0 && random.coin()) add_noise(part, settings_.noise, random);
     random.shuffle(std::span(boxes));
-    truth.boxes.insert(truth.boxes.end(), boxes.begin(), boxes.end());
+    truth.instances.insert(truth.instances.end(), boxes.begin(), boxes.end());
   }
 
-  std::vector<LabelledBox> place_boxes(const Framing& framing, const Placement& placement, Shape input) const {
+  std::vector<Instance> place_boxes(const Framing& framing, const Placement& placement, Shape input) const {
     const float pixel_x = 1 / static_cast<float>(input.width);
     const float pixel_y = 1 / static_cast<float>(input.height);
     const float left = static_cast<float>(placement.x) * pixel_x;
     const float top = static_cast<float>(placement.y) * pixel_y;
-    std::vector<LabelledBox> boxes;
-    for (const auto& [id, source, identity] : framing.example->boxes) {
-      CentredBox box = {framing.x.place(source.x), framing.y.place(source.y),
-                        source.width * framing.x.side / framing.x.span(),
-                        source.height * framing.y.side / framing.y.span()};
+    std::vector<Instance> boxes;
+    const Transform crop = {framing.x.window(), framing.y.window()};
+    const Transform shift = Transform::shift(left - static_cast<float>(placement.source_x) * pixel_x,
+                                             top - static_cast<float>(placement.source_y) * pixel_y);
+    for (const Instance& source : framing.example->instances) {
+      Instance placed = crop.apply(source);
+      CentredBox& box = placed.box;
       box = box.clipped();
-      box.x += left - static_cast<float>(placement.source_x) * pixel_x;
-      box.y += top - static_cast<float>(placement.source_y) * pixel_y;
+      placed = shift.apply(placed);
       box = box.clipped();
       if (settings_.clip_to_quadrant) {
         box = box.clipped(left, top, left + static_cast<float>(placement.size.width) * pixel_x,
                           top + static_cast<float>(placement.size.height) * pixel_y);
       }
-      if (box.width >= pixel_x && box.height >= pixel_y) boxes.push_back({id, box, identity});
+      if (box.width >= pixel_x && box.height >= pixel_y) boxes.push_back(std::move(placed));
     }
     return boxes;
   }
 
   /// A third each: nothing, all but the objects, and what the cfg asks for.
-  void draw_blur(Dice& random, std::span<const LabelledBox> boxes, const Placement& placement,
+  void draw_blur(SampleRandom& random, std::span<const Instance> boxes, const Placement& placement,
                  const Canvas& input) const {
     constexpr int kBackgroundSize = 17;
     const Canvas part = input.window(placement.x, placement.y, placement.size);
@@ -175,14 +165,14 @@ class DetectionAugmenter final : public Sampler {
     if (choice == 0) return;
     if (choice == 2 && settings_.blur > 1) {
       auto size = static_cast<float>(settings_.blur);
-      for (const LabelledBox& one : boxes)
+      for (const Instance& one : boxes)
         size = std::min({size, one.box.in_pixels(whole).width / 8, one.box.in_pixels(whole).height / 8});
       return blur(part, static_cast<int>(size) / 2 * 2 + 1);
     }
     std::vector<float> storage(input.data, input.data + input.shape.size());
     const Canvas sharp(storage.data(), input.shape);
     blur(part, kBackgroundSize);
-    for (const LabelledBox& one : boxes) {
+    for (const Instance& one : boxes) {
       const Box box = one.box.in_pixels(whole);
       const auto window = [&](const Canvas& canvas) {
         return canvas.window(static_cast<int>(box.left), static_cast<int>(box.top),

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/random.hpp"
-#include "graph/recipe.hpp"
-#include "vision/resample.hpp"
+#include "image/resample.hpp"
+#include "model/recipe.hpp"
 
 namespace darkling {
 

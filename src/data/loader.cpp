@@ -75,7 +75,7 @@ Index Loader::example_at(Index position) {
          settings_.examples;
 }
 
-Dice Loader::dice_at(Index position) const {
+SampleRandom Loader::random_at(Index position) const {
   const Runs& runs = settings_.runs;
   const auto stream = [&](Stream kind, bool shared) {
     return settings_.random.fork(kind).fork(shared ? position - position % runs.length : position);
@@ -91,7 +91,7 @@ void Loader::make_samples() {
     lock.unlock();
     std::exception_ptr failure;
     try {
-      next_.truths[i] = sampler_.make(examples_[i], dice_at(number_ * settings_.batch + share_.begin + i),
+      next_.truths[i] = sampler_.make(examples_[i], random_at(number_ * settings_.batch + share_.begin + i),
                                       Canvas(next_.inputs.data() + i * next_.shape.size(), next_.shape));
     } catch (...) {
       failure = std::current_exception();

@@ -42,7 +42,7 @@ class Loader {
  private:
   void begin(Index number);
   Index example_at(Index position);
-  Dice dice_at(Index position) const;
+  SampleRandom random_at(Index position) const;
   void make_samples();
   void serve();
 

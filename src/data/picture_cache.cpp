@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "vision/pixels.hpp"
+#include "image/pixels.hpp"
 
 namespace darkling {
 namespace {
@@ -36,11 +36,11 @@ std::shared_ptr<const Picture> PictureCache::get(const Example& example) {
   return picture;
 }
 
-void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Communicator& team,
+void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Communicator& communicator,
                       Findings& findings) {
   for (Split* split : {&dataset.training, &dataset.validation}) {
     std::vector<std::string> faults(split->examples.size());
-    const Range own = team.share_of(std::ssize(faults));
+    const Range own = communicator.share_of(std::ssize(faults));
     threads.run(own.size(), [&](Index task, int /*worker*/) {
       const Index i = own.begin + task;
       Example& example = split->examples[i];
@@ -53,8 +53,8 @@ void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads
         faults[i] = error.what();
       }
     });
-    pool_shares(team, [&](int rank, auto& carry) {
-      const Range share = Range{0, std::ssize(faults)}.part(rank, team.size());
+    pool_shares(communicator, [&](int rank, auto& carry) {
+      const Range share = Range{0, std::ssize(faults)}.part(rank, communicator.size());
       for (Index i = share.begin; i < share.end; ++i) {
         carry(split->examples[i].size);
         carry(split->examples[i].faulty);

@@ -7,7 +7,7 @@
 #include "base/communicator.hpp"
 #include "base/thread_pool.hpp"
 #include "data/dataset.hpp"
-#include "vision/resample.hpp"
+#include "image/resample.hpp"
 
 namespace darkling {
 
@@ -32,7 +32,7 @@ class PictureCache {
 };
 
 /// Decodes every picture, on one rank each, to note its size or else its fault.
-void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Communicator& team,
+void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Communicator& communicator,
                       Findings& findings);
 
 }  // namespace darkling

@@ -1,7 +1,7 @@
 #include "data/sampler.hpp"
 
 #include "base/text.hpp"
-#include "vision/decode.hpp"
+#include "tasks/registry.hpp"
 
 namespace darkling {
 namespace {
@@ -23,11 +23,11 @@ class PlainSampler final : public Sampler {
  public:
   explicit PlainSampler(const SampleSource& source) : source_(source), classes_(source.network.classes()) {}
 
-  Truth make(Index index, Dice /*random*/, const Canvas& input) const override {
+  Truth make(Index index, SampleRandom /*random*/, const Canvas& input) const override {
     switch (source_.dataset.form) {
-      case Dataset::Form::arrays: return from_arrays(source_.split.rows[index], input);
-      case Dataset::Form::text: return from_text(source_.split.rows[index], input);
-      case Dataset::Form::pictures: break;
+      case DataForm::arrays: return from_arrays(source_.split.rows[index], input);
+      case DataForm::text: return from_text(source_.split.rows[index], input);
+      case DataForm::pictures: break;
     }
     return from_picture(source_.split.examples[index], input);
   }
@@ -37,15 +37,12 @@ class PlainSampler final : public Sampler {
     const auto picture = source_.cache.get(example);
     const Fitting fitting = default_fitting(source_.network);
     fit_picture(picture->image, fitting, input);
-    if (!source_.network.is_detector()) return one_hot(example.class_id, classes_);
+    if (source_.dataset.labels == LabelKind::classes) return one_hot(example.class_id, classes_);
 
-    const Size fitted =
-        fitted_size({picture->image.width, picture->image.height}, {input.shape.width, input.shape.height}, fitting);
-    const float across = static_cast<float>(fitted.width) / static_cast<float>(input.shape.width);
-    const float down = static_cast<float>(fitted.height) / static_cast<float>(input.shape.height);
-    Truth truth = {example.boxes};
-    for (auto& [id, box, identity] : truth.boxes)
-      box = {box.x * across + (1 - across) / 2, box.y * down + (1 - down) / 2, box.width * across, box.height * down};
+    const Transform view = Transform::fitting({picture->image.width, picture->image.height},
+                                              {input.shape.width, input.shape.height}, fitting);
+    Truth truth;
+    for (const Instance& instance : example.instances) truth.instances.push_back(view.apply(instance));
     return truth;
   }
 
@@ -58,9 +55,10 @@ class PlainSampler final : public Sampler {
     }
     Truth truth;
     for (std::size_t i = 0; i < target.size() && target[i + 3] > 0; i += kBoxFields) {
-      truth.boxes.push_back({static_cast<int>(target[i]),
-                             {target[i + 1], target[i + 2], target[i + 3], target[i + 4]},
-                             row * std::ssize(target) + static_cast<Index>(i)});
+      truth.instances.push_back({static_cast<int>(target[i]),
+                                 {target[i + 1], target[i + 2], target[i + 3], target[i + 4]},
+                                 1,
+                                 row * std::ssize(target) + static_cast<Index>(i)});
     }
     return truth;
   }
@@ -100,7 +98,8 @@ void require_arrays_fit(const Dataset& dataset, const Network& network) {
   const std::filesystem::path file = dataset.source / "y.npy";
   const Index width = std::ssize(row_of(y, 0));
   if (network.is_detector()) {
-    if (dataset.task != Task::detection) fail("{}: is {}, but a detector needs N x boxes x 5", file, shape_text(y));
+    if (dataset.labels != LabelKind::instances)
+      fail("{}: is {}, but a detector needs N x boxes x 5", file, shape_text(y));
     for (Index i = 0; i < std::ssize(y.values); i += kBoxFields) {
       const std::span box = std::span(y.values).subspan(i + 1, 4);
       if (box[2] == 0) continue;
@@ -133,8 +132,9 @@ void require_text_fits(const Dataset& dataset, const Network& network) {
 }  // namespace
 
 std::unique_ptr<Sampler> make_sampler(const SampleSource& source, bool augment) {
-  if (!augment || source.dataset.form != Dataset::Form::pictures) return std::make_unique<PlainSampler>(source);
-  return source.network.is_detector() ? make_detection_augmenter(source) : make_classification_augmenter(source);
+  if (!augment || source.dataset.form != DataForm::pictures) return std::make_unique<PlainSampler>(source);
+  return source.dataset.labels == LabelKind::instances ? make_detection_augmenter(source)
+                                                       : make_classification_augmenter(source);
 }
 
 void require_fit(const Dataset& dataset, const Network& network) {
@@ -143,12 +143,12 @@ void require_fit(const Dataset& dataset, const Network& network) {
          dataset.names_origin.empty() ? dataset.source.native() : dataset.names_origin, dataset.names.size(),
          network.source, network.classes());
   }
-  if (dataset.form == Dataset::Form::arrays) return require_arrays_fit(dataset, network);
-  if (dataset.form == Dataset::Form::text) return require_text_fits(dataset, network);
+  if (dataset.form == DataForm::arrays) return require_arrays_fit(dataset, network);
+  if (dataset.form == DataForm::text) return require_text_fits(dataset, network);
   default_fitting(network);
-  if (network.is_detector() != (dataset.task == Task::detection)) {
+  if (task_of(network).facts().labels != dataset.labels) {
     fail("{}: is data for a {}, but {} is not one", dataset.source,
-         dataset.task == Task::detection ? "detector" : "classifier", network.source);
+         dataset.labels == LabelKind::instances ? "detector" : "classifier", network.source);
   }
 }
 

@@ -3,20 +3,14 @@
 #include <memory>
 
 #include "data/picture_cache.hpp"
-#include "graph/network.hpp"
+#include "tasks/registry.hpp"
 
 namespace darkling {
 
-/// What a network should answer: boxes for a detector, else one value per output.
-struct Truth {
-  std::vector<LabelledBox> boxes;
-  std::vector<float> values;
-};
-
 /// A sample's random numbers. Those for its colours may be another sample's too.
-class Dice : public Random {
+class SampleRandom : public Random {
  public:
-  Dice(const Random& own, const std::optional<Random>& colour = {}) : Random(own), colour_(colour) {}
+  SampleRandom(const Random& own, const std::optional<Random>& colour = {}) : Random(own), colour_(colour) {}
 
   Random& colour() { return colour_ ? *colour_ : *this; }
 
@@ -24,12 +18,12 @@ class Dice : public Random {
   std::optional<Random> colour_;
 };
 
-/// Turns the examples of one split into inputs and truths. The result depends on the arguments alone, so any thread
+/// Locks the examples of one split into inputs and truths. The result depends on the arguments alone, so any thread
 /// may make any sample.
 class Sampler {
  public:
   virtual ~Sampler() = default;
-  virtual Truth make(Index index, Dice random, const Canvas& input) const = 0;
+  virtual Truth make(Index index, SampleRandom random, const Canvas& input) const = 0;
 };
 
 /// What a sampler draws on. All of it must outlive the sampler.
@@ -38,6 +32,8 @@ struct SampleSource {
   const Split& split;
   const Network& network;
   PictureCache& cache;
+
+  const Task& task() const { return task_of(network, dataset.form); }
 };
 
 /// Without augmentation, pictures are fitted as at inference. Arrays and text are never augmented.

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <utility>
 
-#include "base/machine.hpp"
 #include "base/overloaded.hpp"
+#include "platform/machine.hpp"
 
 namespace darkling {
 

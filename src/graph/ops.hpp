@@ -52,7 +52,7 @@ struct Convolution {
   int groups = 1;
   ParameterId weights = 0;
   std::optional<ParameterId> bias;
-  bool binary = false;  // Each filter is used as ± its mean magnitude. Deltas go to the stored weights unchanged.
+  bool binary = false;  // Each filter is used as ± its mean magnitude. Gradients go to the stored weights unchanged.
 
   /// The weights as they are used.
   std::vector<float> binarised(std::span<const float> stored) const;
@@ -60,7 +60,7 @@ struct Convolution {
   Shape output_shape(Shapes inputs) const { return window.output_shape(inputs[0], filters); }
 };
 
-/// Per channel: scale·(x − mean) ÷ √(variance + ε) + shift. Training uses the statistics of the pass.
+/// Per channel: scale·(x − mean) ÷ √(variance + ε) + shift. Training uses the statistics of the micro-batch.
 struct BatchNorm {
   static constexpr std::string_view kName = "batch norm";
   static constexpr float kEpsilon = 1e-5f;
@@ -73,7 +73,8 @@ struct BatchNorm {
   static double inverse_deviation(double variance) { return 1 / std::sqrt(variance + kEpsilon); }
 
   /// Moves the stored statistics towards those of a pass over `count` values. The stored variance is unbiased.
-  static void roll(float& stored_mean, float& stored_variance, double mean, double variance, Index count, float share) {
+  static void update_running(float& stored_mean, float& stored_variance, double mean, double variance, Index count,
+                             float share) {
     const double unbiased = variance * static_cast<double>(count) / static_cast<double>(std::max<Index>(count - 1, 1));
     stored_mean += share * (static_cast<float>(mean) - stored_mean);
     stored_variance += share * (static_cast<float>(unbiased) - stored_variance);

@@ -9,10 +9,11 @@ namespace darkling {
 namespace {
 
 constexpr std::string_view kSignature = "DARKLING";
-constexpr std::uint64_t kVersion = 1;
+constexpr std::uint64_t kVersion = 2;
 
 // These are stored as they lie in memory. A change to any of them needs a new version, and a migration.
-static_assert(sizeof(RunState) == 72 && sizeof(StepRecord) == 8 && sizeof(ValidationRecord) == 64 && kSlotCount == 5);
+static_assert(sizeof(RunState) == 72 && sizeof(StepRecord) == 8 && sizeof(ValidationRecord) == 64 &&
+              kOptimiserStates == 5);
 
 class Checksum {
  public:
@@ -29,7 +30,14 @@ template <class AnyCheckpoint, class Visit>
 void for_each_array(AnyCheckpoint& checkpoint, const Visit& visit) {
   visit(checkpoint.history.steps);
   visit(checkpoint.history.validations);
-  for (auto& slot : checkpoint.slots) visit(slot);
+  for (auto& array : checkpoint.arrays) visit(array);
+}
+
+/// Version 1 stored Darknet's deltas, which point downhill.
+void turn_deltas_into_gradients(Checkpoint& checkpoint) {
+  for (const OptimiserState kind : {OptimiserState::gradients, OptimiserState::velocity}) {
+    for (float& value : checkpoint.arrays[static_cast<int>(kind)]) value = -value;
+  }
 }
 
 [[noreturn]] void reject(const std::filesystem::path& path, std::string_view reason) {
@@ -39,10 +47,10 @@ void for_each_array(AnyCheckpoint& checkpoint, const Visit& visit) {
 }  // namespace
 
 void require_parameters(const std::filesystem::path& path, const Checkpoint& checkpoint, Index count) {
-  for (const std::vector<float>& slot : checkpoint.slots) {
-    const bool may_be_empty = &slot != checkpoint.slots.data();
-    if (std::ssize(slot) == count || (slot.empty() && may_be_empty)) continue;
-    fail("{}: holds {} parameters, but the run's cfg now has {}; undo the change to its layers", path, slot.size(),
+  for (const std::vector<float>& array : checkpoint.arrays) {
+    const bool may_be_empty = &array != checkpoint.arrays.data();
+    if (std::ssize(array) == count || (array.empty() && may_be_empty)) continue;
+    fail("{}: holds {} parameters, but the run's cfg now has {}; undo the change to its layers", path, array.size(),
          count);
   }
 }
@@ -80,9 +88,11 @@ Checkpoint read_checkpoint(const std::filesystem::path& path) {
     read(std::as_writable_bytes(std::span(&value, 1)));
     return value;
   };
-  if (const auto version = read_value(kVersion); version != kVersion) {
-    fail("{}: has format version {}, but this Darkling reads version {}; it is damaged, or needs a newer Darkling",
-         path, version, kVersion);
+  const auto version = read_value(kVersion);
+  if (version < 1 || version > kVersion) {
+    fail(
+        "{}: has format version {}, but this Darkling reads versions 1 to {}; it is damaged, or needs a newer Darkling",
+        path, version, kVersion);
   }
   Checkpoint checkpoint = {.state = read_value(RunState())};
   for_each_array(checkpoint, [&]<class T>(std::vector<T>& array) {
@@ -94,10 +104,11 @@ Checkpoint read_checkpoint(const std::filesystem::path& path) {
   const std::uint32_t expected = checksum.value();
   if (read_value(expected) != expected || file.remaining() != 0) reject(path, "its checksum is wrong");
   const RunState& state = checkpoint.state;
-  if (state.pass_size < 1 || state.start_step < 0 || state.step < state.start_step ||
+  if (state.micro_batch_size < 1 || state.start_step < 0 || state.step < state.start_step ||
       state.step - state.start_step != std::ssize(checkpoint.history.steps)) {
     reject(path, "its counters disagree");
   }
+  if (version == 1) turn_deltas_into_gradients(checkpoint);
   return checkpoint;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "darkling/evaluation.hpp"
-#include "plan/backend.hpp"
+#include "runtime/backend.hpp"
 
 namespace darkling {
 
@@ -15,12 +15,12 @@ struct RunState {
   std::uint64_t seed = 0;
   Index start_step = 0;
   Index step = 0;
-  Index pass_size = 0;
+  Index micro_batch_size = 0;
   Index skipped_in_a_row = 0;
   Index augment = 1;
   Index shuffle = 1;
-  Index fresh_statistics = 0;  // Some rolling statistics started from nothing.
-  double best_merit = 0;
+  Index fresh_statistics = 0;  // Some running statistics started from nothing.
+  double best_fitness = 0;
 };
 
 struct StepRecord {
@@ -42,7 +42,7 @@ struct History {
 struct Checkpoint {
   RunState state;
   History history;
-  std::array<std::vector<float>, kSlotCount> slots;  // Empty where all zero.
+  std::array<std::vector<float>, kOptimiserStates> arrays;  // Empty where all zero.
 };
 
 void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);

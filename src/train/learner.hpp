@@ -1,22 +1,22 @@
 #pragma once
 
 #include "data/loader.hpp"
-#include "formats/cfg_syntax.hpp"
+#include "distributed/data_parallel.hpp"
+#include "formats/darknet/cfg_syntax.hpp"
 #include "train/checkpoint.hpp"
-#include "train/exchange.hpp"
 
 namespace darkling {
 
-/// The most samples that one pass can take in the memory available. It divides the cfg's batch.
-int choose_pass_size(Backend& backend, const CfgFile& cfg, const Network& network, bool multi_scale,
-                     Index available_bytes);
+/// The most samples that one micro-batch can take in the memory available. It divides the cfg's batch.
+int choose_micro_batch_size(Backend& backend, const CfgFile& cfg, const Network& network, bool multi_scale,
+                            Index available_bytes);
 
 /// Takes optimiser steps. It knows nothing of files.
 class Learner {
  public:
   /// `state` is read at every step.
-  Learner(Backend& backend, Communicator& team, const CfgFile& cfg, const Network& network, const RunState& state,
-          const std::array<std::vector<float>, kSlotCount>& slots);
+  Learner(Backend& backend, Communicator& communicator, const CfgFile& cfg, const Network& network,
+          const RunState& state, const std::array<std::vector<float>, kOptimiserStates>& arrays);
 
   const WorkShare& share() const { return share_; }
 
@@ -24,18 +24,18 @@ class Learner {
   /// changes and the loss is NaN.
   StepRecord step(const Batch& batch);
 
-  std::vector<float> parameters() const { return program_->read(Slot::parameters); }
-  /// With the live rolling statistics. Empty unless an average is being kept.
+  std::vector<float> parameters() const { return program_->read(OptimiserState::parameters); }
+  /// With the live running statistics. Empty unless an average is being kept.
   std::vector<float> averaged_parameters() const;
-  std::array<std::vector<float>, kSlotCount> slots() const;
+  std::array<std::vector<float>, kOptimiserStates> arrays() const;
 
  private:
   Request request_at(Index step) const;
   void prepare(Shape input, Index step);
-  double run_pass(const Batch& batch, Index step, Index index);
-  /// Sets the seeds, and returns the cost.
-  double compute_losses(std::span<const Truth> truths, Index seen, const Random& random);
-  float rolling_share(Index step, Index pass) const;
+  double run_micro_batch(const Batch& batch, Index step, Index index);
+  /// Sets the output gradients, and returns the loss.
+  double compute_losses(std::span<const Truth> truths, Index seen, const Random& random, const MicroBatch& micro_batch);
+  float norm_momentum(Index step, Index index) const;
   void apply(Index step, float rate);
 
   Backend& backend_;
@@ -46,11 +46,11 @@ class Learner {
   Network sized_;  // For the current input size, and unrolled.
   Request request_;
   std::unique_ptr<TrainingProgram> program_;
-  std::optional<Exchange> exchange_;  // With other ranks, if there are any.
+  std::optional<DataParallel> data_parallel_;  // With other ranks, if there are any.
   bool averaging_;
 };
 
 /// The random streams of a run.
-enum RunStream : std::uint64_t { kInitialWeights, kSamples, kPasses, kRates, kSizes };
+enum RunStream : std::uint64_t { kInitialWeights, kSamples, kMicroBatches, kRates, kSizes };
 
 }  // namespace darkling

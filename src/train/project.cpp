@@ -1,13 +1,12 @@
 #include "train/project.hpp"
 
-#include "base/machine.hpp"
 #include "data/sampler.hpp"
-#include "formats/cfg.hpp"
-#include "formats/weights.hpp"
-#include "train/agreement.hpp"
+#include "distributed/agreement.hpp"
+#include "formats/darknet/weights.hpp"
+#include "platform/machine.hpp"
+#include "tasks/registry.hpp"
 #include "train/learner.hpp"
-#include "train/losses.hpp"
-#include "train/templates.hpp"
+#include "zoo/templates.hpp"
 
 namespace darkling {
 namespace {
@@ -35,26 +34,26 @@ void warn_of_rare_classes(const Dataset& dataset, Findings& findings) {
   }
 }
 
-void open_data(const TrainOptions& options, ThreadPool& threads, Communicator& team, Project& project,
+void open_data(const TrainOptions& options, ThreadPool& threads, Communicator& communicator, Project& project,
                Findings& findings) {
   DataHints hints = {.names = options.names};
   int channels = 3;
   if (project.network) {
-    hints.task = project.network->is_detector() ? Task::detection : Task::classification;
+    hints.labels = task_of(*project.network).facts().labels;
     hints.classes = project.network->classes();
     if (const int wanted = project.network->graph.input_shape().channels; wanted == 1 || wanted == 4) channels = wanted;
   }
   const std::size_t earlier_faults = findings.faults.size();
   Dataset dataset = open_dataset(options.data, hints, findings);
-  require_same_data(team, dataset);
+  require_same_data(communicator, dataset);
   project.data_fingerprint = dataset.fingerprint();
   project.cache = std::make_unique<PictureCache>(channels, cache_budget(options));
-  inspect_pictures(dataset, *project.cache, threads, team, findings);
+  inspect_pictures(dataset, *project.cache, threads, communicator, findings);
 
   // Arrays in a fixed order are an exact script, of which nothing may be left out.
   if (!options.validate) {
     dataset.validation = {};
-  } else if (dataset.validation.size() == 0 && (options.shuffle || dataset.form != Dataset::Form::arrays)) {
+  } else if (dataset.validation.size() == 0 && (options.shuffle || dataset.form != DataForm::arrays)) {
     dataset.hold_out(project.network && project.network->is_recurrent());
     project.notes.push_back(dataset.validation.size() > 0
                                 ? fmt::format("{}: has no validation set, so {} samples are held out as one",
@@ -88,38 +87,38 @@ void fill_in_template(const TrainOptions& options, Project& project) {
 
 }  // namespace
 
-Project inspect_project(const TrainOptions& options, ThreadPool& threads, Communicator& team, Findings& findings,
-                        const std::optional<CfgFile>& cfg) {
+Project inspect_project(const TrainOptions& options, ThreadPool& threads, Communicator& communicator,
+                        Findings& findings, const std::optional<CfgFile>& cfg) {
   Project project = {cfg};
   if (!options.cfg.empty()) open_network(options, project, findings);
   if (project.network && !options.weights.empty()) findings.attempt([&] { open_weights(options, project); });
-  if (!options.data.empty()) findings.attempt([&] { open_data(options, threads, team, project, findings); });
+  if (!options.data.empty()) findings.attempt([&] { open_data(options, threads, communicator, project, findings); });
   return project;
 }
 
-Project open_project(const TrainOptions& options, ThreadPool& threads, Communicator& team,
+Project open_project(const TrainOptions& options, ThreadPool& threads, Communicator& communicator,
                      const std::optional<CfgFile>& cfg) {
   if (options.data.empty()) fail("no data was given; expected a folder of pictures, a .data file or a data.yaml");
   if (!options.cfg.empty() && !options.template_name.empty())
     fail("both a cfg and a template were given; give one of them");
   Findings findings;
-  Project project = inspect_project(options, threads, team, findings, cfg);
+  Project project = inspect_project(options, threads, communicator, findings, cfg);
   findings.raise(options.on_message);
   if (project.dataset->training.size() == 0) fail("{}: has nothing to train on; expected a training set", options.data);
   if (options.cfg.empty()) fill_in_template(options, project);
-  require_same_cfg(team, *project.cfg);
+  require_same_cfg(communicator, *project.cfg);
   for (const std::string& note : project.notes) tell(options.on_message, "{}", note);
   return project;
 }
 
 std::vector<ClassCount> count_classes(const Dataset& dataset) {
-  if (dataset.form != Dataset::Form::pictures) return {};
+  if (dataset.form != DataForm::pictures) return {};
   std::vector<ClassCount> counts;
   for (const std::string& name : dataset.names) counts.push_back({name});
   const auto add = [&](const Split& split, std::int64_t ClassCount::*count) {
     for (const Example& example : split.examples) {
-      if (dataset.task == Task::classification) ++(counts[example.class_id].*count);
-      for (const LabelledBox& box : example.boxes) {
+      if (dataset.labels == LabelKind::classes) ++(counts[example.class_id].*count);
+      for (const Instance& box : example.instances) {
         if (box.class_id < std::ssize(counts)) ++(counts[box.class_id].*count);
       }
     }

@@ -6,8 +6,8 @@
 
 #include "darkling/train.hpp"
 #include "data/picture_cache.hpp"
-#include "formats/cfg_syntax.hpp"
-#include "graph/network.hpp"
+#include "formats/darknet/cfg_syntax.hpp"
+#include "model/network.hpp"
 
 namespace darkling {
 
@@ -23,12 +23,12 @@ struct Project {
 };
 
 /// Goes as far as it can, and records every fault on the way.
-Project inspect_project(const TrainOptions& options, ThreadPool& threads, Communicator& team, Findings& findings,
-                        const std::optional<CfgFile>& cfg = {});
+Project inspect_project(const TrainOptions& options, ThreadPool& threads, Communicator& communicator,
+                        Findings& findings, const std::optional<CfgFile>& cfg = {});
 
 /// Throws the faults, and fills in a template if there is no cfg. The result is whole.
 /// `cfg` stands in for the file that the options name.
-Project open_project(const TrainOptions& options, ThreadPool& threads, Communicator& team,
+Project open_project(const TrainOptions& options, ThreadPool& threads, Communicator& communicator,
                      const std::optional<CfgFile>& cfg = {});
 
 std::vector<ClassCount> count_classes(const Dataset& dataset);

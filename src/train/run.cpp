@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "base/machine.hpp"
 #include "base/stopwatch.hpp"
-#include "formats/weights.hpp"
+#include "formats/darknet/weights.hpp"
+#include "platform/machine.hpp"
 #include "train/learner.hpp"
-#include "train/report.hpp"
+#include "train/report/report.hpp"
 #include "train/schedule.hpp"
 
 namespace darkling {
@@ -22,7 +22,7 @@ class Run {
  public:
   Run(const RunSetting& setting, Checkpoint checkpoint)
       : backend_(setting.backend),
-        team_(setting.team),
+        communicator_(setting.communicator),
         options_(setting.options),
         project_(setting.project),
         network_(*project_.network),
@@ -31,14 +31,14 @@ class Run {
         state_(checkpoint.state),
         history_(std::move(checkpoint.history)),
         last_step_(find_last_step(options_, network_, state_)),
-        learner_(backend_, team_, *project_.cfg, network_, state_, checkpoint.slots) {}
+        learner_(backend_, communicator_, *project_.cfg, network_, state_, checkpoint.arrays) {}
 
   TrainResult run() && {
     tell(options_.on_message,
          "training on {} samples, validating on {}; steps {} to {} of {} samples each, on {} with {} threads",
          dataset_.training.size(), dataset_.validation.size(), state_.step + 1, last_step_, network_.recipe.batch(),
          backend_.name(), backend_.threads().size());
-    if (team_.size() > 1) describe_sharing();
+    if (communicator_.size() > 1) describe_sharing();
     const auto sampler = make_sampler({dataset_, dataset_.training, network_, *project_.cache}, state_.augment != 0);
     Loader loader(*sampler, backend_.threads(), loader_settings());
     const Stopwatch running;
@@ -55,7 +55,7 @@ class Run {
     result.finished = state_.step >= last_step_;
     if (result.finished) {
       finish();
-      if (assessment_) result.validation = assessment_->summary;
+      if (scorecard_) result.validation = scorecard_->summary;
     } else {
       save_weights(kLast, learner_.parameters());
       save();
@@ -68,20 +68,22 @@ class Run {
   void describe_sharing() const {
     const WorkShare& share = learner_.share();
     if (!share.splits)
-      return tell(options_.on_message, "{} ranks share the {} passes of each step", team_.size(), share.pass_count);
+      return tell(options_.on_message, "{} ranks share the {} passes of each step", communicator_.size(),
+                  share.micro_batch_count);
     tell(options_.on_message,
-         "{} ranks are more than the {} passes of a step, so the passes are split. Each batch norm then waits for all "
+         "{} ranks are more than the {} passes of a step, so the micro-batches are split. Each batch norm then waits "
+         "for all "
          "ranks; "
          "subdivisions={} or more would avoid that",
-         team_.size(), share.pass_count, team_.size());
+         communicator_.size(), share.micro_batch_count, communicator_.size());
     const int most = network_.recipe.batch() / network_.recipe.runs.length;
-    if (team_.size() > most)
+    if (communicator_.size() > most)
       tell(options_.on_message, "the batch has work for only {} ranks; raise batch= to use the others", most);
   }
 
   LoaderSettings loader_settings() const {
     const Random random(state_.seed);
-    const bool multi_scale = state_.augment != 0 && dataset_.form == Dataset::Form::pictures;
+    const bool multi_scale = state_.augment != 0 && dataset_.form == DataForm::pictures;
     return {.examples = dataset_.training.size(),
             .batch = network_.recipe.batch(),
             .shuffle = state_.shuffle != 0,
@@ -91,8 +93,8 @@ class Run {
                   return multi_scale ? input_shape_at(network_, state_.start_step + number + 1, random.fork(kSizes))
                                      : network_.graph.input_shape();
                 },
-            .background_threads =
-                std::clamp(usable_cores() / team_.neighbours().count_on_cores - backend_.threads().size(), 1, 16),
+            .background_threads = std::clamp(
+                usable_cores() / communicator_.neighbours().count_on_cores - backend_.threads().size(), 1, 16),
             .runs = network_.recipe.runs,
             .share = learner_.share().samples()};
   }
@@ -118,7 +120,7 @@ class Run {
         (is_due || since_save_.seconds() > std::max(kSecondsBetweenSaves, 50 * save_seconds_)))
       save();
     std::array<double, 1> votes_to_stop = {!options_.on_progress || options_.on_progress(progress) ? 0.0 : 1.0};
-    team_.sum(votes_to_stop);
+    communicator_.sum(votes_to_stop);
     return votes_to_stop[0] == 0;
   }
 
@@ -142,20 +144,20 @@ class Run {
 
   Evaluation validate() {
     const std::vector<float> parameters = learner_.parameters();
-    assessment_ = assess(backend_, team_, parameters, validation_source());
-    const Evaluation& summary = assessment_->summary;
+    scorecard_ = evaluate_split(backend_, communicator_, parameters, validation_source());
+    const Evaluation& summary = scorecard_->summary;
     if (history_.validations.empty() || history_.validations.back().step != state_.step) {
       history_.validations.push_back({state_.step, summary.scores, summary.loss});
     }
-    if (merit(summary) >= state_.best_merit) {
-      state_.best_merit = merit(summary);
+    if (scorecard_->fitness >= state_.best_fitness) {
+      state_.best_fitness = scorecard_->fitness;
       save_weights(kBest, parameters);
     }
     return summary;
   }
 
   void finish() {
-    if (!assessment_ && dataset_.validation.size() > 0) validate();
+    if (!scorecard_ && dataset_.validation.size() > 0) validate();
     const std::vector<float> parameters = learner_.parameters();
     save_weights(kFinal, parameters);
     if (dataset_.validation.size() == 0) save_weights(kBest, parameters);
@@ -174,18 +176,18 @@ class Run {
   void save() {
     if (folder_ == nullptr) return;
     const Stopwatch saving;
-    write_checkpoint(*folder_ / kCheckpoint, {state_, history_, learner_.slots()});
-    folder_->write_metrics(state_, history_, network_.is_detector());
-    const RunView view = {state_, history_, last_step_, validation_source(), assessment_ ? &*assessment_ : nullptr};
+    write_checkpoint(*folder_ / kCheckpoint, {state_, history_, learner_.arrays()});
+    folder_->write_metrics(state_, history_, task_of(network_).facts());
+    const RunView view = {state_, history_, last_step_, validation_source(), scorecard_ ? &*scorecard_ : nullptr};
     write_file(*folder_ / kReport, render_report(view));
-    if (assessment_ && !dataset_.validation.examples.empty())
+    if (scorecard_ && !dataset_.validation.examples.empty())
       save_image(*folder_ / kPredictions, render_predictions(view));
     save_seconds_ = saving.seconds();
     since_save_ = {};
   }
 
   Backend& backend_;
-  Communicator& team_;
+  Communicator& communicator_;
   const TrainOptions& options_;
   const Project& project_;
   const Network& network_;
@@ -195,7 +197,7 @@ class Run {
   History history_;
   Index last_step_;
   Learner learner_;
-  std::optional<Assessment> assessment_;
+  std::optional<Scorecard> scorecard_;
   double smoothed_loss_ = NAN;
   Stopwatch since_save_;
   double save_seconds_ = 0;
@@ -214,7 +216,7 @@ Index find_last_step(const TrainOptions& options, const Network& network, const 
 }
 
 TrainResult run_from(const RunSetting& setting, Checkpoint checkpoint) {
-  // The learner has its own copy of the slots, so the checkpoint's go before the run starts.
+  // The learner has its own copy of the optimiser state, so the checkpoint's go before the run starts.
   Run run(setting, std::move(checkpoint));
   return std::move(run).run();
 }

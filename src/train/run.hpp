@@ -1,7 +1,7 @@
 // The loop of a training: steps, validations and saves.
 #pragma once
 
-#include "plan/backend.hpp"
+#include "runtime/backend.hpp"
 #include "train/checkpoint.hpp"
 #include "train/project.hpp"
 #include "train/run_folder.hpp"
@@ -10,7 +10,7 @@ namespace darkling {
 
 struct RunSetting {
   Backend& backend;
-  Communicator& team;
+  Communicator& communicator;
   const TrainOptions& options;
   const Project& project;
   const RunFolder* folder;  // Null except on rank 0, which alone writes.

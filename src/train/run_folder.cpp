@@ -6,7 +6,6 @@
 #include <cerrno>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 
 namespace darkling {
 namespace fs = std::filesystem;
@@ -39,11 +38,6 @@ void require_room_for_run(const fs::path& folder, bool overwrite, std::span<cons
   }
 }
 
-std::optional<std::uint32_t> read_data_fingerprint(const fs::path& folder) {
-  if (!is_file(folder / kData)) return std::nullopt;
-  return parse_integer(trim(read_text(folder / kData)));
-}
-
 RunFolder::RunFolder(const fs::path& path) : path_(path), lock_(open_folder(path)) {
   if (lock_.get() < 0) fail("{}: cannot open this folder: {}", path, std::generic_category().message(errno));
   // The kernel lifts the lock however the process ends. File systems without locks give another error, and go without.
@@ -70,22 +64,20 @@ void RunFolder::write_data_fingerprint(std::uint32_t fingerprint) const {
   write_file(path_ / kData, fmt::format("{}\n", fingerprint));
 }
 
-void RunFolder::write_metrics(const RunState& state, const History& history, bool is_detector) const {
-  std::string text = is_detector ? "step,loss,learning_rate,map50,ap,ap50,ap75\n"
-                                 : "step,loss,learning_rate,top1,top5,validation_loss\n";
+void RunFolder::write_metrics(const RunState& state, const History& history, const TaskFacts& task) const {
+  std::string text = "step,loss,learning_rate";
+  for (const Metric& metric : task.metrics) text += "," + metric.key;
+  text += task.validates_loss ? ",validation_loss\n" : "\n";
   auto validation = history.validations.begin();
   Index step = state.start_step;
   for (const StepRecord& record : history.steps) {
     text += fmt::format("{},{:.6g},{:.6g}", ++step, record.loss, record.rate);
-    if (validation == history.validations.end() || validation->step != step) {
-      text += is_detector ? ",,,,\n" : ",,,\n";
-      continue;
-    }
-    const Scores& scores = validation->scores;
-    text += is_detector
-                ? fmt::format(",{:.5f},{:.5f},{:.5f},{:.5f}\n", scores.map50, scores.ap, scores.ap50, scores.ap75)
-                : fmt::format(",{:.5f},{:.5f},{:.6g}\n", scores.top1, scores.top5, validation->loss);
-    ++validation;
+    const bool is_scored = validation != history.validations.end() && validation->step == step;
+    for (const Metric& metric : task.metrics)
+      text += is_scored ? fmt::format(",{:.5f}", validation->scores.*metric.score) : ",";
+    if (task.validates_loss) text += is_scored ? fmt::format(",{:.6g}", validation->loss) : ",";
+    text += '\n';
+    if (is_scored) ++validation;
   }
   write_file(path_ / kMetrics, text);
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/random.hpp"
-#include "graph/network.hpp"
-#include "plan/backend.hpp"
+#include "model/network.hpp"
+#include "runtime/backend.hpp"
 
 namespace darkling {
 

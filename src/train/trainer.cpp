@@ -1,8 +1,9 @@
 #include "train/trainer.hpp"
 
-#include "base/machine.hpp"
 #include "base/text.hpp"
-#include "train/agreement.hpp"
+#include "distributed/agreement.hpp"
+#include "platform/machine.hpp"
+#include "platform/whole_files.hpp"
 #include "train/learner.hpp"
 #include "train/run.hpp"
 
@@ -11,43 +12,45 @@ namespace {
 
 using namespace run_file;
 
-/// The largest pass that fits on every rank.
-int agree_on_pass_size(Backend& backend, Communicator& team, const Project& project, bool augment,
-                       Index available_bytes) {
-  int size = choose_pass_size(backend, *project.cfg, *project.network, augment,
-                              available_bytes / team.neighbours().count_on_host);
-  for (const std::string& other : team.gather(std::to_string(size))) size = std::min(size, std::stoi(other));
+/// The largest micro-batch that fits on every rank.
+int agree_on_micro_batch_size(Backend& backend, Communicator& communicator, const Project& project, bool augment,
+                              Index available_bytes) {
+  int size = choose_micro_batch_size(backend, *project.cfg, *project.network, augment,
+                                     available_bytes / communicator.neighbours().count_on_host);
+  for (const std::string& other : communicator.gather(std::to_string(size))) size = std::min(size, std::stoi(other));
   return size;
 }
 
-void follow_leader(Communicator& team, Checkpoint& checkpoint) {
-  team.broadcast(std::as_writable_bytes(std::span(&checkpoint.state, 1)));
-  for (std::vector<float>& slot : checkpoint.slots) team.follow_leader(slot);
+void follow_leader(Communicator& communicator, Checkpoint& checkpoint) {
+  communicator.broadcast(std::as_writable_bytes(std::span(&checkpoint.state, 1)));
+  for (std::vector<float>& array : checkpoint.arrays) communicator.follow_leader(array);
 }
 
-Checkpoint first_checkpoint(Backend& backend, Communicator& team, const TrainOptions& options, Project& project) {
+Checkpoint first_checkpoint(Backend& backend, Communicator& communicator, const TrainOptions& options,
+                            Project& project) {
   const Network& network = *project.network;
   if (options.start_step < 0) fail("the start step is {}, but must be at least 0", options.start_step);
   Checkpoint checkpoint;
-  std::vector<float>& parameters = checkpoint.slots[0];
+  std::vector<float>& parameters = checkpoint.arrays[0];
   parameters = options.weights.empty() ? initial_parameters(network.graph, Random(options.seed).fork(kInitialWeights))
                                        : std::move(project.start);
   const bool fresh = std::ranges::any_of(network.graph.parameters(), [&](const ParameterTensor& tensor) {
     return tensor.role == ParameterTensor::Role::variance && std::ranges::max(tensor.in(std::span(parameters))) == 0;
   });
-  const int pass_size = agree_on_pass_size(backend, team, project, options.augment, available_memory() / 10 * 9);
-  if (pass_size < network.recipe.pass_size) {
-    tell(options.on_message, "memory is short, so a pass takes {} samples in place of {}; the batch stays {}",
-         pass_size, network.recipe.pass_size, network.recipe.batch());
+  const int micro_batch_size =
+      agree_on_micro_batch_size(backend, communicator, project, options.augment, available_memory() / 10 * 9);
+  if (micro_batch_size < network.recipe.micro_batch_size) {
+    tell(options.on_message, "memory is short, so a micro-batch takes {} samples in place of {}; the batch stays {}",
+         micro_batch_size, network.recipe.micro_batch_size, network.recipe.batch());
   }
   checkpoint.state = {.seed = options.seed,
                       .start_step = options.start_step,
                       .step = options.start_step,
-                      .pass_size = pass_size,
+                      .micro_batch_size = micro_batch_size,
                       .augment = options.augment ? 1 : 0,
                       .shuffle = options.shuffle ? 1 : 0,
                       .fresh_statistics = fresh ? 1 : 0,
-                      .best_merit = std::numeric_limits<double>::lowest()};
+                      .best_fitness = std::numeric_limits<double>::lowest()};
   return checkpoint;
 }
 
@@ -62,31 +65,31 @@ void prepare_folder(const RunFolder& folder, const TrainOptions& options, const 
   folder.write_data_fingerprint(project.data_fingerprint);
 }
 
-TrainResult start_run(Backend& backend, Communicator& team, const TrainOptions& options) {
+TrainResult start_run(Backend& backend, Communicator& communicator, const TrainOptions& options) {
   // Without a checkpoint there is nothing to resume, but there may be the first files of a run that was cut short.
   const bool overwrite = options.overwrite || (options.resume && !is_file(options.out / kBest) &&
                                                !is_file(options.out / kFinal) && !is_file(options.out / kLast));
   const std::array inputs = {options.cfg, options.weights, options.names};
-  if (team.leads()) require_room_for_run(options.out, overwrite, inputs);
-  Project project = open_project(options, backend.threads(), team);
-  Checkpoint checkpoint = first_checkpoint(backend, team, options, project);
-  follow_leader(team, checkpoint);
+  if (communicator.leads()) require_room_for_run(options.out, overwrite, inputs);
+  Project project = open_project(options, backend.threads(), communicator);
+  Checkpoint checkpoint = first_checkpoint(backend, communicator, options, project);
+  follow_leader(communicator, checkpoint);
   find_last_step(options, *project.network, checkpoint.state);
 
   std::optional<RunFolder> folder;
-  if (team.leads()) {
+  if (communicator.leads()) {
     folder.emplace(options.out);
     require_room_for_run(options.out, overwrite, inputs);
     prepare_folder(*folder, options, project);
     write_checkpoint(*folder / kCheckpoint, checkpoint);
   }
-  return run_from({backend, team, options, project, folder ? &*folder : nullptr}, std::move(checkpoint));
+  return run_from({backend, communicator, options, project, folder ? &*folder : nullptr}, std::move(checkpoint));
 }
 
 /// The run's own cfg, which only rank 0 need be able to see.
-CfgFile cfg_to_resume(Communicator& team, const TrainOptions& options) {
-  std::string text = team.leads() ? read_cfg(options.out / kCfg).text : "";
-  team.follow_leader(text);
+CfgFile cfg_to_resume(Communicator& communicator, const TrainOptions& options) {
+  std::string text = communicator.leads() ? read_cfg(options.out / kCfg).text : "";
+  communicator.follow_leader(text);
   CfgFile own = parse_cfg(text, options.out / kCfg, options.on_message);
   if (options.cfg.empty()) return own;
   CfgFile given = read_cfg(options.cfg);
@@ -97,51 +100,53 @@ CfgFile cfg_to_resume(Communicator& team, const TrainOptions& options) {
   return own;
 }
 
-TrainResult resume_run(Backend& backend, Communicator& team, TrainOptions options) {
+TrainResult resume_run(Backend& backend, Communicator& communicator, TrainOptions options) {
   std::optional<RunFolder> folder;
-  if (team.leads()) folder.emplace(options.out);
-  const CfgFile cfg = cfg_to_resume(team, options);
+  if (communicator.leads()) folder.emplace(options.out);
+  const CfgFile cfg = cfg_to_resume(communicator, options);
   options.cfg = cfg.path;
   options.weights.clear();
   options.template_name.clear();
   options.size.reset();
   if (options.names.empty() && is_file(options.out / kNames)) options.names = options.out / kNames;
 
-  Checkpoint checkpoint = team.leads() ? read_checkpoint(options.out / kCheckpoint) : Checkpoint();
-  follow_leader(team, checkpoint);
+  Checkpoint checkpoint = communicator.leads() ? read_checkpoint(options.out / kCheckpoint) : Checkpoint();
+  follow_leader(communicator, checkpoint);
   options.shuffle = checkpoint.state.shuffle != 0;
-  const Project project = open_project(options, backend.threads(), team, cfg);
+  const Project project = open_project(options, backend.threads(), communicator, cfg);
   const Network& network = *project.network;
   require_parameters(options.out / kCheckpoint, checkpoint, network.graph.parameter_count());
-  if (team.leads() && read_data_fingerprint(options.out) != project.data_fingerprint) {
+  if (communicator.leads() && read_data_fingerprint(options.out) != project.data_fingerprint) {
     tell(options.on_message,
          "{}: is not the data that this run started with, so a held-out part may have been trained on", options.data);
   }
-  const int fitting = agree_on_pass_size(backend, team, project, checkpoint.state.augment != 0, available_memory());
-  if (fitting < checkpoint.state.pass_size || network.recipe.batch() % checkpoint.state.pass_size != 0 ||
-      checkpoint.state.pass_size % network.recipe.runs.length != 0) {
-    tell(options.on_message, "a pass now takes {} samples in place of {}", fitting, checkpoint.state.pass_size);
-    checkpoint.state.pass_size = fitting;
+  const int fitting =
+      agree_on_micro_batch_size(backend, communicator, project, checkpoint.state.augment != 0, available_memory());
+  if (fitting < checkpoint.state.micro_batch_size || network.recipe.batch() % checkpoint.state.micro_batch_size != 0 ||
+      checkpoint.state.micro_batch_size % network.recipe.runs.length != 0) {
+    tell(options.on_message, "a micro-batch now takes {} samples in place of {}", fitting,
+         checkpoint.state.micro_batch_size);
+    checkpoint.state.micro_batch_size = fitting;
   }
   tell(options.on_message, "resuming after step {}", checkpoint.state.step);
-  return run_from({backend, team, options, project, folder ? &*folder : nullptr}, std::move(checkpoint));
+  return run_from({backend, communicator, options, project, folder ? &*folder : nullptr}, std::move(checkpoint));
 }
 
 }  // namespace
 
-TrainResult run_training(Backend& backend, Communicator& team, TrainOptions options) {
+TrainResult run_training(Backend& backend, Communicator& communicator, TrainOptions options) {
   if (options.out.empty()) fail("no folder was given for the run");
-  require_same_request(team, backend, options);
-  if (!team.leads()) {
+  require_same_request(communicator, backend, options);
+  if (!communicator.leads()) {
     options.weights.clear();
     options.on_message = {};
   }
   bool resumes = options.resume && is_file(options.out / kCheckpoint);
-  team.broadcast(std::as_writable_bytes(std::span(&resumes, 1)));
-  if (resumes) return resume_run(backend, team, std::move(options));
+  communicator.broadcast(std::as_writable_bytes(std::span(&resumes, 1)));
+  if (resumes) return resume_run(backend, communicator, std::move(options));
   if (options.resume)
     tell(options.on_message, "{}: holds no checkpoint, so the run starts from the beginning", options.out);
-  return start_run(backend, team, options);
+  return start_run(backend, communicator, options);
 }
 
 }  // namespace darkling

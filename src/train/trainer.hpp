@@ -2,11 +2,11 @@
 
 #include "base/communicator.hpp"
 #include "darkling/train.hpp"
-#include "plan/backend.hpp"
+#include "runtime/backend.hpp"
 
 namespace darkling {
 
 /// Starts or resumes a run, and takes it to its end.
-TrainResult run_training(Backend& backend, Communicator& team, TrainOptions options);
+TrainResult run_training(Backend& backend, Communicator& communicator, TrainOptions options);
 
 }  // namespace darkling

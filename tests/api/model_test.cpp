@@ -1,9 +1,10 @@
 #include <atomic>
 #include <thread>
 
-#include "formats/weights.hpp"
+#include "formats/darknet/weights.hpp"
+#include "image/codecs.hpp"
+#include "platform/whole_files.hpp"
 #include "support/support.hpp"
-#include "vision/codecs.hpp"
 
 namespace darkling::test {
 namespace {

@@ -3,6 +3,7 @@
 
 #include "apps/program.hpp"
 #include "base/text.hpp"
+#include "platform/whole_files.hpp"
 
 namespace darkling::test {
 namespace {

@@ -7,16 +7,18 @@
 #include <csignal>
 #include <thread>
 
+#include "platform/whole_files.hpp"
+
 namespace darkling::test {
 
 Process::Process(const Folder& folder, const std::string& arguments, const std::string& prelude) {
-  std::string script =
+  std::string commands =
       fmt::format("cd '{}'; exec >'{}' 2>'{}'; {}\nexec '{}' {}", folder.path(), streams_.write("out", ""),
                   streams_.write("errors", ""), prelude, DARKLING_PROGRAM, arguments);
   std::string shell = "/bin/sh";
   std::string option = "-c";
-  const std::array<char*, 4> words = {shell.data(), option.data(), script.data(), nullptr};
-  if (posix_spawn(&id_, shell.c_str(), nullptr, nullptr, words.data(), environ) != 0) fail("cannot start {}", script);
+  const std::array<char*, 4> words = {shell.data(), option.data(), commands.data(), nullptr};
+  if (posix_spawn(&id_, shell.c_str(), nullptr, nullptr, words.data(), environ) != 0) fail("cannot start {}", commands);
 }
 
 void Process::send(int signal) const { kill(id_, signal); }

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "apps/program.hpp"
+#include "platform/whole_files.hpp"
 #include "train/checkpoint.hpp"
 
 namespace darkling::test {

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/thread_pool.hpp"
+#include "platform/whole_files.hpp"
 #include "support/support.hpp"
 
 namespace darkling::test {

@@ -55,10 +55,11 @@ TEST(Augmentation, BoxesFollowTheirPixels) {
       std::vector<float> input(std::size_t{3} * 48 * 64);
       const Canvas canvas(input.data(), {3, 48, 64});
       const Truth truth = samples.sampler->make(i % 10, Random(i), canvas);
-      for (const auto& [id, box, identity] : truth.boxes) {
+      for (const Instance& one : truth.instances) {
+        const CentredBox& box = one.box;
         EXPECT_TRUE(box.left() > -1e-5f && box.right() < 1.00001f && box.top() > -1e-5f && box.bottom() < 1.00001f);
         if (std::min(box.width, box.height) < 0.15f) continue;
-        const auto shows = [&, id = id](float x, float y) {
+        const auto shows = [&, id = one.class_id](float x, float y) {
           return canvas.row(id, static_cast<int>(y * 48))[static_cast<int>(x * 64)] >
                  canvas.row(2, static_cast<int>(y * 48))[static_cast<int>(x * 64)] + 0.2f;
         };
@@ -93,7 +94,7 @@ TEST(Augmentation, MixedPicturesGetMixedLabels) {
 
 class Numbering final : public Sampler {
  public:
-  Truth make(Index index, Dice random, const Canvas& input) const override {
+  Truth make(Index index, SampleRandom random, const Canvas& input) const override {
     if (index == 99) fail("sample 99 is broken");
     *input.data = random.uniform();
     return {.values = {static_cast<float>(index)}};

@@ -1,6 +1,6 @@
 #include "data/dataset.hpp"
 
-#include "data/labels.hpp"
+#include "data/importers/labels.hpp"
 #include "support/support.hpp"
 
 namespace darkling::test {
@@ -11,11 +11,11 @@ TEST(Labels, ComeInManySpellings) {
        {"1 0.5 0.25 0.5 0.125", "\n 1.0\t.5  2.5e-1 0.5 0.125 \n\n", "1,0.5,0.25,0.5,0.125", "1, 0.5, 0.25, 0.5, 0.125",
         "1;0,5;0,25;0,5;0,125", "1 0,5 0,25 0,5 0,125", "# boxes\n\"1\" 0.5 0.25 0.5 0.125"}) {
     Findings findings;
-    const std::vector<LabelledBox> boxes = parse_labels(text, "a.txt", 2, findings);
+    const std::vector<Instance> boxes = parse_labels(text, "a.txt", 2, findings);
     EXPECT_THAT(findings.faults, IsEmpty()) << text;
     ASSERT_THAT(boxes, SizeIs(1)) << text;
-    const auto& [id, box, identity] = boxes[0];
-    EXPECT_THAT((std::array{static_cast<float>(id), box.x, box.y, box.width, box.height}),
+    const CentredBox& box = boxes[0].box;
+    EXPECT_THAT((std::array{static_cast<float>(boxes[0].class_id), box.x, box.y, box.width, box.height}),
                 ElementsAre(1, 0.5f, 0.25f, 0.5f, 0.125f))
         << text;
   }
@@ -55,12 +55,12 @@ class Data : public ::testing::Test {
   }
 
   static void expect_tree(const Dataset& dataset) {
-    EXPECT_EQ(dataset.task, Task::detection);
+    EXPECT_EQ(dataset.labels, LabelKind::instances);
     EXPECT_THAT(dataset.names, ElementsAre("cat", "dog"));
     ASSERT_EQ(dataset.training.size(), 2);
     ASSERT_EQ(dataset.validation.size(), 1);
-    EXPECT_THAT(dataset.training.examples[1].boxes, SizeIs(1));
-    EXPECT_THAT(dataset.validation.examples[0].boxes, SizeIs(1));
+    EXPECT_THAT(dataset.training.examples[1].instances, SizeIs(1));
+    EXPECT_THAT(dataset.validation.examples[0].instances, SizeIs(1));
   }
 
   Folder folder_;
@@ -97,7 +97,7 @@ TEST_F(Data, AYamlFileFromUltralyticsOrRoboflow) {
 
 TEST_F(Data, AFolderForEachClass) {
   const Dataset dataset = open(write_colours(folder_, 3));
-  EXPECT_EQ(dataset.task, Task::classification);
+  EXPECT_EQ(dataset.labels, LabelKind::classes);
   EXPECT_THAT(dataset.names, ElementsAre("green", "red"));
   EXPECT_EQ(dataset.training.examples.back().class_id, 1);
 }

@@ -24,7 +24,7 @@ class Cpu : public ::testing::TestWithParam<cpu::InstructionSet> {
   void compare(const Problem& problem, double tolerance) {
     expect_like_reference(*one_thread_, problem, tolerance);
     EXPECT_TRUE(infer(*one_thread_, problem) == infer(*three_threads_, problem));
-    if (problem.request.seeds.empty()) return;
+    if (problem.request.output_gradients.empty()) return;
     EXPECT_TRUE(train_once(*one_thread_, problem).parameters == train_once(*three_threads_, problem).parameters);
   }
 
@@ -32,7 +32,7 @@ class Cpu : public ::testing::TestWithParam<cpu::InstructionSet> {
     return {random.between(1, 40), random.between(1, 14), random.between(1, 20)};
   }
 
-  /// An op only sends a delta back if something before it learns.
+  /// An op only sends a gradient back if something before it learns.
   static ValueId learned_input(GraphMaker& maker) {
     return maker.pointwise(Graph::kInput, maker.shape(Graph::kInput).channels);
   }
@@ -254,11 +254,11 @@ TEST_P(Cpu, RandomGraphs) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Random random(seed);
     GraphMaker maker({random.between(1, 24), random.between(6, 16), random.between(6, 16)}, random.fork(0));
-    // Rounding can tip a kink or a maximum the other way, which changes deltas by far more than it changes values.
+    // Rounding can tip a kink or a maximum the other way, which changes gradients by far more than it changes values.
     const bool trains = seed % 2 == 0;
     for (int i = 0; i < 10; ++i) maker.grow(trains);
     Request request = {.batch = random.between(1, 3), .outputs = {maker.last(), random.between(1, maker.last())}};
-    if (trains) request.seeds = request.outputs;
+    if (trains) request.output_gradients = request.outputs;
     if (seed % 8 == 0) request.learning = {Learning::frozen, Learning::frozen, Learning::forward_only};
     compare({maker.graph, request, random}, 1e-4);
   }
@@ -274,20 +274,22 @@ TEST_P(Cpu, OptimisersMatchOverSeveralSteps) {
       const auto program = backend.compile_training(problem.graph, problem.parameters, problem.request);
       for (int step = 1; step <= 4; ++step) {
         program->forward(problem.input, {});
-        std::ranges::copy(seed_values(problem, 0), program->seed(0).begin());
+        std::ranges::copy(output_gradient_values(problem, 0), program->output_gradient(0).begin());
         program->backward();
-        program->update({{.decay = 0.01f, .adam = adam, .average_alpha = 0.5f},
-                         2,
-                         step,
-                         true,
-                         {{true, 0.01f, 0.2f}, {step > 2, 0.02f}, {true, 0.01f}}});
+        program->update(
+            {{.method = adam ? Optimiser::Method::adam : Optimiser::Method::sgd, .decay = 0.01f, .average_alpha = 0.5f},
+             2,
+             step,
+             true,
+             {{true, 0.01f, 0.2f}, {step > 2, 0.02f}, {true, 0.01f}}});
       }
-      return std::array{program->read(Slot::parameters), program->read(Slot::velocity), program->read(Slot::average)};
+      return std::array{program->read(OptimiserState::parameters), program->read(OptimiserState::velocity),
+                        program->read(OptimiserState::average)};
     };
     const auto got = slots_of(*three_threads_);
     const auto expected = slots_of(*reference_);
-    for (std::size_t slot = 0; slot < got.size(); ++slot)
-      EXPECT_TRUE(close(got[slot], expected[slot], 2e-5)) << adam << slot;
+    for (std::size_t kind = 0; kind < got.size(); ++kind)
+      EXPECT_TRUE(close(got[kind], expected[kind], 2e-5)) << adam << kind;
   }
 }
 
@@ -304,7 +306,7 @@ TEST_P(Cpu, DiscardingUndoesAPassThatWasNotFinite) {
     EXPECT_FALSE(program->is_finite());
     program->discard();
     EXPECT_TRUE(program->is_finite());
-    EXPECT_TRUE(program->read(Slot::parameters) == problem.parameters);
+    EXPECT_TRUE(program->read(OptimiserState::parameters) == problem.parameters);
   }
 }
 

@@ -2,16 +2,16 @@
 
 #include <gtest/gtest.h>
 
-#include "trials/comparison.hpp"
-#include "trials/op_cases.hpp"
+#include "selftest/comparison.hpp"
+#include "selftest/op_cases.hpp"
 
 namespace darkling::test {
 
-using namespace trials;
+using namespace testcases;
 
 ::testing::AssertionResult close(std::span<const float> got, std::span<const float> expected, double tolerance);
 
-/// Compares the reference's deltas with finite differences.
+/// Compares the reference's gradients with finite differences.
 void expect_true_gradient(const Problem& problem);
 
 inline void expect_like_reference(Backend& backend, const Problem& problem, double tolerance) {

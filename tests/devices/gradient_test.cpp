@@ -10,7 +10,7 @@ namespace {
 TEST(Gradient, OfEveryOp) {
   for (const auto& [name, problem] : problem_for_each_op({3, 4, 4}, 4)) {
     SCOPED_TRACE(name);
-    // The deltas of binary weights are, on purpose, not a gradient.
+    // The gradients of binary weights are, on purpose, not a gradient.
     if (name != "xnor") expect_true_gradient(problem);
   }
 }

@@ -3,8 +3,8 @@
 
 #include "devices/cpu/cpu.hpp"
 #include "devices/expectations.hpp"
-#include "formats/weights.hpp"
-#include "plan/sequence.hpp"
+#include "formats/darknet/weights.hpp"
+#include "runtime/sequence.hpp"
 #include "support/support.hpp"
 
 namespace darkling::test {

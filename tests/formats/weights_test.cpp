@@ -1,8 +1,9 @@
-#include "formats/weights.hpp"
+#include "formats/darknet/weights.hpp"
 
 #include <numeric>
 
-#include "formats/idx.hpp"
+#include "formats/arrays/idx.hpp"
+#include "platform/whole_files.hpp"
 #include "support/support.hpp"
 
 namespace darkling::test {

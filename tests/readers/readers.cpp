@@ -5,14 +5,15 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "darkling/inspect.hpp"
-#include "data/coco.hpp"
-#include "data/labels.hpp"
-#include "data/lists.hpp"
-#include "formats/cfg.hpp"
-#include "formats/class_files.hpp"
-#include "formats/weights.hpp"
+#include "data/importers/coco.hpp"
+#include "data/importers/labels.hpp"
+#include "data/importers/lists.hpp"
+#include "formats/darknet/class_files.hpp"
+#include "formats/darknet/weights.hpp"
+#include "image/codecs.hpp"
+#include "platform/whole_files.hpp"
+#include "tasks/registry.hpp"
 #include "train/checkpoint.hpp"
-#include "vision/codecs.hpp"
 
 namespace darkling::test {
 namespace {
@@ -59,8 +60,9 @@ void read_local_data(const std::filesystem::path& file) {
 
 void read_sound_labels(const std::filesystem::path& file) {
   Findings findings;
-  for (const auto& [id, box, identity] : parse_labels(read_text(file), file, 3, findings)) {
-    ensure(id >= 0 && id < 3 && box.area() > 0 && box.left() > -1e-6f && box.bottom() < 1.000001f,
+  for (const Instance& one : parse_labels(read_text(file), file, 3, findings)) {
+    const CentredBox& box = one.box;
+    ensure(one.class_id >= 0 && one.class_id < 3 && box.area() > 0 && box.left() > -1e-6f && box.bottom() < 1.000001f,
            "accepted boxes are sound");
   }
   findings.raise({});
@@ -72,7 +74,7 @@ std::vector<Reader> all_readers(const std::filesystem::path& folder) {
   using Path = const std::filesystem::path&;
   const Network network = build_network(parse_cfg(kSampleCfg, "net.cfg"));
   write_weights(folder / "weights", network, initial_parameters(network.graph, Random(0)), 0);
-  write_checkpoint(folder / "checkpoint", {{.step = 1, .pass_size = 1}, {{{1, 1}}, {{}}}, {{{1, 2, 3}}}});
+  write_checkpoint(folder / "checkpoint", {{.step = 1, .micro_batch_size = 1}, {{{1, 1}}, {{}}}, {{{1, 2, 3}}}});
   save_npy(folder / "npy", {{2, 3}, {1, 2, 3, 4, 5, 6}});
   write_file(folder / "a.png", "");
   write_file(folder / "a.txt", "0 .5 .5 .1 .1");

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "vision/codecs.hpp"
-#include "vision/pixels.hpp"
+#include "image/codecs.hpp"
+#include "image/pixels.hpp"
 
 namespace darkling::test {
 
@@ -92,6 +92,21 @@ TrainOptions squares_project(const Folder& folder, std::string_view net, std::st
           .out = folder / "run",
           .cfg = folder.write("net.cfg", tiny_detector(net, head)),
           .device = Device("cpu", 1)};
+}
+
+std::vector<float> gradient_at(const Network& network, const Head& head, const std::vector<float>& outputs,
+                               const std::vector<Truth>& truths, double* loss) {
+  ThreadPool threads(1);
+  std::vector<float> gradient(outputs.size());
+  LossProblem problem = {network, head, threads, truths, {}, {}, 1'000'000};
+  for (Index first = 0; problem.outputs.size() < head.tensors.size();) {
+    const Index size = problem.rows() * problem.shape(problem.outputs.size()).size();
+    problem.outputs.push_back(std::span(outputs).subspan(first, size));
+    problem.gradients.push_back(std::span(gradient).subspan(std::exchange(first, first + size), size));
+  }
+  const double total = head.task->loss(problem);
+  if (loss != nullptr) *loss = total;
+  return gradient;
 }
 
 }  // namespace darkling::test

@@ -8,9 +8,9 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/machine.hpp"
 #include "darkling/darkling.hpp"
-#include "formats/cfg.hpp"
+#include "platform/machine.hpp"
+#include "tasks/registry.hpp"
 
 namespace darkling::test {
 
@@ -78,6 +78,10 @@ auto Mentions(const Pieces&... pieces) {
 /// In cfgs written for tests, a space starts a new line.
 std::string cfg_text(std::string_view words);
 Network network_of(std::string_view words);
+
+/// The gradient of a head's loss, late in training. `outputs` and the result have the head's tensors end to end.
+std::vector<float> gradient_at(const Network& network, const Head& head, const std::vector<float>& outputs,
+                               const std::vector<Truth>& truths, double* loss = nullptr);
 
 /// A picture of one colour.
 Image plain_image(Size size, std::array<std::uint8_t, 3> colour);

@@ -1,11 +1,12 @@
 // Each kind of model, from its data to its use.
 #include "api/internals.hpp"
 #include "data/loader.hpp"
-#include "formats/weights.hpp"
+#include "formats/darknet/weights.hpp"
+#include "generate/input_gradient.hpp"
+#include "image/pixels.hpp"
+#include "platform/whole_files.hpp"
 #include "support/support.hpp"
-#include "train/input_gradient.hpp"
-#include "train/losses.hpp"
-#include "vision/pixels.hpp"
+#include "tasks/registry.hpp"
 
 namespace darkling::test {
 namespace {
@@ -51,19 +52,7 @@ TEST(Kinds, TreesScoreAlongAncestors) {
   EXPECT_EQ(tree.descend({{0.9f, 0.1f, 0.4f, 0.6f, 1}}, 0.5f), 0);
 }
 
-TEST(Kinds, TheContrastiveLossPullsPartnersAndPushesStrangers) {
-  const Network network = network_of(
-      "[net] width=1 height=1 channels=2 [empty] [conv] filters=6 [yolo] classes=1 [route] layers=0 [contrastive] "
-      "yolo_layer=2");
-  const auto object = [](Index identity) { return Truth{{{0, {0.5f, 0.5f, 0.5f, 0.5f}, identity}}}; };
-  std::vector<float> delta(8);
-  contrastive_loss(network, network.heads[1], {{1, 0, 0, 1, 0, -1, -1, 0}},
-                   {{object(7), object(7), object(8), object(9)}}, delta);
-  // The partner and the first stranger each give the first embedding a share of 1 / (1 + 1/e). The last lies opposite
-  // it.
-  EXPECT_THAT(std::span(delta).first(2), ElementsAre(0, FloatNear(1, 1e-6f)));
-  EXPECT_THAT(std::span(delta).last(4), ElementsAre(0, 0, 0, 0));
-
+TEST(Kinds, ADetectorLearnsBesideAContrastiveHead) {
   const Folder folder;
   EXPECT_GT(
       train(squares_with_head(folder, "contrastive=1 contrastive_jit_flip=1",
@@ -125,7 +114,7 @@ TEST(Kinds, DreamsFollowTheGradientOfTheNetworkAsItRuns) {
   const Device device;
   InputGradient gradient(backend_of(device), read_cfg(cfg), network, parameters, 2, {3, 2, 2});
   EXPECT_THAT(gradient.compute({{1, 0, 0, 1, 0, 0}}, {3, 1, 2},
-                               [](auto /*outputs*/, std::span<float> delta) { std::ranges::fill(delta, 1.0f); }),
+                               [](auto /*outputs*/, std::span<float> gradient) { std::ranges::fill(gradient, 1.0f); }),
               Pointwise(FloatNear(1e-4f), {3, 0, -3, 0, 0, 0}));
 
   write_weights(folder / "net.weights", network, parameters, 0);
@@ -140,7 +129,7 @@ TEST(Kinds, DreamsFollowTheGradientOfTheNetworkAsItRuns) {
 
 class Echo final : public Sampler {
  public:
-  Truth make(Index index, Dice random, const Canvas& /*input*/) const override {
+  Truth make(Index index, SampleRandom random, const Canvas& /*input*/) const override {
     return {.values = {static_cast<float>(index), random.uniform(), random.colour().uniform()}};
   }
 };

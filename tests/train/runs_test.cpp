@@ -1,6 +1,7 @@
 // Whole training runs.
 #include "api/internals.hpp"
-#include "formats/weights.hpp"
+#include "formats/darknet/weights.hpp"
+#include "platform/whole_files.hpp"
 #include "support/support.hpp"
 #include "train/learner.hpp"
 #include "train/run_folder.hpp"
@@ -87,6 +88,17 @@ TEST(Runs, AResumedRunEqualsAnUnbrokenOne) {
   }
 }
 
+// The fixture was stopped after step 4 of 8 by the first release, which also wrote what it then went on to.
+TEST(Runs, ACheckpointOfVersion1GoesOnAsItWould) {
+  const Folder folder;
+  const fs::path fixture = fs::path(DARKLING_FIXTURES) / "run-of-version-1";
+  fs::copy(fixture / "run", folder / "run");
+  train({.data = fixture, .out = folder / "run", .resume = true});
+  const Network network = build_network(read_cfg(folder / "run/model.cfg"));
+  EXPECT_THAT(read_weights(folder / "run/final.weights", network),
+              Pointwise(FloatNear(1e-5f), read_weights(fixture / "resumed.weights", network)));
+}
+
 TEST(Runs, NothingIsOverwrittenUnasked) {
   const Folder folder;
   TrainOptions options = squares_project(folder);
@@ -113,7 +125,7 @@ TEST(Runs, ADamagedCheckpointIsRefused) {
     return error_of([&] { train(options); });
   };
   EXPECT_THAT(error_with(whole, whole.size() / 2), HasSubstr("checksum"));
-  EXPECT_THAT(error_with(whole, 8), HasSubstr("version 2"));
+  EXPECT_THAT(error_with(whole, 8), HasSubstr("version 3"));
   EXPECT_THAT(error_with(whole.substr(0, 500), 20), HasSubstr("cut short"));
 }
 
@@ -122,7 +134,7 @@ TEST(Runs, DivergenceStopsWithItsCauseAndSavesNothingBad) {
   const TrainOptions options = squares_project(folder, "learning_rate=1e12");
   EXPECT_THAT(error_of([&] { train(options); }), Mentions("since step", "learning_rate"));
   EXPECT_FALSE(fs::exists(options.out / "final.weights"));
-  EXPECT_TRUE(std::ranges::all_of(read_checkpoint(options.out / "checkpoint").slots[0],
+  EXPECT_TRUE(std::ranges::all_of(read_checkpoint(options.out / "checkpoint").arrays[0],
                                   [](float value) { return std::isfinite(value); }));
 }
 
@@ -169,11 +181,11 @@ TEST(Runs, TheAverageReplacesTheWeightsAThousandStepsBeforeTheEnd) {
   EXPECT_EQ(read_weights(folder / "run/final.weights", build_network(read_cfg(cfg)))[0], 1004.25f);
 }
 
-TEST(Runs, PassesShrinkToFitTheMemory) {
+TEST(Runs, MicroBatchesShrinkToFitTheMemory) {
   const CfgFile cfg = parse_cfg(tiny_detector("width=512 height=512 batch=24 subdivisions=1"), "net.cfg");
   const Device device;
   const auto size_within = [&](Index megabytes) {
-    return choose_pass_size(backend_of(device), cfg, build_network(cfg), false, megabytes << 20);
+    return choose_micro_batch_size(backend_of(device), cfg, build_network(cfg), false, megabytes << 20);
   };
   EXPECT_EQ(size_within(4000), 24);
   EXPECT_THAT(size_within(250), ::testing::AnyOf(4, 6, 8, 12));
@@ -197,15 +209,16 @@ TEST(Runs, AllFaultsComeAtOnceAndBeforeAnythingIsWritten) {
 TEST(Runs, NamesStayTextInTheReport) {
   const Folder folder;
   TrainOptions options = squares_project(folder);
-  options.names = folder.write("odd.names", "<script>alert(1)</script>\n\"&'");
+  options.names = folder.write("odd.names", "<commands>alert(1)</commands>\n\"&'");
   for (const fs::path& file : list_folder(options.data))
     fs::rename(file, options.data / ("<b>" + file.filename().native()));
   train(options);
-  EXPECT_THAT(read_file(options.out / "report.html"),
-              AllOf(Mentions("&#60;script&#62;", "&#60;b&#62;", "<svg", "data:image/jpeg"), Not(HasSubstr("<script")),
-                    Not(HasSubstr("<b>0"
-                                  "1.png")),
-                    Not(HasSubstr("http:"))));
+  EXPECT_THAT(
+      read_file(options.out / "report.html"),
+      AllOf(Mentions("&#60;commands&#62;", "&#60;b&#62;", "<svg", "data:image/jpeg"), Not(HasSubstr("<commands")),
+            Not(HasSubstr("<b>0"
+                          "1.png")),
+            Not(HasSubstr("http:"))));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "plan/update_rule.hpp"
+#include "runtime/update_rule.hpp"
 #include "support/support.hpp"
 
 namespace darkling::test {
@@ -56,19 +56,19 @@ TEST(Freezing, FollowsThePerLayerKeys) {
 TEST(Optimisers, TakeDarknetsSteps) {
   Update update = {{.momentum = 0.5f, .decay = 0.1f}, 10, 1, false, {{.rate = 0.2f}}};
   float value = 2;
-  float velocity = 1;
-  UpdateRule(update, {}).sgd(value, 6, velocity);
+  float velocity = -1;
+  UpdateRule(update, {}).sgd(value, -6, velocity);
   EXPECT_FLOAT_EQ(value, 2 + 0.02f * (1 + 6 - 2));
-  EXPECT_FLOAT_EQ(velocity, 2.5f);
+  EXPECT_FLOAT_EQ(velocity, -2.5f);
 
   // Adam's first step has the length of the rate, whatever the gradient's.
-  update.optimiser.adam = true;
+  update.optimiser.method = Optimiser::Method::adam;
   value = 2;
   float first = 0;
   float second = 0;
-  UpdateRule(update, {}).adam(value, -50, first, second);
+  UpdateRule(update, {}).adam(value, 50, first, second);
   EXPECT_NEAR(value, 1.8f, 1e-5f);
-  EXPECT_NEAR(first, -5.2f, 1e-5f);
+  EXPECT_NEAR(first, 5.2f, 1e-5f);
 }
 
 }  // namespace

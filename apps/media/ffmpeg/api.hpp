@@ -12,8 +12,8 @@ extern "C" {
 
 #include <array>
 
-#include "base/shared_library.hpp"
 #include "media/video.hpp"
+#include "platform/shared_library.hpp"
 
 namespace darkling::media {
 

@@ -3,11 +3,12 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "base/machine.hpp"
 #include "base/stopwatch.hpp"
-#include "devices/cpu/blas.hpp"
-#include "devices/cpu/inference.hpp"
-#include "devices/cpu/training.hpp"
+#include "devices/cpu/ops/blas.hpp"
+#include "devices/cpu/program/inference.hpp"
+#include "devices/cpu/program/training.hpp"
+#include "platform/machine.hpp"
+#include "platform/processor.hpp"
 
 namespace darkling::cpu {
 namespace {
@@ -17,7 +18,7 @@ Index bytes_for(const Graph& graph, const Plan& plan, int parameter_copies) {
   Index floats =
       plan.arena_size + parameter_copies * graph.parameter_count() + plan.request.batch * graph.input_shape().size();
   for (const ValueId value : plan.request.outputs) floats += plan.request.batch * graph[value].shape.size();
-  for (const ValueId value : plan.request.seeds) floats += plan.request.batch * graph[value].shape.size();
+  for (const ValueId value : plan.request.output_gradients) floats += plan.request.batch * graph[value].shape.size();
   return floats * Index{sizeof(float)};
 }
 
@@ -26,7 +27,9 @@ class CpuBackend final : public Backend {
   CpuBackend(int threads, InstructionSet set) : set_(set), processor_(set, threads), blas_(processor_) {}
 
   std::string name() const override { return "cpu"; }
-  std::string description() const override { return fmt::format("{}, {} kernels", processor_name(), name_of(set_)); }
+  std::string description() const override {
+    return fmt::format("{}, {} kernels", processor_facts().name, name_of(set_));
+  }
   ThreadPool& threads() override { return processor_.threads; }
   BlasBackend& blas() override { return blas_; }
 
@@ -64,7 +67,7 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  // Packed weights, some of them expanded. Training adds deltas, velocity and the filters turned round.
+  // Packed weights, some of them expanded. Training adds gradients, velocity and the filters turned round.
   static constexpr int kInferenceCopies = 2;
   static constexpr int kTrainingCopies = 6;
 

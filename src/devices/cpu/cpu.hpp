@@ -1,7 +1,7 @@
 #pragma once
 
 #include "devices/cpu/kernels/kernels.hpp"
-#include "plan/backend.hpp"
+#include "runtime/backend.hpp"
 
 namespace darkling::cpu {
 

@@ -14,7 +14,7 @@ namespace darkling::gpu {
 struct Argument {
   const Block* block = nullptr;
   std::size_t size = 0;
-  alignas(Index) std::array<std::byte, 48> bytes = {};
+  alignas(Index) std::array<std::byte, 80> bytes = {};
 };
 
 class Arguments {

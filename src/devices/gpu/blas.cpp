@@ -17,12 +17,12 @@ class UserMemory final : public DeviceMemory {
   Address at(Index offset) const { return block_.at(offset); }
 
   void upload(Index offset, std::span<const float> values) override {
-    const Driver::Turn turn(driver_);
+    const Driver::Lock lock(driver_);
     driver_.upload(at(offset), std::as_bytes(values));
   }
 
   void download(Index offset, std::span<float> values) const override {
-    const Driver::Turn turn(driver_);
+    const Driver::Lock lock(driver_);
     driver_.download(at(offset), values);
   }
 
@@ -55,38 +55,38 @@ Address GpuBlas::scratch(Index floats) {
 }
 
 std::unique_ptr<DeviceMemory> GpuBlas::allocate(Index size) {
-  const Driver::Turn turn(driver_);
+  const Driver::Lock lock(driver_);
   return std::make_unique<UserMemory>(driver_, size);
 }
 
 void GpuBlas::gemm(const GemmSize& size, Strided a, Strided b, Strided c) {
-  const Driver::Turn turn(driver_);
+  const Driver::Lock lock(driver_);
   if (size.k == 0 || size.alpha == 0)
     return launch(driver_, "scale_matrix", threads(size.m * size.n),
                   Arguments(size.m, size.n, size.beta, address_of(c), c.stride));
-  const Routine routine =
+  const LibraryKernel kernel =
       driver_.multiply({size, {address_of(a), a.stride}, {address_of(b), b.stride}, {address_of(c), c.stride}});
-  routine.prepare();
-  routine.run(scratch(routine.scratch));
+  kernel.prepare();
+  kernel.run(scratch(kernel.scratch));
 }
 
 void GpuBlas::axpy(Index n, float alpha, Strided x, Strided y) {
-  const Driver::Turn turn(driver_);
+  const Driver::Lock lock(driver_);
   launch(driver_, "axpy", threads(n), Arguments(n, alpha, address_of(x), x.stride, address_of(y), y.stride));
 }
 
 void GpuBlas::scal(Index n, float alpha, Strided x) {
-  const Driver::Turn turn(driver_);
+  const Driver::Lock lock(driver_);
   launch(driver_, "scal", threads(n), Arguments(n, alpha, address_of(x), x.stride));
 }
 
 void GpuBlas::copy(Index n, Strided x, Strided y) {
-  const Driver::Turn turn(driver_);
+  const Driver::Lock lock(driver_);
   launch(driver_, "copy_vector", threads(n), Arguments(n, address_of(x), x.stride, address_of(y), y.stride));
 }
 
 float GpuBlas::dot(Index n, Strided x, Strided y) {
-  const Driver::Turn turn(driver_);
+  const Driver::Lock lock(driver_);
   std::vector<float> sums(std::clamp<Index>(n / 4096, 1, 1024));
   const Address place = scratch(std::ssize(sums));
   launch(driver_, "dot_parts", groups(std::ssize(sums)),
@@ -96,7 +96,7 @@ float GpuBlas::dot(Index n, Strided x, Strided y) {
 }
 
 void GpuBlas::fill_uniform(Index n, float low, float high, std::uint64_t seed, Strided x) {
-  const Driver::Turn turn(driver_);
+  const Driver::Lock lock(driver_);
   const Address drawn = x.stride == 1 ? address_of(x) : scratch(n);
   if (n > 0 && !driver_.draw_fractions(drawn, n, seed))
     launch(driver_, "draw_fractions", threads(n), Arguments(n, static_cast<std::uint32_t>(Random(seed).bits()), drawn));
@@ -105,13 +105,13 @@ void GpuBlas::fill_uniform(Index n, float low, float high, std::uint64_t seed, S
 }
 
 void GpuBlas::im2col(const Unfolding& unfolding, Strided images, Strided columns) {
-  const Driver::Turn turn(driver_);
+  const Driver::Lock lock(driver_);
   const auto [from, to] = tensors_of(unfolding, images, columns);
   launch(driver_, "im2col", cells(to), Arguments(to, from, unfolding.window));
 }
 
 void GpuBlas::col2im(const Unfolding& unfolding, Strided columns, Strided images) {
-  const Driver::Turn turn(driver_);
+  const Driver::Lock lock(driver_);
   const auto [to, from] = tensors_of(unfolding, images, columns);
   launch(driver_, "col2im", cells(to), Arguments(to.adding(), from, unfolding.window));
 }

@@ -37,22 +37,23 @@ struct ChannelSums {
   Address pairs;
   Grid grid;
 
-  ChannelSums(Script& script, const Tensor& tensor) {
+  ChannelSums(CommandList& commands, const Tensor& tensor) {
     constexpr Index kValuesInPart = 8192;
     constexpr Index kMostParts = 256;
     parts = static_cast<int>(std::min(divide_up(tensor.rows * tensor.shape.area(), kValuesInPart), kMostParts));
     grid = groups(Index{parts} * tensor.shape.channels);
-    pairs = script.scratch(2 * grid.rows);
+    pairs = commands.scratch(2 * grid.rows);
   }
 };
 
-void pool_with_other_ranks(Script& script, void (Pass::*pool)(std::span<double>) const, Address pairs, int channels) {
-  script.add([=, &driver = script.driver(), &pass = script.workspace().pass] {
-    if (!pass.average) return;
+void pool_with_other_ranks(CommandList& commands, void (MicroBatch::*pool)(std::span<double>) const, Address pairs,
+                           int channels) {
+  commands.add([=, &driver = commands.driver(), &micro_batch = commands.workspace().micro_batch] {
+    if (!micro_batch.average) return;
     std::vector<float> values(2 * channels);
     driver.download(pairs, values);
     std::vector<double> wide(values.begin(), values.end());
-    (pass.*pool)(wide);
+    (micro_batch.*pool)(wide);
     values.assign(wide.begin(), wide.end());
     driver.upload(pairs, std::as_bytes(std::span(values)));
   });
@@ -70,73 +71,74 @@ class StepWriter {
         .channels(region.first, region.channels);
   }
 
-  void forward(Script& script, const Step& step) {
+  void forward(CommandList& commands, const Step& step) {
     const Node& node = plan_.nodes[step.nodes.front()];
-    const Site site = begin(script, step, "", plan_.values[step.result()]);
+    const NodeContext context = begin(commands, step, "", plan_.values[step.result()]);
     if (const auto* input = node.as<Input>()) {
-      if (input->time_steps > 1) return script.clear(site.out);
-      return script.copy(Tensor::dense(given_ + input->offset * site.out.rows, site.out.rows, node.shape), site.out);
+      if (input->time_steps > 1) return commands.clear(context.out);
+      return commands.copy(Tensor::dense(given_ + input->offset * context.out.rows, context.out.rows, node.shape),
+                           context.out);
     }
     if (const auto* constant = node.as<Constant>())
-      return script.copy({values(constant->values), 0, site.out.rows, node.shape}, site.out);
-    if (const auto* convolution = node.as<Convolution>()) return convolve(*convolution, step, site);
-    if (const auto* norm = node.as<BatchNorm>()) return normalise(*norm, step, site);
-    write_forward(node.op, site);
+      return commands.copy({values(constant->values), 0, context.out.rows, node.shape}, context.out);
+    if (const auto* convolution = node.as<Convolution>()) return convolve(*convolution, step, context);
+    if (const auto* norm = node.as<BatchNorm>()) return normalise(*norm, step, context);
+    write_forward(node.op, context);
   }
 
-  void backward(Script& script, const BackwardStep& step) {
+  void backward(CommandList& commands, const BackwardStep& step) {
     const Node& node = plan_.nodes[step.step.nodes.front()];
-    Site site = begin(script, step.step, " backward", step.delta);
-    for (const Region region : step.clear_first) script.clear(at(region));
-    for (const DeltaTarget& target : step.targets) site.targets.push_back(prepare(script, target));
+    NodeContext context = begin(commands, step.step, " backward", step.gradient);
+    for (const Region region : step.clear_first) commands.clear(at(region));
+    for (const GradientTarget& target : step.targets) context.targets.push_back(prepare(commands, target));
     if (const auto* constant = node.as<Constant>()) {
-      return script.launch("add_rows", threads(node.shape.size()), deltas(constant->values), node.shape.size(),
-                           site.out.start, site.out.stride, site.out.rows);
+      return commands.launch("add_rows", threads(node.shape.size()), gradients(constant->values), node.shape.size(),
+                             context.out.start, context.out.stride, context.out.rows);
     }
-    if (const auto* convolution = node.as<Convolution>()) return convolve_back(*convolution, site);
-    if (const auto* norm = node.as<BatchNorm>()) return normalise_back(*norm, step.step, site);
-    write_backward(node.op, site);
+    if (const auto* convolution = node.as<Convolution>()) return convolve_back(*convolution, context);
+    if (const auto* norm = node.as<BatchNorm>()) return normalise_back(*norm, step.step, context);
+    write_backward(node.op, context);
   }
 
-  std::optional<Tensor> prepare(Script& script, const DeltaTarget& target) const {
+  std::optional<Tensor> prepare(CommandList& commands, const GradientTarget& target) const {
     if (target.write == Write::skip) return std::nullopt;
-    for (const Region region : target.clear_first) script.clear(at(region));
+    for (const Region region : target.clear_first) commands.clear(at(region));
     return at(target.region).adding(target.write == Write::accumulate);
   }
 
  private:
-  bool training() const { return parameters_.deltas != nullptr; }
+  bool training() const { return parameters_.gradients != nullptr; }
   Address values(ParameterId id) const { return parameters_.values->at(parameters_.offsets[id]); }
-  Address deltas(ParameterId id) const { return parameters_.deltas->at(parameters_.offsets[id]); }
+  Address gradients(ParameterId id) const { return parameters_.gradients->at(parameters_.offsets[id]); }
 
-  Site begin(Script& script, const Step& step, std::string_view suffix, Region out) const {
+  NodeContext begin(CommandList& commands, const Step& step, std::string_view suffix, Region out) const {
     const ValueId first = step.nodes.front();
     const Node& node = plan_.nodes[first];
-    script.begin_step({std::string(node.name()).append(suffix), node.layer,
-                       (suffix.empty() ? 1 : 2) * node.rows(plan_.request.batch) * graph_.operations(first)});
-    Site site = {script, first, training(), {}, at(out)};
-    for (const ValueId input : node.inputs) site.in.push_back(at(plan_.values[input]));
-    return site;
+    commands.begin_step({std::string(node.name()).append(suffix), node.layer,
+                         (suffix.empty() ? 1 : 2) * node.rows(plan_.request.batch) * graph_.operations(first)});
+    NodeContext context = {commands, first, training(), {}, at(out)};
+    for (const ValueId input : node.inputs) context.in.push_back(at(plan_.values[input]));
+    return context;
   }
 
-  Address weights_in_use(const Convolution& op, Script& script) const {
+  Address weights_in_use(const Convolution& op, CommandList& commands) const {
     if (!op.binary) return values(op.weights);
     const Index size = graph_.parameters()[op.weights].size;
-    const Address used = script.scratch(size);
-    script.launch("binarise", groups(op.filters), used, values(op.weights), size / op.filters);
+    const Address used = commands.scratch(size);
+    commands.launch("binarise", groups(op.filters), used, values(op.weights), size / op.filters);
     return used;
   }
 
-  void convolve(const Convolution& op, const Step& step, const Site& site) const {
+  void convolve(const Convolution& op, const Step& step, const NodeContext& context) const {
     const ParameterPlaces::Folded used =
-        training() ? ParameterPlaces::Folded{weights_in_use(op, site.script), values(op.bias.value_or(op.weights))}
-                   : parameters_.folded.at(site.node);
-    write_convolution(site.script,
-                      {ConvolutionTask::Result::out, site.in[0], site.out, used.weights, op.window, op.groups});
+        training() ? ParameterPlaces::Folded{weights_in_use(op, context.commands), values(op.bias.value_or(op.weights))}
+                   : parameters_.folded.at(context.node);
+    write_convolution(context.commands,
+                      {ConvolutionTask::Result::out, context.in[0], context.out, used.weights, op.window, op.groups});
     if (!op.bias && step.nodes.size() == 1) return;
 
     Epilogue epilogue;
-    Tensor residual = site.out;
+    Tensor residual = context.out;
     for (std::size_t i = 1; i < step.nodes.size(); ++i) {
       const Node& node = plan_.nodes[step.nodes[i]];
       if (const auto* activate = node.as<Activate>())
@@ -147,65 +149,68 @@ class StepWriter {
         residual = at(plan_.values[node.inputs[comes_first ? 1 : 0]]);
       }
     }
-    site.script.launch("finish_convolution", cells(site.out), site.out, used.bias, op.bias || !training(), residual,
-                       epilogue);
+    context.commands.launch("finish_convolution", cells(context.out), context.out, used.bias, op.bias || !training(),
+                            residual, epilogue);
   }
 
-  void convolve_back(const Convolution& op, const Site& site) const {
+  void convolve_back(const Convolution& op, const NodeContext& context) const {
     using enum ConvolutionTask::Result;
-    Script& script = site.script;
+    CommandList& commands = context.commands;
     if (op.bias) {
-      const ChannelSums sums(script, site.out);
-      script.launch("sum_moments", sums.grid, sums.pairs, sums.parts, site.out, false);
-      script.launch("add_bias_deltas", threads(op.filters), deltas(*op.bias), op.filters, sums.pairs, sums.parts);
+      const ChannelSums sums(commands, context.out);
+      commands.launch("sum_moments", sums.grid, sums.pairs, sums.parts, context.out, false);
+      commands.launch("add_bias_gradients", threads(op.filters), gradients(*op.bias), op.filters, sums.pairs,
+                      sums.parts);
     }
-    write_convolution(script, {weights, site.in[0], site.out, deltas(op.weights), op.window, op.groups});
-    if (site.targets[0])
-      write_convolution(script, {in, *site.targets[0], site.out, weights_in_use(op, script), op.window, op.groups});
+    write_convolution(commands, {weights, context.in[0], context.out, gradients(op.weights), op.window, op.groups});
+    if (context.targets[0])
+      write_convolution(commands,
+                        {in, *context.targets[0], context.out, weights_in_use(op, commands), op.window, op.groups});
   }
 
   /// Launches a kernel that takes `first`, and then the arguments that all of batch norm's share.
-  void launch_norm(const BatchNorm& op, const Step& step, const Site& site, const char* kernel, Grid grid,
+  void launch_norm(const BatchNorm& op, const Step& step, const NodeContext& context, const char* kernel, Grid grid,
                    const auto&... first) const {
     const auto* activate = plan_.nodes[step.result()].as<Activate>();
-    site.script.launch(kernel, grid, first..., site.in[0], statistics_.at(site.node), values(op.scale),
-                       values(op.shift), activate != nullptr ? activate->function : Activation::linear);
+    context.commands.launch(kernel, grid, first..., context.in[0], statistics_.at(context.node), values(op.scale),
+                            values(op.shift), activate != nullptr ? activate->function : Activation::linear);
   }
 
-  void normalise(const BatchNorm& op, const Step& step, const Site& site) {
-    Script& script = site.script;
-    const Tensor& in = site.in[0];
+  void normalise(const BatchNorm& op, const Step& step, const NodeContext& context) {
+    CommandList& commands = context.commands;
+    const Tensor& in = context.in[0];
     const int channels = in.shape.channels;
-    const Address statistics = statistics_[site.node] = workspace_.kept.reserve(Index{2} * channels);
+    const Address statistics = statistics_[context.node] = workspace_.kept.reserve(Index{2} * channels);
     const Address mean = values(op.mean);
     const Address variance = values(op.variance);
-    if (training() && plan_.request.learning_of(plan_.nodes[site.node]) != Learning::frozen) {
-      const ChannelSums sums(script, in);
-      script.launch("sum_moments", sums.grid, sums.pairs, sums.parts, in, true);
-      const Address moments = script.scratch(Index{2} * channels);
-      script.launch("find_moments", threads(channels), moments, sums.pairs, sums.parts, in);
-      pool_with_other_ranks(script, &Pass::pool_moments, moments, channels);
-      script.add([=, &driver = script.driver(), &pass = workspace_.pass] {
-        const auto count = static_cast<float>(pass.whole_count(in.rows * in.shape.area()));
+    if (training() && plan_.request.learning_of(plan_.nodes[context.node]) != Learning::frozen) {
+      const ChannelSums sums(commands, in);
+      commands.launch("sum_moments", sums.grid, sums.pairs, sums.parts, in, true);
+      const Address moments = commands.scratch(Index{2} * channels);
+      commands.launch("find_moments", threads(channels), moments, sums.pairs, sums.parts, in);
+      pool_with_other_ranks(commands, &MicroBatch::pool_moments, moments, channels);
+      commands.add([=, &driver = commands.driver(), &micro_batch = workspace_.micro_batch] {
+        const auto count = static_cast<float>(micro_batch.whole_count(in.rows * in.shape.area()));
         launch(driver, "settle_statistics", threads(channels),
-               Arguments(statistics, channels, moments, count, mean, variance, pass.rolling_share));
+               Arguments(statistics, channels, moments, count, mean, variance, micro_batch.momentum));
       });
     } else {
-      script.launch("recall_statistics", threads(channels), statistics, channels, mean, variance);
+      commands.launch("recall_statistics", threads(channels), statistics, channels, mean, variance);
     }
-    launch_norm(op, step, site, "normalise", cells(site.out), site.out);
+    launch_norm(op, step, context, "normalise", cells(context.out), context.out);
   }
 
-  void normalise_back(const BatchNorm& op, const Step& step, const Site& site) const {
-    const int channels = site.out.shape.channels;
-    const ChannelSums sums(site.script, site.out);
-    const Address means = site.script.scratch(Index{2} * channels);
-    launch_norm(op, step, site, "sum_norm_deltas", sums.grid, sums.pairs, sums.parts, site.out);
-    site.script.launch("add_norm_deltas", threads(channels), deltas(op.shift), deltas(op.scale), means, channels,
-                       static_cast<float>(site.out.rows * site.out.shape.area()), sums.pairs, sums.parts);
-    pool_with_other_ranks(site.script, &Pass::pool_means, means, channels);
-    if (site.targets[0])
-      launch_norm(op, step, site, "normalise_back", cells(site.out), *site.targets[0], site.out, means);
+  void normalise_back(const BatchNorm& op, const Step& step, const NodeContext& context) const {
+    const int channels = context.out.shape.channels;
+    const ChannelSums sums(context.commands, context.out);
+    const Address means = context.commands.scratch(Index{2} * channels);
+    launch_norm(op, step, context, "sum_norm_gradients", sums.grid, sums.pairs, sums.parts, context.out);
+    context.commands.launch("add_norm_gradients", threads(channels), gradients(op.shift), gradients(op.scale), means,
+                            channels, static_cast<float>(context.out.rows * context.out.shape.area()), sums.pairs,
+                            sums.parts);
+    pool_with_other_ranks(context.commands, &MicroBatch::pool_means, means, channels);
+    if (context.targets[0])
+      launch_norm(op, step, context, "normalise_back", cells(context.out), *context.targets[0], context.out, means);
   }
 
   const Graph& graph_;
@@ -226,7 +231,8 @@ Plan plan_gpu_training(const Graph& graph, const Request& request) {
   return plan_training(graph, request, {joins_norm, padded_size});
 }
 
-Mailbox::Mailbox(Block& block, const Plan& plan, std::span<const ValueId> values) : start_(block.at(block.size)) {
+StagingBuffer::StagingBuffer(Block& block, const Plan& plan, std::span<const ValueId> values)
+    : start_(block.at(block.size)) {
   for (const ValueId value : values) {
     const Node& node = plan.nodes[value];
     size_ += tensors_.emplace_back(Tensor::dense(start_ + size_, node.rows(plan.request.batch), node.shape)).size();
@@ -234,17 +240,17 @@ Mailbox::Mailbox(Block& block, const Plan& plan, std::span<const ValueId> values
   block.reserve(size_);
 }
 
-std::span<float> Mailbox::on_host(std::size_t index) {
+std::span<float> StagingBuffer::on_host(std::size_t index) {
   return std::span(host_).subspan(tensors_[index].start.offset - start_.offset, tensors_[index].size());
 }
 
 Compiled::Compiled(Driver& driver, const Graph& graph, const Plan& plan, const ParameterPlaces& parameters,
-                   const DeltaWatcher& settled)
+                   const GradientWatcher& settled)
     : workspace{.arena = {plan.arena_size}, .scratch_start = plan.arena_size},
       forward(driver, workspace),
       backward(driver, workspace),
       outputs(workspace.kept, plan, plan.request.outputs),
-      seeds(workspace.kept, plan, plan.request.seeds),
+      output_gradients(workspace.kept, plan, plan.request.output_gradients),
       driver_(driver) {
   for (const Node& node : plan.nodes) {
     require_addressable(node.shape.size());
@@ -259,9 +265,10 @@ Compiled::Compiled(Driver& driver, const Graph& graph, const Plan& plan, const P
   for (std::size_t i = 0; i < plan.request.outputs.size(); ++i)
     forward.copy(writer.at(plan.values[plan.request.outputs[i]]), outputs.on_device(i));
 
-  backward.begin_step({"seeds"});
-  for (std::size_t i = 0; i < plan.seeds.size(); ++i) {
-    if (const auto target = writer.prepare(backward, plan.seeds[i])) backward.copy(seeds.on_device(i), *target);
+  backward.begin_step({"output gradients"});
+  for (std::size_t i = 0; i < plan.output_gradients.size(); ++i) {
+    if (const auto target = writer.prepare(backward, plan.output_gradients[i]))
+      backward.copy(output_gradients.on_device(i), *target);
   }
   for (const BackwardStep& step : plan.backward) {
     writer.backward(backward, step);
@@ -273,7 +280,7 @@ void Compiled::allocate(std::string_view what, std::vector<Block*> others) {
   others.insert(others.end(), {&workspace.arena, &workspace.kept});
   gpu::allocate(driver_, others, what);
   outputs.allocate_on_host();
-  seeds.allocate_on_host();
+  output_gradients.allocate_on_host();
   for (const auto& call : std::exchange(workspace.setup, {})) call();
 }
 

@@ -1,10 +1,10 @@
-// From a plan to the scripts of its passes.
+// From a plan to the command lists of its forward and backward passes.
 #pragma once
 
 #include <map>
 
-#include "devices/gpu/script.hpp"
-#include "plan/plan.hpp"
+#include "devices/gpu/command_list.hpp"
+#include "runtime/plan.hpp"
 
 namespace darkling::gpu {
 
@@ -19,15 +19,15 @@ struct ParameterPlaces {
   };
 
   const Block* values = nullptr;
-  const Block* deltas = nullptr;     // Null at inference.
+  const Block* gradients = nullptr;  // Null at inference.
   std::vector<Index> offsets;        // By tensor, in both blocks.
   std::map<ValueId, Folded> folded;  // At inference: each convolution's, with its batch norm worked in.
 };
 
 /// Tensors that cross to or from the host in one transfer.
-class Mailbox {
+class StagingBuffer {
  public:
-  Mailbox(Block& block, const Plan& plan, std::span<const ValueId> values);
+  StagingBuffer(Block& block, const Plan& plan, std::span<const ValueId> values);
 
   const Tensor& on_device(std::size_t index) const { return tensors_[index]; }
   std::span<float> on_host(std::size_t index);
@@ -42,12 +42,12 @@ class Mailbox {
   std::vector<float> host_;
 };
 
-/// A plan, ready to run once allocate() has been called. It needs the driver's Turn throughout.
+/// A plan, ready to run once allocate() has been called. It needs the driver's Lock throughout.
 class Compiled {
  public:
   /// `settled` is called as the steps of a backward pass are queued, with their BackwardStep::settled.
   Compiled(Driver& driver, const Graph& graph, const Plan& plan, const ParameterPlaces& parameters,
-           const DeltaWatcher& settled = {});
+           const GradientWatcher& settled = {});
   Compiled(const Compiled&) = delete;
   Compiled& operator=(const Compiled&) = delete;
 
@@ -57,10 +57,10 @@ class Compiled {
   void give(std::span<const float> input);
 
   Workspace workspace;
-  Script forward;
-  Script backward;
-  Mailbox outputs;
-  Mailbox seeds;
+  CommandList forward;
+  CommandList backward;
+  StagingBuffer outputs;
+  StagingBuffer output_gradients;
 
  private:
   Driver& driver_;

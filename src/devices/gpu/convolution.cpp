@@ -17,20 +17,20 @@ bool needs_no_unfolding(const ConvolutionTask& task) {
                                        covers(task.window.x, task.in.shape.width));
 }
 
-void write_directly(Script& script, const ConvolutionTask& task) {
+void write_directly(CommandList& commands, const ConvolutionTask& task) {
   const auto& [result, in, out, weights, window, group_count] = task;
   switch (result) {
-    case Result::out: return script.launch("convolve_directly", cells(out), out, in, weights, window, group_count);
-    case Result::in: return script.launch("convolve_back_directly", cells(in), in, out, weights, window, group_count);
+    case Result::out: return commands.launch("convolve_directly", cells(out), out, in, weights, window, group_count);
+    case Result::in: return commands.launch("convolve_back_directly", cells(in), in, out, weights, window, group_count);
     case Result::weights:
-      return script.launch("add_weight_deltas_directly", groups(weight_count(task)), weights, out, in, window,
-                           group_count);
+      return commands.launch("add_weight_gradients_directly", groups(weight_count(task)), weights, out, in, window,
+                             group_count);
   }
 }
 
 /// For each row of the batch, out (filters x area) = weights (filters x depth) · columns (depth x area), solved for
-/// any of the three. `weights_step` is 0 unless each row has weight deltas of its own.
-Product product_by_rows(Result result, const Tensor& columns, const Tensor& out, Address weights, Index weights_step) {
+/// any of the three. `weights_step` is 0 unless each row has weight gradients of its own.
+Gemm gemm_by_rows(Result result, const Tensor& columns, const Tensor& out, Address weights, Index weights_step) {
   const Index filters = out.shape.channels;
   const Index depth = columns.shape.channels;
   const Index area = out.shape.area();
@@ -44,7 +44,7 @@ Product product_by_rows(Result result, const Tensor& columns, const Tensor& out,
 }
 
 /// With one window a sample, the whole batch is one product: out (rows x filters) = columns (rows x depth) · weightsᵀ.
-Product product_of_batch(Result result, const Tensor& columns, const Tensor& out, Address weights) {
+Gemm gemm_of_batch(Result result, const Tensor& columns, const Tensor& out, Address weights) {
   const Index filters = out.shape.channels;
   const Index depth = columns.shape.channels;
   const Matrices w = {weights, depth};
@@ -55,7 +55,7 @@ Product product_of_batch(Result result, const Tensor& columns, const Tensor& out
   return {{true, false, filters, depth, out.rows, 1, 1}, y, x, w};
 }
 
-void write_products(Script& script, const ConvolutionTask& task) {
+void write_products(CommandList& commands, const ConvolutionTask& task) {
   constexpr Index kScratchFloats = Index{32} << 20;
   const Shape out_shape = task.out.shape;
   const Index depth = depth_of(task);
@@ -69,37 +69,38 @@ void write_products(Script& script, const ConvolutionTask& task) {
   const Index weights_step = sums_rows ? weight_count(task) : 0;
   const auto at_once = static_cast<int>(
       std::clamp<Index>(kScratchFloats / std::max<Index>(columns_step + weights_step, 1), 1, task.out.rows));
-  const Address unfolded = script.scratch(at_once * columns_step);
-  const Address weights = sums_rows ? script.scratch(at_once * weights_step) : task.weights;
+  const Address unfolded = commands.scratch(at_once * columns_step);
+  const Address weights = sums_rows ? commands.scratch(at_once * weights_step) : task.weights;
 
   for (int first = 0; first < task.out.rows; first += at_once) {
     const int rows = std::min(at_once, task.out.rows - first);
     const Tensor in = task.in.some_rows(first, rows);
     const Tensor columns = unfolds ? Tensor::dense(unfolded, rows, columns_shape)
                                    : Tensor{in.start, in.stride, rows, columns_shape, in.adds};
-    if (unfolds && task.result != Result::in) script.launch("im2col", cells(columns), columns, in, task.window);
+    if (unfolds && task.result != Result::in) commands.launch("im2col", cells(columns), columns, in, task.window);
     for (int group = 0; group < task.groups; ++group) {
       const Tensor x = columns.channels(static_cast<int>(group * depth), static_cast<int>(depth));
       const Tensor y = task.out.some_rows(first, rows).channels(group * filters, filters);
       const Address w = weights + depth * group * filters;
-      script.add(script.driver().multiply(out_shape.area() == 1 ? product_of_batch(task.result, x, y, w)
-                                                                : product_by_rows(task.result, x, y, w, weights_step)));
+      commands.add(commands.driver().multiply(out_shape.area() == 1
+                                                  ? gemm_of_batch(task.result, x, y, w)
+                                                  : gemm_by_rows(task.result, x, y, w, weights_step)));
     }
-    if (unfolds && task.result == Result::in) script.launch("col2im", cells(in), in, columns, task.window);
+    if (unfolds && task.result == Result::in) commands.launch("col2im", cells(in), in, columns, task.window);
     if (sums_rows)
-      script.launch("add_rows", threads(weights_step), task.weights, weights_step, weights, weights_step, rows);
+      commands.launch("add_rows", threads(weights_step), task.weights, weights_step, weights, weights_step, rows);
   }
 }
 
 }  // namespace
 
-void write_convolution(Script& script, const ConvolutionTask& task) {
+void write_convolution(CommandList& commands, const ConvolutionTask& task) {
   constexpr int kNarrowGroup = 8;
   if (task.out.shape.area() > 1) {
-    if (const std::optional<Routine> routine = script.driver().convolve(task)) return script.add(*routine);
+    if (const std::optional<LibraryKernel> kernel = commands.driver().convolve(task)) return commands.add(*kernel);
   }
-  if (task.groups > 1 && task.out.shape.channels / task.groups <= kNarrowGroup) return write_directly(script, task);
-  write_products(script, task);
+  if (task.groups > 1 && task.out.shape.channels / task.groups <= kNarrowGroup) return write_directly(commands, task);
+  write_products(commands, task);
 }
 
 }  // namespace darkling::gpu

@@ -9,7 +9,7 @@
 
 #include "darkling/device.hpp"
 #include "devices/gpu/arguments.hpp"
-#include "plan/backend.hpp"
+#include "runtime/backend.hpp"
 
 namespace darkling::gpu {
 
@@ -26,7 +26,7 @@ struct Matrices {
   Index step = 0;
 };
 
-struct Product {
+struct Gemm {
   GemmSize size;
   Matrices a;
   Matrices b;
@@ -34,7 +34,7 @@ struct Product {
   Index count = 1;
 };
 
-/// One of a convolution's three computations. The operand that is computed holds deltas, unless that is `out`.
+/// One of a convolution's three computations. The operand that is computed holds gradients, unless that is `out`.
 struct ConvolutionTask {
   enum class Result { out, in, weights };
 
@@ -47,7 +47,7 @@ struct ConvolutionTask {
 };
 
 /// Work for a library, prepared for its shapes.
-struct Routine {
+struct LibraryKernel {
   Index scratch = 0;
   std::function<void(Address scratch)> run;
   std::function<void()> prepare = [] {};  // Allocates what the library needs beside scratch.
@@ -62,18 +62,18 @@ class Link {
   virtual void finish_sums() = 0;
 };
 
-/// Calls must be made during a Turn. Only those that say so wait for the queue.
+/// Calls must be made during a Lock. Only those that say so wait for the queue.
 class Driver {
  public:
   virtual ~Driver() = default;
 
-  /// One thread's use of the device. Turns may nest.
-  class Turn {
+  /// One thread's use of the device. Locks may nest.
+  class Lock {
    public:
-    explicit Turn(Driver& driver) : driver_(driver), lock_(driver.mutex_) { driver.enter(); }
-    ~Turn() { driver_.leave(); }
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
+    explicit Lock(Driver& driver) : driver_(driver), lock_(driver.mutex_) { driver.enter(); }
+    ~Lock() { driver_.leave(); }
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
 
    private:
     Driver& driver_;
@@ -90,10 +90,10 @@ class Driver {
   virtual void finish() = 0;
 
   virtual void launch(const char* kernel, Index groups, const Arguments& arguments) = 0;
-  virtual Routine multiply(const Product& product) = 0;
+  virtual LibraryKernel multiply(const Gemm& gemm) = 0;
 
   // The rest is for drivers that have something better than our kernels.
-  virtual std::optional<Routine> convolve(const ConvolutionTask& /*task*/) { return std::nullopt; }
+  virtual std::optional<LibraryKernel> convolve(const ConvolutionTask& /*task*/) { return std::nullopt; }
   /// Fills with values above 0 and up to 1, and returns whether it did.
   virtual bool draw_fractions(Address /*to*/, Index /*count*/, std::uint64_t /*seed*/) { return false; }
   /// A quicker way to repeat `work`, which has run before, queues the same calls every time, and never waits.

@@ -19,13 +19,13 @@ class GpuBackend final : public Backend {
   BlasBackend& blas() override { return blas_; }
 
   std::optional<Index> own_free_memory() override {
-    const Driver::Turn turn(*driver_);
+    const Driver::Lock lock(*driver_);
     // Nearly all of a program is its arena, which is one allocation.
     return std::min(driver_->free_bytes(), driver_->properties().info.largest_allocation_bytes);
   }
 
   std::string link_identity() override {
-    const Driver::Turn turn(*driver_);
+    const Driver::Lock lock(*driver_);
     return driver_->link_identity();
   }
 

@@ -38,8 +38,8 @@ struct InferenceModel {
     for (const Step& step : plan.forward) {
       const auto* op = plan.nodes[step.nodes.front()].as<Convolution>();
       if (op == nullptr) continue;
-      const FoldedFilters filters =
-          fold(graph, parameters, *op, step.nodes.size() > 1 ? plan.nodes[step.nodes[1]].as<BatchNorm>() : nullptr);
+      const FoldedFilters filters = fold_filters(
+          graph, parameters, *op, step.nodes.size() > 1 ? plan.nodes[step.nodes[1]].as<BatchNorm>() : nullptr);
       driver.upload(places.folded.at(step.nodes.front()).weights, std::as_bytes(std::span(filters.weights)));
       driver.upload(places.folded.at(step.nodes.front()).bias, std::as_bytes(std::span(filters.bias)));
     }
@@ -57,7 +57,7 @@ class Inference final : public InferenceProgram {
   }
 
   void run(std::span<const float> input) override {
-    const Driver::Turn turn(driver_);
+    const Driver::Lock lock(driver_);
     compiled_->give(input);
     // Libraries set themselves up in their first run, which must not be recorded.
     if (times() != nullptr || !std::exchange(has_run_, true)) {
@@ -72,7 +72,7 @@ class Inference final : public InferenceProgram {
   std::span<const float> output(int index) const override { return compiled_->outputs.on_host(index); }
 
   std::unique_ptr<InferenceProgram> clone() const override {
-    const Driver::Turn turn(driver_);
+    const Driver::Lock lock(driver_);
     return std::make_unique<Inference>(driver_, model_);
   }
 
@@ -87,14 +87,14 @@ class Inference final : public InferenceProgram {
 }  // namespace
 
 Index inference_bytes(Driver& driver, const Graph& graph, const Request& request) {
-  const Driver::Turn turn(driver);
+  const Driver::Lock lock(driver);
   const InferenceModel model(graph, request);
   return (model.weights.size + Compiled(driver, graph, model.plan, model.places).floats()) * Index{sizeof(float)};
 }
 
 std::unique_ptr<InferenceProgram> make_inference(Driver& driver, const Graph& graph, std::span<const float> parameters,
                                                  const Request& request) {
-  const Driver::Turn turn(driver);
+  const Driver::Lock lock(driver);
   const auto model = std::make_shared<InferenceModel>(graph, request);
   auto program = std::make_unique<Inference>(driver, model);
   model->upload(driver, parameters);

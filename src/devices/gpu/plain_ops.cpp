@@ -9,95 +9,96 @@ namespace {
 
 // Each op has a forward(), and a backward() that serves one of its inputs.
 
-void forward(const Activate& op, const Site& at) {
-  at.script.launch("activate", cells(at.out), at.out, at.in[0], op.function);
+void forward(const Activate& op, const NodeContext& at) {
+  at.commands.launch("activate", cells(at.out), at.out, at.in[0], op.function);
 }
 
-void backward(const Activate& op, const Site& at, int /*input*/, const Tensor& target) {
-  at.script.launch("activate_back", cells(target), target, at.out, at.in[0], op.function);
+void backward(const Activate& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  at.commands.launch("activate_back", cells(target), target, at.out, at.in[0], op.function);
 }
 
-void forward(const MaxPool& op, const Site& at) {
-  at.script.launch("max_pool", cells(at.out), at.out, at.in[0], op.window, false);
+void forward(const MaxPool& op, const NodeContext& at) {
+  at.commands.launch("max_pool", cells(at.out), at.out, at.in[0], op.window, false);
 }
 
-void backward(const MaxPool& op, const Site& at, int /*input*/, const Tensor& target) {
-  const Tensor taps = at.script.scratch_like(at.out);
-  at.script.launch("max_pool", cells(taps), taps, at.in[0], op.window, true);
-  at.script.launch("max_pool_back", cells(target), target, at.out, taps, op.window);
+void backward(const MaxPool& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  const Tensor taps = at.commands.scratch_like(at.out);
+  at.commands.launch("max_pool", cells(taps), taps, at.in[0], op.window, true);
+  at.commands.launch("max_pool_back", cells(target), target, at.out, taps, op.window);
 }
 
-void forward(const AveragePool& op, const Site& at) {
-  at.script.launch("average_pool", cells(at.out), at.out, at.in[0], op.window, op.binomial);
+void forward(const AveragePool& op, const NodeContext& at) {
+  at.commands.launch("average_pool", cells(at.out), at.out, at.in[0], op.window, op.binomial);
 }
 
-void backward(const AveragePool& op, const Site& at, int /*input*/, const Tensor& target) {
-  at.script.launch("average_pool_back", cells(target), target, at.out, op.window, op.binomial);
+void backward(const AveragePool& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  at.commands.launch("average_pool_back", cells(target), target, at.out, op.window, op.binomial);
 }
 
-void forward(const GlobalAverage& /*op*/, const Site& at) {
-  at.script.launch("average_planes", groups(at.out.size()), at.out, at.in[0]);
+void forward(const GlobalAverage& /*op*/, const NodeContext& at) {
+  at.commands.launch("average_planes", groups(at.out.size()), at.out, at.in[0]);
 }
 
-void backward(const GlobalAverage& /*op*/, const Site& at, int /*input*/, const Tensor& target) {
-  at.script.launch("repeat_cells", cells(target), target, at.out, target.shape.height, target.shape.width,
-                   1 / static_cast<float>(target.shape.area()));
+void backward(const GlobalAverage& /*op*/, const NodeContext& at, int /*input*/, const Tensor& target) {
+  at.commands.launch("repeat_cells", cells(target), target, at.out, target.shape.height, target.shape.width,
+                     1 / static_cast<float>(target.shape.area()));
 }
 
-Tensor part_of_concatenation(const Site& at, int input) {
+Tensor part_of_concatenation(const NodeContext& at, int input) {
   int first = 0;
   for (int i = 0; i < input; ++i) first += at.in[i].shape.channels;
   return at.out.channels(first, at.in[input].shape.channels);
 }
 
-void forward(const Concatenate& /*op*/, const Site& at) {
+void forward(const Concatenate& /*op*/, const NodeContext& at) {
   for (int i = 0; i < std::ssize(at.in); ++i) {
     const Tensor part = part_of_concatenation(at, i);
-    if (part.start.offset != at.in[i].start.offset) at.script.copy(at.in[i], part);
+    if (part.start.offset != at.in[i].start.offset) at.commands.copy(at.in[i], part);
   }
 }
 
-void backward(const Concatenate& /*op*/, const Site& at, int input, const Tensor& target) {
-  at.script.copy(part_of_concatenation(at, input), target);
+void backward(const Concatenate& /*op*/, const NodeContext& at, int input, const Tensor& target) {
+  at.commands.copy(part_of_concatenation(at, input), target);
 }
 
-void forward(const Add& op, const Site& at) {
+void forward(const Add& op, const NodeContext& at) {
   const auto [common, x_step, y_step] = Add::overlap(at.in[0].shape, at.in[1].shape);
-  at.script.launch("mix_maps", cells(at.out), at.out, at.in[0], at.in[1], common, x_step, y_step, op.alpha, op.beta,
-                   1.0f);
+  at.commands.launch("mix_maps", cells(at.out), at.out, at.in[0], at.in[1], common, x_step, y_step, op.alpha, op.beta,
+                     1.0f);
 }
 
-void backward(const Add& op, const Site& at, int input, const Tensor& target) {
+void backward(const Add& op, const NodeContext& at, int input, const Tensor& target) {
   const auto [common, x_step, y_step] = Add::overlap(at.in[0].shape, at.in[1].shape);
   if (input == 0) {
-    at.script.launch("mix_maps", cells(target), target, at.out, at.out, common, x_step, x_step, op.alpha, 0.0f, 1.0f);
+    at.commands.launch("mix_maps", cells(target), target, at.out, at.out, common, x_step, x_step, op.alpha, 0.0f, 1.0f);
   } else {
-    at.script.launch("mix_maps", cells(target), target, at.out, at.out, common, y_step, x_step, 0.0f, op.beta, 0.0f);
+    at.commands.launch("mix_maps", cells(target), target, at.out, at.out, common, y_step, x_step, 0.0f, op.beta, 0.0f);
   }
 }
 
-void forward(const Multiply& /*op*/, const Site& at) {
-  at.script.launch("multiply", cells(at.out), at.out, at.in[0], at.in[1]);
+void forward(const Multiply& /*op*/, const NodeContext& at) {
+  at.commands.launch("multiply", cells(at.out), at.out, at.in[0], at.in[1]);
 }
 
-void backward(const Multiply& /*op*/, const Site& at, int input, const Tensor& target) {
-  at.script.launch(input == 0 ? "multiply" : "multiply_back_to_gate", cells(target), target, at.out, at.in[1 - input]);
+void backward(const Multiply& /*op*/, const NodeContext& at, int input, const Tensor& target) {
+  at.commands.launch(input == 0 ? "multiply" : "multiply_back_to_gate", cells(target), target, at.out,
+                     at.in[1 - input]);
 }
 
-void forward(const Upsample& op, const Site& at) {
-  at.script.launch("repeat_cells", cells(at.out), at.out, at.in[0], op.stride, op.stride, op.scale);
+void forward(const Upsample& op, const NodeContext& at) {
+  at.commands.launch("repeat_cells", cells(at.out), at.out, at.in[0], op.stride, op.stride, op.scale);
 }
 
-void backward(const Upsample& op, const Site& at, int /*input*/, const Tensor& target) {
-  at.script.launch("sum_blocks", cells(target), target, at.out, op.stride, op.scale);
+void backward(const Upsample& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  at.commands.launch("sum_blocks", cells(target), target, at.out, op.stride, op.scale);
 }
 
-void forward(const Downsample& op, const Site& at) {
-  at.script.launch("sum_blocks", cells(at.out), at.out, at.in[0], op.stride, op.scale);
+void forward(const Downsample& op, const NodeContext& at) {
+  at.commands.launch("sum_blocks", cells(at.out), at.out, at.in[0], op.stride, op.scale);
 }
 
-void backward(const Downsample& op, const Site& at, int /*input*/, const Tensor& target) {
-  at.script.launch("repeat_cells", cells(target), target, at.out, op.stride, op.stride, op.scale);
+void backward(const Downsample& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  at.commands.launch("repeat_cells", cells(target), target, at.out, op.stride, op.stride, op.scale);
 }
 
 /// The cell that one of a sample's cells goes to and the cell that it comes from. Either is -1 if there is no such
@@ -108,7 +109,7 @@ struct Move {
 };
 
 /// Does the moves numbered 0 to `count`, through tables that list each result's sources.
-void write_moves(Script& script, const Tensor& from, const Tensor& to, Index count,
+void write_moves(CommandList& commands, const Tensor& from, const Tensor& to, Index count,
                  const std::function<Move(Index)>& move) {
   const auto for_each_move = [=](const auto& visit) {
     for (Index i = 0; i < count; ++i) {
@@ -127,8 +128,8 @@ void write_moves(Script& script, const Tensor& from, const Tensor& to, Index cou
     for_each_move([&](Move one) { sources[next[one.to]++] = static_cast<int>(one.from); });
     return sources;
   };
-  script.launch("gather", cells(to), to, from, script.table(to.shape.size() + 1, find_starts),
-                script.table(count, find_sources));
+  commands.launch("gather", cells(to), to, from, commands.table(to.shape.size() + 1, find_starts),
+                  commands.table(count, find_sources));
 }
 
 Index spread_to(const Spread& op, Shape in, Shape out, Index i) {
@@ -137,41 +138,41 @@ Index spread_to(const Spread& op, Shape in, Shape out, Index i) {
   return (i / in.area() * out.height + y) * out.width + x;
 }
 
-void forward(const Spread& op, const Site& at) {
-  write_moves(at.script, at.in[0], at.out, at.in[0].shape.size(),
+void forward(const Spread& op, const NodeContext& at) {
+  write_moves(at.commands, at.in[0], at.out, at.in[0].shape.size(),
               [op, in = at.in[0].shape, out = at.out.shape](Index i) {
                 return Move{spread_to(op, in, out, i), i};
               });
 }
 
-void backward(const Spread& op, const Site& at, int /*input*/, const Tensor& target) {
-  write_moves(at.script, at.out, target, target.shape.size(), [op, in = target.shape, out = at.out.shape](Index i) {
+void backward(const Spread& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  write_moves(at.commands, at.out, target, target.shape.size(), [op, in = target.shape, out = at.out.shape](Index i) {
     return Move{i, spread_to(op, in, out, i)};
   });
 }
 
-void forward(const Rearrange& op, const Site& at) {
-  write_moves(at.script, at.in[0], at.out, op.shape.size(), [op](Index i) { return Move{i, op.source(i)}; });
+void forward(const Rearrange& op, const NodeContext& at) {
+  write_moves(at.commands, at.in[0], at.out, op.shape.size(), [op](Index i) { return Move{i, op.source(i)}; });
 }
 
-void backward(const Rearrange& op, const Site& at, int /*input*/, const Tensor& target) {
-  write_moves(at.script, at.out, target, op.shape.size(), [op](Index i) { return Move{op.source(i), i}; });
+void backward(const Rearrange& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  write_moves(at.commands, at.out, target, op.shape.size(), [op](Index i) { return Move{op.source(i), i}; });
 }
 
 /// Launches a kernel that takes the tensors, then the runs of a softmax.
-void launch_over_runs(const Softmax& op, const Site& at, const char* kernel, const auto&... tensors) {
+void launch_over_runs(const Softmax& op, const NodeContext& at, const char* kernel, const auto&... tensors) {
   std::vector<int> ends;
   for (const Range run : op.runs(at.out.shape.size()))
     ends.insert(ends.end(), {static_cast<int>(run.begin), static_cast<int>(run.end)});
   const auto count = static_cast<int>(ends.size() / 2);
-  at.script.launch(kernel, threads(Index{at.out.rows} * count), tensors...,
-                   at.script.table(std::ssize(ends), [ends] { return ends; }), count, op.temperature);
+  at.commands.launch(kernel, threads(Index{at.out.rows} * count), tensors...,
+                     at.commands.table(std::ssize(ends), [ends] { return ends; }), count, op.temperature);
 }
 
-void forward(const Softmax& op, const Site& at) { launch_over_runs(op, at, "softmax", at.out, at.in[0]); }
+void forward(const Softmax& op, const NodeContext& at) { launch_over_runs(op, at, "softmax", at.out, at.in[0]); }
 
-void backward(const Softmax& op, const Site& at, int /*input*/, const Tensor& target) {
-  const Tensor shares = at.script.scratch_like(at.out);
+void backward(const Softmax& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  const Tensor shares = at.commands.scratch_like(at.out);
   launch_over_runs(op, at, "softmax", shares, at.in[0]);
   launch_over_runs(op, at, "softmax_back", target, at.out, shares);
 }
@@ -194,75 +195,77 @@ ChannelNormSettings settings_of(const ChannelNorm& op, int channels) {
           op.omitted.value_or(-1)};
 }
 
-void forward(const ChannelNorm& op, const Site& at) {
-  at.script.launch("channel_norm", pixels(at.out), at.out, at.in[0], settings_of(op, at.out.shape.channels));
+void forward(const ChannelNorm& op, const NodeContext& at) {
+  at.commands.launch("channel_norm", pixels(at.out), at.out, at.in[0], settings_of(op, at.out.shape.channels));
 }
 
-void backward(const ChannelNorm& op, const Site& at, int /*input*/, const Tensor& target) {
-  at.script.launch("channel_norm_back", pixels(target), target, at.out, at.in[0], at.script.scratch_like(at.out),
-                   settings_of(op, at.out.shape.channels));
+void backward(const ChannelNorm& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  at.commands.launch("channel_norm_back", pixels(target), target, at.out, at.in[0], at.commands.scratch_like(at.out),
+                     settings_of(op, at.out.shape.channels));
 }
 
-void forward(const TimeStep& op, const Site& at) {
-  at.script.copy(at.in[0].some_rows(op.step, at.out.rows, op.steps), at.out);
+void forward(const TimeStep& op, const NodeContext& at) {
+  at.commands.copy(at.in[0].some_rows(op.step, at.out.rows, op.steps), at.out);
 }
 
-void backward(const TimeStep& op, const Site& at, int /*input*/, const Tensor& target) {
-  if (!target.adds) at.script.clear(target);
-  at.script.copy(at.out, target.some_rows(op.step, at.out.rows, op.steps).adding());
+void backward(const TimeStep& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  if (!target.adds) at.commands.clear(target);
+  at.commands.copy(at.out, target.some_rows(op.step, at.out.rows, op.steps).adding());
 }
 
-Tensor moment_of(const Site& at, int input) {
+Tensor moment_of(const NodeContext& at, int input) {
   return at.out.some_rows(input, at.in[input].rows, static_cast<int>(at.in.size()));
 }
 
-void forward(const Timeline& /*op*/, const Site& at) {
-  for (int i = 0; i < std::ssize(at.in); ++i) at.script.copy(at.in[i], moment_of(at, i));
+void forward(const Timeline& /*op*/, const NodeContext& at) {
+  for (int i = 0; i < std::ssize(at.in); ++i) at.commands.copy(at.in[i], moment_of(at, i));
 }
 
-void backward(const Timeline& /*op*/, const Site& at, int input, const Tensor& target) {
-  at.script.copy(moment_of(at, input), target);
+void backward(const Timeline& /*op*/, const NodeContext& at, int input, const Tensor& target) {
+  at.commands.copy(moment_of(at, input), target);
 }
 
-void write_drop(const Dropout& op, const Site& at, const Tensor& from, const Tensor& to) {
-  at.script.add([=, &driver = at.script.driver(), &pass = at.script.workspace().pass, node = at.node] {
-    launch(driver, "dropout", cells(to), Arguments(to, from, op.probability, pass.seed_of(node)));
-  });
+void write_drop(const Dropout& op, const NodeContext& at, const Tensor& from, const Tensor& to) {
+  at.commands.add(
+      [=, &driver = at.commands.driver(), &micro_batch = at.commands.workspace().micro_batch, node = at.node] {
+        launch(driver, "dropout", cells(to), Arguments(to, from, op.probability, micro_batch.seed_of(node)));
+      });
 }
 
-void write_drop(const DropBlock& op, const Site& at, const Tensor& from, const Tensor& to) {
+void write_drop(const DropBlock& op, const NodeContext& at, const Tensor& from, const Tensor& to) {
   static_assert(sizeof(DropBlock::Block) == 3 * sizeof(float));
-  const Address blocks = at.script.scratch(Index{3} * to.rows * to.shape.channels);
-  const Address gains = at.script.scratch(to.rows);
-  at.script.add([=, &driver = at.script.driver(), &pass = at.script.workspace().pass, node = at.node] {
-    const DropBlock::Draw draw = op.draw(to.rows, to.shape, pass.progress, Random(pass.seed_of(node)));
+  const Address blocks = at.commands.scratch(Index{3} * to.rows * to.shape.channels);
+  const Address gains = at.commands.scratch(to.rows);
+  at.commands.add([=, &driver = at.commands.driver(), &micro_batch = at.commands.workspace().micro_batch,
+                   node = at.node] {
+    const DropBlock::Draw draw = op.draw(to.rows, to.shape, micro_batch.progress, Random(micro_batch.seed_of(node)));
     driver.upload(blocks, std::as_bytes(std::span(draw.blocks)));
     driver.upload(gains, std::as_bytes(std::span(draw.gains)));
   });
-  at.script.launch("drop_block", cells(to), to, from, blocks, gains);
+  at.commands.launch("drop_block", cells(to), to, from, blocks, gains);
 }
 
 template <class T>
 concept Dropping = std::is_same_v<T, Dropout> || std::is_same_v<T, DropBlock>;
 
-void forward(const Dropping auto& op, const Site& at) { write_drop(op, at, at.in[0], at.out); }
+void forward(const Dropping auto& op, const NodeContext& at) { write_drop(op, at, at.in[0], at.out); }
 
-void backward(const Dropping auto& op, const Site& at, int /*input*/, const Tensor& target) {
+void backward(const Dropping auto& op, const NodeContext& at, int /*input*/, const Tensor& target) {
   write_drop(op, at, at.out, target);
 }
 
-Address draw_framings(const Crop& op, const Site& at) {
+Address draw_framings(const Crop& op, const NodeContext& at) {
   constexpr Index kFramingFloats = 11;
   static_assert(sizeof(Crop::Framing) == kFramingFloats * sizeof(float));
-  Workspace& workspace = at.script.workspace();
+  Workspace& workspace = at.commands.workspace();
   const Address place = workspace.kept.reserve(kFramingFloats * at.out.rows);
-  const auto draw = [=, &driver = at.script.driver(), &pass = workspace.pass, in = at.in[0], node = at.node,
-                     training = at.training] {
-    const std::vector<Crop::Framing> framings = op.draw(in.rows, in.shape, training, Random(pass.seed_of(node)));
+  const auto draw = [=, &driver = at.commands.driver(), &micro_batch = workspace.micro_batch, in = at.in[0],
+                     node = at.node, training = at.training] {
+    const std::vector<Crop::Framing> framings = op.draw(in.rows, in.shape, training, Random(micro_batch.seed_of(node)));
     driver.upload(place, std::as_bytes(std::span(framings)));
   };
   if (at.training) {
-    at.script.add(draw);
+    at.commands.add(draw);
   } else {
     workspace.setup.emplace_back(draw);
   }
@@ -271,12 +274,12 @@ Address draw_framings(const Crop& op, const Site& at) {
 
 float gain_of(const Crop& op) { return op.to_signed ? 2 : 1; }
 
-void forward(const Crop& op, const Site& at) {
-  at.script.launch("crop", cells(at.out), at.out, at.in[0], draw_framings(op, at), gain_of(op));
+void forward(const Crop& op, const NodeContext& at) {
+  at.commands.launch("crop", cells(at.out), at.out, at.in[0], draw_framings(op, at), gain_of(op));
 }
 
-void backward(const Crop& op, const Site& at, int /*input*/, const Tensor& target) {
-  at.script.launch("crop_back", cells(target), target, at.out, at.in[0], draw_framings(op, at), gain_of(op));
+void backward(const Crop& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+  at.commands.launch("crop_back", cells(target), target, at.out, at.in[0], draw_framings(op, at), gain_of(op));
 }
 
 /// Slices are views, and the compiler writes the others itself.
@@ -295,13 +298,13 @@ void visit_plain(const Op& op, const auto& visit) {
 
 }  // namespace
 
-void write_forward(const Op& op, const Site& site) {
-  visit_plain(op, [&](const auto& any) { forward(any, site); });
+void write_forward(const Op& op, const NodeContext& context) {
+  visit_plain(op, [&](const auto& any) { forward(any, context); });
 }
 
-void write_backward(const Op& op, const Site& site) {
-  for (int i = 0; i < std::ssize(site.targets); ++i) {
-    if (site.targets[i]) visit_plain(op, [&](const auto& any) { backward(any, site, i, *site.targets[i]); });
+void write_backward(const Op& op, const NodeContext& context) {
+  for (int i = 0; i < std::ssize(context.targets); ++i) {
+    if (context.targets[i]) visit_plain(op, [&](const auto& any) { backward(any, context, i, *context.targets[i]); });
   }
 }
 

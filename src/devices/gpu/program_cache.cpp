@@ -3,8 +3,9 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/fingerprint.hpp"
-#include "base/machine.hpp"
 #include "kernel_sources.hpp"
+#include "platform/machine.hpp"
+#include "platform/whole_files.hpp"
 
 namespace darkling::gpu {
 namespace {

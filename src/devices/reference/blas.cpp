@@ -1,8 +1,8 @@
 #include "devices/reference/blas.hpp"
 
 #include "base/float_buffer.hpp"
-#include "base/machine.hpp"
 #include "base/random.hpp"
+#include "platform/machine.hpp"
 
 namespace darkling::reference {
 namespace {

@@ -1,7 +1,7 @@
 // The small BLAS as plain loops over host memory.
 #pragma once
 
-#include "plan/blas_backend.hpp"
+#include "runtime/blas_backend.hpp"
 
 namespace darkling::reference {
 

@@ -74,10 +74,10 @@ void backward(const Softmax& op, const Call& call) {
   std::vector<float> p(call.out.shape.size());
   for_each_softmax_run(op, call.out, [&](Index at, Index size) {
     softmax(call.in[0].data + at, size, op.temperature, p.data());
-    const float* delta = call.out_delta.data + at;
+    const float* gradient = call.out_gradient.data + at;
     float mean = 0;
-    for (Index i = 0; i < size; ++i) mean += p[i] * delta[i];
-    for (Index i = 0; i < size; ++i) call.in_delta[0].data[at + i] += p[i] * (delta[i] - mean) / op.temperature;
+    for (Index i = 0; i < size; ++i) mean += p[i] * gradient[i];
+    for (Index i = 0; i < size; ++i) call.in_gradient[0].data[at + i] += p[i] * (gradient[i] - mean) / op.temperature;
   });
 }
 
@@ -96,14 +96,14 @@ void backward(const ChannelNorm& op, const Call& call) {
   const Shape shape = call.out.shape;
   for_each_pixel(call.out, [&](Index at) {
     const NormalisedPixel pixel(op, call.in[0].data + at, shape);
-    const auto delta = [&](int c) { return call.out_delta.data[at + c * shape.area()]; };
+    const auto gradient = [&](int c) { return call.out_gradient.data[at + c * shape.area()]; };
     // Each output pulls on all the terms in its window. These are the changes in that pull from channel to channel.
     std::vector<double> changes(shape.channels + 1);
     double total = 0;
     for (int c = 0; c < shape.channels; ++c) {
       const auto& part = pixel.parts[c];
       const double pull =
-          part.base == 0 ? 0 : -op.alpha * op.beta * delta(c) * part.numerator * part.factor / part.base;
+          part.base == 0 ? 0 : -op.alpha * op.beta * gradient(c) * part.numerator * part.factor / part.base;
       changes[op.window(c, shape.channels).begin] += pull;
       changes[op.window(c, shape.channels).end] -= pull;
       total += pull;
@@ -112,8 +112,8 @@ void backward(const ChannelNorm& op, const Call& call) {
     for (int c = 0; c < shape.channels; ++c) {
       const auto& part = pixel.parts[c];
       pull += changes[c];
-      call.in_delta[0].data[at + c * shape.area()] += static_cast<float>(
-          delta(c) * part.numerator_slope * part.factor + part.term_slope * (c == op.omitted ? pull - total : pull));
+      call.in_gradient[0].data[at + c * shape.area()] += static_cast<float>(
+          gradient(c) * part.numerator_slope * part.factor + part.term_slope * (c == op.omitted ? pull - total : pull));
     }
   });
 }

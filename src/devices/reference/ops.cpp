@@ -19,7 +19,7 @@ void forward(const Activate& op, const Call& call) {
 
 void backward(const Activate& op, const Call& call) {
   for (Index i = 0; i < call.out.size(); ++i) {
-    call.in_delta[0].data[i] += activation_slope(op.function, call.in[0].data[i]) * call.out_delta.data[i];
+    call.in_gradient[0].data[i] += activation_slope(op.function, call.in[0].data[i]) * call.out_gradient.data[i];
   }
 }
 
@@ -38,8 +38,8 @@ void backward(const Multiply& /*op*/, const Call& call) {
   for_each_cell(call.out.batch, call.out.shape, [&](int n, int c, int y, int x) {
     const Index at = call.out.index(n, c, y, x);
     const Index gate = gate_index(call.in[1], n, c, y, x);
-    call.in_delta[0].data[at] += call.out_delta.data[at] * call.in[1].data[gate];
-    call.in_delta[1].data[gate] += call.out_delta.data[at] * call.in[0].data[at];
+    call.in_gradient[0].data[at] += call.out_gradient.data[at] * call.in[1].data[gate];
+    call.in_gradient[1].data[gate] += call.out_gradient.data[at] * call.in[0].data[at];
   });
 }
 
@@ -54,7 +54,7 @@ void forward(const T& op, const Call& call) {
 template <MovingOp T>
 void backward(const T& op, const Call& call) {
   for_each_term(op, call, [&](int input, Index from, Index to, float weight) {
-    if (from != kOne) call.in_delta[input].data[from] += weight * call.out_delta.data[to];
+    if (from != kOne) call.in_gradient[input].data[from] += weight * call.out_gradient.data[to];
   });
 }
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "plan/backend.hpp"
+#include "runtime/backend.hpp"
 
 namespace darkling::reference {
 
@@ -35,27 +35,28 @@ void for_each_cell(int batch, Shape shape, Visit visit) {
 /// In place of an input's index in a term: the constant 1.
 inline constexpr Index kOne = -1;
 
-/// One node's tensors. Going backward, an op adds to the deltas of its inputs and parameters, and does not read `out`.
+/// One node's tensors. Going backward, an op adds to the gradients of its inputs and parameters, and does not read
+/// `out`.
 struct Call {
   std::vector<Planes> in;
   Planes out;
-  std::vector<Planes> in_delta = {};
-  Planes out_delta = {};
+  std::vector<Planes> in_gradient = {};
+  Planes out_gradient = {};
 
   std::span<const ParameterTensor> tensors = {};
   std::span<float> parameters = {};
-  std::span<float> parameter_deltas = {};
+  std::span<float> parameter_gradients = {};
 
   bool training = false;
   bool frozen = false;
   std::uint32_t seed = 0;
 
   float progress = 1;
-  std::span<const float> given = {};  // The program's input.
-  const Pass* pass = nullptr;         // Batch norm needs it in training.
+  std::span<const float> given = {};        // The program's input.
+  const MicroBatch* micro_batch = nullptr;  // Batch norm needs it in training.
 
   float* parameter(ParameterId id) const { return tensors[id].in(parameters).data(); }
-  float* parameter_delta(ParameterId id) const { return tensors[id].in(parameter_deltas).data(); }
+  float* parameter_gradient(ParameterId id) const { return tensors[id].in(parameter_gradients).data(); }
 };
 
 void forward(const Node& node, const Call& call);

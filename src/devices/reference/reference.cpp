@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "base/machine.hpp"
 #include "base/stopwatch.hpp"
 #include "devices/reference/blas.hpp"
 #include "devices/reference/ops.hpp"
-#include "plan/update_rule.hpp"
+#include "platform/machine.hpp"
+#include "runtime/update_rule.hpp"
 
 namespace darkling::reference {
 namespace {
@@ -76,8 +76,8 @@ class Training final : public TrainingProgram {
  public:
   Training(const Graph& graph, std::span<const float> parameters, const Request& request)
       : TrainingProgram(graph), graph_(graph) {
-    for (std::vector<float>& slot : slots_) slot.resize(parameters.size());
-    write(Slot::parameters, parameters);
+    for (std::vector<float>& kind : arrays_) kind.resize(parameters.size());
+    write(OptimiserState::parameters, parameters);
     recompile(graph, request);
   }
 
@@ -85,24 +85,25 @@ class Training final : public TrainingProgram {
     graph_ = graph;
     request_ = request;
     values_.emplace(graph, request.batch);
-    deltas_.emplace(graph, request.batch);
-    seeds_.clear();
-    for (const ValueId seed : request.seeds) seeds_.emplace_back((*values_)[seed].size());
+    gradients_.emplace(graph, request.batch);
+    output_gradients_.clear();
+    for (const ValueId value : request.output_gradients) output_gradients_.emplace_back((*values_)[value].size());
   }
 
-  void forward(std::span<const float> input, const Pass& pass) override {
-    pass_ = pass;
+  void forward(std::span<const float> input, const MicroBatch& micro_batch) override {
+    micro_batch_ = micro_batch;
 
     for (ValueId value = 0; value < graph_.size(); ++value) reference::forward(graph_[value], call_for(value, input));
   }
 
   std::span<const float> output(int index) const override { return values_->span(request_.outputs[index]); }
-  std::span<float> seed(int index) override { return seeds_[index]; }
+  std::span<float> output_gradient(int index) override { return output_gradients_[index]; }
 
   void backward() override {
-    deltas_->clear();
-    for (std::size_t i = 0; i < seeds_.size(); ++i) {
-      axpy(std::ssize(seeds_[i]), 1, seeds_[i].data(), 1, (*deltas_)[request_.seeds[i]].data, 1);
+    gradients_->clear();
+    for (std::size_t i = 0; i < output_gradients_.size(); ++i) {
+      axpy(std::ssize(output_gradients_[i]), 1, output_gradients_[i].data(), 1,
+           (*gradients_)[request_.output_gradients[i]].data, 1);
     }
     for (ValueId value = graph_.size() - 1; value >= 0; --value) {
       if (request_.learning_of(graph_[value]) == Learning::full) reference::backward(graph_[value], call_for(value));
@@ -111,7 +112,8 @@ class Training final : public TrainingProgram {
 
   bool is_finite() const override {
     const auto finite = [](float value) { return std::isfinite(value); };
-    return std::ranges::all_of(at(Slot::deltas), finite) && std::ranges::all_of(at(Slot::parameters), finite);
+    return std::ranges::all_of(at(OptimiserState::gradients), finite) &&
+           std::ranges::all_of(at(OptimiserState::parameters), finite);
   }
 
   void update(const Update& update) override {
@@ -119,34 +121,36 @@ class Training final : public TrainingProgram {
       if (!tensor.is_learned()) continue;
       const UpdateRule rule(update, tensor);
       for (Index i = tensor.offset; update.layers[tensor.layer].active && i < tensor.offset + tensor.size; ++i) {
-        float& value = at(Slot::parameters)[i];
-        const float delta = std::exchange(at(Slot::deltas)[i], 0.0f);
-        if (update.optimiser.adam) {
-          rule.adam(value, delta, at(Slot::velocity)[i], at(Slot::second_moment)[i]);
+        float& value = at(OptimiserState::parameters)[i];
+        const float gradient = std::exchange(at(OptimiserState::gradients)[i], 0.0f);
+        if (update.optimiser.has_moments()) {
+          rule.adam(value, gradient, at(OptimiserState::velocity)[i], at(OptimiserState::second_moment)[i]);
         } else {
-          rule.sgd(value, delta, at(Slot::velocity)[i]);
+          rule.sgd(value, gradient, at(OptimiserState::velocity)[i]);
         }
-        if (update.keep_average) rule.follow(at(Slot::average)[i], value);
+        if (update.keep_average) rule.follow(at(OptimiserState::average)[i], value);
       }
     }
-    settled_ = at(Slot::parameters);
+    settled_ = at(OptimiserState::parameters);
   }
 
   void discard() override {
-    std::ranges::fill(at(Slot::deltas), 0.0f);
-    at(Slot::parameters) = settled_;
+    std::ranges::fill(at(OptimiserState::gradients), 0.0f);
+    at(OptimiserState::parameters) = settled_;
   }
 
-  void fetch(Slot slot, Range tensors, std::span<float> all) const override { copy_tensors(tensors, at(slot), all); }
+  void fetch(OptimiserState kind, Range tensors, std::span<float> all) const override {
+    copy_tensors(tensors, at(kind), all);
+  }
 
-  void store(Slot slot, Range tensors, std::span<const float> all) override {
-    copy_tensors(tensors, all, at(slot));
-    if (slot == Slot::parameters) settled_ = at(slot);
+  void store(OptimiserState kind, Range tensors, std::span<const float> all) override {
+    copy_tensors(tensors, all, at(kind));
+    if (kind == OptimiserState::parameters) settled_ = at(kind);
   }
 
  private:
-  std::vector<float>& at(Slot slot) { return slots_[static_cast<int>(slot)]; }
-  const std::vector<float>& at(Slot slot) const { return slots_[static_cast<int>(slot)]; }
+  std::vector<float>& at(OptimiserState kind) { return arrays_[static_cast<int>(kind)]; }
+  const std::vector<float>& at(OptimiserState kind) const { return arrays_[static_cast<int>(kind)]; }
 
   void copy_tensors(Range tensors, std::span<const float> from, std::span<float> to) const {
     for (const ParameterTensor& tensor : std::span(graph_.parameters()).subspan(tensors.begin, tensors.size()))
@@ -157,27 +161,27 @@ class Training final : public TrainingProgram {
     const Node& node = graph_[value];
     return {.in = values_->inputs_of(node),
             .out = (*values_)[value],
-            .in_delta = deltas_->inputs_of(node),
-            .out_delta = (*deltas_)[value],
+            .in_gradient = gradients_->inputs_of(node),
+            .out_gradient = (*gradients_)[value],
             .tensors = graph_.parameters(),
-            .parameters = at(Slot::parameters),
-            .parameter_deltas = at(Slot::deltas),
+            .parameters = at(OptimiserState::parameters),
+            .parameter_gradients = at(OptimiserState::gradients),
             .training = true,
             .frozen = request_.learning_of(node) == Learning::frozen,
-            .seed = pass_.seed_of(value),
-            .progress = pass_.progress,
+            .seed = micro_batch_.seed_of(value),
+            .progress = micro_batch_.progress,
             .given = input,
-            .pass = &pass_};
+            .micro_batch = &micro_batch_};
   }
 
   Graph graph_;
   Request request_;
-  Pass pass_;
-  std::array<std::vector<float>, kSlotCount> slots_;
+  MicroBatch micro_batch_;
+  std::array<std::vector<float>, kOptimiserStates> arrays_;
   std::vector<float> settled_;
   std::optional<NodeTensors> values_;
-  std::optional<NodeTensors> deltas_;
-  std::vector<std::vector<float>> seeds_;
+  std::optional<NodeTensors> gradients_;
+  std::vector<std::vector<float>> output_gradients_;
 };
 
 class ReferenceBackend final : public Backend {
@@ -195,7 +199,8 @@ class ReferenceBackend final : public Backend {
   }
 
   Index training_memory(const Graph& graph, const Request& request) override {
-    return 2 * inference_memory(graph, request) + (kSlotCount - 1) * graph.parameter_count() * Index{sizeof(float)};
+    return 2 * inference_memory(graph, request) +
+           (kOptimiserStates - 1) * graph.parameter_count() * Index{sizeof(float)};
   }
 
   std::unique_ptr<InferenceProgram> compile_inference(const Graph& graph, std::span<const float> parameters,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/backend.hpp"
+#include "runtime/backend.hpp"
 
 namespace darkling::reference {
 

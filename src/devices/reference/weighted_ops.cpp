@@ -32,7 +32,7 @@ std::vector<float> weights_in_use(const Convolution& op, const Call& call) {
   return op.binary ? op.binarised(stored) : std::vector(stored.begin(), stored.end());
 }
 
-/// The mean and the variance of each channel in turn, over the whole pass.
+/// The mean and the variance of each channel in turn, over the whole micro-batch.
 std::vector<double> moments_of(const Call& call) {
   const Planes& in = call.in[0];
   const auto count = static_cast<double>(in.batch * in.shape.area());
@@ -44,7 +44,7 @@ std::vector<double> moments_of(const Call& call) {
     for_each_in_channel(in, c, [&](Index i) { variance += square(in.data[i] - mean) / count; });
     pairs.insert(pairs.end(), {mean, variance});
   }
-  call.pass->pool_moments(pairs);
+  call.micro_batch->pool_moments(pairs);
   return pairs;
 }
 
@@ -56,7 +56,7 @@ void forward(const Constant& op, const Call& call) {
 
 void backward(const Constant& op, const Call& call) {
   for (int n = 0; n < call.out.batch; ++n)
-    axpy(op.shape.size(), 1, call.out_delta.image(n), 1, call.parameter_delta(op.values), 1);
+    axpy(op.shape.size(), 1, call.out_gradient.image(n), 1, call.parameter_gradient(op.values), 1);
 }
 
 void forward(const Convolution& op, const Call& call) {
@@ -82,19 +82,19 @@ void backward(const Convolution& op, const Call& call) {
     for (int group = 0; group < op.groups; ++group) {
       const Index first_weight = depth * group * filters;
       const int first_channel = group * unfolding.image.channels;
-      const float* delta = call.out_delta.plane(n, group * filters);
+      const float* gradient = call.out_gradient.plane(n, group * filters);
       im2col(unfolding, call.in[0].plane(n, first_channel), columns.data());
-      gemm({false, true, filters, depth, area, 1, 1}, delta, area, columns.data(), area,
-           call.parameter_delta(op.weights) + first_weight, depth);
-      gemm({true, false, depth, area, filters, 1, 0}, weights.data() + first_weight, depth, delta, area, columns.data(),
-           area);
-      col2im(unfolding, columns.data(), call.in_delta[0].plane(n, first_channel));
+      gemm({false, true, filters, depth, area, 1, 1}, gradient, area, columns.data(), area,
+           call.parameter_gradient(op.weights) + first_weight, depth);
+      gemm({true, false, depth, area, filters, 1, 0}, weights.data() + first_weight, depth, gradient, area,
+           columns.data(), area);
+      col2im(unfolding, columns.data(), call.in_gradient[0].plane(n, first_channel));
     }
   }
   for (int f = 0; op.bias && f < op.filters; ++f) {
     double sum = 0;
-    for_each_in_channel(call.out_delta, f, [&](Index i) { sum += call.out_delta.data[i]; });
-    call.parameter_delta(*op.bias)[f] += static_cast<float>(sum);
+    for_each_in_channel(call.out_gradient, f, [&](Index i) { sum += call.out_gradient.data[i]; });
+    call.parameter_gradient(*op.bias)[f] += static_cast<float>(sum);
   }
 }
 
@@ -108,8 +108,8 @@ void forward(const BatchNorm& op, const Call& call) {
     const double mean = measures ? moments[2 * c] : stored_mean;
     const double variance = measures ? moments[2 * c + 1] : stored_variance;
     if (measures)
-      BatchNorm::roll(stored_mean, stored_variance, mean, variance, call.pass->whole_count(in.batch * in.shape.area()),
-                      call.pass->rolling_share);
+      BatchNorm::update_running(stored_mean, stored_variance, mean, variance,
+                                call.micro_batch->whole_count(in.batch * in.shape.area()), call.micro_batch->momentum);
     const double gain = call.parameter(op.scale)[c] * BatchNorm::inverse_deviation(variance);
     for_each_in_channel(in, c, [&](Index i) {
       call.out.data[i] = static_cast<float>(gain * (in.data[i] - mean) + call.parameter(op.shift)[c]);
@@ -119,29 +119,29 @@ void forward(const BatchNorm& op, const Call& call) {
 
 void backward(const BatchNorm& op, const Call& call) {
   const Planes& in = call.in[0];
-  const float* delta = call.out_delta.data;
+  const float* gradient = call.out_gradient.data;
   const auto count = static_cast<double>(in.batch * in.shape.area());
   const std::vector<double> moments = moments_of(call);
   const auto inverse = [&](int c) { return BatchNorm::inverse_deviation(moments[2 * c + 1]); };
   const auto normalised = [&](int c, Index i) { return (in.data[i] - moments[2 * c]) * inverse(c); };
-  std::vector<double> means;  // Of the deltas of each channel's shift and scale.
+  std::vector<double> means;  // Of the gradients of each channel's shift and scale.
   for (int c = 0; c < in.shape.channels; ++c) {
-    double shift_delta = 0;
-    double scale_delta = 0;
+    double shift_gradient = 0;
+    double scale_gradient = 0;
     for_each_in_channel(in, c, [&](Index i) {
-      shift_delta += delta[i];
-      scale_delta += delta[i] * normalised(c, i);
+      shift_gradient += gradient[i];
+      scale_gradient += gradient[i] * normalised(c, i);
     });
-    call.parameter_delta(op.shift)[c] += static_cast<float>(shift_delta);
-    call.parameter_delta(op.scale)[c] += static_cast<float>(scale_delta);
-    means.insert(means.end(), {shift_delta / count, scale_delta / count});
+    call.parameter_gradient(op.shift)[c] += static_cast<float>(shift_gradient);
+    call.parameter_gradient(op.scale)[c] += static_cast<float>(scale_gradient);
+    means.insert(means.end(), {shift_gradient / count, scale_gradient / count});
   }
-  call.pass->pool_means(means);
+  call.micro_batch->pool_means(means);
   for (int c = 0; c < in.shape.channels; ++c) {
     const double gain = call.parameter(op.scale)[c] * inverse(c);
     for_each_in_channel(in, c, [&](Index i) {
-      call.in_delta[0].data[i] +=
-          static_cast<float>(gain * (delta[i] - means[2 * c] - normalised(c, i) * means[2 * c + 1]));
+      call.in_gradient[0].data[i] +=
+          static_cast<float>(gain * (gradient[i] - means[2 * c] - normalised(c, i) * means[2 * c + 1]));
     });
   }
 }

@@ -1,21 +1,16 @@
 #include <hwy/detect_targets.h>
 
 #include "devices/cpu/kernels/kernels.hpp"
+#include "platform/processor.hpp"
 
 namespace darkling::cpu {
 
 // Highway can tell this too, but only from its library, whose loading spends milliseconds on calibrating a timer.
 std::vector<InstructionSet> usable_instruction_sets() {
   std::vector<InstructionSet> sets = {InstructionSet::baseline};
-#if HWY_ARCH_X86
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
-    sets.push_back(InstructionSet::avx2);
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw")) {
-      sets.push_back(InstructionSet::avx512);
-    }
-  }
-#endif
+  const ProcessorFacts facts = processor_facts();
+  if (facts.has_avx2) sets.push_back(InstructionSet::avx2);
+  if (facts.has_avx512) sets.push_back(InstructionSet::avx512);
   return sets;
 }
 

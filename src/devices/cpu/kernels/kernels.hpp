@@ -28,7 +28,7 @@ struct Epilogue {
 };
 
 /// The product of a matrix A, found through a table of pointers, with one narrow panel of B.
-struct Product {
+struct Gemm {
   /// `multiply`: row i is `runs` runs of `depth` values, at table[run·table_stride + i] + column.
   /// `multiply_transposed`: column k of `depth` is `rows` values at table[k] + column.
   const float* const* table = nullptr;
@@ -62,14 +62,14 @@ struct Product {
 /// Pixels of colours, every second one of those, and the thinnest maps.
 constexpr bool is_close_step(Index step) { return step == 3 || step == 6 || step == 4 || step == 8; }
 
-struct ProductKernels {
+struct GemmKernels {
   int lanes;
   int panel_width;
   int tile_rows;
-  void (*multiply)(const Product&);
-  void (*multiply_transposed)(const Product&);
+  void (*multiply)(const Gemm&);
+  void (*multiply_transposed)(const Gemm&);
   /// For rows that lie a close step apart: row i is `runs` runs of `depth` values, at table[run] + step·i.
-  void (*multiply_close)(const Product&, Index step);
+  void (*multiply_close)(const Gemm&, Index step);
   /// Multiplies and adds in registers. Returns how many operations that was.
   double (*spin)(Index rounds);
 };
@@ -105,8 +105,8 @@ struct WinogradKernels {
   void (*transform_input)(const View& in, int pad_y, int pad_x, const Tiles&, const PointMatrices& to);
   /// With `pool`, `out` receives the maxima of 2x2 blocks.
   void (*transform_output)(const PointMatrices& from, const Tiles&, const Epilogue&, bool pool, const View& out);
-  /// The adjoints of transform_output and expand_filters, for the weights' delta. The second adds to the filters.
-  void (*transform_delta)(const View& delta, const Tiles&, const PointMatrices& to);
+  /// The adjoints of transform_output and expand_filters, for the weights' gradient. The second adds to the filters.
+  void (*transform_gradient)(const View& gradient, const Tiles&, const PointMatrices& to);
   void (*collapse_filters)(const PointMatrices& from, const FilterTaps&);
 };
 
@@ -115,12 +115,12 @@ using WinogradFamily = std::array<WinogradKernels, 3>;
 /// Each works on one image. Filters are [tap][channels, padded to whole vectors].
 struct WindowKernels {
   void (*depthwise)(const Window&, const View& in, const float* filters, const Epilogue&, const View& out);
-  /// Adds to `filter_deltas`.
-  void (*depthwise_filter_deltas)(const Window&, const View& in, const View& delta, float* filter_deltas);
+  /// Adds to `filter_gradients`.
+  void (*depthwise_filter_gradients)(const Window&, const View& in, const View& gradient, float* filter_gradients);
   /// `scratch` holds one input row, padded to whole vectors.
   void (*max_pool)(const Window&, const View& in, float* scratch, const View& out);
-  /// Adds to `in_delta`.
-  void (*max_pool_backward)(const Window&, const View& in, const View& out_delta, const View& in_delta);
+  /// Adds to `in_gradient`.
+  void (*max_pool_backward)(const Window&, const View& in, const View& out_gradient, const View& in_gradient);
 };
 
 struct Extent {
@@ -152,28 +152,29 @@ struct PixelKernels {
   void (*map)(Extent, const ChannelMap&, Pixels x, Pixels out);
   /// Sums x − centre and its square.
   void (*sum_moments)(Extent, const float* centre, Pixels x, ChannelSums);
-  /// With g = delta·activation′, sums g and g·(x − centre).
-  void (*sum_deltas)(Extent, const ChannelMap&, Pixels x, Pixels delta, ChannelSums);
+  /// With g = gradient·activation′, sums g and g·(x − centre).
+  void (*sum_gradients)(Extent, const ChannelMap&, Pixels x, Pixels gradient, ChannelSums);
   /// out = scale·g + pull.first + pull.second·(x − centre) + addend.
-  void (*map_backward)(Extent, const ChannelMap&, ChannelSums pull, Pixels x, Pixels delta, Pixels addend, Pixels out);
+  void (*map_backward)(Extent, const ChannelMap&, ChannelSums pull, Pixels x, Pixels gradient, Pixels addend,
+                       Pixels out);
   /// out = x·factor + addend, where x starts at pixel `first` of its tensor.
   void (*dropout)(Extent, Dropout, std::uint32_t seed, Index first, Pixels x, Pixels addend, Pixels out);
   /// to[column][row] = from[row][column].
   void (*transpose)(Index rows, Index columns, const float* from, Index from_stride, float* to, Index to_stride);
 };
 
-/// Runs of one parameter tensor's slots. `second_moment` and `average` may be null.
-struct UpdateSlots {
+/// Runs of one parameter tensor's arrays. `second_moment` and `average` may be null.
+struct UpdateArrays {
   Index size;
   float* values;
-  float* deltas;
+  float* gradients;
   float* velocity;
   float* second_moment;
   float* average;
 };
 
 struct UpdateKernels {
-  void (*update)(const UpdateRule&, const UpdateSlots&);
+  void (*update)(const UpdateRule&, const UpdateArrays&);
 };
 
 enum class InstructionSet { baseline, avx2, avx512 };
@@ -182,17 +183,17 @@ enum class InstructionSet { baseline, avx2, avx512 };
 std::vector<InstructionSet> usable_instruction_sets();
 std::string_view name_of(InstructionSet set);
 
-ProductKernels product_kernels(InstructionSet set);
+GemmKernels gemm_kernels(InstructionSet set);
 WinogradFamily winograd_kernels(InstructionSet set);
 WindowKernels window_kernels(InstructionSet set);
 PixelKernels pixel_kernels(InstructionSet set);
 UpdateKernels update_kernels(InstructionSet set);
 
-struct Kernels : ProductKernels, WindowKernels, PixelKernels, UpdateKernels {
+struct Kernels : GemmKernels, WindowKernels, PixelKernels, UpdateKernels {
   WinogradFamily winograd;
 
   explicit Kernels(InstructionSet set)
-      : ProductKernels(product_kernels(set)),
+      : GemmKernels(gemm_kernels(set)),
         WindowKernels(window_kernels(set)),
         PixelKernels(pixel_kernels(set)),
         UpdateKernels(update_kernels(set)),

@@ -83,7 +83,7 @@ void sum_moments(Extent extent, const float* centres, Pixels x, ChannelSums sums
   });
 }
 
-void sum_deltas(Extent extent, const ChannelMap& constants, Pixels x, Pixels delta, ChannelSums sums) {
+void sum_gradients(Extent extent, const ChannelMap& constants, Pixels x, Pixels gradient, ChannelSums sums) {
   with_activation(constants.activation, [=](auto function) {
     for_each_strip(extent, [=](Range pixels, int channel, auto access) DARKLING_INLINE {
       const VectorMap map(constants, channel);
@@ -91,7 +91,7 @@ void sum_deltas(Extent extent, const ChannelMap& constants, Pixels x, Pixels del
       Vector second = zero();
       for (Index pixel = pixels.begin; pixel < pixels.end; ++pixel) {
         const Vector offset = access.load(x[pixel] + channel) - map.centre;
-        const Vector g = access.load(delta[pixel] + channel) * function.slope(fma(map.scale, offset, map.shift));
+        const Vector g = access.load(gradient[pixel] + channel) * function.slope(fma(map.scale, offset, map.shift));
         first += g;
         second = fma(g, offset, second);
       }
@@ -101,8 +101,8 @@ void sum_deltas(Extent extent, const ChannelMap& constants, Pixels x, Pixels del
   });
 }
 
-void map_backward(Extent extent, const ChannelMap& constants, ChannelSums pull, Pixels x, Pixels delta, Pixels addend,
-                  Pixels out) {
+void map_backward(Extent extent, const ChannelMap& constants, ChannelSums pull, Pixels x, Pixels gradient,
+                  Pixels addend, Pixels out) {
   with_activation(constants.activation, [=](auto function) {
     for_each_strip(extent, [=](Range pixels, int channel, auto access) DARKLING_INLINE {
       const VectorMap map(constants, channel);
@@ -110,7 +110,7 @@ void map_backward(Extent extent, const ChannelMap& constants, ChannelSums pull, 
       const Vector linear = load(pull.second + channel);
       for (Index pixel = pixels.begin; pixel < pixels.end; ++pixel) {
         const Vector offset = access.load(x[pixel] + channel) - map.centre;
-        const Vector g = access.load(delta[pixel] + channel) * function.slope(fma(map.scale, offset, map.shift));
+        const Vector g = access.load(gradient[pixel] + channel) * function.slope(fma(map.scale, offset, map.shift));
         Vector result = fma(map.scale, g, fma(linear, offset, constant));
         if (addend) result += access.load(addend[pixel] + channel);
         access.store(result, out[pixel] + channel);
@@ -187,7 +187,7 @@ void transpose(Index rows, Index columns, const float* from, Index from_stride, 
 }  // namespace
 
 PixelKernels pixels() {
-  return {blend, gate, activate_pixels, map, sum_moments, sum_deltas, map_backward, dropout, transpose};
+  return {blend, gate, activate_pixels, map, sum_moments, sum_gradients, map_backward, dropout, transpose};
 }
 
 }  // namespace darkling::cpu::HWY_NAMESPACE

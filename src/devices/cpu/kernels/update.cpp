@@ -1,5 +1,5 @@
 // The optimiser's loops. The compiler vectorises them for each instruction set, so the rule is written only once.
-#include "plan/update_rule.hpp"
+#include "runtime/update_rule.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/kernels/update.cpp"
@@ -11,15 +11,15 @@ HWY_BEFORE_NAMESPACE();
 namespace darkling::cpu::HWY_NAMESPACE {
 namespace {
 
-HWY_FLATTEN void update(const UpdateRule& shared_rule, const UpdateSlots& slots) {
+HWY_FLATTEN void update(const UpdateRule& shared_rule, const UpdateArrays& arrays) {
   const UpdateRule rule = shared_rule;
-  const auto [size, values, deltas, velocity, second_moment, average] = slots;
+  const auto [size, values, gradients, velocity, second_moment, average] = arrays;
   if (second_moment != nullptr) {
-    for (Index i = 0; i < size; ++i) rule.adam(values[i], deltas[i], velocity[i], second_moment[i]);
+    for (Index i = 0; i < size; ++i) rule.adam(values[i], gradients[i], velocity[i], second_moment[i]);
   } else {
-    for (Index i = 0; i < size; ++i) rule.sgd(values[i], deltas[i], velocity[i]);
+    for (Index i = 0; i < size; ++i) rule.sgd(values[i], gradients[i], velocity[i]);
   }
-  std::fill_n(deltas, size, 0.0f);
+  std::fill_n(gradients, size, 0.0f);
   for (Index i = 0; average != nullptr && i < size; ++i) rule.follow(average[i], values[i]);
 }
 

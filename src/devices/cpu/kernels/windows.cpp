@@ -169,20 +169,20 @@ HWY_INLINE Vector dot_rectangle(const float* a, Index a_row, Index a_step, const
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-void depthwise_filter_deltas(const Window& window, const View& in, const View& delta, float* filter_deltas) {
+void depthwise_filter_gradients(const Window& window, const View& in, const View& gradient, float* filter_gradients) {
   for (int u = 0; u < window.y.size; ++u) {
-    const Range ys = window.y.inside(u, in.height, delta.height);
-    for (int v = 0; v < window.x.size; ++v, filter_deltas += round_up(in.channels, kLanes)) {
-      const Range xs = window.x.inside(v, in.width, delta.width);
+    const Range ys = window.y.inside(u, in.height, gradient.height);
+    for (int v = 0; v < window.x.size; ++v, filter_gradients += round_up(in.channels, kLanes)) {
+      const Range xs = window.x.inside(v, in.width, gradient.width);
       if (ys.empty() || xs.empty()) continue;
       const float* a =
           in.at(0, window.y.source(static_cast<int>(ys.begin), u), window.x.source(static_cast<int>(xs.begin), v));
-      const float* b = delta.at(0, ys.begin, xs.begin);
+      const float* b = gradient.at(0, ys.begin, xs.begin);
       for_each_vector(in.channels, [&](int channel, auto access) DARKLING_INLINE {
         const Vector sum =
             dot_rectangle(a + channel, window.y.stride * in.row_stride, window.x.stride * in.pixel_stride, b + channel,
-                          delta.row_stride, delta.pixel_stride, ys.size(), xs.size(), access);
-        store(load(filter_deltas + channel) + sum, filter_deltas + channel);
+                          gradient.row_stride, gradient.pixel_stride, ys.size(), xs.size(), access);
+        store(load(filter_gradients + channel) + sum, filter_gradients + channel);
       });
     }
   }
@@ -236,14 +236,15 @@ void max_pool(const Window& sliding, const View& input, float* scratch, const Vi
   }
 }
 
-void max_pool_backward(const Window& sliding, const View& input, const View& output_delta, const View& input_delta) {
+void max_pool_backward(const Window& sliding, const View& input, const View& output_gradient,
+                       const View& input_gradient) {
   const Window window = sliding;
   const View in = input;
-  const View out_delta = output_delta;
-  const View in_delta = input_delta;
-  for (int y = 0; y < out_delta.height; ++y) {
+  const View out_gradient = output_gradient;
+  const View in_gradient = input_gradient;
+  for (int y = 0; y < out_gradient.height; ++y) {
     const Range rows = taps_inside(window.y, y, in.height);
-    for (int x = 0; x < out_delta.width; ++x) {
+    for (int x = 0; x < out_gradient.width; ++x) {
       const Range columns = taps_inside(window.x, x, in.width);
       const int top = window.y.source(y, static_cast<int>(rows.begin));
       const int left = window.x.source(x, static_cast<int>(columns.begin));
@@ -256,10 +257,10 @@ void max_pool_backward(const Window& sliding, const View& input, const View& out
         Vector largest = splat(std::numeric_limits<float>::lowest());
         for_each_cell([&](Index i, Index j)
                           DARKLING_INLINE { largest = hn::Max(largest, access.load(in.at(0, i, j) + channel)); });
-        Vector unclaimed = access.load(out_delta.at(0, y, x) + channel);
+        Vector unclaimed = access.load(out_gradient.at(0, y, x) + channel);
         for_each_cell([&](Index i, Index j) DARKLING_INLINE {
           const auto wins = access.load(in.at(0, i, j) + channel) == largest;
-          float* to = in_delta.at(0, i, j) + channel;
+          float* to = in_gradient.at(0, i, j) + channel;
           access.store(access.load(to) + hn::IfThenElseZero(wins, unclaimed), to);
           unclaimed = hn::IfThenZeroElse(wins, unclaimed);
         });
@@ -270,7 +271,7 @@ void max_pool_backward(const Window& sliding, const View& input, const View& out
 
 }  // namespace
 
-WindowKernels windows() { return {depthwise, depthwise_filter_deltas, max_pool, max_pool_backward}; }
+WindowKernels windows() { return {depthwise, depthwise_filter_gradients, max_pool, max_pool_backward}; }
 
 }  // namespace darkling::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -117,8 +117,8 @@ void transform_input(const View& in, int pad_y, int pad_x, const Tiles& tiles, c
 }
 
 template <class Method>
-void transform_delta(const View& delta, const Tiles& tiles, const PointMatrices& to) {
-  transform_squares<Method::kOutputs, Method::kPoints, Method::output_adjoint>(delta, Method::kOutputs, 0, 0, tiles,
+void transform_gradient(const View& gradient, const Tiles& tiles, const PointMatrices& to) {
+  transform_squares<Method::kOutputs, Method::kPoints, Method::output_adjoint>(gradient, Method::kOutputs, 0, 0, tiles,
                                                                                to);
 }
 
@@ -227,8 +227,8 @@ void collapse_filters(const PointMatrices& from, const FilterTaps& filters) {
 
 template <class Method>
 WinogradKernels kernels_of() {
-  return {Method::kStride,         Method::kOutputs,         square(Method::kPoints), expand_filters<Method>,
-          transform_input<Method>, transform_output<Method>, transform_delta<Method>, collapse_filters<Method>};
+  return {Method::kStride,         Method::kOutputs,         square(Method::kPoints),    expand_filters<Method>,
+          transform_input<Method>, transform_output<Method>, transform_gradient<Method>, collapse_filters<Method>};
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 
 #include <cuda.h>
 
-#include "base/shared_library.hpp"
 #include "devices/gpu/driver.hpp"
+#include "platform/shared_library.hpp"
 
 namespace darkling::gpu::cuda {
 

@@ -21,8 +21,8 @@ void Cublas::check(const char* call, cublasStatus_t status) const {
   if (status != CUBLAS_STATUS_SUCCESS) fail("CUDA: {} failed with {}", call, cublasGetStatusName(status));
 }
 
-void Cublas::multiply(const Product& product) const {
-  const auto [size, a, b, c, count] = in_column_major(product);
+void Cublas::multiply(const Gemm& gemm) const {
+  const auto [size, a, b, c, count] = in_column_major(gemm);
   const cublasOperation_t op_a = size.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N;
   const cublasOperation_t op_b = size.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N;
   if (a.step != 0 && b.step != 0 && c.step != 0) {

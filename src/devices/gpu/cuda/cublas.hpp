@@ -13,7 +13,7 @@ class Cublas {
 
   Cublas(const Context& context, CUstream stream, Address workspace, Precision precision);
 
-  void multiply(const Product& product) const;
+  void multiply(const Gemm& gemm) const;
 
  private:
   void check(const char* call, cublasStatus_t status) const;

@@ -51,7 +51,7 @@ class Cudnn {
     api_.call(api_.cudnnSetStream, handle, stream);
   }
 
-  std::optional<Routine> prepare(const ConvolutionTask& task) const {
+  std::optional<LibraryKernel> prepare(const ConvolutionTask& task) const {
     const std::optional<Descriptors> all = describe_for_cudnn(api_, task, precision_);
     if (!all) return std::nullopt;
     const Operand<cudnnTensorStruct> in = {all->in, task.in.start};
@@ -84,9 +84,9 @@ class Cudnn {
   /// The three computations have functions of one pattern: two operands, the convolution, and the result.
   /// Takes the best-ranked algorithm that repeats exactly, keeps to the precision and needs little room.
   template <class Candidate>
-  std::optional<Routine> choose(const auto& rank, const auto& measure, const auto& compute, const auto& first,
-                                const auto& second, const std::shared_ptr<cudnnConvolutionStruct>& convolution,
-                                const auto& result, float beta) const {
+  std::optional<LibraryKernel> choose(const auto& rank, const auto& measure, const auto& compute, const auto& first,
+                                      const auto& second, const std::shared_ptr<cudnnConvolutionStruct>& convolution,
+                                      const auto& result, float beta) const {
     constexpr std::size_t kLargestWorkspace = std::size_t{256} << 20;
     std::array<Candidate, 32> candidates{};
     int count = 0;
@@ -104,7 +104,7 @@ class Cudnn {
                   result.descriptor.get(), candidate.algo, &bytes) != CUDNN_STATUS_SUCCESS ||
           bytes > kLargestWorkspace)
         continue;
-      return Routine{
+      return LibraryKernel{
           static_cast<Index>(divide_up(bytes, sizeof(float))), [=, this, algorithm = candidate.algo](Address scratch) {
             const float alpha = 1;
             api_.call(compute, handle_.get(), &alpha, first.descriptor.get(), pointer_to(first.address),

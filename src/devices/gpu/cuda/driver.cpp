@@ -16,7 +16,7 @@ CUdeviceptr device_pointer(const float* floats) { return reinterpret_cast<CUdevi
 class CudaDriver final : public Driver {
  public:
   CudaDriver(int index, Precision precision) : context_(index), api_(context_.api), properties_(api_.describe(index)) {
-    const Turn turn(*this);
+    const Lock lock(*this);
     stream_ = context_.make_stream();
     CUmodule module = nullptr;
     api_.call(api_.cuModuleLoadData, &module,
@@ -86,11 +86,13 @@ class CudaDriver final : public Driver {
     if (status != CUDA_SUCCESS) api_.check(fmt::format("cuLaunchKernel of {}", name).c_str(), status);
   }
 
-  Routine multiply(const Product& product) override {
-    return {.run = [this, product](Address /*scratch*/) { cublas_->multiply(product); }};
+  LibraryKernel multiply(const Gemm& gemm) override {
+    return {.run = [this, gemm](Address /*scratch*/) { cublas_->multiply(gemm); }};
   }
 
-  std::optional<Routine> convolve(const ConvolutionTask& task) override { return cudnn_ ? cudnn_(task) : std::nullopt; }
+  std::optional<LibraryKernel> convolve(const ConvolutionTask& task) override {
+    return cudnn_ ? cudnn_(task) : std::nullopt;
+  }
 
   bool draw_fractions(Address to, Index count, std::uint64_t seed) override {
     draw_with_curand(context_, stream_.get(), to, count, seed);

@@ -6,7 +6,7 @@
 
 namespace darkling::gpu::cuda {
 
-using Convolver = std::function<std::optional<Routine>(const ConvolutionTask&)>;
+using Convolver = std::function<std::optional<LibraryKernel>(const ConvolutionTask&)>;
 Convolver open_cudnn(const Context& context, CUstream stream, Precision precision);
 
 using Linker = std::function<std::unique_ptr<Link>(const Peers&)>;

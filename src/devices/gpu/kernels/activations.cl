@@ -80,7 +80,7 @@ KERNEL void activate(TENSOR(out), TENSOR(in), int function) {
   PUT(out, at, activated(function, GET(in, at)));
 }
 
-KERNEL void activate_back(TENSOR(target), TENSOR(delta), TENSOR(in), int function) {
+KERNEL void activate_back(TENSOR(target), TENSOR(gradient), TENSOR(in), int function) {
   TAKE_CELL(at, target);
-  PUT(target, at, slope_of(function, GET(in, at)) * GET(delta, at));
+  PUT(target, at, slope_of(function, GET(in, at)) * GET(gradient, at));
 }

@@ -43,9 +43,9 @@ KERNEL void sum_moments(ARRAY(pairs), int parts, TENSOR(in), int about_pivot) {
   leave_pair(&ITEM(pairs, 0), sum, squares, lanes);
 }
 
-KERNEL void add_bias_deltas(ARRAY(deltas), int channels, ARRAY(pairs), int parts) {
+KERNEL void add_bias_gradients(ARRAY(gradients), int channels, ARRAY(pairs), int parts) {
   TAKE_INDEX(channel, channels);
-  ITEM(deltas, channel) += total_of(&ITEM(pairs, 0), channel, parts, 0);
+  ITEM(gradients, channel) += total_of(&ITEM(pairs, 0), channel, parts, 0);
 }
 
 // Leaves each channel's mean and variance.
@@ -83,35 +83,35 @@ KERNEL void normalise(TENSOR(out), NORM_ARGUMENTS) {
   GET(out, at) = activated(function, SCALED(NORMALISED(GET(in, at), at.channel), at.channel));
 }
 
-KERNEL void sum_norm_deltas(ARRAY(pairs), int parts, TENSOR(delta), NORM_ARGUMENTS) {
+KERNEL void sum_norm_gradients(ARRAY(pairs), int parts, TENSOR(gradient), NORM_ARGUMENTS) {
   SHARED float lanes[GROUP];
   const int channel = GROUP_ID / parts;
   float of_shift = 0, of_scale = 0;
   FOR_SHARE_OF_CHANNEL(in) {
     const float normalised = NORMALISED(FLAT(in, row, i), channel);
-    const float inner = FLAT(delta, row, i) * slope_of(function, SCALED(normalised, channel));
+    const float inner = FLAT(gradient, row, i) * slope_of(function, SCALED(normalised, channel));
     of_shift += inner;
     of_scale += inner * normalised;
   }
   leave_pair(&ITEM(pairs, 0), of_shift, of_scale, lanes);
 }
 
-KERNEL void add_norm_deltas(ARRAY(shift_deltas), ARRAY(scale_deltas), ARRAY(means), int channels, float count,
+KERNEL void add_norm_gradients(ARRAY(shift_gradients), ARRAY(scale_gradients), ARRAY(means), int channels, float count,
                             ARRAY(pairs), int parts) {
   TAKE_INDEX(channel, channels);
   const float of_shift = total_of(&ITEM(pairs, 0), channel, parts, 0);
   const float of_scale = total_of(&ITEM(pairs, 0), channel, parts, 1);
-  ITEM(shift_deltas, channel) += of_shift;
-  ITEM(scale_deltas, channel) += of_scale;
+  ITEM(shift_gradients, channel) += of_shift;
+  ITEM(scale_gradients, channel) += of_scale;
   ITEM(means, 2 * channel) = of_shift / count;
   ITEM(means, 2 * channel + 1) = of_scale / count;
 }
 
-KERNEL void normalise_back(TENSOR(target), TENSOR(delta), ARRAY(means), NORM_ARGUMENTS) {
+KERNEL void normalise_back(TENSOR(target), TENSOR(gradient), ARRAY(means), NORM_ARGUMENTS) {
   TAKE_CELL(at, target);
   const int c = at.channel;
   const float normalised = NORMALISED(GET(in, at), c);
-  const float inner = GET(delta, at) * slope_of(function, SCALED(normalised, c));
+  const float inner = GET(gradient, at) * slope_of(function, SCALED(normalised, c));
   const float common = ITEM(means, 2 * c) + normalised * ITEM(means, 2 * c + 1);
   PUT(target, at, ITEM(scale, c) * INVERSE_DEVIATION(c) * (inner - common));
 }

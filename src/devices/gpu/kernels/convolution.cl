@@ -33,19 +33,19 @@ KERNEL void convolve_directly(TENSOR(out), TENSOR(in), ARRAY(weights), Window wi
   GET(out, at) = sum;
 }
 
-KERNEL void convolve_back_directly(TENSOR(target), TENSOR(delta), ARRAY(weights), Window window, int groups) {
+KERNEL void convolve_back_directly(TENSOR(target), TENSOR(gradient), ARRAY(weights), Window window, int groups) {
   TAKE_CELL(at, target);
   const int channels = target.channels / groups;
-  const int filters = delta.channels / groups;
+  const int filters = gradient.channels / groups;
   const int first = at.channel / channels * filters;
   float sum = 0;
   for (int i = 0; i < window.y.size; ++i) {
-    const int y = reader_of(window.y, at.y, i, delta.height);
+    const int y = reader_of(window.y, at.y, i, gradient.height);
     for (int j = 0; y >= 0 && j < window.x.size; ++j) {
-      const int x = reader_of(window.x, at.x, j, delta.width);
+      const int x = reader_of(window.x, at.x, j, gradient.width);
       for (int f = first; x >= 0 && f < first + filters; ++f) {
         const Index weight = (((Index)f * channels + at.channel % channels) * window.y.size + i) * window.x.size + j;
-        sum += ITEM(weights, weight) * AT(delta, at.row, f, y, x);
+        sum += ITEM(weights, weight) * AT(gradient, at.row, f, y, x);
       }
     }
   }
@@ -53,18 +53,18 @@ KERNEL void convolve_back_directly(TENSOR(target), TENSOR(delta), ARRAY(weights)
 }
 
 // A group for each weight.
-KERNEL void add_weight_deltas_directly(ARRAY(sums), TENSOR(delta), TENSOR(in), Window window, int groups) {
+KERNEL void add_weight_gradients_directly(ARRAY(sums), TENSOR(gradient), TENSOR(in), Window window, int groups) {
   SHARED float lanes[GROUP];
   const int taps = window.y.size * window.x.size;
   const int channels = in.channels / groups;
   const int filter = GROUP_ID / (channels * taps);
-  const int channel = filter / (delta.channels / groups) * channels + GROUP_ID / taps % channels;
+  const int channel = filter / (gradient.channels / groups) * channels + GROUP_ID / taps % channels;
   float sum = 0;
-  for (int i = LANE; i < area_of(delta); i += GROUP) {
-    const int y = source_of(window.y, i / delta.width, GROUP_ID % taps / window.x.size);
-    const int x = source_of(window.x, i % delta.width, GROUP_ID % window.x.size);
+  for (int i = LANE; i < area_of(gradient); i += GROUP) {
+    const int y = source_of(window.y, i / gradient.width, GROUP_ID % taps / window.x.size);
+    const int x = source_of(window.x, i % gradient.width, GROUP_ID % window.x.size);
     for (int row = 0; is_inside(in, y, x) && row < in.rows; ++row)
-      sum += FLAT(delta, row, filter * area_of(delta) + i) * AT(in, row, channel, y, x);
+      sum += FLAT(gradient, row, filter * area_of(gradient) + i) * AT(in, row, channel, y, x);
   }
   sum = group_sum(sum, lanes);
   if (LANE == 0) ITEM(sums, GROUP_ID) += sum;

@@ -1,4 +1,4 @@
-// The ops that move, add and multiply cells. Going backward, each thread gathers the delta of one input cell.
+// The ops that move, add and multiply cells. Going backward, each thread gathers the gradient of one input cell.
 
 KERNEL void clear_tensor(TENSOR(out)) {
   TAKE_CELL(at, out);
@@ -57,7 +57,7 @@ FUNCTION bool overlaps(Overlap overlap, Cell at, int step) {
          at.x / step < overlap.width;
 }
 
-// out = alpha·own + beta·other in the overlap, and rest·own elsewhere. That gives a shortcut and both its deltas.
+// out = alpha·own + beta·other in the overlap, and rest·own elsewhere. That gives a shortcut and both its gradients.
 KERNEL void mix_maps(TENSOR(out), TENSOR(own), TENSOR(other), Overlap overlap, int step, int other_step, float alpha,
                      float beta, float rest) {
   TAKE_CELL(at, out);
@@ -74,12 +74,12 @@ KERNEL void multiply(TENSOR(out), TENSOR(in), TENSOR(gate)) {
   PUT(out, at, GET(in, at) * AT(gate, at.row, at.channel % gate.channels, at.y % gate.height, at.x % gate.width));
 }
 
-KERNEL void multiply_back_to_gate(TENSOR(target), TENSOR(delta), TENSOR(in)) {
+KERNEL void multiply_back_to_gate(TENSOR(target), TENSOR(gradient), TENSOR(in)) {
   TAKE_CELL(at, target);
   float sum = 0;
   for (int c = at.channel; c < in.channels; c += target.channels) {
     for (int y = at.y; y < in.height; y += target.height) {
-      for (int x = at.x; x < in.width; x += target.width) sum += AT(delta, at.row, c, y, x) * AT(in, at.row, c, y, x);
+      for (int x = at.x; x < in.width; x += target.width) sum += AT(gradient, at.row, c, y, x) * AT(in, at.row, c, y, x);
     }
   }
   PUT(target, at, sum);

@@ -13,15 +13,15 @@ KERNEL void softmax(TENSOR(out), TENSOR(in), ARRAY(runs), int count, float tempe
   for (int i = begin; i < end; ++i) FLAT(out, row, i) /= sum;
 }
 
-KERNEL void softmax_back(TENSOR(target), TENSOR(delta), TENSOR(shares), ARRAY(runs), int count, float temperature) {
-  TAKE_INDEX(task, (Index)delta.rows * count);
+KERNEL void softmax_back(TENSOR(target), TENSOR(gradient), TENSOR(shares), ARRAY(runs), int count, float temperature) {
+  TAKE_INDEX(task, (Index)gradient.rows * count);
   const Index row = task / count;
   const int begin = INTEGER(runs, 2 * (task % count));
   const int end = INTEGER(runs, 2 * (task % count) + 1);
   float mean = 0;
-  for (int i = begin; i < end; ++i) mean += FLAT(shares, row, i) * FLAT(delta, row, i);
+  for (int i = begin; i < end; ++i) mean += FLAT(shares, row, i) * FLAT(gradient, row, i);
   for (int i = begin; i < end; ++i)
-    put(&FLAT(target, row, i), target.adds, FLAT(shares, row, i) * (FLAT(delta, row, i) - mean) / temperature);
+    put(&FLAT(target, row, i), target.adds, FLAT(shares, row, i) * (FLAT(gradient, row, i) - mean) / temperature);
 }
 
 enum { SQUARED, FLOORED, EXPONENTIAL, SHIFTED_EXPONENTIAL };
@@ -84,13 +84,13 @@ KERNEL void channel_norm(TENSOR(out), TENSOR(in), ChannelNorm op) {
 }
 
 // Each output pulls on all the terms in its window. `pulls` is room for that.
-KERNEL void channel_norm_back(TENSOR(target), TENSOR(delta), TENSOR(in), TENSOR(pulls), ChannelNorm op) {
+KERNEL void channel_norm_back(TENSOR(target), TENSOR(gradient), TENSOR(in), TENSOR(pulls), ChannelNorm op) {
   TAKE_PIXEL(at, in);
   const Pixel pixel = pixel_at(&GET(in, at), in, op);
   float base = 0, total = 0;
   for (int c = 0; c < in.channels; ++c) {
     base = base_of(op, pixel, c, base);
-    const float passed = base == 0 ? 0 : AT(delta, at.row, c, at.y, at.x) * pow(base, -op.beta);
+    const float passed = base == 0 ? 0 : AT(gradient, at.row, c, at.y, at.x) * pow(base, -op.beta);
     const float pull = base == 0 ? 0 : -op.alpha * op.beta * passed * numerator_of(op, pixel, c) / base;
     total += AT(pulls, at.row, c, at.y, at.x) = pull;
     put(&AT(target, at.row, c, at.y, at.x), target.adds,

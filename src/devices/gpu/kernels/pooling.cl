@@ -17,15 +17,15 @@ KERNEL void max_pool(TENSOR(out), TENSOR(in), Window window, int want_taps) {
   GET(out, at) = want_taps ? best_tap : best;
 }
 
-KERNEL void max_pool_back(TENSOR(target), TENSOR(delta), TENSOR(taps), Window window) {
+KERNEL void max_pool_back(TENSOR(target), TENSOR(gradient), TENSOR(taps), Window window) {
   TAKE_CELL(at, target);
   float sum = 0;
   for (int i = 0; i < window.y.size; ++i) {
-    const int y = reader_of(window.y, at.y, i, delta.height);
+    const int y = reader_of(window.y, at.y, i, gradient.height);
     for (int j = 0; y >= 0 && j < window.x.size; ++j) {
-      const int x = reader_of(window.x, at.x, j, delta.width);
+      const int x = reader_of(window.x, at.x, j, gradient.width);
       if (x >= 0 && AT(taps, at.row, at.channel, y, x) == i * window.x.size + j)
-        sum += AT(delta, at.row, at.channel, y, x);
+        sum += AT(gradient, at.row, at.channel, y, x);
     }
   }
   PUT(target, at, sum);
@@ -53,16 +53,16 @@ KERNEL void average_pool(TENSOR(out), TENSOR(in), Window window, int binomial) {
   GET(out, at) = sum;
 }
 
-KERNEL void average_pool_back(TENSOR(target), TENSOR(delta), Window window, int binomial) {
+KERNEL void average_pool_back(TENSOR(target), TENSOR(gradient), Window window, int binomial) {
   TAKE_CELL(at, target);
   float sum = 0;
   for (int i = 0; i < window.y.size; ++i) {
-    const int y = reader_of(window.y, at.y, i, delta.height);
+    const int y = reader_of(window.y, at.y, i, gradient.height);
     for (int j = 0; y >= 0 && j < window.x.size; ++j) {
-      const int x = reader_of(window.x, at.x, j, delta.width);
+      const int x = reader_of(window.x, at.x, j, gradient.width);
       if (x < 0) continue;
       sum += tap_weight(window.y, y, i, target.height, binomial) * tap_weight(window.x, x, j, target.width, binomial) *
-             AT(delta, at.row, at.channel, y, x);
+             AT(gradient, at.row, at.channel, y, x);
     }
   }
   PUT(target, at, sum);

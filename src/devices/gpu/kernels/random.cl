@@ -74,7 +74,7 @@ FUNCTION float recolouring_slope(GLOBAL const Framing* framing, GLOBAL const flo
 }
 
 // A framing only turns and mirrors, so the cells that read this one lie within two of where it lands.
-KERNEL void crop_back(TENSOR(target), TENSOR(delta), TENSOR(in), ARRAY(framings), float gain) {
+KERNEL void crop_back(TENSOR(target), TENSOR(gradient), TENSOR(in), ARRAY(framings), float gain) {
   TAKE_CELL(at, target);
   GLOBAL const Framing* framing = FRAMING_OF(at.row);
   const float dy = at.y - framing->origin[0];
@@ -84,9 +84,9 @@ KERNEL void crop_back(TENSOR(target), TENSOR(delta), TENSOR(in), ARRAY(framings)
   float sum = 0;
   for (int c = 0; c < in.channels; ++c) {
     const float slope = recolouring_slope(framing, &AT(in, at.row, 0, at.y, at.x), in, c, at.channel);
-    for (int y = max(row - 1, 0); slope != 0 && y < min(row + 3, delta.height); ++y) {
-      for (int x = max(column - 1, 0); x < min(column + 3, delta.width); ++x)
-        sum += slope * share_of(framing, at.y, at.x, y, x) * AT(delta, at.row, c, y, x);
+    for (int y = max(row - 1, 0); slope != 0 && y < min(row + 3, gradient.height); ++y) {
+      for (int x = max(column - 1, 0); x < min(column + 3, gradient.width); ++x)
+        sum += slope * share_of(framing, at.y, at.x, y, x) * AT(gradient, at.row, c, y, x);
     }
   }
   PUT(target, at, gain * sum);

@@ -1,31 +1,30 @@
-// The optimiser, as plan/update_rule.hpp defines it.
+// The optimiser, as runtime/update_rule.hpp defines it.
 
 typedef struct {
-  float rate, decay, limit, momentum;
-  int adam;
-  float beta1, beta2, epsilon, first_correction, second_correction;
+  int method;
+  float momentum, unscaled_decay, beta1, beta2, epsilon, average_alpha;
+  float rate, decay, limit, first_correction, second_correction;
   int keep_average;
-  float average_alpha;
 } Rule;
 
 FUNCTION float finite_or(float value, float otherwise) { return is_finite(value) ? value : otherwise; }
 
-KERNEL void update(Index n, Rule rule, ARRAY(values), ARRAY(deltas), ARRAY(velocity), ARRAY(second), ARRAY(average)) {
+KERNEL void update(Index n, Rule rule, ARRAY(values), ARRAY(gradients), ARRAY(velocity), ARRAY(second), ARRAY(average)) {
   TAKE_INDEX(i, n);
   const float value = ITEM(values, i);
   float move;
-  if (rule.adam) {
-    const float push = finite_or(ITEM(deltas, i) - rule.decay * value, 0);
-    ITEM(velocity, i) = rule.beta1 * ITEM(velocity, i) + (1 - rule.beta1) * push;
-    ITEM(second, i) = finite_or(rule.beta2 * ITEM(second, i) + (1 - rule.beta2) * push * push, ITEM(second, i));
+  if (rule.method != 0) {
+    const float slope = finite_or(ITEM(gradients, i) + rule.decay * value, 0);
+    ITEM(velocity, i) = rule.beta1 * ITEM(velocity, i) + (1 - rule.beta1) * slope;
+    ITEM(second, i) = finite_or(rule.beta2 * ITEM(second, i) + (1 - rule.beta2) * slope * slope, ITEM(second, i));
     move = rule.rate * ITEM(velocity, i) * rule.first_correction /
            (sqrt(ITEM(second, i) * rule.second_correction) + rule.epsilon);
   } else {
-    const float push = finite_or(ITEM(velocity, i) + ITEM(deltas, i) - rule.decay * value, 0);
-    ITEM(velocity, i) = rule.momentum * push;
-    move = rule.rate * push;
+    const float slope = finite_or(ITEM(velocity, i) + ITEM(gradients, i) + rule.decay * value, 0);
+    ITEM(velocity, i) = rule.momentum * slope;
+    move = rule.rate * slope;
   }
-  ITEM(values, i) = clamped(finite_or(value + move, value), -rule.limit, rule.limit);
-  ITEM(deltas, i) = 0;
+  ITEM(values, i) = clamped(finite_or(value - move, value), -rule.limit, rule.limit);
+  ITEM(gradients, i) = 0;
   if (rule.keep_average) ITEM(average, i) += (1 - rule.average_alpha) * (ITEM(values, i) - ITEM(average, i));
 }

@@ -7,8 +7,8 @@
 
 #include <vector>
 
-#include "base/shared_library.hpp"
 #include "devices/gpu/driver.hpp"
+#include "platform/shared_library.hpp"
 
 namespace darkling::gpu::opencl {
 

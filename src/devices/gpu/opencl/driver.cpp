@@ -93,18 +93,18 @@ class ClDriver final : public Driver {
 
   // CLBlast copies large matrices into padded ones. Only its single product lets us say where, and it takes no offset
   // there, so that room is a buffer of its own. It is shared by all programs, and grows only while they are planned.
-  Routine multiply(const Product& product) override {
-    const auto& [size, a, b, c, count] = product;
+  LibraryKernel multiply(const Gemm& gemm) override {
+    const auto& [size, a, b, c, count] = gemm;
     const auto offset_of_last = [&](const Matrices& matrices) {
-      return matrices.start.offset + (product.count - 1) * matrices.step;
+      return matrices.start.offset + (gemm.count - 1) * matrices.step;
     };
     cl_command_queue queue = queue_.get();
     std::size_t bytes = 0;
     call(clblast_.CLBlastSGemmTempBufferSize, CLBlastLayoutRowMajor, transposition(size.transpose_a),
          transposition(size.transpose_b), size.m, size.n, size.k, offset_of_last(a), a.leading, offset_of_last(b),
          b.leading, offset_of_last(c), c.leading, &queue, &bytes);
-    if (bytes == 0 && count > 1) return {.run = [this, product](Address /*scratch*/) { multiply_together(product); }};
-    return {.run = [this, product](Address /*scratch*/) { multiply_in_turn(product); },
+    if (bytes == 0 && count > 1) return {.run = [this, gemm](Address /*scratch*/) { multiply_together(gemm); }};
+    return {.run = [this, gemm](Address /*scratch*/) { multiply_in_turn(gemm); },
             .prepare = [this, bytes] { reserve_padding(static_cast<Index>(divide_up(bytes, sizeof(float)))); }};
   }
 
@@ -115,8 +115,8 @@ class ClDriver final : public Driver {
     allocate(*this, std::array{&padding_}, "CLBlast's working space");
   }
 
-  void multiply_together(const Product& product) {
-    const auto& [size, a, b, c, count] = product;
+  void multiply_together(const Gemm& gemm) {
+    const auto& [size, a, b, c, count] = gemm;
     cl_command_queue queue = queue_.get();
     call(clblast_.CLBlastSgemmStridedBatched, CLBlastLayoutRowMajor, transposition(size.transpose_a),
          transposition(size.transpose_b), size.m, size.n, size.k, size.alpha, buffer_of(a.start.block), a.start.offset,
@@ -124,8 +124,8 @@ class ClDriver final : public Driver {
          buffer_of(c.start.block), c.start.offset, c.leading, c.step, count, &queue, nullptr);
   }
 
-  void multiply_in_turn(const Product& product) {
-    const auto& [size, a, b, c, count] = product;
+  void multiply_in_turn(const Gemm& gemm) {
+    const auto& [size, a, b, c, count] = gemm;
     cl_command_queue queue = queue_.get();
     for (Index i = 0; i < count; ++i) {
       call(clblast_.CLBlastSgemmWithTempBuffer, CLBlastLayoutRowMajor, transposition(size.transpose_a),

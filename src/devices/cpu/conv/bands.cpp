@@ -1,0 +1,88 @@
+#include "devices/cpu/conv/bands.hpp"
+
+#include <array>
+
+#include "base/error.hpp"
+
+namespace darkling::cpu {
+namespace {
+
+// Half of a small second-level cache.
+constexpr Index kChainedFloats = 64 << 10;
+
+}  // namespace
+
+Band::Band(const Window& whole, Range out_rows, int in_height) : window(whole) {
+  const int first = whole.y.source(static_cast<int>(out_rows.begin), 0);
+  const int last = whole.y.source(static_cast<int>(out_rows.end) - 1, whole.y.size - 1);
+  in_rows = {std::clamp(first, 0, in_height), std::clamp(last + 1, 0, in_height)};
+  in_rows.end = std::max(in_rows.begin, in_rows.end);
+  window.y.before = static_cast<int>(in_rows.begin) - first;
+}
+
+Index bands_per_image(const Workspace& workspace, const View& out) {
+  return std::min<Index>(out.height, divide_up(workspace.balanced_tasks(), out.batch));
+}
+
+Link max_pool_link(const Kernels& kernels, const Window& window, Shape in) {
+  return {window,
+          window.output_shape(in, in.channels),
+          {.floats = Index{in.width} * kernels.padded(in.channels)},
+          [](const Workspace& workspace, Scratch scratch, const Window& band, const View& from, const View&,
+             const View& to) { workspace.kernels().max_pool(band, from, scratch.floats, to); }};
+}
+
+Chain::Chain(std::vector<Link> links, Shape in)
+    : links_(std::move(links)), in_(in), most_rows_(links_.back().out.height) {
+  ensure(links_.size() <= kMostLinks, "a chain is short");
+  for (const Link& link : links_) scratch_.include(link.scratch);
+  // Bands much thinner than the overlap between them would do most of their work twice.
+  Index least_rows = 1;
+  for (const Link& link : std::span(links_).subspan(1)) {
+    least_rows =
+        std::max<Index>(least_rows, Index{4} * (link.window.y.reach() - link.window.y.stride) / link.window.y.stride);
+  }
+  while (most_rows_ > least_rows && lay_out(most_rows_).back() - lay_out(most_rows_).front() > kChainedFloats)
+    --most_rows_;
+  offsets_ = lay_out(most_rows_);
+  scratch_.floats = offsets_.back();
+}
+
+std::vector<Index> Chain::lay_out(Index rows) const {
+  std::vector<Index> offsets(links_.size());
+  for (std::size_t i = links_.size() - 1; i > 0; --i) {
+    const Shape between = links_[i - 1].out;
+    rows = std::min<Index>(between.height, (rows - 1) * links_[i].window.y.stride + links_[i].window.y.reach());
+    offsets[i] = rows * between.width * spread_stride(between.channels);
+  }
+  Index end = scratch_.floats;
+  for (Index& offset : offsets) offset = end = round_up(end + offset, 16);
+  return offsets;
+}
+
+void Chain::run(Workspace& workspace, const View& in, const View& residual, const View& out) const {
+  const Index wanted = bands_per_image(workspace, out);
+  const Index bands = std::min<Index>(
+      out.height, round_up(divide_up(out.height, most_rows_), wanted > 1 && links_.size() > 1 ? wanted / 2 : wanted));
+  workspace.run(out.batch * bands, [&](Index task, Scratch scratch) {
+    const auto n = static_cast<int>(task / bands);
+    const Range out_rows = Range{0, out.height}.part(task % bands, bands);
+    const std::size_t last = links_.size() - 1;
+    std::array<Band, kMostLinks> reads;
+    for (std::size_t i = last + 1; i-- > 0;) {
+      reads[i] = Band(links_[i].window, i == last ? out_rows : reads[i + 1].in_rows,
+                      i == 0 ? in_.height : links_[i - 1].out.height);
+    }
+    View from = in.rows(n, reads[0].in_rows);
+    for (std::size_t i = 0; i < last; ++i) {
+      const Shape shape = {links_[i].out.channels, static_cast<int>(reads[i + 1].in_rows.size()), links_[i].out.width};
+      const View between = View::packed(scratch.floats + offsets_[i], 1, shape, spread_stride(shape.channels));
+      links_[i].compute(workspace, scratch, reads[i].window, from, {}, between);
+      from = between;
+    }
+    links_[last].compute(workspace, scratch, reads[last].window, from, residual.rows(n, out_rows),
+                         out.rows(n, out_rows));
+  });
+}
+
+}  // namespace darkling::cpu

@@ -1,0 +1,87 @@
+#include "devices/cpu/conv/convolution.hpp"
+
+#include "devices/cpu/conv/bands.hpp"
+
+namespace darkling::cpu {
+
+namespace {
+
+// Measured prices of one vector, in vector multiply-adds.
+constexpr double kTransformCost = 10;  // Into or out of Winograd's points.
+constexpr double kExpansionCost = 10;  // From filters to points.
+// From memory, which overlaps with computing. Wider vectors make it no faster.
+constexpr double kStreamingCostPerLane = 1.625;
+
+double winograd_cost(const WinogradKernels& method, const ConvolutionShape& shape, int lanes, FilterUse use) {
+  const Index tiles =
+      Index{shape.batch} * divide_up(shape.out.height, method.tile) * divide_up(shape.out.width, method.tile);
+  const double in_vectors = divide_up(shape.in.channels, lanes);
+  const double out_vectors = divide_up(shape.out.channels, lanes);
+  const auto uses = static_cast<double>(tiles);
+  const double per_filter_vector =
+      keeps_expanded_filters(method, shape, use)
+          ? std::max(uses, kStreamingCostPerLane * lanes)
+          : uses + kExpansionCost * static_cast<double>(divide_up(tiles, kTilesPerExpansion));
+  return method.points *
+         (per_filter_vector * shape.in.channels * out_vectors + kTransformCost * uses * (in_vectors + out_vectors));
+}
+
+}  // namespace
+
+void BandMethod::run_in_bands(Workspace& workspace, const Window& window, const View& in, const Epilogue& epilogue,
+                              const View& out) const {
+  const Index bands = bands_per_image(workspace, out);
+  workspace.run(out.batch * bands, [&](Index task, Scratch scratch) {
+    const auto n = static_cast<int>(task / bands);
+    const Range rows = Range{0, out.height}.part(task % bands, bands);
+    const Band band(window, rows, in.height);
+    run_band(workspace, scratch, band.window, in.rows(n, band.in_rows),
+             {epilogue.bias, epilogue.activation, epilogue.residual.rows(n, rows)}, out.rows(n, rows));
+  });
+}
+
+bool keeps_expanded_filters(const WinogradKernels& method, const ConvolutionShape& shape, FilterUse use) {
+  // Changing filters would be written to memory and read back at every step, so only those that fit a cache are kept.
+  const Index most_floats = use == FilterUse::fixed ? 20 << 20 : 1 << 20;
+  return Index{method.points} * shape.in.channels * shape.out.channels <= most_floats;
+}
+
+const WinogradKernels* choose_winograd(const ConvolutionShape& shape, const Kernels& kernels, FilterUse use) {
+  const WinogradKernels* best = nullptr;
+  double least = static_cast<double>(shape.out_pixels()) * shape.window.taps() * shape.in.channels *
+                 divide_up(shape.out.channels, kernels.lanes);
+  for (const WinogradKernels& method : kernels.winograd) {
+    const auto fits = [&](const Slide& slide) {
+      return slide.size == 3 && slide.dilation == 1 && slide.stride == method.stride;
+    };
+    if (shape.groups > 1 || !fits(shape.window.y) || !fits(shape.window.x)) continue;
+    if (const double cost = winograd_cost(method, shape, kernels.lanes, use); cost < least) {
+      least = cost;
+      best = &method;
+    }
+  }
+  return best;
+}
+
+std::unique_ptr<BandMethod> make_band_method(Processor& processor, const ConvolutionShape& shape,
+                                             SharedFilters filters) {
+  if (is_stem(shape)) return make_stem(processor.kernels, shape, std::move(filters));
+  return shape.is_depthwise() ? make_depthwise(shape, std::move(filters))
+                              : make_direct(processor, shape, std::move(filters));
+}
+
+std::unique_ptr<ConvolutionMethod> make_convolution(Processor& processor, const ConvolutionShape& shape,
+                                                    SharedFilters filters, FilterUse use) {
+  if (const WinogradKernels* method = choose_winograd(shape, processor.kernels, use)) {
+    return make_winograd(processor, *method, shape, std::move(filters), use);
+  }
+  return make_band_method(processor, shape, std::move(filters));
+}
+
+std::unique_ptr<FilterGradientMethod> make_filter_gradients(const Kernels& kernels, const ConvolutionShape& shape) {
+  if (const WinogradKernels* method = choose_winograd(shape, kernels, FilterUse::changing))
+    return make_winograd_gradients(kernels, *method, shape);
+  return shape.is_depthwise() ? make_depthwise_gradients(kernels, shape) : make_direct_gradients(kernels, shape);
+}
+
+}  // namespace darkling::cpu

@@ -1,0 +1,99 @@
+// The first layer of most networks: 3x3 windows on a picture's three colours. A row of the window is only nine values,
+// too few to repay a table of pointers, so rows are copied between zeros and read at fixed distances.
+#include "devices/cpu/conv/convolution.hpp"
+
+namespace darkling::cpu {
+namespace {
+
+constexpr int kColours = 3;
+constexpr int kSide = 3;
+
+class Stem final : public BandMethod {
+ public:
+  Stem(const Kernels& kernels, const ConvolutionShape& shape, SharedFilters filters)
+      : window_(shape.window),
+        layout_(shape, kernels),
+        filters_(std::move(filters)),
+        line_size_(Index{kColours} * ((shape.out.width - 1) * window_.x.stride + kSide)) {}
+
+  std::string name() const override { return "stem"; }
+  ScratchSize scratch() const override { return {.floats = kSide * line_size_, .zeros = line_size_}; }
+
+  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const override {
+    run_in_bands(workspace, window_, in, epilogue, out);
+  }
+
+  void run_band(const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
+                const Epilogue& epilogue, const View& out) const override {
+    std::fill_n(scratch.floats, kSide * line_size_, 0.0f);
+    const auto line_of = [&](int row) { return scratch.floats + row % kSide * line_size_; };
+    int copied = 0;
+    for (int y = 0; y < out.height; ++y) {
+      std::array<const float*, kSide> lines = {};
+      for (int u = 0; u < kSide; ++u) {
+        const int row = window.y.source(y, u);
+        const bool exists = row >= 0 && row < in.height;
+        lines[u] = exists ? line_of(row) : workspace.zeros();
+        if (!exists || row < copied) continue;
+        copy_row(in, row, {line_of(row), kColours});
+        copied = row + 1;
+      }
+      const Range row = {y, y + 1};
+      compute_row(workspace.kernels(), lines.data(),
+                  {epilogue.bias, epilogue.activation, epilogue.residual.rows(0, row)}, out.rows(0, row));
+    }
+  }
+
+ private:
+  void copy_row(const View& in, int row, Pixels line) const {
+    const Pixels to = line.from(window_.x.before);
+    const Index count = std::min<Index>(in.width, line_size_ / kColours - window_.x.before);
+    if (in.pixel_stride == kColours) {
+      std::copy_n(in.at(0, row, 0), count * kColours, to.data);
+    } else {
+      for (Index x = 0; x < count; ++x) std::copy_n(in.at(0, row, x), kColours, to[x]);
+    }
+  }
+
+  void compute_row(const Kernels& kernels, const float* const* lines, const Epilogue& epilogue, const View& out) const {
+    const std::optional<float> slope = negative_slope(epilogue.activation);
+    for (Index panel = 0; panel < layout_.panels(); ++panel) {
+      const int first = layout_.first_filter(panel);
+      const Pixels to = out.pixels().from(0, first);
+      const Pixels addend = epilogue.residual.pixels().from(0, first);
+      kernels.multiply_close({.table = lines,
+                              .rows = out.width,
+                              .runs = kSide,
+                              .depth = kSide * kColours,
+                              .panel = filters_->data() + layout_.offset(0, panel),
+                              .panel_stride = layout_.stride(panel),
+                              .width = layout_.width(panel),
+                              .out = to,
+                              .bias = epilogue.slice(first, 0).bias,
+                              .slope = slope.value_or(1),
+                              .addend = slope ? addend : Pixels{}},
+                             Index{kColours} * window_.x.stride);
+      if (!slope) kernels.activate({out.width, layout_.width(panel)}, epilogue.activation, to, addend, to);
+    }
+  }
+
+  Window window_;
+  FilterLayout layout_;
+  SharedFilters filters_;
+  Index line_size_;
+};
+
+}  // namespace
+
+bool is_stem(const ConvolutionShape& shape) {
+  const auto fits = [](const Slide& slide) {
+    return slide.size == kSide && slide.dilation == 1 && slide.stride <= 2 && slide.before >= 0 && slide.before < kSide;
+  };
+  return shape.in.channels == kColours && shape.groups == 1 && fits(shape.window.y) && fits(shape.window.x);
+}
+
+std::unique_ptr<BandMethod> make_stem(const Kernels& kernels, const ConvolutionShape& shape, SharedFilters filters) {
+  return std::make_unique<Stem>(kernels, shape, std::move(filters));
+}
+
+}  // namespace darkling::cpu

@@ -1,0 +1,173 @@
+// 3x3 convolution by Winograd's method, a block of tiles at a time so that all that lies between input and output
+// stays in cache.
+#include "devices/cpu/conv/convolution.hpp"
+#include "devices/cpu/conv/winograd_layout.hpp"
+
+namespace darkling::cpu {
+namespace {
+
+// Small blocks stay in cache, but each passes over all the filters. So a block grows with the filters.
+constexpr Index kFilterFloatsPerTile = 28 << 10;
+constexpr Index kLeastTiles = 12;
+// Filters that are not kept are expanded this much at a time.
+constexpr Index kExpandedFloats = 36 << 10;
+
+class Winograd final : public ConvolutionMethod {
+ public:
+  Winograd(Processor& processor, const WinogradKernels& method, const ConvolutionShape& shape, SharedFilters filters,
+           FilterUse use)
+      : method_(method),
+        shape_(shape),
+        layout_(shape, processor.kernels),
+        tiles_(all_tiles(method, shape)),
+        filters_(std::move(filters)),
+        keeps_filters_(keeps_expanded_filters(method, shape, use)) {
+    const Index count = tiles_.range.size();
+    const Index tiles_for_filters =
+        round_up(expanded_offset(layout_.panels()) / kFilterFloatsPerTile, processor.kernels.tile_rows);
+    blocks_ = divide_up(
+        count, keeps_filters_ ? std::clamp(tiles_for_filters, kLeastTiles, kTilesPerExpansion) : kTilesPerExpansion);
+    shares_blocks_ = processor.threads.size() > 1 && blocks_ < 2 * processor.threads.size();
+    if (!shares_blocks_) blocks_ = std::min(count, round_up(blocks_, processor.threads.size()));
+
+    const Index block = divide_up(count, blocks_);
+    inputs_ = PointLayout(method, block, processor.kernels.padded(layout_.channels));
+    sums_ = PointLayout(method, block, layout_.stride(0));
+    if (keeps_filters_) {
+      kept_ = FloatBuffer(expanded_offset(layout_.panels()));
+      refresh(processor.threads);
+      if (use == FilterUse::fixed) filters_.reset();
+    } else {
+      chunks_ = divide_up<Index>(layout_.channels,
+                                 std::max<Index>(32, kExpandedFloats / method.points / layout_.panel_width));
+      expanded_ = PointLayout(method, divide_up<Index>(layout_.channels, chunks_), layout_.stride(0));
+    }
+  }
+
+  std::string name() const override {
+    return "winograd " + std::to_string(method_.tile) + (keeps_filters_ ? "" : ", expanding");
+  }
+
+  ScratchSize scratch() const override {
+    return {.floats = sums_.size + expanded_.size + (shares_blocks_ ? 0 : inputs_.size),
+            .pointers = divide_up(tiles_.range.size(), blocks_),
+            .shared = shares_blocks_ ? blocks_ * inputs_.size : 0};
+  }
+
+  void refresh(ThreadPool& threads) override {
+    threads.run(keeps_filters_ ? layout_.panels() : 0, [&](Index panel, int /*worker*/) {
+      const FilterTaps taps = taps_of(layout_, filters_->data(), panel, {0, layout_.channels});
+      method_.expand_filters(taps, {kept_.data() + expanded_offset(panel), taps.tap_stride, taps.stride});
+    });
+  }
+
+  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const override {
+    if (shares_blocks_) return run_by_panels(workspace, in, epilogue, out);
+    workspace.run(blocks_, [&](Index block, Scratch scratch) {
+      const Tiles tiles = part_of(tiles_, block, blocks_);
+      float* inputs = scratch.floats + sums_.size + expanded_.size;
+      transform_input(in, tiles, inputs);
+      for (Index panel = 0; panel < layout_.panels(); ++panel)
+        finish_panel(workspace, scratch, inputs, tiles, panel, epilogue, out);
+    });
+  }
+
+ private:
+  /// A small map has too few blocks to go round, so the threads transform it together and then divide the filters.
+  void run_by_panels(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const {
+    const Index pieces = divide_up(workspace.balanced_tasks(), blocks_);
+    workspace.run(blocks_ * pieces, [&](Index task, Scratch) {
+      const Tiles block = part_of(tiles_, task / pieces, blocks_);
+      const Tiles piece = part_of(block, task % pieces, pieces);
+      const Index row = piece.range.begin - block.range.begin;
+      transform_input(in, piece, workspace.shared() + task / pieces * inputs_.size + row * inputs_.row_stride);
+    });
+    workspace.run(blocks_ * layout_.panels(), [&](Index task, Scratch scratch) {
+      const Index block = task / layout_.panels();
+      finish_panel(workspace, scratch, workspace.shared() + block * inputs_.size, part_of(tiles_, block, blocks_),
+                   task % layout_.panels(), epilogue, out);
+    });
+  }
+
+  Index expanded_offset(Index panel) const {
+    return Index{method_.points} * layout_.channels *
+           std::min(layout_.first_filter(panel), round_up(layout_.filters, layout_.lanes));
+  }
+
+  void transform_input(const View& in, const Tiles& tiles, float* to) const {
+    method_.transform_input(in, shape_.window.y.before, shape_.window.x.before, tiles, inputs_.at(to));
+  }
+
+  void finish_panel(const Workspace& workspace, Scratch scratch, const float* inputs, const Tiles& tiles, Index panel,
+                    const Epilogue& epilogue, const View& out) const {
+    inputs_.point_at_rows(inputs, tiles.range.size(), scratch.pointers);
+    const Gemm gemm = {.table = scratch.pointers,
+                       .rows = static_cast<int>(tiles.range.size()),
+                       .panel_stride = layout_.stride(panel),
+                       .width = layout_.stride(panel),
+                       .out = {scratch.floats, sums_.row_stride},
+                       .repeats = method_.points,
+                       .column_step = inputs_.point_stride,
+                       .out_step = sums_.point_stride};
+    if (keeps_filters_) {
+      multiply_kept(workspace.kernels(), gemm, panel);
+    } else {
+      multiply_expanding(workspace.kernels(), gemm, panel, scratch.floats + sums_.size);
+    }
+    const int first = layout_.first_filter(panel);
+    const int width = layout_.width(panel);
+    method_.transform_output(sums_.at(scratch.floats), tiles, epilogue.slice(first, width),
+                             out.width != shape_.out.width, out.slice(first, width));
+  }
+
+  void multiply_kept(const Kernels& kernels, Gemm gemm, Index panel) const {
+    gemm.depth = layout_.channels;
+    gemm.panel = kept_.data() + expanded_offset(panel);
+    gemm.panel_step = layout_.channels * gemm.panel_stride;
+    gemm.prefetch = gemm.panel + gemm.panel_step;
+    gemm.prefetch_size = method_.points * gemm.panel_step;
+    kernels.multiply(gemm);
+  }
+
+  void multiply_expanding(const Kernels& kernels, Gemm gemm, Index panel, float* expanded) const {
+    // Each chunk's product draws in its share of the next panel.
+    const Index panel_size = layout_.depth() * gemm.panel_stride;
+    const float* next_panel = filters_->data() + layout_.offset(0, panel) + panel_size;
+    gemm.panel = expanded;
+    gemm.panel_step = expanded_.point_stride;
+    gemm.prefetch_size = panel + 1 < layout_.panels() ? layout_.depth() * layout_.stride(panel + 1) / chunks_ : 0;
+    for (Index chunk = 0; chunk < chunks_; ++chunk) {
+      const Range channels = Range{0, layout_.channels}.part(chunk, chunks_);
+      method_.expand_filters(taps_of(layout_, filters_->data(), panel, channels),
+                             {expanded, expanded_.point_stride, gemm.panel_stride});
+      gemm.column = channels.begin;
+      gemm.depth = static_cast<int>(channels.size());
+      gemm.addend = chunk > 0 ? gemm.out : Pixels{};
+      gemm.prefetch = next_panel + chunk * gemm.prefetch_size;
+      kernels.multiply(gemm);
+    }
+  }
+
+  const WinogradKernels& method_;
+  ConvolutionShape shape_;
+  FilterLayout layout_;
+  Tiles tiles_;
+  SharedFilters filters_;
+  bool keeps_filters_;
+  FloatBuffer kept_;  // [panel][point][channel][filter]
+  Index blocks_;
+  bool shares_blocks_;
+  Index chunks_ = 1;
+  PointLayout inputs_;
+  PointLayout sums_;
+  PointLayout expanded_;
+};
+
+}  // namespace
+
+std::unique_ptr<ConvolutionMethod> make_winograd(Processor& processor, const WinogradKernels& method,
+                                                 const ConvolutionShape& shape, SharedFilters filters, FilterUse use) {
+  return std::make_unique<Winograd>(processor, method, shape, std::move(filters), use);
+}
+
+}  // namespace darkling::cpu

@@ -1,0 +1,95 @@
+#include "base/error.hpp"
+#include "devices/cpu/ops/elementwise.hpp"
+#include "devices/cpu/program/plain_stages.hpp"
+#include "devices/reference/ops.hpp"
+
+namespace darkling::cpu {
+namespace {
+
+Index floats_of(const TensorRef& tensor) { return tensor.layout.pixel_count() * tensor.layout.channels; }
+
+/// Hands out NCHW tensors from shared scratch.
+class PlaneScratch {
+ public:
+  explicit PlaneScratch(Frame& frame) : frame_(frame), next_(frame.shared()) {}
+
+  reference::Planes zeros_like(const TensorRef& tensor) {
+    const reference::Planes planes = {next_, tensor.layout.batch, tensor.layout.shape()};
+    next_ = std::fill_n(next_, planes.size(), 0.0f);
+    return planes;
+  }
+
+  reference::Planes copy_of(const TensorRef& tensor) {
+    const reference::Planes planes = zeros_like(tensor);
+    to_planes(frame_, frame_[tensor], planes.data);
+    return planes;
+  }
+
+ private:
+  Frame& frame_;
+  float* next_;
+};
+
+struct Borrowed {
+  Node node;
+  ValueId value;
+  bool training;
+  std::vector<TensorRef> inputs;
+  Index input_floats = 0;
+
+  Borrowed(const Compilation& compilation, ValueId id)
+      : node(compilation.plan.nodes[id]), value(id), training(compilation.trains()) {
+    ensure(node.learned_parameters().empty(), "borrowed ops have no parameters");
+    for (const ValueId input : node.inputs) input_floats += floats_of(inputs.emplace_back(compilation.value(input)));
+  }
+
+  std::string name() const { return fmt::format("{} (reference)", node.name()); }
+
+  reference::Call call(const Frame& frame, PlaneScratch& scratch) const {
+    reference::Call call = {.out = {nullptr, inputs[0].layout.batch, node.shape},
+                            .training = training,
+                            .seed = frame.micro_batch.seed_of(value),
+                            .progress = frame.micro_batch.progress};
+    for (const TensorRef& input : inputs) call.in.push_back(scratch.copy_of(input));
+    return call;
+  }
+};
+
+}  // namespace
+
+Stage borrowed_forward(const Compilation& compilation, ValueId value) {
+  const Borrowed op(compilation, value);
+  const TensorRef out = compilation.value(value);
+  return {op.name(), op.node.layer, 0, {.shared = op.input_floats + floats_of(out)}, [op, out](Frame& frame) {
+            PlaneScratch scratch(frame);
+            reference::Call call = op.call(frame, scratch);
+            call.out = scratch.zeros_like(out);
+            reference::forward(op.node, call);
+            from_planes(frame, call.out.data, frame[out]);
+          }};
+}
+
+Stage borrowed_backward(const Compilation& compilation, ValueId value, const Gradients& gradients) {
+  const Borrowed op(compilation, value);
+  return {op.name(),
+          op.node.layer,
+          0,
+          {.shared = 2 * op.input_floats + floats_of(gradients.out)},
+          [op, gradients](Frame& frame) {
+            PlaneScratch scratch(frame);
+            reference::Call call = op.call(frame, scratch);
+            call.out_gradient = scratch.copy_of(gradients.out);
+            for (const TensorRef& input : op.inputs) call.in_gradient.push_back(scratch.zeros_like(input));
+            reference::backward(op.node, call);
+            for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+              const View to = frame[gradients.in[i].tensor];
+              if (!to) continue;
+              // The input's copy has served, and has room for its gradient channel-last.
+              const View gradient = View::packed(call.in[i].data, to.batch, to.shape(), to.channels);
+              from_planes(frame, call.in_gradient[i].data, gradient);
+              deposit(frame, 1, gradient, gradients.in[i].accumulate, to);
+            }
+          }};
+}
+
+}  // namespace darkling::cpu

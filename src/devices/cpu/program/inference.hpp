@@ -1,0 +1,13 @@
+#pragma once
+
+#include "devices/cpu/workspace.hpp"
+#include "runtime/plan.hpp"
+
+namespace darkling::cpu {
+
+Plan plan_cpu_inference(const Kernels& kernels, const Graph& graph, const Request& request);
+
+std::unique_ptr<InferenceProgram> make_inference(Processor& processor, const Graph& graph,
+                                                 std::span<const float> parameters, Plan plan);
+
+}  // namespace darkling::cpu

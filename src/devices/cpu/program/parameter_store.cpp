@@ -1,0 +1,105 @@
+#include "devices/cpu/program/parameter_store.hpp"
+
+#include "devices/cpu/program/stages.hpp"
+#include "runtime/update_rule.hpp"
+
+namespace darkling::cpu {
+
+float* ParameterStore::Entry::data(OptimiserState kind) const {
+  const SharedFilters& buffer = arrays[static_cast<int>(kind)];
+  return buffer ? buffer->data() : nullptr;
+}
+
+float* ParameterStore::Entry::allocated(OptimiserState kind) {
+  if (data(kind) == nullptr) arrays[static_cast<int>(kind)] = std::make_shared<FloatBuffer>(size());
+  return data(kind);
+}
+
+ParameterStore::ParameterStore(Processor& processor, const Graph& graph) : processor_(processor) {
+  for (const ParameterTensor& tensor : graph.parameters()) entries_.push_back({.tensor = tensor});
+  for (ValueId value = 0; value < graph.size(); ++value) {
+    if (const auto* op = graph[value].as<Convolution>()) {
+      entries_[op->weights].layout.emplace(convolution_shape(graph, graph[value], 1), processor.kernels);
+    }
+  }
+  for (Entry& entry : entries_) {
+    for (const OptimiserState kind : {OptimiserState::parameters, OptimiserState::gradients, OptimiserState::velocity})
+      entry.allocated(kind);
+  }
+}
+
+void ParameterStore::fetch(OptimiserState kind, Range tensors, std::span<float> all) const {
+  for (const Entry& entry : std::span(entries_).subspan(tensors.begin, tensors.size())) {
+    const std::span values = entry.tensor.in(all);
+    if (entry.data(kind) == nullptr) {
+      std::ranges::fill(values, 0.0f);
+    } else if (entry.layout) {
+      unpack_filters(*entry.layout, entry.data(kind), values, processor_.threads);
+    } else {
+      std::copy_n(entry.data(kind), values.size(), values.begin());
+    }
+  }
+}
+
+void ParameterStore::store(OptimiserState kind, Range tensors, std::span<const float> all) {
+  for (Entry& entry : std::span(entries_).subspan(tensors.begin, tensors.size())) {
+    if (entry.layout) {
+      pack_filters(*entry.layout, entry.tensor.in(all), {}, entry.allocated(kind), processor_.threads);
+    } else {
+      std::ranges::copy(entry.tensor.in(all), entry.allocated(kind));
+    }
+  }
+  if (kind == OptimiserState::parameters) settle_statistics();
+}
+
+bool ParameterStore::is_finite() const {
+  return std::ranges::all_of(entries_, [](const Entry& entry) {
+    const float* values =
+        entry.data(entry.tensor.is_learned() ? OptimiserState::gradients : OptimiserState::parameters);
+    return entry.layout || std::all_of(values, values + entry.size(), [](float value) { return std::isfinite(value); });
+  });
+}
+
+void ParameterStore::update(const Update& update) {
+  constexpr Index kPiece = 4096;
+  struct Piece {
+    std::size_t rule;
+    UpdateArrays arrays;
+  };
+  std::vector<UpdateRule> rules;
+  std::vector<Piece> pieces;
+  for (Entry& entry : entries_) {
+    if (!entry.tensor.is_learned() || !update.layers[entry.tensor.layer].active) continue;
+    rules.emplace_back(update, entry.tensor);
+    for (Index first = 0; first < entry.size(); first += kPiece) {
+      const auto at = [&](OptimiserState kind, bool wanted = true) {
+        return wanted ? entry.allocated(kind) + first : nullptr;
+      };
+      pieces.push_back(
+          {rules.size() - 1,
+           {std::min(kPiece, entry.size() - first), at(OptimiserState::parameters), at(OptimiserState::gradients),
+            at(OptimiserState::velocity), at(OptimiserState::second_moment, update.optimiser.has_moments()),
+            at(OptimiserState::average, update.keep_average)}});
+    }
+  }
+  processor_.threads.run(std::ssize(pieces), [&](Index index, int /*worker*/) {
+    processor_.kernels.update(rules[pieces[index].rule], pieces[index].arrays);
+  });
+  settle_statistics();
+}
+
+void ParameterStore::discard() {
+  for (const Entry& entry : entries_) {
+    std::fill_n(entry.data(OptimiserState::gradients), entry.size(), 0.0f);
+    std::ranges::copy(entry.settled, entry.data(OptimiserState::parameters));
+  }
+}
+
+void ParameterStore::settle_statistics() {
+  for (Entry& entry : entries_) {
+    const float* values = entry.data(OptimiserState::parameters);
+    if (!entry.tensor.is_learned()) entry.settled.assign(values, values + entry.size());
+  }
+}
+
+}  // namespace darkling::cpu

@@ -1,0 +1,60 @@
+#include "devices/cpu/program/stages.hpp"
+
+#include "base/error.hpp"
+#include "base/stopwatch.hpp"
+
+namespace darkling::cpu {
+
+Frame::Frame(Processor& processor, const ScratchSize& scratch, const Plan& plan)
+    : Workspace(processor, scratch), arena_(plan.arena_size) {
+  const auto size_of = [&](ValueId value) {
+    return plan.nodes[value].rows(plan.request.batch) * plan.nodes[value].shape.size();
+  };
+  for (const ValueId value : plan.request.outputs) outputs.emplace_back(size_of(value));
+  for (const ValueId value : plan.request.output_gradients) output_gradients.emplace_back(size_of(value));
+}
+
+ScratchSize scratch_for(const std::vector<Stage>& stages) {
+  ScratchSize size;
+  for (const Stage& stage : stages) size.include(stage.scratch);
+  return size;
+}
+
+void run_stages(std::span<const Stage> stages, Frame& frame, std::vector<StepTime>* times) {
+  const FlushDenormals flush;
+  for (const Stage& stage : stages) {
+    const Stopwatch stopwatch;
+    stage.run(frame);
+    if (times != nullptr) times->push_back({stage.name, stage.layer, stage.operations, stopwatch.seconds()});
+  }
+}
+
+Index buffer_size(const Buffer& buffer) {
+  return round_up(buffer.rows * buffer.shape.area() * spread_stride(buffer.shape.channels), 16);
+}
+
+TensorRef Compilation::at(Region region) const {
+  if (region.buffer < 0) return {};
+  const Buffer& buffer = plan.buffers[region.buffer];
+  const Shape shape = {region.channels, buffer.shape.height, buffer.shape.width};
+  return {buffer.offset + region.first,
+          View::packed(nullptr, buffer.rows, shape, spread_stride(buffer.shape.channels))};
+}
+
+double Compilation::operations(const Step& step) const {
+  double sum = 0;
+  for (const ValueId node : step.nodes) sum += graph.operations(node);
+  return sum * graph[step.result()].rows(plan.request.batch);
+}
+
+ConvolutionShape convolution_shape(const Graph& graph, const Node& node, int batch) {
+  const auto& op = std::get<Convolution>(node.op);
+  return {op.window, node.rows(batch), graph[node.inputs.front()].shape, node.shape, op.groups};
+}
+
+std::string describe(const ConvolutionShape& shape) {
+  return fmt::format("{}x{}/{} {}>{}", shape.window.x.size, shape.window.y.size, shape.window.x.stride,
+                     shape.in.channels, shape.out.channels);
+}
+
+}  // namespace darkling::cpu

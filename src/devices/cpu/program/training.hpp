@@ -1,0 +1,13 @@
+#pragma once
+
+#include "devices/cpu/workspace.hpp"
+#include "runtime/plan.hpp"
+
+namespace darkling::cpu {
+
+Plan plan_cpu_training(const Graph& graph, const Request& request);
+
+std::unique_ptr<TrainingProgram> make_training(Processor& processor, const Graph& graph,
+                                               std::span<const float> parameters, const Request& request);
+
+}  // namespace darkling::cpu

@@ -1,0 +1,46 @@
+#include "devices/gpu/command_list.hpp"
+
+#include "base/stopwatch.hpp"
+
+namespace darkling::gpu {
+
+void CommandList::begin_step(StepTime label) {
+  steps_.push_back({std::move(label), {}});
+  scratch_end_ = workspace_.scratch_start;
+}
+
+void CommandList::add(const LibraryKernel& kernel) {
+  // The room is free again as soon as the kernel has run.
+  const Index before = scratch_end_;
+  add([run = kernel.run, room = scratch(kernel.scratch)] { run(room); });
+  scratch_end_ = before;
+  workspace_.setup.push_back(kernel.prepare);
+}
+
+Address CommandList::scratch(Index floats) {
+  const Index start = std::exchange(scratch_end_, scratch_end_ + round_up(floats, Block::kAlignment));
+  workspace_.arena.size = std::max(workspace_.arena.size, scratch_end_);
+  return workspace_.arena.at(start);
+}
+
+Address CommandList::table(Index size, std::function<std::vector<int>()> make) {
+  const Address place = workspace_.kept.reserve(size);
+  workspace_.setup.emplace_back([&driver = driver_, place, make = std::move(make)] {
+    const std::vector<int> values = make();
+    driver.upload(place, std::as_bytes(std::span(values)));
+  });
+  return place;
+}
+
+void CommandList::run(std::vector<StepTime>* times) const {
+  if (times != nullptr) driver_.finish();
+  for (const auto& [label, calls] : steps_) {
+    const Stopwatch stopwatch;
+    for (const auto& call : calls) call();
+    if (times == nullptr) continue;
+    driver_.finish();
+    times->emplace_back(label).seconds = stopwatch.seconds();
+  }
+}
+
+}  // namespace darkling::gpu

@@ -1,0 +1,57 @@
+#include "distributed/agreement.hpp"
+
+#include "base/fingerprint.hpp"
+
+namespace darkling {
+namespace {
+
+void require_same(Communicator& communicator, std::string_view what, const std::string& own) {
+  const std::vector<std::string> all = communicator.gather(own);
+  const auto odd = std::ranges::find_if(all, [&](const std::string& one) { return one != all.front(); });
+  if (odd != all.end()) {
+    fail("the ranks disagree on {}: rank 0 has {}, and rank {} has {}; give every rank the same", what, all.front(),
+         odd - all.begin(), *odd);
+  }
+}
+
+}  // namespace
+
+void require_same_request(Communicator& communicator, const Backend& backend, const TrainOptions& options) {
+  require_same(communicator, "the version of Darkling", DARKLING_VERSION);
+  require_same(communicator, "the kind of device", backend.name().substr(0, backend.name().find(':')));
+  require_same(communicator, "the options",
+               fmt::format("(steps {}, shuffle {}, skip faulty {}, validate {})",
+                           options.steps ? std::to_string(*options.steps) : "all", options.shuffle, options.skip_faulty,
+                           options.validate));
+}
+
+void require_same_cfg(Communicator& communicator, const CfgFile& cfg) {
+  require_same(communicator, "the cfg",
+               fmt::format("{} bytes with the checksum {:016x}", cfg.text.size(), fingerprint_of(cfg.text)));
+}
+
+void require_same_data(Communicator& communicator, const Dataset& dataset) {
+  if (communicator.size() == 1) return;
+  Packer packer;
+  const auto add_values = [&](const auto& values) {
+    packer(fingerprint_of({reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes()}));
+  };
+  for (const Split* split : {&dataset.training, &dataset.validation}) {
+    for (const Example& example : split->examples) {
+      add_values(std::filesystem::path(example.file).filename().native());
+      packer(example.class_id);
+      for (const Instance& label : example.instances) {
+        packer(label.class_id);
+        packer(label.box);
+      }
+    }
+  }
+  add_values(dataset.inputs.values);
+  add_values(dataset.targets.values);
+  add_values(dataset.text);
+  require_same(communicator, "the data",
+               fmt::format("{} + {} samples with the checksum {:016x}", dataset.training.size(),
+                           dataset.validation.size(), fingerprint_of(packer.bytes)));
+}
+
+}  // namespace darkling

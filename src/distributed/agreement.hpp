@@ -1,0 +1,17 @@
+// Ranks that would not be training the same thing refuse to start.
+#pragma once
+
+#include "base/communicator.hpp"
+#include "darkling/train.hpp"
+#include "data/dataset.hpp"
+#include "runtime/backend.hpp"
+
+namespace darkling {
+
+/// Comes first, since different versions may not even understand each other's messages.
+void require_same_request(Communicator& communicator, const Backend& backend, const TrainOptions& options);
+void require_same_cfg(Communicator& communicator, const CfgFile& cfg);
+/// Compares the samples' names and labels, but not the pictures' pixels.
+void require_same_data(Communicator& communicator, const Dataset& dataset);
+
+}  // namespace darkling

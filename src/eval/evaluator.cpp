@@ -1,0 +1,88 @@
+#include "eval/evaluator.hpp"
+
+#include "data/importers/lists.hpp"
+#include "runtime/sequence.hpp"
+#include "tasks/registry.hpp"
+
+namespace darkling {
+namespace {
+
+/// Small inputs need company to keep the kernels busy. The count does not depend on the machine, so nor do the results.
+int batch_for(const Network& network, Index samples) {
+  constexpr Index kPixels = 400'000;
+  // A recurrent network starts each row of the batch from a zero state, so rows must be long.
+  constexpr Index kLeastSequence = 2000;
+  if (network.is_recurrent()) samples = divide_up(samples, kLeastSequence);
+  return static_cast<int>(
+      std::clamp<Index>(kPixels / network.graph.input_shape().area(), 1, std::min<Index>(samples, 64)));
+}
+
+/// `truth` is as the network was shown it.
+Outcome examine_sample(const SampleSource& source, const CocoAnnotations* annotations, Index index, Truth truth,
+                       const SampleOutputs& outputs, ThreadPool& threads) {
+  const Network& network = source.network;
+  const Size input = {network.graph.input_shape().width, network.graph.input_shape().height};
+  Size size = input;
+  Transform view;
+  if (!source.split.examples.empty()) {
+    const Example& example = source.split.examples[index];
+    size = example.size;
+    view = Transform::fitting(size, input, default_fitting(network));
+    truth.instances = annotations != nullptr ? annotations->truths_in(example) : example.instances;
+  }
+  Outcome outcome = source.task().examine(network, outputs, view, truth, threads);
+  outcome.size = size;
+  return outcome;
+}
+
+}  // namespace
+
+Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span<const float> parameters,
+                         const SampleSource& source, const CocoAnnotations* annotations) {
+  const Index samples = source.split.size();
+  if (samples == 0) fail("{}: has nothing to evaluate on", source.dataset.source);
+  const Shape shape = source.network.graph.input_shape();
+  const int batch = batch_for(source.network, samples);
+  const Graph& graph = source.network.graph;
+  const std::vector<ValueId> outputs = source.network.output_values();
+  const auto program = backend.compile_inference(graph, parameters, Sequence::request(graph, batch, outputs));
+  Sequence sequence(*program, graph, outputs.size());
+  const auto sampler = make_sampler(source, false);
+
+  Scorecard card = {std::vector<Outcome>(samples)};
+  std::vector<float> inputs(batch * shape.size());
+  std::vector<Truth> truths(batch);
+  // Each row of the batch goes through a stretch of consecutive samples.
+  const Index rounds = divide_up(samples, batch);
+  const auto rounds_of = [&](int rank) {
+    // A state that is carried from round to round cannot be shared out.
+    return source.network.is_recurrent() ? Range{0, rank == 0 ? rounds : 0}
+                                         : Range{0, rounds}.part(rank, communicator.size());
+  };
+  for (Index round = rounds_of(communicator.rank()).begin; round < rounds_of(communicator.rank()).end; ++round) {
+    const Index rows = divide_up(samples - round, rounds);
+    backend.threads().run(rows, [&](Index row, int /*worker*/) {
+      truths[row] = sampler->make(row * rounds + round, Random(0), Canvas(inputs.data() + row * shape.size(), shape));
+    });
+    sequence.step(inputs);
+    backend.threads().run(rows, [&](Index row, int /*worker*/) {
+      const Index index = row * rounds + round;
+      card.outcomes[index] =
+          examine_sample(source, annotations, index, std::move(truths[row]),
+                         sample_outputs(source.network, *program, static_cast<int>(row)), backend.threads());
+    });
+  }
+  pool_shares(communicator, [&](int rank, auto& visit) {
+    for (Index round = rounds_of(rank).begin; round < rounds_of(rank).end; ++round) {
+      for (Index index = round; index < samples; index += rounds) visit(card.outcomes[index]);
+    }
+  });
+  card.summary = {
+      .is_detector = source.network.is_detector(), .samples = samples, .metrics = source.task().facts().metrics};
+  for (const Outcome& outcome : card.outcomes) card.summary.loss += outcome.loss / static_cast<double>(samples);
+  const std::vector<std::string>& names = source.dataset.names;
+  source.task().score(card, names.empty() ? numbered_names(source.network.classes()) : names, backend.threads());
+  return card;
+}
+
+}  // namespace darkling

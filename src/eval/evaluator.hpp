@@ -1,0 +1,14 @@
+#pragma once
+
+#include "data/importers/coco.hpp"
+#include "data/sampler.hpp"
+#include "runtime/backend.hpp"
+#include "tasks/outcome.hpp"
+
+namespace darkling {
+
+/// Runs a model over a split, and has its task score it. The ranks share the work, and each gets the whole result.
+Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span<const float> parameters,
+                         const SampleSource& source, const CocoAnnotations* annotations = nullptr);
+
+}  // namespace darkling

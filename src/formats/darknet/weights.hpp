@@ -1,0 +1,33 @@
+// Darknet's .weights: a short header, then the parameters as bare little-endian floats.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "model/network.hpp"
+
+namespace darkling {
+
+/// Reads a file that holds exactly the network's parameters.
+std::vector<float> read_weights(const std::filesystem::path& path, const Network& network);
+
+/// Reads a starting point for training over `parameters`: a whole model, a backbone that ends with a layer, or a model
+/// with another class count. Returns a sentence that says which layers were loaded.
+std::string read_starting_weights(const std::filesystem::path& path, const Network& network,
+                                  std::span<float> parameters);
+
+/// Writes version 0.2.5, which every Darknet fork reads, or 0.2.0 for the original's gate order. `seen` counts the
+/// samples trained on.
+void write_weights(const std::filesystem::path& path, const Network& network, std::span<const float> parameters,
+                   std::uint64_t seen);
+void write_weights_header(AtomicFile& file, Fork fork, std::uint64_t seen);
+/// One tensor's values in the order of a file.
+std::vector<float> as_filed(const ParameterTensor& tensor, std::span<const float> parameters);
+
+std::uint64_t read_samples_seen(const std::filesystem::path& path, const Network& network);
+
+}  // namespace darkling

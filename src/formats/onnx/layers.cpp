@@ -1,0 +1,246 @@
+#include "formats/onnx/layers.hpp"
+
+#include "base/error.hpp"
+#include "graph/folding.hpp"
+
+namespace darkling::onnx {
+namespace {
+
+class LayerWriter {
+ public:
+  LayerWriter(Writer& writer, const Network& network, std::span<const float> parameters, Value input)
+      : writer_(writer),
+        network_(network),
+        graph_(network.graph),
+        parameters_(parameters),
+        input_(std::move(input)),
+        values_(graph_.size()),
+        readers_(graph_.size()) {}
+
+  std::vector<Value> write() && {
+    const std::vector<ValueId> outputs = network_.output_values();
+    for (const ValueId value : outputs) ++readers_[value];
+    for (ValueId value = graph_.size() - 1; value >= 0; --value) {
+      for (const ValueId input : graph_[value].inputs) readers_[input] += readers_[value] > 0 ? 1 : 0;
+    }
+    for (now_ = 0; now_ < graph_.size(); ++now_) {
+      if (readers_[now_] > 0 && values_[now_].empty())
+        values_[now_] = std::visit([&](const auto& op) { return write(op); }, node().op);
+    }
+    std::vector<Value> results(outputs.size());
+    std::ranges::transform(outputs, results.begin(), [&](ValueId value) { return values_[value]; });
+    return results;
+  }
+
+ private:
+  const Node& node() const { return graph_[now_]; }
+  const Value& in(int index = 0) const { return values_[node().inputs[index]]; }
+  Shape in_shape(int index = 0) const { return graph_[node().inputs[index]].shape; }
+  Value tensor(ParameterId id, const Integers& shape) {
+    return writer_.floats(graph_.parameters()[id].in(parameters_), shape);
+  }
+  Value as_result(const Value& value) {
+    return writer_.reshape(value, {0, node().shape.channels, node().shape.height, node().shape.width});
+  }
+
+  /// With zeros; negative amounts crop.
+  Value pad(const Value& value, Shape before, Shape after) {
+    if (before == Shape{0, 0, 0} && after == before) return value;
+    return writer_.node("Pad", {value, writer_.integers({0, before.channels, before.height, before.width, 0,
+                                                         after.channels, after.height, after.width})});
+  }
+
+  Value slide(const char* type, std::vector<Value> others, const Window& window, Attributes attributes = {}) {
+    const auto& [y, x] = window;
+    others.insert(others.begin(), pad(in(), {0, std::min(y.before, 0), std::min(x.before, 0)},
+                                      {0, std::min(y.after, 0), std::min(x.after, 0)}));
+    attributes["kernel_shape"] = Integers{y.size, x.size};
+    attributes["strides"] = Integers{y.stride, x.stride};
+    attributes["pads"] =
+        Integers{std::max(y.before, 0), std::max(x.before, 0), std::max(y.after, 0), std::max(x.after, 0)};
+    if (y.dilation * x.dilation > 1) attributes["dilations"] = Integers{y.dilation, x.dilation};
+    return writer_.node(type, others, attributes);
+  }
+
+  /// Sets the cells of each channel apart, on zeros.
+  Value spread(const Value& value, int channels, int down, int across) {
+    if (down * across == 1) return value;
+    return writer_.node("ConvTranspose", {value, writer_.floats(std::vector<float>(channels, 1), {channels, 1, 1, 1})},
+                        {{"group", channels}, {"kernel_shape", Integers{1, 1}}, {"strides", Integers{down, across}}});
+  }
+
+  Value write(const Input& /*op*/) {
+    if (now_ != Graph::kInput) refuse();
+    return input_;
+  }
+
+  Value write(const TimeStep& /*op*/) { refuse(); }
+  Value write(const Timeline& /*op*/) { refuse(); }
+
+  [[noreturn]] void refuse() const {
+    fail("{} is recurrent, and only feed-forward layers can be exported", network_.describe_layer(node().layer));
+  }
+
+  Value write(const Constant& op) {
+    const Value batch = writer_.slice(writer_.node("Shape", {input_}), 0, {0, 1});
+    return writer_.node("Expand", {tensor(op.values, {1, op.shape.channels, op.shape.height, op.shape.width}),
+                                   writer_.join({batch, writer_.integers({1, 1, 1})}, 0)});
+  }
+
+  Value write(const Convolution& op) {
+    const bool feeds_only_next = readers_[now_] == 1 && now_ + 1 < graph_.size() && readers_[now_ + 1] > 0 &&
+                                 graph_[now_ + 1].inputs == std::vector{now_};
+    const BatchNorm* norm = feeds_only_next ? graph_[now_ + 1].as<BatchNorm>() : nullptr;
+    const auto [weights, bias] = fold_filters(graph_, parameters_, op, norm);
+    Value result = slide(
+        "Conv",
+        {writer_.floats(weights, {op.filters, in_shape().channels / op.groups, op.window.y.size, op.window.x.size}),
+         writer_.floats(bias, {op.filters})},
+        op.window, {{"group", op.groups}});
+    if (norm != nullptr) values_[now_ + 1] = result;
+    return result;
+  }
+
+  Value write(const BatchNorm& op) {
+    const Integers shape = {in_shape().channels};
+    return writer_.node(
+        "BatchNormalization",
+        {in(), tensor(op.scale, shape), tensor(op.shift, shape), tensor(op.mean, shape), tensor(op.variance, shape)},
+        {{"epsilon", BatchNorm::kEpsilon}});
+  }
+
+  Value write(const Activate& op) { return write_activation(writer_, op.function, in()); }
+  Value write(const MaxPool& op) { return slide("MaxPool", {}, op.window); }
+  Value write(const GlobalAverage& /*op*/) { return writer_.node("GlobalAveragePool", {in()}); }
+  Value write(const Slice& op) { return writer_.slice(in(), 1, {op.first, op.first + op.count}); }
+  Value write(const Multiply& /*op*/) { return writer_.node("Mul", {in(0), in(1)}); }
+  Value write(const Dropout& /*op*/) { return in(); }
+  Value write(const DropBlock& /*op*/) { return in(); }
+
+  Value write(const AveragePool& op) {
+    if (!op.binomial) return slide("AveragePool", {}, op.window);
+    const int channels = in_shape().channels;
+    std::vector<float> weights(Index{9} * channels);
+    for (int i = 0; i < 9 * channels; ++i) weights[i] = (i % 3 == 1 ? 0.5f : 0.25f) * (i / 3 % 3 == 1 ? 0.5f : 0.25f);
+    return slide("Conv", {writer_.floats(weights, {channels, 1, 3, 3})}, op.window, {{"group", channels}});
+  }
+
+  Value write(const Concatenate& /*op*/) {
+    std::vector<Value> parts;
+    for (const ValueId input : node().inputs) parts.push_back(values_[input]);
+    return writer_.join(parts, 1);
+  }
+
+  Value write(const Add& op) {
+    const Shape own = in_shape(0);
+    if (own == in_shape(1))
+      return writer_.node("Add", {writer_.linear(in(0), op.alpha), writer_.linear(in(1), op.beta)});
+    const auto [common, step, other_step] = Add::overlap(own, in_shape(1));
+    // From the cells of the overlap to their places in the result.
+    const auto place = [&, common = common, step = step](const Value& cells) {
+      return pad(spread(cells, common.channels, step, step), {0, 0, 0},
+                 {own.channels - common.channels, own.height - (common.height - 1) * step - 1,
+                  own.width - (common.width - 1) * step - 1});
+    };
+    const auto sample = [&, common = common](const Value& map, Index stride) {
+      return writer_.slice(
+          writer_.slice(writer_.slice(map, 1, {0, common.channels}), 2, {0, common.height * stride}, stride), 3,
+          {0, common.width * stride}, stride);
+    };
+    Value change = writer_.linear(sample(in(1), other_step), op.beta);
+    if (op.alpha != 1) change = writer_.node("Add", {change, writer_.linear(sample(in(0), step), op.alpha - 1)});
+    return writer_.node("Add", {in(0), place(change)});
+  }
+
+  Value write(const Upsample& op) {
+    const auto stride = static_cast<float>(op.stride);
+    return writer_.linear(
+        writer_.node(
+            "Resize", {in(), "", writer_.floats(std::array{1.0f, 1.0f, stride, stride}, {4})},
+            {{"mode", "nearest"}, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}}),
+        op.scale);
+  }
+
+  Value write(const Downsample& op) {
+    const Slide block = {op.stride, op.stride};
+    return writer_.linear(slide("AveragePool", {}, {block, block}), op.scale * static_cast<float>(square(op.stride)));
+  }
+
+  Value write(const Spread& op) {
+    return pad(spread(in(), in_shape().channels, op.y.stride, op.x.stride), {0, op.y.before, op.x.before},
+               {0, op.y.after, op.x.after});
+  }
+
+  Value write(const Rearrange& op) {
+    const Index size = in_shape().size();
+    Integers sources(op.shape.size());
+    bool keeps_order = std::ssize(sources) == size;
+    for (Index i = 0; i < std::ssize(sources); ++i) {
+      sources[i] = op.source(i) >= 0 ? op.source(i) : size;
+      keeps_order = keeps_order && sources[i] == i;
+    }
+    if (keeps_order) return as_result(in());
+    Value flat = writer_.reshape(in(), {0, size});
+    if (sources.back() == size) flat = writer_.node("Pad", {flat, writer_.integers({0, 0, 0, 1})});
+    return as_result(writer_.pick(flat, 1, sources));
+  }
+
+  Value write(const Softmax& op) {
+    const Index size = in_shape().size();
+    const Index groups = op.tree ? 1 : op.groups;
+    const Value grouped = writer_.linear(writer_.reshape(in(), {0, groups, size / groups}), 1 / op.temperature);
+    return as_result(writer_.softmax(grouped, 2, op.tree ? op.tree->groups() : std::vector<Range>{{0, size / groups}}));
+  }
+
+  Value write(const ChannelNorm& op) {
+    using enum ChannelNorm::Term;
+    const int channels = in_shape().channels;
+    Value terms = op.term == shifted_exponential
+                      ? writer_.node("Sub", {in(), writer_.node("ReduceMax", {in()}, {{"axes", Integers{1}}})})
+                      : in();
+    terms = op.term == squared   ? writer_.node("Mul", {terms, terms})
+            : op.term == floored ? writer_.node("Max", {terms, writer_.scalar(op.floor)})
+                                 : writer_.node("Exp", {terms});
+
+    // The sums over windows of channels are a 1x1 convolution, with one filter if all windows are the same.
+    const int filters = std::min(op.before, op.after) >= channels ? 1 : channels;
+    std::vector<float> weights(Index{filters} * channels);
+    for (Index f = 0; f < filters; ++f) {
+      const Range window = op.window(f, channels);
+      std::fill_n(weights.begin() + f * channels + window.begin, window.size(), op.alpha);
+      if (op.omitted) weights[f * channels + *op.omitted] -= op.alpha;
+    }
+    const Value base = writer_.linear(writer_.node("Conv", {terms, writer_.floats(weights, {filters, channels, 1, 1})},
+                                                   {{"kernel_shape", Integers{1, 1}}}),
+                                      1, op.kappa);
+    const Value zero = writer_.scalar(0);
+    const Value factor = writer_.node(
+        "Where", {writer_.node("Equal", {base, zero}), zero, writer_.node("Pow", {base, writer_.scalar(-op.beta)})});
+    return writer_.node("Mul", {op.term == squared ? in() : terms, factor});
+  }
+
+  Value write(const Crop& op) {
+    const Index top = (in_shape().height - op.height) / 2;
+    const Index left = (in_shape().width - op.width) / 2;
+    const Value centre = writer_.slice(writer_.slice(in(), 2, {top, top + op.height}), 3, {left, left + op.width});
+    return op.to_signed ? writer_.linear(centre, 2, -1) : centre;
+  }
+
+  Writer& writer_;
+  const Network& network_;
+  const Graph& graph_;
+  std::span<const float> parameters_;
+  Value input_;
+  std::vector<Value> values_;
+  std::vector<int> readers_;
+  ValueId now_ = 0;
+};
+
+}  // namespace
+
+std::vector<Value> write_layers(Writer& writer, const Network& network, std::span<const float> parameters,
+                                const Value& input) {
+  return LayerWriter(writer, network, parameters, input).write();
+}
+
+}  // namespace darkling::onnx

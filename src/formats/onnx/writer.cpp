@@ -1,0 +1,121 @@
+#include "formats/onnx/writer.hpp"
+
+#include <onnx/onnx_pb.h>
+
+#include "base/error.hpp"
+#include "base/overloaded.hpp"
+
+namespace darkling::onnx {
+namespace {
+
+using ::onnx::AttributeProto;
+using ::onnx::TensorProto;
+
+void declare(::onnx::ValueInfoProto& value, const std::string& name, const Dimensions& dimensions) {
+  value.set_name(name);
+  auto& type = *value.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(TensorProto::FLOAT);
+  for (const auto& dimension : dimensions) {
+    auto& side = *type.mutable_shape()->add_dim();
+    std::visit(Overloaded{[&](Index size) { side.set_dim_value(size); },
+                          [&](const std::string& word) { side.set_dim_param(word); }},
+               dimension);
+  }
+}
+
+AttributeProto::AttributeType set_content(AttributeProto& attribute, const Attributes::mapped_type& content) {
+  return std::visit(Overloaded{[&](int value) { return attribute.set_i(value), AttributeProto::INT; },
+                               [&](float value) { return attribute.set_f(value), AttributeProto::FLOAT; },
+                               [&](const std::string& text) { return attribute.set_s(text), AttributeProto::STRING; },
+                               [&](const Integers& values) {
+                                 for (const Index value : values) attribute.add_ints(value);
+                                 return AttributeProto::INTS;
+                               }},
+                    content);
+}
+
+}  // namespace
+
+Writer::Writer() : model_(std::make_unique<::onnx::ModelProto>()) {
+  constexpr int kOperatorSet = 13;
+  model_->set_ir_version(::onnx::IR_VERSION_2020_5_8);
+  model_->add_opset_import()->set_version(kOperatorSet);
+  model_->set_producer_name("Darkling");
+  model_->set_producer_version(DARKLING_VERSION);
+  model_->mutable_graph()->set_name("darknet");
+}
+
+Writer::~Writer() = default;
+
+Value Writer::fresh_name(std::string_view stem) { return fmt::format("{}_{}", stem, names_++); }
+
+Value Writer::input(const std::string& name, const Dimensions& dimensions) {
+  declare(*model_->mutable_graph()->add_input(), name, dimensions);
+  return name;
+}
+
+void Writer::output(const Value& value, const std::string& name, const Dimensions& dimensions) {
+  node("Identity", {value});
+  model_->mutable_graph()->mutable_node()->rbegin()->set_output(0, name);
+  declare(*model_->mutable_graph()->add_output(), name, dimensions);
+}
+
+void Writer::describe(const std::string& key, const std::string& text) {
+  auto& entry = *model_->add_metadata_props();
+  entry.set_key(key);
+  entry.set_value(text);
+}
+
+Value Writer::node(std::string_view type, const std::vector<Value>& inputs, const Attributes& attributes) {
+  auto& node = *model_->mutable_graph()->add_node();
+  node.set_name(fresh_name(type));
+  node.set_op_type(std::string(type));
+  for (const Value& input : inputs) node.add_input(input);
+  node.add_output(node.name());
+  for (const auto& [name, content] : attributes) {
+    AttributeProto& attribute = *node.add_attribute();
+    attribute.set_name(name);
+    attribute.set_type(set_content(attribute, content));
+  }
+  return node.name();
+}
+
+Value Writer::tensor(int type, std::span<const std::byte> bytes, const Integers& shape) {
+  constexpr std::size_t kLargestFile = 2'000'000'000;
+  tensor_bytes_ += bytes.size();
+  if (tensor_bytes_ > kLargestFile) fail("the network takes over 2 GB, which is the limit of an ONNX file");
+  TensorProto& tensor = *model_->mutable_graph()->add_initializer();
+  tensor.set_name(fresh_name("constant"));
+  tensor.set_data_type(type);
+  for (const Index side : shape) tensor.add_dims(side);
+  tensor.set_raw_data(bytes.data(), bytes.size());
+  return tensor.name();
+}
+
+Value Writer::floats(std::span<const float> values, const Integers& shape) {
+  return tensor(TensorProto::FLOAT, std::as_bytes(values), shape);
+}
+
+Value Writer::integers(const Integers& values) {
+  return tensor(TensorProto::INT64, std::as_bytes(std::span(values)), {std::ssize(values)});
+}
+
+Value Writer::slice(const Value& value, int axis, Range range, Index step) {
+  return node("Slice", {value, integers({range.begin}), integers({range.end}), integers({axis}), integers({step})});
+}
+
+Value Writer::linear(Value value, float factor, float shift) {
+  if (factor != 1) value = node("Mul", {value, scalar(factor)});
+  return shift != 0 ? node("Add", {value, scalar(shift)}) : value;
+}
+
+Value Writer::softmax(const Value& value, int last_axis, std::span<const Range> runs) {
+  std::vector<Value> parts;
+  for (const Range run : runs)
+    parts.push_back(node("Softmax", {runs.size() == 1 ? value : slice(value, last_axis, run)}, {{"axis", last_axis}}));
+  return join(parts, last_axis);
+}
+
+std::string Writer::finish() && { return model_->SerializeAsString(); }
+
+}  // namespace darkling::onnx

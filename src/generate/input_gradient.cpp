@@ -1,0 +1,98 @@
+#include "generate/input_gradient.hpp"
+
+#include <algorithm>
+
+#include "graph/folding.hpp"
+#include "tasks/registry.hpp"
+
+namespace darkling {
+
+InputGradient::InputGradient(Backend& backend, CfgFile cfg, const Network& network, std::span<const float> parameters,
+                             int layer, Shape largest)
+    : cfg_(std::move(cfg)), parameters_(parameters), constant_size_(largest.size()), shape_(largest) {
+  const auto fixes_size = [](const Layer& one) {
+    constexpr auto kTypes =
+        std::to_array<std::string_view>({"connected", "local", "rnn", "gru", "lstm", "crnn", "conv_lstm"});
+    return std::ranges::find(kTypes, one.type) != kTypes.end();
+  };
+  const auto usable = std::ranges::find_if(network.layers, fixes_size) - network.layers.begin();
+  if (usable == 0)
+    fail("{}: starts with a [{}], but a network that takes pictures of any size is needed", network.source,
+         network.layers[0].type);
+  if (layer < 0 || layer >= usable)
+    fail("{}: layer {} was asked for, but only layers 0 to {} take pictures of any size", network.source, layer,
+         usable - 1);
+  cfg_.sections.erase(cfg_.sections.begin() + layer + 2, cfg_.sections.end());
+  const Probe probe = make_probe(largest);
+  program_ = backend.compile_training(probe.graph, probe.parameters, probe.request);
+}
+
+InputGradient::Probe InputGradient::make_probe(Shape shape) const {
+  CfgFile cfg = cfg_;
+  if (Section& first = cfg.sections[1]; first.name() == "crop") {
+    first.replace("crop_width", shape.width);
+    first.replace("crop_height", shape.height);
+  }
+  const Network network = build_network(cfg, Size{shape.width, shape.height});
+  const Graph& source = network.graph;
+  Probe probe = {Graph(shape), {}, {parameters_.begin(), parameters_.begin() + source.parameter_count()}};
+  Graph& graph = probe.graph;
+  for (const ParameterTensor& tensor : source.parameters()) graph.add_parameter(tensor);
+  const auto declare = [&](ParameterTensor::Role role, const std::vector<float>& values) {
+    probe.parameters.insert(probe.parameters.end(), values.begin(), values.end());
+    return graph.add_parameter({.role = role, .size = std::ssize(values), .rows = static_cast<int>(values.size())});
+  };
+
+  // What training would do differently becomes a fixed gain and bias for each channel.
+  std::vector<std::optional<Convolution>> stand_ins(source.size());
+  for (ValueId value = 0; value < source.size(); ++value) {
+    const Node& node = source[value];
+    if (!node.is_any_of<BatchNorm, Crop, Dropout, DropBlock>()) continue;
+    const bool to_signed = node.as<Crop>() != nullptr && node.as<Crop>()->to_signed;
+    const auto* norm = node.as<BatchNorm>();
+    const auto [gains, biases] = norm != nullptr
+                                     ? fold(source, parameters_, *norm)
+                                     : ChannelAffine{std::vector<float>(node.shape.channels, to_signed ? 2 : 1),
+                                                     std::vector<float>(node.shape.channels, to_signed ? -1 : 0)};
+    Convolution& scaling = stand_ins[value].emplace(Convolution{{},
+                                                                node.shape.channels,
+                                                                node.shape.channels,
+                                                                declare(ParameterTensor::Role::weights, gains),
+                                                                declare(ParameterTensor::Role::bias, biases)});
+    if (const auto* crop = node.as<Crop>()) {
+      const Shape in = source[node.inputs.front()].shape;
+      const auto centred = [](int cells, int kept) {
+        return Slide{.before = -((cells - kept) / 2), .after = (cells - kept) / 2 - (cells - kept)};
+      };
+      scaling.window = {centred(in.height, crop->height), centred(in.width, crop->width)};
+    }
+  }
+
+  const ValueId zeros =
+      graph.add(Constant{shape, declare(ParameterTensor::Role::bias, std::vector<float>(constant_size_))}, {}, 0);
+  const ValueId shift = graph.add(Add{}, {Graph::kInput, zeros}, 0);
+  for (ValueId value = 1; value < source.size(); ++value) {
+    std::vector<ValueId> inputs = source[value].inputs;
+    for (ValueId& input : inputs) input += shift;
+    graph.add(stand_ins[value] ? Op(*stand_ins[value]) : source[value].op, inputs, source[value].layer);
+  }
+  const ValueId output = network.layers.back().output + shift;
+  probe.request = {1, {output}, {output}};
+  return probe;
+}
+
+std::vector<float> InputGradient::compute(std::span<const float> picture, Shape shape, const Objective& objective) {
+  if (std::exchange(shape_, shape) != shape) {
+    const Probe probe = make_probe(shape);
+    program_->recompile(probe.graph, probe.request);
+  }
+  program_->forward(picture, {});
+  objective(program_->output(0), program_->output_gradient(0));
+  program_->backward();
+  const std::vector<float> gradients = program_->read(OptimiserState::gradients);
+  program_->discard();
+  const auto first = gradients.end() - constant_size_;
+  return {first, first + shape.size()};
+}
+
+}  // namespace darkling

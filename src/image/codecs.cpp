@@ -1,0 +1,76 @@
+#include "image/codecs.hpp"
+
+#include <libexif/exif-data.h>
+
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "image/pixels.hpp"
+#include "platform/machine.hpp"
+#include "platform/whole_files.hpp"
+
+namespace darkling {
+namespace {
+
+Decoded decode_by_content(std::string_view bytes) {
+  if (bytes.starts_with("\xff\xd8\xff")) return decode_jpeg(bytes);
+  if (bytes.starts_with("\x89PNG")) return decode_png(bytes);
+  if (bytes.starts_with("RIFF") && bytes.find("WEBP") == 8) return decode_webp(bytes);
+  if (bytes.starts_with("II") || bytes.starts_with("MM")) return decode_tiff(bytes);
+  if (bytes.starts_with("BM")) return decode_bmp(bytes);
+  if (bytes.size() > 1 && bytes[0] == 'P' && bytes[1] >= '1' && bytes[1] <= '6') return decode_pnm(bytes);
+  if (bytes.empty()) fail("is empty; expected a picture");
+  fail("is {}not a picture in a known format (JPEG, PNG, WebP, TIFF, BMP or PNM)",
+       trim(bytes).starts_with('<') ? "a web page, " : "");
+}
+
+}  // namespace
+
+Image allocate_image(std::int64_t width, std::int64_t height, int channels) {
+  constexpr double kMostPixels = 500e6;
+  if (width < 1 || height < 1) fail("is {}x{} pixels; at least 1x1 is needed", width, height);
+  if (static_cast<double>(width) * static_cast<double>(height) > kMostPixels) {
+    fail("is {}x{} pixels, over the limit of 500 megapixels", width, height);
+  }
+  require_memory(width * height * channels, "the picture", "make it smaller");
+  return {static_cast<int>(width), static_cast<int>(height), channels,
+          std::vector<std::uint8_t>(width * height * channels)};
+}
+
+int exif_orientation(std::string_view block) {
+  const std::string prefixed = (block.starts_with("Exif") ? "" : std::string("Exif\0\0", 6)) + std::string(block);
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(prefixed.data()), prefixed.size()),
+      exif_data_unref);
+  const ExifEntry* entry = exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  if (entry == nullptr || entry->size < 2) return 1;
+  return exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
+}
+
+Image decode_picture(std::string_view bytes, int channels) {
+  Decoded decoded = decode_by_content(bytes);
+  return with_channels(upright(std::move(decoded.image), decoded.orientation), channels);
+}
+
+Image load_image(const std::filesystem::path& path, int channels) {
+  const std::string bytes = read_file(path);
+  try {
+    return decode_picture(bytes, channels);
+  } catch (const Error& error) {
+    fail("{}: {}", path, error.what());
+  }
+}
+
+void save_image(const std::filesystem::path& path, const Image& image) {
+  constexpr int kQuality = 92;
+  require_valid(image);
+  const std::string extension = extension_of(path);
+  if (extension != ".png" && extension != ".jpg" && extension != ".jpeg") {
+    fail("{}: cannot write this kind of picture; end the name in .png or .jpg", path);
+  }
+  write_file(path, extension == ".png" ? encode_png(image) : encode_jpeg(image, kQuality));
+}
+
+}  // namespace darkling

@@ -1,0 +1,28 @@
+// Drawing on RGB pictures.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "image/font.hpp"
+
+namespace darkling {
+
+Colour class_colour(int class_id);
+
+/// An outline with a label on its upper edge. The label may be empty.
+void draw_box(Image& image, Box box, std::string_view label, Colour colour);
+
+struct SheetCell {
+  Image image;
+  std::string caption;
+  Colour colour = {};
+};
+
+/// Pictures in a grid, each above its caption.
+Image contact_sheet(std::span<const SheetCell> cells, int columns);
+
+/// An RGB copy whose longer side is `side`.
+Image thumbnail(const Image& image, int side);
+
+}  // namespace darkling

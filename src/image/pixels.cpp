@@ -1,0 +1,90 @@
+#include "image/pixels.hpp"
+
+#include <array>
+
+#include "base/error.hpp"
+#include "image/codecs.hpp"
+
+namespace darkling {
+namespace {
+
+void require_channels(int channels) {
+  if (channels != 1 && channels != 3 && channels != 4) fail("pictures have 1, 3 or 4 channels, not {}", channels);
+}
+
+}  // namespace
+
+void require_valid(ImageView image) {
+  require_channels(image.channels);
+  if (image.width < 1 || image.height < 1 || image.pixels.size() % image.channels != 0 ||
+      std::ssize(image.pixels) / image.channels != Index{image.width} * image.height) {
+    fail("a picture of {}x{}x{} holds {} bytes; it needs one for each channel of at least one pixel", image.width,
+         image.height, image.channels, image.pixels.size());
+  }
+}
+
+Image with_channels(Image image, int channels) {
+  require_channels(channels);
+  if (image.channels == channels) return image;
+  Image result = allocate_image(image.width, image.height, channels);
+  const std::uint8_t* from = image.pixels.data();
+  for (auto to = result.pixels.begin(); to != result.pixels.end(); to += channels, from += image.channels) {
+    if (channels == 1) {
+      *to = static_cast<std::uint8_t>((77 * from[0] + 150 * from[1] + 29 * from[2]) >> 8);
+      continue;
+    }
+    for (int c = 0; c < 3; ++c) to[c] = from[image.channels == 1 ? 0 : c];
+    if (channels == 4) to[3] = 255;
+  }
+  return result;
+}
+
+Image upright(Image image, int orientation) {
+  if (orientation < 2 || orientation > 8) return image;
+  const bool swap_axes = orientation >= 5;
+  const bool mirror_x = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+  const bool mirror_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  Image result =
+      allocate_image(swap_axes ? image.height : image.width, swap_axes ? image.width : image.height, image.channels);
+  for (int y = 0; y < result.height; ++y) {
+    for (int x = 0; x < result.width; ++x) {
+      const int column = swap_axes ? y : x;
+      const int row = swap_axes ? x : y;
+      const std::uint8_t* from =
+          pixel_at(image, mirror_x ? image.width - 1 - column : column, mirror_y ? image.height - 1 - row : row);
+      std::copy_n(from, image.channels, pixel_at(result, x, y));
+    }
+  }
+  return result;
+}
+
+Image scaled(const Image& image, Size size) {
+  Image result = allocate_image(size.width, size.height, image.channels);
+  const auto source = [](int index, int cells, int source_cells) {
+    const Range range = Range{0, source_cells}.part(index, cells);
+    return Range{range.begin, std::max(range.end, range.begin + 1)};
+  };
+  for (int y = 0; y < size.height; ++y) {
+    const Range rows = source(y, size.height, image.height);
+    for (int x = 0; x < size.width; ++x) {
+      const Range columns = source(x, size.width, image.width);
+      std::array<Index, 4> sums{};
+      for (Index row = rows.begin; row < rows.end; ++row) {
+        const std::uint8_t* from = pixel_at(image, static_cast<int>(columns.begin), static_cast<int>(row));
+        for (Index i = 0; i < columns.size() * image.channels; ++i) sums[i % image.channels] += from[i];
+      }
+      for (int c = 0; c < image.channels; ++c)
+        pixel_at(result, x, y)[c] = static_cast<std::uint8_t>(sums[c] / (rows.size() * columns.size()));
+    }
+  }
+  return result;
+}
+
+void paste(const Image& from, Image& to, int left, int top) {
+  for (int y = 0; y < std::min(from.height, to.height - top); ++y) {
+    std::copy_n(pixel_at(from, 0, y), std::min(from.width, to.width - left) * from.channels,
+                pixel_at(to, left, top + y));
+  }
+}
+
+}  // namespace darkling

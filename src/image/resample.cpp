@@ -1,0 +1,137 @@
+#include "image/resample.hpp"
+
+#include <cmath>
+#include <tuple>
+#include <vector>
+
+#include "image/codecs.hpp"
+#include "image/pixels.hpp"
+
+namespace darkling {
+namespace {
+
+struct Tap {
+  int index;     // -1 outside the source.
+  float weight;  // Of the next cell.
+};
+
+Tap tap_at(float position, int cells) {
+  if (position < -0.5f || position > static_cast<float>(cells) - 0.5f) return {-1, 0};
+  position = std::clamp(position, 0.0f, static_cast<float>(cells - 1));
+  const int index = std::min(static_cast<int>(position), cells - 1);
+  return {index, position - static_cast<float>(index)};
+}
+
+template <int kChannels>
+void resample_row(const float* blended, std::span<const Tap> taps, const Canvas& canvas, int y) {
+  float* to = canvas.row(0, y);
+  const Index plane_stride = canvas.plane_stride;
+  for (const Tap tap : taps) {
+    const float* from = blended + Index{tap.index} * kChannels;
+    for (int c = 0; c < kChannels; ++c) to[c * plane_stride] = from[c] + tap.weight * (from[c + kChannels] - from[c]);
+    ++to;
+  }
+}
+
+/// Fills the margins, and says where the picture goes.
+std::tuple<Ramp, Ramp, Canvas> prepare_fit(Size picture, Fitting fitting, const Canvas& canvas) {
+  constexpr float kGrey = 0.5f;
+  const Size input = {canvas.shape.width, canvas.shape.height};
+  const Size fitted = fitted_size(picture, input, fitting);
+  const auto ramp = [](int source, int resized, int visible) {
+    const float step = resized > 1 ? static_cast<float>(source - 1) / static_cast<float>(resized - 1) : 0;
+    const int cropped = std::max(0, (resized - visible) / 2);
+    return Ramp{static_cast<float>(cropped) * step, step};
+  };
+  const Size shown = {std::min(fitted.width, input.width), std::min(fitted.height, input.height)};
+  if (shown != input) std::fill_n(canvas.data, canvas.shape.size(), kGrey);
+  return {ramp(picture.width, fitted.width, input.width), ramp(picture.height, fitted.height, input.height),
+          canvas.window((input.width - shown.width) / 2, (input.height - shown.height) / 2, shown)};
+}
+
+}  // namespace
+
+void resample(ImageView image, Ramp x, Ramp y, const Fill& fill, const Canvas& canvas) {
+  const int channels = image.channels;
+  std::vector<Tap> columns(canvas.shape.width);
+  Range used = {image.width, 0};
+  for (int i = 0; i < canvas.shape.width; ++i) {
+    const int index = (columns[i] = tap_at(x(i), image.width)).index;
+    if (index >= 0)
+      used = {std::min<Index>(used.begin, index), std::max<Index>(used.end, std::min(index + 2, image.width))};
+  }
+  // Rows are blended first, which vectorises. The fill colour stands at index −1.
+  std::vector<float> storage((Index{image.width} + 2) * channels);
+  std::copy_n(fill.begin(), channels, storage.begin());
+  float* blended = storage.data() + channels;
+  const auto finish_row = channels == 1 ? resample_row<1> : channels == 3 ? resample_row<3> : resample_row<4>;
+  for (int row = 0; row < canvas.shape.height; ++row) {
+    const Tap tap = tap_at(y(row), image.height);
+    if (tap.index < 0) {
+      for (int c = 0; c < channels; ++c) std::fill_n(canvas.row(c, row), canvas.shape.width, fill[c]);
+      continue;
+    }
+    const std::uint8_t* above = pixel_at(image, 0, tap.index);
+    const std::uint8_t* below = pixel_at(image, 0, std::min(tap.index + 1, image.height - 1));
+    const float upper = (1 - tap.weight) / 255;
+    const float lower = tap.weight / 255;
+    for (Index i = used.begin * channels; i < used.end * channels; ++i) {
+      blended[i] = upper * static_cast<float>(above[i]) + lower * static_cast<float>(below[i]);
+    }
+    finish_row(blended, columns, canvas, row);
+  }
+}
+
+Size fitted_size(Size picture, Size input, Fitting fitting) {
+  if (fitting == Fitting::stretch) return input;
+  const bool is_wider = Index{input.width} * picture.height < Index{input.height} * picture.width;
+  const auto in_proportion = [](Index side, Index to, Index from) {
+    return static_cast<int>(std::clamp<Index>(side * to / from, 1, 1 << 30));
+  };
+  if (is_wider == (fitting == Fitting::letterbox))
+    return {input.width, in_proportion(picture.height, input.width, picture.width)};
+  return {in_proportion(picture.width, input.height, picture.height), input.height};
+}
+
+void resample(const float* planes, Shape shape, Ramp x, Ramp y, const Canvas& canvas) {
+  const auto between = [](float position, int cells, const auto& value_at) {
+    const Tap tap = tap_at(std::clamp(position, 0.0f, static_cast<float>(cells - 1)), cells);
+    const float before = value_at(tap.index);
+    return before + tap.weight * (value_at(std::min(tap.index + 1, cells - 1)) - before);
+  };
+  for (int c = 0; c < canvas.shape.channels; ++c) {
+    const float* plane = planes + c * shape.area();
+    for (int i = 0; i < canvas.shape.height; ++i) {
+      for (int j = 0; j < canvas.shape.width; ++j) {
+        canvas.row(c, i)[j] = between(y(i), shape.height, [&](Index row) {
+          return between(x(j), shape.width, [&](int column) { return plane[row * shape.width + column]; });
+        });
+      }
+    }
+  }
+}
+
+void fit_picture(ImageView image, Fitting fitting, const Canvas& canvas) {
+  const auto [x, y, window] = prepare_fit({image.width, image.height}, fitting, canvas);
+  resample(image, x, y, {}, window);
+}
+
+void fit_picture(const float* planes, Shape shape, Fitting fitting, const Canvas& canvas) {
+  const auto [x, y, window] = prepare_fit({shape.width, shape.height}, fitting, canvas);
+  resample(planes, shape, x, y, window);
+}
+
+Image to_image(const Canvas& canvas) {
+  Image image = allocate_image(canvas.shape.width, canvas.shape.height, canvas.shape.channels);
+  for (int c = 0; c < image.channels; ++c) {
+    for (int y = 0; y < image.height; ++y) {
+      for (int x = 0; x < image.width; ++x) {
+        pixel_at(image, x, y)[c] =
+            static_cast<std::uint8_t>(std::lround(255 * std::clamp(canvas.row(c, y)[x], 0.0f, 1.0f)));
+      }
+    }
+  }
+  return image;
+}
+
+}  // namespace darkling

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "platform/whole_files.hpp"
+
+namespace darkling {
+
+/// The files of a training run.
+namespace run_file {
+inline constexpr const char* kCfg = "model.cfg";
+inline constexpr const char* kNames = "model.names";
+inline constexpr const char* kBest = "best.weights";
+inline constexpr const char* kFinal = "final.weights";
+inline constexpr const char* kLast = "last.weights";
+inline constexpr const char* kAverage = "ema.weights";
+inline constexpr const char* kCheckpoint = "checkpoint";
+inline constexpr const char* kData = "data.fingerprint";
+inline constexpr const char* kMetrics = "metrics.csv";
+inline constexpr const char* kReport = "report.html";
+inline constexpr const char* kPredictions = "predictions.jpg";
+}  // namespace run_file
+
+/// Of the data that the run in a folder was trained on, if it is a run.
+inline std::optional<std::uint32_t> read_data_fingerprint(const std::filesystem::path& folder) {
+  if (!is_file(folder / run_file::kData)) return std::nullopt;
+  return parse_integer(trim(read_text(folder / run_file::kData)));
+}
+
+}  // namespace darkling

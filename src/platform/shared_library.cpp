@@ -1,0 +1,22 @@
+#include "platform/shared_library.hpp"
+
+#include <dlfcn.h>
+
+#include "base/error.hpp"
+
+namespace darkling {
+
+SharedLibrary::SharedLibrary(std::string file, std::string_view remedy, Scope scope)
+    : file_(std::move(file)),
+      handle_(dlopen(file_.c_str(), RTLD_LAZY | (scope == Scope::global ? RTLD_GLOBAL : RTLD_LOCAL))) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the message is per thread on Linux.
+  if (handle_ == nullptr) fail("{}; {}", dlerror(), remedy);
+}
+
+void* SharedLibrary::address_of(const char* symbol) const {
+  void* address = dlsym(handle_, symbol);
+  if (address == nullptr) fail("{}: has no {}; a newer version of this library is needed", file_, symbol);
+  return address;
+}
+
+}  // namespace darkling

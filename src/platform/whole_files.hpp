@@ -1,0 +1,21 @@
+// Files read in one piece, if memory allows.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "platform/machine.hpp"
+
+namespace darkling {
+
+inline std::string read_file(const std::filesystem::path& path) {
+  InputFile file(path);
+  require_memory(file.size(), path.native(), "check that it is the right file");
+  return file.peek(file.size());
+}
+
+inline std::string read_text(const std::filesystem::path& path) { return decode_text(read_file(path), path); }
+
+}  // namespace darkling

@@ -1,0 +1,215 @@
+// The boundary that every device implements. Tensors cross it as NCHW, parameters in the order of a .weights file.
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/thread_pool.hpp"
+#include "graph/graph.hpp"
+#include "model/recipe.hpp"
+#include "runtime/blas_backend.hpp"
+
+namespace darkling {
+
+/// How a layer takes part in training.
+enum class Learning {
+  full,
+  forward_only,  // No gradient enters or passes it.
+  frozen,        // As forward_only, and its batch norm keeps and uses the stored statistics.
+};
+
+/// What a program is compiled for.
+struct Request {
+  int batch = 1;
+  std::vector<ValueId> outputs;
+  /// Training: the values whose gradients the host supplies.
+  std::vector<ValueId> output_gradients = {};
+  /// Training: by layer. Layers beyond its end learn in full.
+  std::vector<Learning> learning = {};
+
+  Learning learning_of(const Node& node) const {
+    return node.layer >= 0 && node.layer < std::ssize(learning) ? learning[node.layer] : Learning::full;
+  }
+};
+
+struct StepTime {
+  std::string name;
+  int layer = -1;
+  double operations = 0;  // Of the direct method, whatever method ran.
+  double seconds = 0;
+};
+
+/// Checked, packed and allocated: running it only computes. One thread uses it at a time.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  /// The host's copy of one of Request::outputs, valid until the next run.
+  virtual std::span<const float> output(int index) const = 0;
+
+  /// From now on each step appends its time. Null switches that off.
+  void record_times(std::vector<StepTime>* times) { times_ = times; }
+
+ protected:
+  std::vector<StepTime>* times() const { return times_; }
+
+ private:
+  std::vector<StepTime>* times_ = nullptr;
+};
+
+class InferenceProgram : public Program {
+ public:
+  /// `input` holds the graph's Input nodes in order. Those that it does not reach are zero.
+  virtual void run(std::span<const float> input) = 0;
+
+  /// A program for another thread. It shares the packed weights, and may be made while this one runs.
+  virtual std::unique_ptr<InferenceProgram> clone() const = 0;
+};
+
+struct MicroBatch {
+  Random random = Random(0);  // For dropout and crop.
+  float momentum = 0.01f;     // The weight of this micro-batch in the running statistics.
+
+  float progress = 1;  // The share of the schedule that has passed.
+
+  /// Set if several ranks share this micro-batch. It turns means over this rank's samples into means over all of them.
+  std::function<void(std::span<double> means)> average = {};
+  double share = 1;  // Of the micro-batch's samples, that this rank has.
+
+  std::uint32_t seed_of(ValueId node) const { return static_cast<std::uint32_t>(random.fork(node).bits()); }
+
+  Index whole_count(Index own) const { return std::llround(static_cast<double>(own) / share); }
+
+  void pool_means(std::span<double> means) const {
+    if (average) average(means);
+  }
+
+  /// Takes pairs of a mean and a variance.
+  void pool_moments(std::span<double> pairs) const {
+    if (!average) return;
+    for (std::size_t i = 0; i < pairs.size(); i += 2) pairs[i + 1] += square(pairs[i]);
+    average(pairs);
+    for (std::size_t i = 0; i < pairs.size(); i += 2) pairs[i + 1] = std::max(pairs[i + 1] - square(pairs[i]), 0.0);
+  }
+};
+
+struct LayerUpdate {
+  bool active = true;  // An inactive layer keeps its parameters, and its gradients go on adding up.
+  float rate = 0;
+  float clip = 0;
+};
+
+struct Update {
+  Optimiser optimiser;
+  int batch = 1;
+  Index step = 1;
+  bool keep_average = false;
+  std::vector<LayerUpdate> layers;
+};
+
+/// The arrays that training keeps, each with a value per parameter.
+enum class OptimiserState { parameters, gradients, velocity, second_moment, average };
+inline constexpr int kOptimiserStates = 5;
+
+/// Is told during a backward pass that it will add no more to the gradients of the tensors from `first` on.
+using GradientWatcher = std::function<void(ParameterId first)>;
+
+/// What a device needs to know of the other ranks, to reach their devices by itself.
+struct Peers {
+  int rank;
+  int size;
+  std::function<void(std::span<std::byte>)> broadcast;  // From rank 0.
+  std::function<void()> require_alive;
+};
+
+/// Replaces gradients by their sums over all ranks, beside other work.
+class AllReduce {
+ public:
+  virtual ~AllReduce() = default;
+  virtual void start(Range tensors) = 0;
+  /// Once all tensors have been started.
+  virtual void finish() = 0;
+};
+
+/// Gradients are summed over samples, not averaged, as in Darknet.
+class TrainingProgram : public Program {
+ public:
+  explicit TrainingProgram(const Graph& graph)
+      : tensors_{0, std::ssize(graph.parameters())}, count_(graph.parameter_count()) {}
+  virtual void forward(std::span<const float> input, const MicroBatch& micro_batch) = 0;
+
+  /// Where the host writes the gradient of one of Request::output_gradients.
+  virtual std::span<float> output_gradient(int index) = 0;
+  /// Adds the last micro-batch to the parameters' gradients.
+  virtual void backward() = 0;
+
+  /// Whether the gradients of the biases and scales and the running statistics are finite. A NaN or an infinity
+  /// anywhere in a micro-batch reaches one of them.
+  virtual bool is_finite() const = 0;
+  /// Applies and clears the gradients. A parameter whose new value would not be finite keeps its old one.
+  virtual void update(const Update& update) = 0;
+  /// Clears the gradients and takes the running statistics back to the last update or write.
+  virtual void discard() = 0;
+
+  /// These copy a range of tensors to and from their places in `all`, which has a value for every parameter.
+  virtual void fetch(OptimiserState kind, Range tensors, std::span<float> all) const = 0;
+  virtual void store(OptimiserState kind, Range tensors, std::span<const float> all) = 0;
+
+  std::vector<float> read(OptimiserState kind) const {
+    std::vector<float> all(count_);
+    fetch(kind, tensors_, all);
+    return all;
+  }
+  void write(OptimiserState kind, std::span<const float> all) { store(kind, tensors_, all); }
+
+  /// Goes on with another input size or request, keeping all optimiser state.
+  virtual void recompile(const Graph& graph, const Request& request) = 0;
+
+  void watch_gradients(GradientWatcher watcher) { watcher_ = std::move(watcher); }
+  /// Only if every rank's device has a Backend::link_identity() of its own.
+  virtual std::unique_ptr<AllReduce> link(const Peers& /*peers*/) { return nullptr; }
+
+ protected:
+  void report_settled(ParameterId first) const {
+    if (watcher_) watcher_(first);
+  }
+
+ private:
+  Range tensors_;
+  Index count_;
+  GradientWatcher watcher_;
+};
+
+/// A device. Its programs must not outlive it.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string name() const = 0;
+  virtual std::string description() const = 0;
+  /// Also serves the host's share of the work: losses, decoding and loading.
+  virtual ThreadPool& threads() = 0;
+  virtual BlasBackend& blas() = 0;
+
+  /// Measures the multiply-add ceiling in operations per second; 0 if this device cannot.
+  virtual double measure_peak() { return 0; }
+  /// The bytes that a program can still have, unless programs live in the host's memory.
+  virtual std::optional<Index> own_free_memory() { return std::nullopt; }
+  /// Tells this device from all others, if it can sum gradients with them directly. Else empty.
+  virtual std::string link_identity() { return {}; }
+
+  /// The bytes that a program would take. Nothing is allocated.
+  virtual Index inference_memory(const Graph& graph, const Request& request) = 0;
+  virtual Index training_memory(const Graph& graph, const Request& request) = 0;
+
+  virtual std::unique_ptr<InferenceProgram> compile_inference(const Graph& graph, std::span<const float> parameters,
+                                                              const Request& request) = 0;
+  virtual std::unique_ptr<TrainingProgram> compile_training(const Graph& graph, std::span<const float> parameters,
+                                                            const Request& request) = 0;
+};
+
+}  // namespace darkling

@@ -1,0 +1,62 @@
+#include "runtime/plan.hpp"
+
+#include "runtime/passes.hpp"
+
+namespace darkling {
+namespace {
+
+Plan start_plan(const Graph& graph, const Request& request) {
+  Plan plan = {.request = request};
+  for (ValueId value = 0; value < graph.size(); ++value) plan.nodes.push_back(graph[value]);
+  return plan;
+}
+
+void bypass_dropout(Plan& plan) {
+  const auto bypass = [&](std::vector<ValueId>& values) {
+    for (ValueId& value : values) {
+      const Node& node = plan.nodes[value];
+      if (node.is_any_of<Dropout, DropBlock>()) value = node.inputs.front();
+    }
+  };
+  for (Node& node : plan.nodes) bypass(node.inputs);
+  bypass(plan.request.outputs);
+}
+
+}  // namespace
+
+std::vector<ValueId> Plan::inputs_of(const Step& step) const {
+  std::vector<ValueId> inputs;
+  for (const ValueId node : step.nodes) {
+    for (const ValueId input : nodes[node].inputs) {
+      if (std::ranges::find(step.nodes, input) == step.nodes.end()) inputs.push_back(input);
+    }
+  }
+  return inputs;
+}
+
+Region Plan::place_in(ValueId concatenation, std::size_t input) const {
+  const std::vector<ValueId>& parts = nodes[concatenation].inputs;
+  int first = 0;
+  for (std::size_t i = 0; i < input; ++i) first += nodes[parts[i]].shape.channels;
+  return values[concatenation].slice(first, nodes[parts[input]].shape.channels);
+}
+
+Plan plan_inference(const Graph& graph, const Request& request, const PlanRules& rules) {
+  Plan plan = start_plan(graph, request);
+  bypass_dropout(plan);
+  schedule_forward(plan, rules);
+  place_values(plan);
+  assign_offsets(plan, rules);
+  return plan;
+}
+
+Plan plan_training(const Graph& graph, const Request& request, const PlanRules& rules) {
+  Plan plan = start_plan(graph, request);
+  schedule_forward(plan, rules);
+  place_values(plan);
+  schedule_backward(plan);
+  assign_offsets(plan, rules);
+  return plan;
+}
+
+}  // namespace darkling

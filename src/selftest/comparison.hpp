@@ -1,0 +1,25 @@
+// A device against the reference.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "selftest/random_graphs.hpp"
+
+namespace darkling::testcases {
+
+/// Relative to the length of the expected values. Infinite if the counts differ, or any value is NaN.
+double distance(std::span<const float> got, std::span<const float> expected);
+
+/// The largest over the parameter tensors, so that a large one cannot hide a small one that is wrong.
+double distance_by_tensor(const Graph& graph, std::span<const float> got, std::span<const float> expected);
+
+/// The largest distance in inference and, if the problem has output gradients, in the outputs, gradients and parameters
+/// of training.
+double distance_from_reference(Backend& backend, const Problem& problem);
+
+/// Every op and activation, fused chains of them, both optimisers and the BLAS, each as a function that gives a
+/// distance.
+std::map<std::string, std::function<double()>> cases_for(Backend& backend, bool with_large);
+
+}  // namespace darkling::testcases

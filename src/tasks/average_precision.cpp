@@ -1,0 +1,137 @@
+#include "tasks/average_precision.hpp"
+
+#include <numeric>
+
+#include "tasks/overlap.hpp"
+
+namespace darkling {
+namespace {
+
+constexpr int kOverlapLevels = 10;
+constexpr std::size_t kMostPerPicture = 100;
+
+struct CurvePoint {
+  double recall;
+  double precision;  // The best at this recall or above.
+};
+
+std::vector<CurvePoint> precision_curve(std::vector<Match> matches, Index truths) {
+  std::ranges::stable_sort(matches, std::greater(), &Match::score);
+  std::vector<CurvePoint> curve;
+  double correct = 0;
+  for (const Match& match : matches) {
+    correct += match.overlap > 0 ? 1 : 0;
+    curve.push_back({correct / static_cast<double>(truths), correct / static_cast<double>(curve.size() + 1)});
+  }
+  for (auto i = std::ssize(curve) - 2; i >= 0; --i)
+    curve[i].precision = std::max(curve[i].precision, curve[i + 1].precision);
+  return curve;
+}
+
+double precision_at(std::span<const CurvePoint> curve, double recall) {
+  const auto reached = std::ranges::lower_bound(curve, recall, {}, &CurvePoint::recall);
+  return reached != curve.end() ? reached->precision : 0;
+}
+
+/// A crowd is overlapped by the share of the detection that lies in it.
+double coco_overlap(const Box& found, const Instance& truth, Size picture) {
+  const double width = double{truth.box.width} * picture.width;
+  const double height = double{truth.box.height} * picture.height;
+  const double left = double{truth.box.x} * picture.width - width / 2;
+  const double top = double{truth.box.y} * picture.height - height / 2;
+  const double across = std::min(double{found.left} + found.width, left + width) - std::max<double>(found.left, left);
+  const double down = std::min(double{found.top} + found.height, top + height) - std::max<double>(found.top, top);
+  if (across <= 0 || down <= 0) return 0;
+  const double area = double{found.width} * found.height;
+  return across * down / (truth.crowd ? area : area + width * height - across * down);
+}
+
+/// Each detection takes the best truth that is still free. Failing that, one in a crowd is not counted.
+void match_as_coco(Size picture, std::span<const Instance> found, std::span<const Instance> truths,
+                   double least_overlap, std::vector<Match>& matches) {
+  std::vector<bool> taken(truths.size());
+  for (std::size_t i = 0; i < std::min(found.size(), kMostPerPicture); ++i) {
+    Index best = -1;
+    double best_overlap = least_overlap;
+    bool in_crowd = false;
+    for (Index t = 0; t < std::ssize(truths); ++t) {
+      const double overlap = coco_overlap(found[i].box.in_pixels(picture), truths[t], picture);
+      if (truths[t].crowd) {
+        in_crowd = in_crowd || overlap >= least_overlap;
+      } else if (!taken[t] && overlap >= best_overlap) {
+        best = t;
+        best_overlap = overlap;
+      }
+    }
+    if (best >= 0) taken[best] = true;
+    if (best >= 0 || !in_crowd) matches.push_back({found[i].score, best >= 0 ? static_cast<float>(best_overlap) : 0});
+  }
+}
+
+template <class T>
+std::vector<T> of_class(const std::vector<T>& all, int class_id) {
+  std::vector<T> some;
+  std::ranges::copy_if(all, std::back_inserter(some), [&](const T& one) { return one.class_id == class_id; });
+  return some;
+}
+
+}  // namespace
+
+ClassMatches match_as_darknet(std::span<const Outcome> pictures, int class_id, float least_overlap) {
+  ClassMatches result;
+  for (const Outcome& picture : pictures) {
+    std::vector<Instance> truths = of_class(picture.truths, class_id);
+    std::erase_if(truths, [](const Instance& truth) { return truth.crowd; });
+    result.truths += std::ssize(truths);
+    std::vector<bool> taken(truths.size());
+    for (const Instance& found : of_class(picture.found, class_id)) {
+      const auto overlap = [&](const Instance& truth) { return iou(found.box, truth.box); };
+      const auto best = std::ranges::max_element(truths, {}, overlap);
+      const bool claims = best != truths.end() && overlap(*best) > least_overlap && !taken[best - truths.begin()];
+      if (claims) taken[best - truths.begin()] = true;
+      result.matches.push_back({found.score, claims ? overlap(*best) : 0});
+    }
+  }
+  std::ranges::stable_sort(result.matches, std::greater(), &Match::score);
+  return result;
+}
+
+double darknet_average_precision(const ClassMatches& matched, int points) {
+  if (matched.truths == 0) return 0;
+  const std::vector<CurvePoint> curve = precision_curve(matched.matches, matched.truths);
+  const Index count = points > 0 ? points : matched.truths;
+  double sum = 0;
+  for (Index i = 0; i < count; ++i) {
+    const Index needed = points > 0 ? divide_up(i * matched.truths, points - 1) : i + 1;
+    sum += precision_at(curve, static_cast<double>(needed) / static_cast<double>(matched.truths));
+  }
+  return sum / static_cast<double>(count);
+}
+
+ClassPrecision average_precision(std::span<const Outcome> pictures, int class_id) {
+  ClassPrecision result;
+  std::array<std::vector<Match>, kOverlapLevels> coco;
+  for (const Outcome& picture : pictures) {
+    const std::vector<Instance> found = of_class(picture.found, class_id);
+    const std::vector<Instance> truths = of_class(picture.truths, class_id);
+    result.truths += std::ranges::count(truths, false, &Instance::crowd);
+    for (int level = 0; level < kOverlapLevels; ++level)
+      match_as_coco(picture.size, found, truths, 0.5 + level * 0.05, coco[level]);
+  }
+  if (result.truths == 0) return result;
+
+  for (int level = 0; level < kOverlapLevels; ++level) {
+    const std::vector<CurvePoint> curve = precision_curve(std::move(coco[level]), result.truths);
+    std::array<double, ClassPrecision::kRecallPoints> precision{};
+    for (int i = 0; i < ClassPrecision::kRecallPoints; ++i) precision[i] = precision_at(curve, i * 0.01);
+    const double mean = std::accumulate(precision.begin(), precision.end(), 0.0) / ClassPrecision::kRecallPoints;
+    result.ap += mean / kOverlapLevels;
+    if (level == 0) result.ap50 = mean;
+    if (level == 0) result.precision50 = precision;
+    if (level == kOverlapLevels / 2) result.ap75 = mean;
+  }
+  result.darknet_ap50 = darknet_average_precision(match_as_darknet(pictures, class_id));
+  return result;
+}
+
+}  // namespace darkling

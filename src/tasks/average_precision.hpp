@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "tasks/outcome.hpp"
+
+namespace darkling {
+
+/// A prediction, after it has been matched with the truths of its picture.
+struct Match {
+  float score;
+  float overlap;  // With the truth that it has claimed; 0 if it is false.
+};
+
+/// One class over many pictures.
+struct ClassMatches {
+  Index truths = 0;            // Without crowds.
+  std::vector<Match> matches;  // Best first.
+};
+
+/// As `darknet detector map` matches: each prediction claims the truth that it overlaps most, free or not.
+ClassMatches match_as_darknet(std::span<const Outcome> pictures, int class_id, float least_overlap = 0.5f);
+
+/// The area under the whole curve of precision over recall, or the curve's mean at `points` recalls.
+double darknet_average_precision(const ClassMatches& matched, int points = 0);
+
+struct ClassPrecision {
+  static constexpr int kRecallPoints = 101;
+
+  Index truths = 0;  // Without crowds.
+  /// As pycocotools computes them: boxes clipped, 100 a picture, 101 recall points, IoU from 0.5 to 0.95.
+  double ap = 0;
+  double ap50 = 0;
+  double ap75 = 0;
+  std::array<double, kRecallPoints> precision50{};
+  /// As `darknet detector map` does: boxes as they are, and the area under the whole curve.
+  double darknet_ap50 = 0;
+};
+
+ClassPrecision average_precision(std::span<const Outcome> pictures, int class_id);
+
+}  // namespace darkling

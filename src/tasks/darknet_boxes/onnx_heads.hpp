@@ -1,0 +1,16 @@
+// What head_outputs.cpp computes, as ONNX nodes.
+#pragma once
+
+#include "formats/onnx/writer.hpp"
+#include "model/network.hpp"
+#include "tasks/instance_task.hpp"
+
+namespace darkling::onnx {
+
+/// Darknet's output tensor, flattened or not.
+Value activate_head(Writer& writer, const Head& head, Shape tensor, const Value& raw);
+
+InstanceTask::OnnxBoxes decode_head(Writer& writer, const Head& head, Shape tensor, Shape input,
+                                    const Value& activated);
+
+}  // namespace darkling::onnx

@@ -1,0 +1,99 @@
+#include "tasks/darknet_boxes/task.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tasks/darknet_boxes/losses.hpp"
+#include "tasks/darknet_boxes/onnx_heads.hpp"
+#include "tasks/darknet_boxes/sections.hpp"
+
+namespace darkling {
+namespace {
+
+HeadOutputs read_head(const Network& network, const Head& head, std::span<const float> raw) {
+  return {head, network.graph[head.tensors.front().reads].shape, network.graph.input_shape(), raw.data()};
+}
+
+class DarknetBoxesTask final : public InstanceTask {
+ public:
+  DarknetBoxesTask()
+      : InstanceTask({{"yolo", "", read_yolo},
+                      {"Gaussian_yolo", "", read_gaussian_yolo},
+                      {"region", "", read_region},
+                      {"detection", "", read_detection},
+                      {"contrastive", "", read_contrastive}},
+                     &Scores::map50) {}
+
+  void activate(const Network& network, const Output& output, std::span<const float> raw,
+                std::span<float> out) const override {
+    read_head(network, *output.head, raw).activate(out);
+  }
+
+  void for_each_candidate(const Network& network, const Output& output, std::span<const float> raw,
+                          const Decoding& decoding, const CandidateVisitor& visit) const override {
+    const HeadOutputs outputs = read_head(network, *output.head, raw);
+    std::vector<float> scores(outputs.classes());
+    const auto* region = output.head->as<RegionHead>();
+    // YOLOv1's class scores are not bounded by 1.
+    float least = output.head->as<GridHead>() != nullptr ? 0 : decoding.threshold;
+    if (region != nullptr && region->class_fix < 0) least = std::max(least, 0.5f);
+    outputs.for_each_cell([&](AnchorCell cell) {
+      const float objectness = outputs.confidence(cell);
+      if (!(objectness > least)) return;
+      const CentredBox box = decoding.view.undo(outputs.box(cell));
+      if (!std::isfinite(box.x + box.y + box.area())) return;
+      outputs.class_scores(cell, scores);
+      if (region != nullptr && region->tree) {
+        const int chosen = region->tree->descend(scores, decoding.tree_threshold);
+        std::ranges::fill(scores, 0.0f);
+        scores[chosen] = 1;
+      }
+      for (float& score : scores) score = objectness * score > decoding.threshold ? objectness * score : 0;
+      visit(box, objectness, scores);
+    });
+  }
+
+  double loss(const LossProblem& problem) const override {
+    const Head& head = problem.head;
+    if (const auto* contrastive = head.as<ContrastiveHead>()) return contrastive_loss(*contrastive, problem);
+    const auto loss_of = [&](Index row) {
+      std::ranges::fill(problem.gradient(row), 0.0f);
+      const BoxProblem picture = {read_head(problem.network, head, problem.output(row)),
+                                  problem.network.graph.input_shape(),
+                                  problem.output(row),
+                                  problem.truths[row].instances,
+                                  problem.gradient(row),
+                                  problem.seen,
+                                  problem.random_for(row)};
+      if (const auto* yolo = head.as<YoloHead>()) return detection_loss(*yolo, picture);
+      if (const auto* region = head.as<RegionHead>()) return detection_loss(*region, picture);
+      return detection_loss(*head.as<GridHead>(), picture);
+    };
+    return problem.sum_rows(loss_of).total();
+  }
+
+  onnx::Value write_activation(onnx::Writer& writer, const Network& network, const Output& output,
+                               const onnx::Value& raw) const override {
+    return activate_head(writer, *output.head, network.graph[output.value].shape, raw);
+  }
+
+ private:
+  SuppressionRule suppression(const Network& network) const override {
+    const auto* last = network.detection_heads().back()->as<YoloHead>();
+    return last != nullptr ? last->suppression : SuppressionRule{};
+  }
+
+  OnnxBoxes write_boxes(onnx::Writer& writer, const Network& network, const Output& output,
+                        const onnx::Value& activated) const override {
+    return decode_head(writer, *output.head, network.graph[output.value].shape, network.graph.input_shape(), activated);
+  }
+};
+
+}  // namespace
+
+const Task& darknet_boxes_task() {
+  static const DarknetBoxesTask kTask;
+  return kTask;
+}
+
+}  // namespace darkling

@@ -1,0 +1,176 @@
+#include "tasks/instance_task.hpp"
+
+#include <algorithm>
+
+#include "tasks/average_precision.hpp"
+
+namespace darkling {
+namespace {
+
+// What a user sees unless they ask otherwise.
+constexpr float kShownScore = DetectOptions().threshold;
+
+/// Counts the missed and the false. Boxes are matched whatever their class, so that a wrong name shows as a confusion.
+float count_confusions(const Outcome& picture, Scorecard& card) {
+  float wrong = 0;
+  const auto count = [&](int truth, int answer) {
+    ++card.confusion[{truth, answer}];
+    wrong += truth != answer ? 1.0f : 0.0f;
+  };
+  std::vector<Instance> unclaimed = picture.truths;
+  for (const Instance& found : picture.found) {
+    if (found.score <= kShownScore) break;
+    const auto overlap = [&](const Instance& truth) { return iou(found.box, truth.box); };
+    const auto nearest = std::ranges::max_element(unclaimed, {}, overlap);
+    const bool hits = nearest != unclaimed.end() && overlap(*nearest) > 0.5f;
+    count(hits ? nearest->class_id : Scorecard::kNothing, found.class_id);
+    if (hits) unclaimed.erase(nearest);
+  }
+  for (const Instance& truth : unclaimed) count(truth.class_id, Scorecard::kNothing);
+  return wrong;
+}
+
+Chart precision_chart(const Evaluation& summary, std::span<const ClassPrecision> precisions) {
+  constexpr int kMostCurves = 12;  // More would not be legible.
+  Chart chart = {"Precision against recall, at IoU 0.5", "recall", 0, 1, false, {}};
+  for (const int k : commonest_classes(summary, kMostCurves)) {
+    Series& series = chart.series.emplace_back(Series{summary.classes[k].name, {}});
+    for (int i = 0; i < ClassPrecision::kRecallPoints; ++i)
+      series.points.push_back({i / 100.0, precisions[k].precision50[i]});
+  }
+  return chart;
+}
+
+/// A row for each box that is kept: the picture, the class, the score and the four edges.
+onnx::Value write_suppression(onnx::Writer& writer, const InstanceTask::OnnxBoxes& all, const ExportOptions& options) {
+  const onnx::Value by_class = writer.node("Transpose", {all.scores}, {{"perm", onnx::Integers{0, 2, 1}}});
+  const onnx::Value kept = writer.node("NonMaxSuppression", {all.boxes, by_class, writer.integers({all.count}),
+                                                             writer.floats(std::array{options.nms.value_or(0)}, {1}),
+                                                             writer.floats(std::array{options.threshold}, {1})});
+  constexpr int kToFloat = 1;
+  return writer.join({writer.node("Cast", {writer.pick(kept, 1, {0, 1})}, {{"to", kToFloat}}),
+                      writer.node("Unsqueeze", {writer.node("GatherND", {by_class, kept}), writer.integers({1})}),
+                      writer.node("GatherND", {all.boxes, writer.pick(kept, 1, {0, 2})})},
+                     1);
+}
+
+}  // namespace
+
+std::vector<int> commonest_classes(const Evaluation& summary, int count) {
+  std::vector<float> sizes;
+  for (const ClassScores& one : summary.classes) sizes.push_back(static_cast<float>(one.count));
+  std::vector<int> classes = best_classes(sizes, count);
+  std::ranges::sort(classes);
+  return classes;
+}
+
+InstanceTask::InstanceTask(std::vector<SectionType> sections, double Scores::*fitness)
+    : Task({.labels = LabelKind::instances,
+            .sections = std::move(sections),
+            .metrics = {{"map50", "mAP@0.5", &Scores::map50},
+                        {"ap", "AP", &Scores::ap},
+                        {"ap50", "AP50", &Scores::ap50},
+                        {"ap75", "AP75", &Scores::ap75}},
+            .validates_loss = false,
+            .counted = "boxes",
+            .confusion_note = fmt::format(", at a score of {} and IoU 0.5", kShownScore),
+            .mistakes_note = "White boxes are the labels. Check them too: they may be what is wrong.",
+            .thumbnail_side = 416}),
+      fitness_(fitness) {}
+
+bool InstanceTask::suits(const Network& network, DataForm /*form*/) const {
+  return network.is_detector() && network.detection_heads().front()->task == this;
+}
+
+Fitting InstanceTask::fitting(const Network& network) const {
+  return network.letterbox ? Fitting::letterbox : Fitting::stretch;
+}
+
+std::vector<Instance> InstanceTask::decode(const Network& network, const SampleOutputs& outputs,
+                                           const Decoding& decoding) const {
+  std::vector<Instance> all;
+  const auto collect = [&](const CentredBox& box, float /*objectness*/, const std::vector<float>& scores) {
+    for (int k = 0; k < std::ssize(scores); ++k) {
+      if (scores[k] > 0) all.push_back({k, box, scores[k]});
+    }
+  };
+  for (int i = 0; const Output& output : network.outputs())
+    for_each_candidate(network, output, outputs[i++], decoding, collect);
+  return suppress(std::move(all), suppression(network), decoding.overlap);
+}
+
+Outcome InstanceTask::examine(const Network& network, const SampleOutputs& outputs, const Transform& view,
+                              const Truth& truth, ThreadPool& /*threads*/) const {
+  // Those of `darknet detector map`.
+  constexpr float kLeastScore = 0.005f;
+  constexpr float kOverlap = 0.45f;
+  return {.found = decode(network, outputs, {kLeastScore, kOverlap, view}), .truths = truth.instances};
+}
+
+void InstanceTask::score(Scorecard& card, const std::vector<std::string>& names, ThreadPool& threads) const {
+  const auto classes = static_cast<int>(names.size());
+  std::vector<ClassPrecision> precisions(classes);
+  threads.run(classes,
+              [&](Index k, int /*worker*/) { precisions[k] = average_precision(card.outcomes, static_cast<int>(k)); });
+  // COCO leaves out the classes that do not occur; Darknet counts them as 0.
+  const double present =
+      std::max<double>(1, classes - static_cast<double>(std::ranges::count(precisions, 0, &ClassPrecision::truths)));
+  Evaluation& summary = card.summary;
+  Scores& mean = summary.scores;
+  for (int k = 0; k < classes; ++k) {
+    const ClassPrecision& one = precisions[k];
+    summary.classes.push_back({names[k], one.truths, {one.ap, one.ap50, one.ap75, one.darknet_ap50}});
+    mean.ap += one.ap / present;
+    mean.ap50 += one.ap50 / present;
+    mean.ap75 += one.ap75 / present;
+    mean.map50 += one.darknet_ap50 / classes;
+  }
+  summary.headline = fmt::format("mAP@0.5 {:.3f}, COCO AP {:.3f}", mean.map50, mean.ap);
+  card.fitness = mean.*fitness_;
+  card.charts.push_back(precision_chart(summary, precisions));
+  for (const Outcome& picture : card.outcomes) card.badness.push_back(count_confusions(picture, card));
+}
+
+SheetCell InstanceTask::illustrate(Image thumbnail, const Outcome& outcome, bool with_truths,
+                                   const std::vector<std::string>& names) const {
+  SheetCell cell = {std::move(thumbnail)};
+  const Size size = {cell.image.width, cell.image.height};
+  if (with_truths) {
+    for (const Instance& truth : outcome.truths) draw_box(cell.image, truth.box.in_pixels(size), "", {255, 255, 255});
+    Scorecard unused;
+    cell.caption = fmt::format("{} wrong or missed", count_confusions(outcome, unused));
+  }
+  for (auto found = outcome.found.rbegin(); found != outcome.found.rend(); ++found) {
+    if (found->score <= kShownScore) continue;
+    draw_box(cell.image, found->box.in_pixels(size), fmt::format("{} {:.2f}", names[found->class_id], found->score),
+             class_colour(found->class_id));
+  }
+  return cell;
+}
+
+SheetCell InstanceTask::illustrate_labels(Image thumbnail, const Truth& truth,
+                                          const std::vector<std::string>& names) const {
+  for (const Instance& one : truth.instances)
+    draw_box(thumbnail, one.box.in_pixels({thumbnail.width, thumbnail.height}), names[one.class_id],
+             class_colour(one.class_id));
+  return {std::move(thumbnail)};
+}
+
+void InstanceTask::write_results(onnx::Writer& writer, const Network& network, const std::vector<onnx::Value>& values,
+                                 const ExportOptions& options) const {
+  std::vector<onnx::Value> boxes;
+  std::vector<onnx::Value> scores;
+  Index count = 0;
+  for (int i = 0; const Output& output : network.outputs()) {
+    const OnnxBoxes one = write_boxes(writer, network, output, write_activation(writer, network, output, values[i++]));
+    boxes.push_back(one.boxes);
+    scores.push_back(one.scores);
+    count += one.count;
+  }
+  const OnnxBoxes all = {writer.join(boxes, 1), writer.join(scores, 1), count};
+  if (options.nms) return writer.output(write_suppression(writer, all, options), "detections", {"count", 7});
+  writer.output(all.boxes, "boxes", {"batch", count, 4});
+  writer.output(all.scores, "scores", {"batch", count, network.classes()});
+}
+
+}  // namespace darkling

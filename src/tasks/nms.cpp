@@ -1,0 +1,95 @@
+#include "tasks/nms.hpp"
+
+#include <cmath>
+#include <map>
+#include <unordered_map>
+
+namespace darkling {
+namespace {
+
+/// The boxes kept so far, sorted into grids by size. A box need only meet its neighbours of like size, so the time
+/// grows in line with the count.
+class KeptBoxes {
+ public:
+  KeptBoxes(SuppressionRule rule, float threshold) : rule_(rule), threshold_(threshold) {}
+
+  void add(const CentredBox& box) {
+    const auto power = [](float side) { return std::clamp(std::ilogb(side), -30, 100) + 1; };
+    Grid& grid = grids_[{power(box.width), power(box.height)}];
+    grid.cell_width = std::ldexp(1.0, power(box.width));
+    grid.cell_height = std::ldexp(1.0, power(box.height));
+    grid.all.push_back(box);
+    grid.cells[key(cell(box.x, grid.cell_width), cell(box.y, grid.cell_height))].push_back(box);
+  }
+
+  bool suppresses(const CentredBox& box) const {
+    return std::ranges::any_of(grids_, [&](const auto& entry) { return suppresses(entry.second, box); });
+  }
+
+ private:
+  /// Boxes from half a cell to a whole cell in size, by the cell of their centre.
+  struct Grid {
+    double cell_width;
+    double cell_height;
+    std::vector<CentredBox> all;
+    std::unordered_map<Index, std::vector<CentredBox>> cells;
+  };
+
+  static constexpr double kFarthestCell = 1 << 30;
+  static Index cell(double position, double size) {
+    return static_cast<Index>(std::floor(std::clamp(position / size, -kFarthestCell, kFarthestCell)));
+  }
+  static Index key(Index column, Index row) { return column * (Index{1} << 32) + row; }
+
+  bool suppresses(const Grid& grid, const CentredBox& box) const {
+    // The overlap is at most the ratio of the widths, and of the heights.
+    const auto best_ratio = [](double side, double cell_size) {
+      return std::min({1.0, cell_size / side, 2 * side / cell_size});
+    };
+    if (std::min(best_ratio(box.width, grid.cell_width), best_ratio(box.height, grid.cell_height)) < threshold_)
+      return false;
+
+    const auto within_reach = [](double low, double high, double size) {
+      return Range{cell(low - size / 2, size), cell(high + size / 2, size) + 1};
+    };
+    const Range columns = within_reach(box.left(), box.right(), grid.cell_width);
+    const Range rows = within_reach(box.top(), box.bottom(), grid.cell_height);
+    if (columns.size() * rows.size() >= std::ssize(grid.all) / 4) return any_overlaps(grid.all, box);
+    for (Index column = columns.begin; column < columns.end; ++column) {
+      for (Index row = rows.begin; row < rows.end; ++row) {
+        const auto found = grid.cells.find(key(column, row));
+        if (found != grid.cells.end() && any_overlaps(found->second, box)) return true;
+      }
+    }
+    return false;
+  }
+
+  bool any_overlaps(const std::vector<CentredBox>& rivals, const CentredBox& box) const {
+    return std::ranges::any_of(rivals, [&](const CentredBox& rival) {
+      const float overlap = iou(rival, box);
+      return overlap > threshold_ &&
+             (!rule_.penalise_distance || overlap - std::pow(relative_distance(rival, box), rule_.beta) > threshold_);
+    });
+  }
+
+  SuppressionRule rule_;
+  float threshold_;
+  std::map<std::pair<int, int>, Grid> grids_;
+};
+
+}  // namespace
+
+std::vector<Instance> suppress(std::vector<Instance> boxes, SuppressionRule rule, float threshold) {
+  std::ranges::stable_sort(boxes, std::greater(), &Instance::score);
+  std::map<int, KeptBoxes> by_class;
+  std::vector<Instance> survivors;
+  for (Instance& candidate : boxes) {
+    KeptBoxes& kept = by_class.try_emplace(candidate.class_id, rule, threshold).first->second;
+    if (kept.suppresses(candidate.box)) continue;
+    kept.add(candidate.box);
+    survivors.push_back(std::move(candidate));
+  }
+  return survivors;
+}
+
+}  // namespace darkling

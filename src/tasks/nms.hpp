@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "tasks/overlap.hpp"
+
+namespace darkling {
+
+/// What non-maximum suppression compares with its threshold: IoU, less a penalty for distant centres.
+struct SuppressionRule {
+  bool penalise_distance = false;
+  float beta = 0.6f;  // The exponent of the penalty.
+};
+
+/// Within each class, drops the boxes that overlap a better one by more than `threshold`. The best come first.
+std::vector<Instance> suppress(std::vector<Instance> boxes, SuppressionRule rule, float threshold);
+
+}  // namespace darkling

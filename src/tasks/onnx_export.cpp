@@ -1,0 +1,68 @@
+#include "tasks/onnx_export.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "formats/onnx/layers.hpp"
+#include "tasks/registry.hpp"
+
+namespace darkling::onnx {
+namespace {
+
+Dimensions batch_of(Shape shape) { return {"batch", shape.channels, shape.height, shape.width}; }
+
+void write_metadata(Writer& writer, const Network& network, const std::vector<std::string>& names) {
+  const auto text = [](const nlohmann::json& json) {
+    return json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+  };
+  if (!names.empty()) writer.describe("names", text(names));
+  const Shape input = network.graph.input_shape();
+  if (input.channels != 1 && input.channels != 3 && input.channels != 4) return;
+  const Fitting fitting = task_of(network).fitting(network);
+  writer.describe("preprocessing", text({{"channels", input.channels == 1   ? "grey"
+                                                      : input.channels == 3 ? "RGB"
+                                                                            : "RGBA"},
+                                         {"range", {0, 1}},
+                                         {"width", input.width},
+                                         {"height", input.height},
+                                         {"fit", fitting == Fitting::centre_crop ? "centre_crop"
+                                                 : fitting == Fitting::letterbox ? "letterbox"
+                                                                                 : "stretch"},
+                                         {"letterbox_fill", 0.5},
+                                         {"resize", "bilinear, with aligned corners"}}));
+}
+
+void write_raw_outputs(Writer& writer, const Network& network, const std::vector<Value>& values) {
+  for (int i = 0; const Output& output : network.outputs()) {
+    const Shape shape = output.shape;
+    const Value value = task_of(network).write_activation(writer, network, output, values[i++]);
+    writer.output(writer.reshape(value, {0, shape.channels, shape.height, shape.width}),
+                  fmt::format("layer_{}", output.layer), batch_of(shape));
+  }
+}
+
+}  // namespace
+
+std::string export_network(const Network& network, std::span<const float> parameters,
+                           const std::vector<std::string>& names, const ExportOptions& options) {
+  if (options.nms && (options.raw || !network.is_detector()))
+    fail("{}: NMS needs the decoded boxes of a detector", network.source);
+  if (const float nms = options.nms.value_or(0);
+      !(nms >= 0 && nms <= 1 && options.threshold >= 0 && options.threshold <= 1))
+    fail("the threshold is {} and nms is {}, but both run from 0 to 1", options.threshold, nms);
+  if (network.tree && !options.raw)
+    fail("{}: has a tree of classes, whose decoding cannot be exported; export the raw outputs", network.source);
+
+  Writer writer;
+  const std::vector<Value> values =
+      write_layers(writer, network, parameters, writer.input("images", batch_of(network.graph.input_shape())));
+  if (options.raw || names.empty()) {
+    write_raw_outputs(writer, network, values);
+  } else {
+    task_of(network).write_results(writer, network, values, options);
+  }
+  write_metadata(writer, network, names);
+  return std::move(writer).finish();
+}
+
+}  // namespace darkling::onnx

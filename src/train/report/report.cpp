@@ -1,0 +1,179 @@
+#include "train/report/report.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "image/draw.hpp"
+#include "tasks/instance_task.hpp"
+#include "tasks/registry.hpp"
+#include "train/report/charts.hpp"
+
+namespace darkling {
+namespace {
+
+constexpr std::string_view kStyle = R"(<style>
+body{font:15px/1.45 system-ui,sans-serif;color:#1e293b;background:#fff;max-width:1150px;margin:2em auto;padding:0 1em}
+h1{margin-bottom:0}h2{margin-top:1.6em}h3{margin:0 0 .3em}p,figcaption{color:#475569}
+.scores{display:flex;flex-wrap:wrap;gap:2.5em}.scores b{display:block;font-size:1.9em}
+.charts,.gallery{display:grid;gap:1.4em;grid-template-columns:repeat(auto-fill,minmax(var(--least),1fr))}
+figure{margin:0}figcaption{font-size:.87em;overflow-wrap:anywhere}img{max-width:100%}
+figcaption span{margin-right:.9em}figcaption i{display:inline-block;width:.8em;height:.8em;margin-right:.3em}
+svg text{font-size:12px;fill:#475569}.grid{stroke:#e2e8f0}
+.line{fill:none;stroke-width:2;stroke-linejoin:round;stroke-linecap:round}
+.wide{overflow-x:auto}table{border-collapse:collapse}
+td,th{padding:.25em .7em;text-align:right;border-bottom:1px solid #e2e8f0}th:first-child{text-align:left}
+</style>)";
+
+// More would not be legible.
+constexpr int kMostConfusedClasses = 20;
+constexpr int kWorstPictures = 12;
+
+std::string headline(const Evaluation& summary, const TaskFacts& task) {
+  const auto figure = [](std::string_view name, double value) {
+    return fmt::format("<div><b>{:.3f}</b>{}</div>", value, name);
+  };
+  std::string figures = summary.bits_per_character ? figure("bits per character", *summary.bits_per_character) : "";
+  for (const Metric& metric : summary.metrics) figures += figure(metric.title, summary.scores.*metric.score);
+  if (task.validates_loss) figures += figure("validation loss", summary.loss);
+  return "<div class=\"scores\">" + figures + "</div>\n";
+}
+
+Chart chart_by_step(const RunView& run, std::string title, bool logarithmic) {
+  return {std::move(title),
+          "step",
+          static_cast<double>(run.state.start_step),
+          static_cast<double>(std::max(run.last_step, run.state.step)),
+          logarithmic,
+          {}};
+}
+
+std::string loss_chart(const RunView& run) {
+  const Range all = {0, std::ssize(run.history.steps)};
+  const Index points = std::min<Index>(all.size(), 200);
+  Chart chart = chart_by_step(run, "Loss", true);
+  Series& series = chart.series.emplace_back(Series{"training", {}});
+  for (Index point = 0; point < points; ++point) {
+    const Range steps = all.part(point, points);
+    double sum = 0;
+    for (Index i = steps.begin; i < steps.end; ++i) sum += run.history.steps[i].loss;
+    if (std::isfinite(sum))
+      series.points.push_back(
+          {static_cast<double>(run.state.start_step + steps.end), sum / static_cast<double>(steps.size())});
+  }
+  if (!run.validation.task().facts().validates_loss || run.history.validations.empty()) return render_chart(chart);
+  Series& held_out = chart.series.emplace_back(Series{"validation", {}});
+  for (const ValidationRecord& record : run.history.validations) {
+    if (std::isfinite(record.loss)) held_out.points.push_back({static_cast<double>(record.step), record.loss});
+  }
+  return render_chart(chart);
+}
+
+std::string score_chart(const RunView& run) {
+  Chart chart = chart_by_step(run, "Validation", false);
+  for (const Metric& metric : std::span(run.scorecard->summary.metrics).first(2)) {
+    Series& series = chart.series.emplace_back(Series{metric.title, {}});
+    for (const ValidationRecord& record : run.history.validations)
+      series.points.push_back({static_cast<double>(record.step), record.scores.*metric.score});
+  }
+  return render_chart(chart);
+}
+
+std::string class_table(const Evaluation& summary, const TaskFacts& task) {
+  std::string html = "<tr><th>class<th>" + task.counted;
+  for (const Metric& metric : summary.metrics) html += "<th>" + metric.title;
+  for (const auto& [name, count, scores] : summary.classes) {
+    if (count == 0) continue;
+    html += fmt::format("\n<tr><th>{}<td>{}", escape_html(name), count);
+    for (const Metric& metric : summary.metrics) html += fmt::format("<td>{:.3f}", scores.*metric.score);
+  }
+  return "<h2>Classes</h2><div class=\"wide\"><table>" + html + "</table></div>\n";
+}
+
+std::string confusion_table(const Scorecard& card, const TaskFacts& task) {
+  const Evaluation& summary = card.summary;
+  std::vector<int> classes = commonest_classes(summary, kMostConfusedClasses);
+  std::string html = fmt::format(
+      "<h2>Confusion</h2><p>Rows are the truth and columns the answer{}{}.</p><div class=\"wide\"><table><tr><th>",
+      task.confusion_note, classes.size() < summary.classes.size() ? ", for the commonest classes" : "");
+  if (task.labels == LabelKind::instances) classes.push_back(Scorecard::kNothing);
+  const auto name = [&](int k) {
+    return k == Scorecard::kNothing ? "<em>nothing</em>" : escape_html(summary.classes[k].name);
+  };
+  const auto count = [&](int truth, int answer) {
+    const auto cell = card.confusion.find({truth, answer});
+    return cell == card.confusion.end() ? 0.0 : static_cast<double>(cell->second);
+  };
+  for (const int k : classes) html += "<th>" + name(k);
+  for (const int truth : classes) {
+    html += "\n<tr><th>" + name(truth);
+    const double row =
+        std::accumulate(classes.begin(), classes.end(), 1e-9, [&](double sum, int k) { return sum + count(truth, k); });
+    for (const int answer : classes) {
+      html += fmt::format(R"(<td style="background:rgb({}/{:.2f}) ">{})", truth == answer ? "22 163 74" : "220 38 38",
+                          0.55 * std::sqrt(count(truth, answer) / row), count(truth, answer));
+    }
+  }
+  return html + "</table></div>\n";
+}
+
+/// One validation picture with the model's answer.
+SheetCell illustrate(const RunView& run, Index index, bool with_truths) {
+  const SampleSource& source = run.validation;
+  const Task& task = source.task();
+  return task.illustrate(thumbnail(source.cache.get(source.split.examples[index])->image, task.facts().thumbnail_side),
+                         run.scorecard->outcomes[index], with_truths, source.dataset.names);
+}
+
+std::string worst_pictures(const RunView& run) {
+  const TaskFacts& task = run.validation.task().facts();
+  std::string html;
+  for (const int index : best_classes(run.scorecard->badness, kWorstPictures)) {
+    if (run.scorecard->badness[index] <= 0) break;
+    const SheetCell cell = illustrate(run, index, true);
+    const std::string name = std::filesystem::path(run.validation.split.examples[index].name()).filename();
+    html += fmt::format("<figure><img alt=\"\" src=\"{}\"><figcaption>{}<br>{}</figcaption></figure>\n",
+                        jpeg_data_url(cell.image), escape_html(cell.caption), escape_html(name));
+  }
+  return fmt::format(
+      "<h2>Worst validation pictures</h2><p>{}</p><div class=\"gallery\" style=\"--least:{}px\">{}</div>\n",
+      html.empty() ? "None has a mistake." : task.mistakes_note, std::clamp(task.thumbnail_side, 160, 320), html);
+}
+
+}  // namespace
+
+std::string render_report(const RunView& run) {
+  const bool finished = run.state.step >= run.last_step;
+  const Dataset& dataset = run.validation.dataset;
+  const TaskFacts& task = run.validation.task().facts();
+  std::string html = fmt::format(
+      "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" "
+      "content=\"width=device-width\">{}"
+      "<title>Darkling: step {}</title>{}\n<h1>Training on {}</h1><p>Step {} of {}. {} training and {} validation "
+      "samples. Input {}.</p>\n",
+      finished ? "" : R"(<meta http-equiv="refresh" content="30">)", run.state.step, kStyle,
+      escape_html(dataset.source.native()), run.state.step, run.last_step, dataset.training.size(),
+      dataset.validation.size(), run.validation.network.graph.input_shape().text());
+  if (run.scorecard != nullptr) html += headline(run.scorecard->summary, task);
+  html += R"(<h2>Curves</h2><div class="charts" style="--least:340px">)" + loss_chart(run);
+  const bool has_classes = run.scorecard != nullptr && !run.scorecard->summary.classes.empty();
+  if (has_classes) html += score_chart(run);
+  if (has_classes) {
+    for (const Chart& chart : run.scorecard->charts) html += render_chart(chart);
+  }
+  html += "</div>\n";
+  if (has_classes) {
+    html += class_table(run.scorecard->summary, task) + confusion_table(*run.scorecard, task);
+    if (!dataset.validation.examples.empty()) html += worst_pictures(run);
+  }
+  return html + "</html>\n";
+}
+
+Image render_predictions(const RunView& run) {
+  const bool are_large = run.validation.task().facts().thumbnail_side > 256;
+  const Range all = {0, run.validation.split.size()};
+  std::vector<SheetCell> cells(std::min<Index>(all.size(), are_large ? 6 : 32));
+  for (Index i = 0; i < std::ssize(cells); ++i) cells[i] = illustrate(run, all.part(i, std::ssize(cells)).begin, false);
+  return contact_sheet(cells, are_large ? 3 : 8);
+}
+
+}  // namespace darkling

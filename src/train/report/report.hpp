@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "eval/evaluator.hpp"
+#include "train/checkpoint.hpp"
+
+namespace darkling {
+
+struct RunView {
+  const RunState& state;
+  const History& history;
+  Index last_step;
+  SampleSource validation;
+  const Scorecard* scorecard;  // The latest, if there has been one.
+};
+
+/// One page without scripts or outside files. It reloads itself while the run goes on.
+std::string render_report(const RunView& run);
+
+/// The model's answers on some validation pictures. Needs a scorecard.
+Image render_predictions(const RunView& run);
+
+}  // namespace darkling

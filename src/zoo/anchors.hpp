@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "tasks/darknet_boxes/heads.hpp"
+
+namespace darkling {
+
+/// `count` shapes that stand for the given ones, smallest first: k-means with 1 − IoU as the distance.
+std::vector<Anchor> cluster_anchors(std::span<const Anchor> shapes, int count);
+
+}  // namespace darkling

@@ -1,0 +1,125 @@
+#include "zoo/pull.hpp"
+
+#include <fcntl.h>
+#include <sha1.h>
+#include <sha2.h>
+#include <sys/file.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "data/importers/lists.hpp"
+#include "formats/darknet/weights.hpp"
+#include "platform/machine.hpp"
+#include "platform/whole_files.hpp"
+#include "tasks/registry.hpp"
+#include "zoo/download.hpp"
+
+namespace darkling {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string file_name(const std::string& address) { return address.substr(address.rfind('/') + 1); }
+
+std::string source_of(const std::string& address) {
+  const auto mirror = environment("DARKLING_MIRROR");
+  return mirror ? *mirror + (mirror->ends_with('/') ? "" : "/") + file_name(address) : address;
+}
+
+std::string fetch_text(const std::string& address, const fs::path& folder) {
+  constexpr Index kLongestText = 16 << 20;
+  const fs::path part = folder / "text.part";
+  fs::remove(part);
+  download(source_of(address), part, kLongestText);
+  std::string text = read_text(part);
+  fs::remove(part);
+  if (trim(text).starts_with('<'))
+    fail("{}: gives a web page in place of the file; try again later", source_of(address));
+  return text;
+}
+
+void require_digest(const fs::path& file, const std::vector<std::string>& digests) {
+  if (digests.empty()) return;
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> digest{};
+  (digests.front().size() + 1 == digest.size() ? SHA256File : SHA1File)(file.c_str(), digest.data());
+  if (std::ranges::count(digests, digest.data()) == 0)
+    fail("its checksum is {}, but should be {}", digest.data(), join(digests, " or "));
+}
+
+void fetch_weights(const CatalogueEntry& entry, const Network& network, const fs::path& file,
+                   const PullOptions& options) {
+  constexpr Index kHeaderBytes = 20;
+  constexpr Index kOldHeaderBytes = 16;
+  Index bytes = 0;
+  for (const ParameterTensor& tensor : network.graph.parameters()) {
+    if (entry.layers == 0 || tensor.layer < entry.layers) bytes += tensor.size * Index{sizeof(float)};
+  }
+  const fs::path part = fs::path(file) += ".part";
+  tell(options.on_message, "fetching {} ({})", source_of(entry.weights), describe_bytes(bytes));
+  download(source_of(entry.weights), part, bytes + kHeaderBytes,
+           [&](Index done) { return !options.on_progress || options.on_progress(done, bytes + kHeaderBytes); });
+  try {
+    read_samples_seen(part, network);  // Names web pages and the like.
+    if (const auto size = static_cast<Index>(fs::file_size(part));
+        size != bytes + kHeaderBytes && size != bytes + kOldHeaderBytes)
+      fail("it has {} bytes, but its cfg needs {}", size, bytes + kHeaderBytes);
+    require_digest(part, entry.digests);
+  } catch (const Error& error) {
+    fs::remove(part);
+    fail("{}: is not the published file, and has been discarded: {}", source_of(entry.weights), error.what());
+  }
+  fs::rename(part, file);
+}
+
+}  // namespace
+
+ModelFiles pull_into(const fs::path& folder, const CatalogueEntry& entry, const PullOptions& options) {
+  ModelFiles files = {folder / file_name(entry.cfg), folder / file_name(entry.weights), folder / "classes.names"};
+  const auto is_whole = [&] { return is_file(files.cfg) && is_file(files.weights) && is_file(files.names); };
+  if (is_whole()) return files;
+
+  make_folder(folder);
+  // Another process may be fetching the same.
+  const Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  flock(lock.get(), LOCK_EX);
+  if (is_whole()) return files;
+
+  for (const std::string& address : entry.attachments)
+    write_file(folder / file_name(address), fetch_text(address, folder));
+  const CfgFile cfg = parse_cfg(fetch_text(entry.cfg, folder), files.cfg);
+  const Network network = build_network(cfg);
+  write_file(files.cfg, cfg.text);
+
+  const std::string listed = fetch_text(entry.names, folder);
+  const std::vector<Line> lines = split_lines(listed);
+  if (std::ssize(lines) < network.classes())
+    fail("{}: has {} names, but {} are needed", source_of(entry.names), lines.size(), network.classes());
+  std::string names;
+  for (const Line& line : std::span(lines).first(network.classes())) names.append(line.text) += '\n';
+  write_file(files.names, names);
+
+  if (!is_file(files.weights)) fetch_weights(entry, network, files.weights, options);
+  return files;
+}
+
+std::vector<std::string> catalogue_names() {
+  std::vector<std::string> names;
+  for (const CatalogueEntry& entry : catalogue()) names.push_back(entry.name);
+  return names;
+}
+
+ModelFiles pull(std::string_view name, const PullOptions& options) {
+  const std::vector<CatalogueEntry> entries = catalogue();
+  const auto entry = std::ranges::find(entries, name, &CatalogueEntry::name);
+  if (entry == entries.end())
+    fail("there is no published model {}; there are: {}", excerpt(name), join(catalogue_names(), ", "));
+  const auto cache = cache_folder();
+  if (!cache) fail("there is no folder to keep models in; set HOME or XDG_CACHE_HOME");
+  try {
+    return pull_into(*cache / "models" / entry->name, *entry, options);
+  } catch (const fs::filesystem_error& error) {
+    fail("{}: {}", error.path1(), error.code().message());
+  }
+}
+
+}  // namespace darkling

@@ -1,0 +1,56 @@
+#include "image/pixels.hpp"
+#include "support/support.hpp"
+#include "tasks/tiles.hpp"
+
+namespace darkling::test {
+namespace {
+
+Detection object_at(float left, int class_id = 0) { return {class_id, "", 1, {left, 0, 10, 10}}; }
+
+std::vector<int> ids_of(Tracker& tracker, std::vector<Detection> frame) {
+  tracker.follow(frame);
+  std::vector<int> ids(frame.size());
+  std::ranges::transform(frame, ids.begin(), &Detection::track_id);
+  return ids;
+}
+
+TEST(Tracker, ObjectsThatCrossKeepTheirIds) {
+  Tracker tracker;
+  for (int frame = 0; frame < 20; ++frame) {
+    const auto moved = static_cast<float>(6 * frame);
+    EXPECT_THAT(ids_of(tracker, {object_at(moved), object_at(117 - moved)}), ElementsAre(1, 2));
+  }
+}
+
+TEST(Tracker, AHiddenObjectIsRememberedForAWhile) {
+  Tracker tracker(3);
+  for (const float left : {0.0f, 8.0f, 16.0f, 24.0f}) ids_of(tracker, {object_at(left)});
+  for (int frame = 0; frame < 3; ++frame) ids_of(tracker, {});
+  EXPECT_THAT(ids_of(tracker, {object_at(56, 1), object_at(56)}), ElementsAre(2, 1));
+  for (int frame = 0; frame < 4; ++frame) ids_of(tracker, {});
+  EXPECT_THAT(ids_of(tracker, {object_at(56, 1)}), ElementsAre(3));
+}
+
+TEST(Tiles, AnObjectLargerThanATileIsPiecedTogether) {
+  Image image = plain_image({200, 100}, {0, 0, 0});
+  for (int y = 30; y < 60; ++y) std::fill_n(pixel_at(image, 20, y), 3 * 150, 255);
+  // It finds the lit part of a tile, and nothing in the whole.
+  const auto find = [](ImageView tile) {
+    std::vector<Instance> found;
+    for (int i = 0; tile.width == 50 && i < 50 * 50; ++i) {
+      if (*pixel_at(tile, i % 50, i / 50) == 0) continue;
+      const int row = i / 50;
+      const CentredBox cell = {(static_cast<float>(i % 50) + 0.5f) / 50, (static_cast<float>(row) + 0.5f) / 50, 0.02f,
+                               0.02f};
+      found = {{0, found.empty() ? cell : enclosing(found[0].box, cell), 1}};
+    }
+    return found;
+  };
+  const std::vector<Instance> found = find_in_tiles(image, {50, 50}, 0.45f, find);
+  ASSERT_THAT(found, SizeIs(1));
+  const Box box = found[0].box.in_pixels({200, 100});
+  EXPECT_THAT((std::array{box.left, box.top, box.width, box.height}), Pointwise(FloatNear(0.01f), {20, 30, 150, 30}));
+}
+
+}  // namespace
+}  // namespace darkling::test

@@ -1,0 +1,79 @@
+#include "zoo/templates.hpp"
+
+#include "support/support.hpp"
+#include "zoo/anchors.hpp"
+
+namespace darkling::test {
+namespace {
+
+/// Pictures of the given sizes, each with objects of about `side` pixels.
+Dataset imagined_data(const std::vector<Size>& sizes, float side, int classes = 2) {
+  Dataset dataset = {.names = std::vector<std::string>(classes)};
+  Random random(0);
+  for (std::size_t i = 0; i < 300; ++i) {
+    const Size size = sizes[i % sizes.size()];
+    const auto fraction = [&](int pixels) { return side * random.uniform(0.7f, 1.3f) / static_cast<float>(pixels); };
+    dataset.training.examples.push_back(
+        {.instances = {{0, {0.5f, 0.5f, fraction(size.width), fraction(size.height)}}}, .size = size});
+  }
+  return dataset;
+}
+
+Network template_network(std::string_view name, const Dataset& dataset) {
+  std::vector<std::string> warnings;
+  Network network = build_network(parse_cfg(fill_template(name, dataset, {}, {}).cfg, "net.cfg"), {},
+                                  [&](const std::string& text) { warnings.push_back(text); });
+  EXPECT_THAT(warnings, IsEmpty());
+  EXPECT_THAT(network.training_obstacles, IsEmpty());
+  return network;
+}
+
+int finest_stride(const Network& network) {
+  return network.graph.input_shape().width / network.graph[network.output_values().back()].shape.width;
+}
+
+TEST(Templates, TakeThePublishedWeightsOfTheirNamesakes) {
+  const Dataset coco = imagined_data({{640, 640}}, 100, 80);
+  const auto file_size = [&](std::string_view name) {
+    return 20 + 4 * template_network(name, coco).graph.parameter_count();
+  };
+  EXPECT_EQ(file_size("yolov4-tiny"), 24'251'276);
+  EXPECT_EQ(file_size("yolov7-tiny"), 24'967'560);
+  EXPECT_THAT(template_network("yolov4-tiny-3l", coco).heads, SizeIs(3));
+}
+
+TEST(Templates, NanoAdaptsToObjectsAndPictures) {
+  const Network for_large = template_network("", imagined_data({{1600, 1200}}, 700));
+  const Network for_small = template_network("", imagined_data({{1600, 1200}}, 30));
+  EXPECT_EQ(for_large.graph.input_shape().text(), "256x192x3");
+  EXPECT_EQ(for_small.graph.input_shape().text(), "512x384x3");
+  EXPECT_EQ(finest_stride(for_large), 16);
+  EXPECT_EQ(finest_stride(for_small), 4);
+  EXPECT_LT(for_small.recipe.schedule.length, for_large.recipe.schedule.length);
+  EXPECT_FALSE(for_large.letterbox);
+  EXPECT_TRUE(template_network("", imagined_data({{1500, 400}, {400, 900}, {640, 480}}, 100)).letterbox);
+}
+
+TEST(Templates, NanoStartsGentlyWhereItsHeadsAreDense) {
+  const Schedule sparse = template_network("", imagined_data({{1600, 1200}}, 700)).recipe.schedule;
+  const Schedule dense = template_network("", imagined_data({{1600, 1200}}, 30)).recipe.schedule;
+  EXPECT_FLOAT_EQ(dense.rate, sparse.rate / 2);
+  EXPECT_GE(dense.burn_in, 100);
+  EXPECT_GT(dense.power, sparse.power);
+}
+
+TEST(Anchors, FindTheClusters) {
+  std::vector<Anchor> shapes;
+  for (int i = 0; i < 100; ++i) {
+    const auto wobble = static_cast<float>(i % 3 - 1);
+    shapes.insert(shapes.end(), {{10 + wobble, 10}, {20, 60 + wobble}, {200 + wobble, 90}});
+  }
+  const std::vector<Anchor> anchors = cluster_anchors(shapes, 3);
+  EXPECT_NEAR(anchors[0].width, 10, 0.1);
+  EXPECT_NEAR(anchors[1].height, 60, 0.1);
+  EXPECT_NEAR(anchors[2].width, 200, 0.1);
+  EXPECT_THAT(cluster_anchors(std::span(shapes).first(1), 6), SizeIs(6));
+}
+
+}  // namespace
+}  // namespace darkling::test
