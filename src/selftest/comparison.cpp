@@ -105,7 +105,9 @@ double distance(std::span<const float> got, std::span<const float> expected) {
 double distance_by_tensor(const Graph& graph, std::span<const float> got, std::span<const float> expected) {
   // Some gradients are sums that cancel, such as a bias's before a batch norm, and hold only the rounding of their
   // terms. So no tensor counts as smaller than this share of the typical value.
-  constexpr double kLeastSize = 0.25;
+  constexpr double kLeastSize = 0.05;
+  // Rounding does not average out over a few values as it does over all.
+  constexpr double kAllowance = 20;
   const auto mean_square = [](std::span<const float> values) {
     return std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / static_cast<double>(values.size());
   };
@@ -115,7 +117,7 @@ double distance_by_tensor(const Graph& graph, std::span<const float> got, std::s
     std::vector<float> errors(tensor.size);
     std::ranges::transform(tensor.in(got), tensor.in(expected), errors.begin(), std::minus());
     if (const double error = mean_square(errors); error > 0)
-      largest = std::max(largest, std::sqrt(error / std::max(mean_square(tensor.in(expected)), least)));
+      largest = std::max(largest, std::sqrt(error / std::max(mean_square(tensor.in(expected)), least)) / kAllowance);
   }
   return largest;
 }

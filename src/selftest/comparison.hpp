@@ -11,7 +11,8 @@ namespace darkling::testcases {
 /// Relative to the length of the expected values. Infinite if the counts differ, or any value is NaN.
 double distance(std::span<const float> got, std::span<const float> expected);
 
-/// The largest over the parameter tensors, so that a large one cannot hide a small one that is wrong.
+/// The distance of all parameters or, if that is more, a twentieth of any one tensor's, so that a large tensor cannot
+/// hide a small one that is wrong.
 double distance_by_tensor(const Graph& graph, std::span<const float> got, std::span<const float> expected);
 
 /// The largest distance in inference and, if the problem has output gradients, in the outputs, gradients and parameters

@@ -45,12 +45,12 @@ def require_same_training(words, ranks, device="cpu"):
 @pytest.mark.parametrize(
     ("ranks", "net", "device", "note"),
     [
-        (2, "", "cpu", "2 ranks share the 2 passes"),
-        (3, "subdivisions=4", "cpu", "3 ranks share the 4 passes"),
-        (3, "", "cpu", "the passes are split"),
+        (2, "", "cpu", "2 ranks share the 2 micro-batches"),
+        (3, "subdivisions=4", "cpu", "3 ranks share the 4 micro-batches"),
+        (3, "", "cpu", "the micro-batches are split"),
         (3, "batch=2 subdivisions=1", "cpu", "work for only 2 ranks"),
-        (3, "", "reference", "the passes are split"),
-        (2, "subdivisions=1", "opencl", "the passes are split"),
+        (3, "", "reference", "the micro-batches are split"),
+        (2, "subdivisions=1", "opencl", "the micro-batches are split"),
     ],
 )
 def test_ranks_train_as_one_process_does(squares, ranks, net, device, note):
