@@ -49,7 +49,11 @@ class Network:
                 {"leaky": nn.LeakyReLU(0.1, inplace=True), "linear": nn.Identity()}[keys["activation"]],
             )
         else:
-            plain = {"maxpool": nn.MaxPool2d(size, stride), "upsample": nn.Upsample(None, stride), "yolo": nn.Identity()}
+            plain = {
+                "maxpool": nn.MaxPool2d(size, stride),
+                "upsample": nn.Upsample(None, stride),
+                "yolo": nn.Identity(),
+            }
             module = plain[kind]
         self.modules.append(module)
         return lambda previous, _: module(previous)

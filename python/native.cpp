@@ -112,8 +112,15 @@ nb::object to_tuple(const std::optional<Evaluation>& evaluation) {
   nb::list classes;
   for (const ClassScores& one : evaluation->classes)
     classes.append(nb::make_tuple(to_text(one.name), one.count, to_tuple(one.scores)));
+  const auto point = [](const std::optional<OperatingPoint>& one) -> nb::object {
+    if (!one) return nb::none();
+    return nb::make_tuple(one->threshold, one->precision, one->recall, one->f1);
+  };
+  nb::list thresholds;
+  for (const OperatingPoint& one : evaluation->thresholds) thresholds.append(point(one));
   return nb::make_tuple(evaluation->is_detector, evaluation->samples, to_tuple(evaluation->scores), evaluation->loss,
-                        evaluation->bits_per_character, classes);
+                        evaluation->bits_per_character, classes, to_text(evaluation->weights.native()), thresholds,
+                        point(evaluation->recommended), point(evaluation->at_threshold));
 }
 
 /// Lets a long call be stopped by its callback, or by any exception in that, Ctrl-C included. The exception is held
@@ -198,8 +205,11 @@ void bind_model(nb::module_& module) {
              return to_text(without_gil([&] { return model.generate({prompt, length, temperature, seed}); }));
            })
       .def("evaluate",
-           [](const Model& model, const Path& data, const Path& coco, const nb::callable& log) {
-             return to_tuple(without_gil([&] { return model.evaluate(data, {coco, {}, to_handler(log)}); }));
+           [](const Model& model, const Path& data, const Path& coco, DataSplit split, float threshold,
+              const nb::callable& log) {
+             return to_tuple(without_gil([&] {
+               return model.evaluate(data, {coco, {}, to_handler(log), split, threshold});
+             }));
            })
       .def(
           "export",
@@ -219,6 +229,12 @@ void bind_training(nb::module_& module) {
       .def_rw("names", &TrainOptions::names)
       .def_rw("template_name", &TrainOptions::template_name)
       .def_rw("steps", &TrainOptions::steps, nb::for_setter(nb::arg().none()))
+      .def_rw("epochs", &TrainOptions::epochs, nb::for_setter(nb::arg().none()))
+      .def_rw("minutes", &TrainOptions::minutes, nb::for_setter(nb::arg().none()))
+      .def_rw("batch", &TrainOptions::batch, nb::for_setter(nb::arg().none()))
+      .def_rw("learning_rate", &TrainOptions::learning_rate, nb::for_setter(nb::arg().none()))
+      .def_rw("early_stop", &TrainOptions::early_stop, nb::for_setter(nb::arg().none()))
+      .def_rw("backbone", &TrainOptions::backbone)
       .def_rw("seed", &TrainOptions::seed)
       .def_rw("augment", &TrainOptions::augment)
       .def_rw("skip_faulty", &TrainOptions::skip_faulty)
@@ -227,8 +243,11 @@ void bind_training(nb::module_& module) {
   module.def(
       "train",
       [](TrainOptions options, const DeviceChoice& device, const Sides& size, const nb::callable& log,
-         const nb::callable& report) {
+         const nb::callable& report, const nb::callable& report_download) {
         Interruption interruption;
+        options.on_download = [&](std::int64_t bytes, std::int64_t total) {
+          return interruption.go_on([&] { return report_download(bytes, total); });
+        };
         options.size = to_size(size);
         options.on_message = to_handler(log);
         options.on_progress = [&](const Progress& now) {
@@ -241,14 +260,16 @@ void bind_training(nb::module_& module) {
         });
         return nb::make_tuple(result.step, result.finished, result.seconds, to_tuple(result.validation));
       },
-      nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
 }
 
 void bind_files(nb::module_& module) {
   const auto to_paths = [](const ModelFiles& files) {
     return std::tuple(files.cfg, files.weights, files.names.empty() ? std::nullopt : std::optional(files.names));
   };
-  module.def("files_in", [=](const Path& folder) { return to_paths(ModelFiles::in_folder(folder)); });
+  module.def("files_of", [=](const Path& model) {
+    return to_paths(model.extension() == ".weights" ? ModelFiles::for_weights(model) : ModelFiles::in_folder(model));
+  });
   module.def("catalogue", catalogue_names);
   module.def("pull", [=](const std::string& name, const nb::callable& log, const nb::callable& report) {
     Interruption interruption;
@@ -296,6 +317,10 @@ void bind(nb::module_& module) {
       .value("as_trained", Fit::as_trained)
       .value("stretch", Fit::stretch)
       .value("letterbox", Fit::letterbox);
+  nb::enum_<DataSplit>(module, "Split")
+      .value("val", DataSplit::validation)
+      .value("test", DataSplit::test)
+      .value("train", DataSplit::training);
   bind_model(module);
   bind_training(module);
   bind_files(module);

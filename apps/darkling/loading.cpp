@@ -18,13 +18,7 @@ bool means_published_model(const std::string& word) {
 
 ModelFiles pull_with_display(const Arguments& arguments, const std::string& name) {
   ProgressDisplay display(arguments.quiet);
-  const auto show = [&](std::int64_t bytes, std::int64_t total) {
-    display.show(
-        bytes, total,
-        fmt::format("{:.1f} of {:.1f} MB", static_cast<double>(bytes) / 1e6, static_cast<double>(total) / 1e6));
-    return true;
-  };
-  return pull(name, {show, [&](const std::string& text) { display.note(text); }});
+  return pull(name, {display.for_download(), [&](const std::string& text) { display.note(text); }});
 }
 
 ModelWords take_model(const Arguments& arguments, bool needs_weights) {
@@ -39,6 +33,9 @@ ModelWords take_model(const Arguments& arguments, bool needs_weights) {
     throw Error(words[0] +
                 ": there is no such file or folder; a model is NET.cfg NET.weights, a folder, or a name that `darkling "
                 "pull` lists");
+  } else if (fs::path(words[0]).extension() == ".weights" &&
+             (words.size() < 2 || fs::path(words[1]).extension() != ".cfg")) {
+    model = {ModelFiles::for_weights(words[0]), words.subspan(1)};
   } else if (words.size() >= 2 && words[1].empty()) {
     throw UsageError("the name of the weights file is empty");
   } else if (words.size() >= 2) {
@@ -64,9 +61,9 @@ TrainOptions train_options(const Arguments& arguments) {
   TrainOptions options = arguments.train;
   for (const std::string& typed : arguments.words) {
     const fs::path word = means_published_model(typed) ? pull_with_display(arguments, typed).weights : fs::path(typed);
-    // Weights alone start a template.
-    const bool is_weights =
-        !options.cfg.empty() || word.extension() == ".weights" || word.stem().extension() == ".conv";
+    std::error_code ignored;
+    const bool is_weights = !options.cfg.empty() || fs::is_directory(word, ignored) || word.extension() == ".weights" ||
+                            word.stem().extension() == ".conv";
     if (is_weights && !options.weights.empty())
       throw UsageError("two weights files were given; give NET.cfg, then one");
     (is_weights ? options.weights : options.cfg) = word;
@@ -78,7 +75,7 @@ TrainOptions train_options(const Arguments& arguments) {
 
 Model load_only_model(const Arguments& arguments) {
   const ModelWords model = take_model(arguments);
-  if (!model.rest.empty()) throw UsageError(model.rest[0] + " follows a folder, which is a whole model already");
+  if (!model.rest.empty()) throw UsageError(model.rest[0] + " follows what is a whole model already");
   return Model(model.files, load_options(arguments));
 }
 

@@ -13,7 +13,8 @@ namespace {
 constexpr int kFault = 1;
 constexpr int kWrongUsage = 2;
 constexpr const char* kModelHelp =
-    "MODEL is NET.cfg NET.weights, a folder such as a training run, or a name that `darkling pull` lists.";
+    "MODEL is NET.cfg NET.weights, a folder such as a training run, weights with their cfg beside them, or a name that "
+    "`darkling pull` lists.";
 
 Size parse_size(const std::string& text) {
   Size size;
@@ -156,6 +157,18 @@ class Grammar {
     add_data(eval)->required();
     add_path(eval, "--coco", arguments_.evaluate.coco, "COCO annotations, in place of the label files");
     add_path(eval, "--results", arguments_.evaluate.results, "Write the detections here, as COCO's JSON");
+    eval.add_option_function<std::string>(
+            "--split",
+            [this](const std::string& word) {
+              arguments_.evaluate.split = word == "test"    ? DataSplit::test
+                                          : word == "train" ? DataSplit::training
+                                                            : DataSplit::validation;
+            },
+            "The part of the data to score")
+        ->check(CLI::IsMember({"val", "test", "train"}))
+        ->default_str("val");
+    eval.add_option("--threshold", arguments_.evaluate.threshold, "The score to give precision, recall and F1 at")
+        ->check(CLI::Range(0.0, 1.0));
   }
 
   void add_creative_commands() {
@@ -199,18 +212,37 @@ class Grammar {
     command.add_flag("--skip-faulty", arguments_.train.skip_faulty, "Leave out damaged and wrongly labelled pictures");
   }
 
-  void add_steps(CLI::App& command, const char* help) {
-    command.add_option("--steps", arguments_.train.steps, help)->check(CLI::Range(1, std::numeric_limits<int>::max()));
+  /// Returns the options for the length, of which at most one may be given.
+  std::array<CLI::Option*, 2> add_recipe(CLI::App& command, const char* help_for_steps) {
+    TrainOptions& options = arguments_.train;
+    CLI::Option* steps = command.add_option("--steps", options.steps, help_for_steps)
+                             ->check(CLI::Range(1, std::numeric_limits<int>::max()));
+    CLI::Option* epochs =
+        command.add_option("--epochs", options.epochs, "Fit the schedule to this many rounds over the data")
+            ->check(CLI::PositiveNumber)
+            ->excludes(steps);
+    command.add_option("--batch", options.batch, "Samples in a step")->check(CLI::Range(1, 1 << 20));
+    command.add_option("--lr", options.learning_rate, "The highest learning rate")->check(CLI::PositiveNumber);
+    command.add_option("--backbone", options.backbone,
+                       "mobilenetv4, resnet18, resnet50, a .safetensors file of one, or none");
+    return {steps, epochs};
   }
 
   void add_training_commands() {
     TrainOptions& options = arguments_.train;
     CLI::App& train = command("train", "Train a network", train_command, "train --data cells/ --out runs/cells");
-    add_words(train, "CFG_AND_WEIGHTS",
-              "NET.cfg, then weights to start from. Without a cfg, one is made from the data.", 0, 2);
+    add_words(train, "MODEL",
+              "A model to fine-tune, or NET.cfg and perhaps weights to start from. Without one, a network is made for "
+              "the data.",
+              0, 2);
     add_data(train)->required();
     add_path(train, "--out", arguments_.train.out, "The run's folder")->required();
-    add_steps(train, "Stop after this step. Without a cfg, the length of the schedule");
+    const auto [steps, epochs] = add_recipe(train, "Stop after this step. Without a cfg, the length of the schedule");
+    train.add_option("--minutes", options.minutes, "Fit the schedule to about this much time")
+        ->check(CLI::PositiveNumber)
+        ->excludes(steps, epochs);
+    train.add_option("--early-stop", options.early_stop, "Finish after this many validations without better weights")
+        ->check(CLI::Range(1, 1 << 20));
     train.add_option("--start-step", options.start_step, "Start the schedule after this step")
         ->check(CLI::Range(0, std::numeric_limits<int>::max()));
     train.add_flag("--resume", options.resume, "Go on with the run in --out")
@@ -234,7 +266,7 @@ class Grammar {
     make.add_option("TEMPLATE", options.template_name)->required()->check(CLI::IsMember(template_names()));
     add_data(make)->required();
     add_path(make, "--out", arguments_.train.out, "The cfg to write")->required();
-    add_steps(make, "The length of the schedule");
+    add_recipe(make, "The length of the schedule");
     make.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
     add_skip_faulty(make);
 

@@ -63,4 +63,12 @@ void ProgressDisplay::show(std::int64_t done, std::int64_t total, const std::str
   bar_shown_ = true;
 }
 
+std::function<bool(std::int64_t, std::int64_t)> ProgressDisplay::for_download() {
+  return [this](std::int64_t bytes, std::int64_t total) {
+    show(bytes, total,
+         fmt::format("{:.1f} of {:.1f} MB", static_cast<double>(bytes) / 1e6, static_cast<double>(total) / 1e6));
+    return true;
+  };
+}
+
 }  // namespace darkling::cli

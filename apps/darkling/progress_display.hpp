@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -16,6 +17,7 @@ class ProgressDisplay {
 
   /// `total` is 0 if there is no end in sight. The time left is added to `status`.
   void show(std::int64_t done, std::int64_t total, const std::string& status);
+  std::function<bool(std::int64_t bytes, std::int64_t total)> for_download();
   /// Prints a line without tearing the bar.
   void note(const std::string& text);
   /// Makes way for other output.

@@ -4,11 +4,41 @@
 
 namespace darkling::cli {
 
+namespace {
+
+Json point_json(const OperatingPoint& point) {
+  return {{"threshold", point.threshold}, {"precision", point.precision}, {"recall", point.recall}, {"f1", point.f1}};
+}
+
+void print_thresholds(const Evaluation& evaluation) {
+  std::map<std::string, std::vector<std::string>> by_threshold;
+  const auto add = [&](const OperatingPoint& point, const char* remark) {
+    const std::string threshold = fmt::format("{:.3f}", point.threshold);
+    by_threshold[threshold] = {threshold, fmt::format("{:.4f}", point.precision), fmt::format("{:.4f}", point.recall),
+                               fmt::format("{:.4f}", point.f1), remark};
+  };
+  for (std::size_t i = 9; i < evaluation.thresholds.size(); i += 10) add(evaluation.thresholds[i], "");
+  add(*evaluation.at_threshold, "--threshold");
+  if (evaluation.recommended) add(*evaluation.recommended, "recommended: the best F1");
+  std::vector<std::vector<std::string>> rows = {{"threshold", "precision", "recall", "F1", ""}};
+  for (const auto& [threshold, row] : by_threshold) rows.push_back(row);
+  print_line("");
+  print_table("lrrrl", rows);
+}
+
+}  // namespace
+
 Json to_json(const Evaluation& evaluation) {
   Json object = {{"samples", evaluation.samples}};
   for (const Metric& metric : evaluation.metrics) object[metric.key] = evaluation.scores.*metric.score;
   if (!evaluation.is_detector) object["loss"] = evaluation.loss;
   if (evaluation.bits_per_character) object["bits_per_character"] = *evaluation.bits_per_character;
+  if (!evaluation.weights.empty()) object["weights"] = evaluation.weights.native();
+  if (evaluation.at_threshold) {
+    object.update(point_json(*evaluation.at_threshold));
+    object["recommended"] = evaluation.recommended ? point_json(*evaluation.recommended) : Json();
+    for (const OperatingPoint& point : evaluation.thresholds) object["thresholds"].push_back(point_json(point));
+  }
   object["classes"] = Json::array();
   for (const ClassScores& one : evaluation.classes) {
     Json entry = {{"name", one.name}, {"count", one.count}};
@@ -20,8 +50,9 @@ Json to_json(const Evaluation& evaluation) {
 }
 
 void print_scores(const Evaluation& evaluation) {
-  if (evaluation.classes.empty())
-    return print_line(fmt::format("{} samples: {}", evaluation.samples, evaluation.headline));
+  print_line(fmt::format("{} on {} samples: {}", evaluation.weights.native(), evaluation.samples, evaluation.headline));
+  if (evaluation.classes.empty()) return;
+  print_line("");
   std::vector<std::vector<std::string>> rows = {{"class", evaluation.is_detector ? "boxes" : "samples"}};
   for (const Metric& metric : evaluation.metrics) rows[0].emplace_back(metric.title);
   const auto add_row = [&](const ClassScores& one) {
@@ -36,6 +67,7 @@ void print_scores(const Evaluation& evaluation) {
   }
   add_row(all);
   print_table("lrrrrr", rows);
+  if (evaluation.at_threshold) print_thresholds(evaluation);
 }
 
 }  // namespace darkling::cli

@@ -25,7 +25,12 @@ TrainResult train_with_display(const Arguments& arguments, const std::optional<C
   options.device =
       cluster ? cluster->device(arguments.device, arguments.threads, arguments.precision) : open_device(arguments);
   ProgressDisplay display(arguments.quiet || (cluster && cluster->rank() > 0));
-  options.on_message = [&](const std::string& text) { display.note(text); };
+  ProgressDisplay download(arguments.quiet);
+  options.on_download = download.for_download();
+  options.on_message = [&](const std::string& text) {
+    download.erase();
+    display.note(text);
+  };
   // Until the first step there is nothing to save.
   options.on_progress = [&, armed = false](const Progress& progress) mutable {
     if (!std::exchange(armed, true)) media::stop_on_signals();
@@ -69,6 +74,9 @@ int train_command(const Arguments& arguments) {
   } else if (result.finished) {
     print_line(fmt::format("trained to step {} in {:.0f} s{}", result.step, result.seconds,
                            result.validation ? ": " + result.validation->headline : ""));
+    if (result.validation && result.validation->recommended)
+      print_line(fmt::format("those are the figures of final.weights, whose best --threshold is {:.2f}",
+                             result.validation->recommended->threshold));
     print_line(fmt::format("the model is in {}; open {} to see how it went", arguments.train.out.native(),
                            (arguments.train.out / "report.html").native()));
   } else {

@@ -22,6 +22,8 @@ struct ModelFiles {
 
   /// The model in a folder. Of a training run, that is best.weights, else final.weights, else last.weights.
   DARKLING_API static ModelFiles in_folder(const std::filesystem::path& folder);
+  /// A weights file, with the cfg beside it that it fits.
+  DARKLING_API static ModelFiles for_weights(const std::filesystem::path& weights);
 };
 
 struct LoadOptions {

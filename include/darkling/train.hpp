@@ -30,7 +30,7 @@ struct TrainOptions {
   std::filesystem::path data;
   std::filesystem::path out;
   std::filesystem::path cfg;      // If empty, a template is filled in from the data.
-  std::filesystem::path weights;  // A starting point: a model, a backbone, or a model with other classes.
+  std::filesystem::path weights;  // A starting point. See train() for what it may be.
   std::filesystem::path names;
   std::string template_name;  // If empty, one is chosen.
   std::optional<Size> size;
@@ -52,6 +52,16 @@ struct TrainOptions {
   MessageHandler on_message;
   /// Called after every step. Returning false saves the run and stops it.
   std::function<bool(const Progress&)> on_progress;
+
+  // At most one of steps, epochs and minutes may be given. These two also fit a cfg's schedule to their length.
+  std::optional<double> epochs = {};
+  std::optional<double> minutes = {};  // Turned into steps by timing a few, once for a run.
+  std::optional<int> batch = {};
+  std::optional<float> learning_rate = {};
+  std::optional<int> early_stop = {};  // Finish once this many validations in a row have brought no better weights.
+  std::string backbone = {};           // A name, a .safetensors file or "none", in place of the template's.
+  /// Called as a backbone arrives. Returning false stops with an Error.
+  std::function<bool(std::int64_t bytes, std::int64_t total)> on_download = {};
 };
 
 struct TrainResult {
@@ -63,6 +73,9 @@ struct TrainResult {
   double loading_seconds = 0;            // The part of the steps spent waiting for samples.
 };
 
+/// A model is fine-tuned, which refits its classes and its schedule to the data, if `weights` is its folder, or its
+/// weights with their cfg beside them, or fits a `cfg` that has other classes than the data. Otherwise the weights fill
+/// as much of the cfg or the template as they can.
 DARKLING_API TrainResult train(const TrainOptions& options);
 
 /// A sheet of samples as train() would show them to the network, with their boxes or classes.

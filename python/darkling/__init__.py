@@ -4,7 +4,7 @@ from . import _native
 from ._model import Model, catalogue, load, pull
 from ._native import Error
 from ._pictures import load_image
-from ._results import Box, Classification, ClassScores, Detection, Detections, Evaluation
+from ._results import Box, Classification, ClassScores, Detection, Detections, Evaluation, OperatingPoint
 from ._training import Progress, TrainResult, train
 
 __version__ = _native.version
@@ -17,6 +17,7 @@ __all__ = [
     "Error",
     "Evaluation",
     "Model",
+    "OperatingPoint",
     "Progress",
     "TrainResult",
     "catalogue",

@@ -12,6 +12,7 @@ from ._pictures import Picture, as_native
 from ._results import Box, Classification, Detection, Detections, Evaluation, to_evaluation
 
 Fit: TypeAlias = Literal["as_trained", "stretch", "letterbox"]
+Split: TypeAlias = Literal["val", "test", "train"]
 
 
 class Model:
@@ -82,9 +83,15 @@ class Model:
         """What a character model writes after the prompt."""
         return self._native.generate(prompt, length, temperature, seed)
 
-    def evaluate(self, data: PathLike, *, coco: PathLike | None = None) -> Evaluation:
-        """Scores the model on the validation set. `coco` names annotations to use in place of the label files."""
-        return to_evaluation(self._native.evaluate(path_text(data), path_text(coco), logger.info))
+    def evaluate(
+        self, data: PathLike, *, coco: PathLike | None = None, split: Split = "val", threshold: float = 0.25
+    ) -> Evaluation:
+        """Scores the model on a part of the data.
+
+        `coco` names annotations to use in place of the label files. `threshold` is that of `Evaluation.at_threshold`.
+        """
+        part = choose(_native.Split, split)
+        return to_evaluation(self._native.evaluate(path_text(data), path_text(coco), part, threshold, logger.info))
 
     def export(self, path: PathLike, *, raw: bool = False, nms: float | None = None, threshold: float = 0.25) -> None:
         """Writes an ONNX file that gives boxes and scores, or with `nms` detections, or with `raw` what `run` gives."""
@@ -117,10 +124,12 @@ def load(
 ) -> Model:
     """Opens a cfg with its weights, a folder such as a training run, or a published model by name.
 
+    Weights alone will do if their cfg lies beside them.
+
     `size` is a width and a height to use in place of the cfg's.
     """
     if not weights:
-        model, weights, _ = _native.files_in(path_text(pull(str(model)).parent if is_published(model) else model))
+        model, weights, _ = _native.files_of(path_text(pull(str(model)).parent if is_published(model) else model))
     files = (path_text(model), path_text(weights), path_text(names))
     native, device_name = _native.Model.load(files, device_choice(device, threads, precision), size, logger.warning)
     return Model(native, Path(model), device_name)

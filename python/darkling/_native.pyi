@@ -27,6 +27,11 @@ class Fit(Enum):
     stretch = 1
     letterbox = 2
 
+class Split(Enum):
+    val = 0
+    test = 1
+    train = 2
+
 class Model:
     @staticmethod
     def load(
@@ -39,7 +44,7 @@ class Model:
     def classify(self, picture: _Pixels | str, bgr: bool, top: int, /) -> list[tuple[int, float]]: ...
     def run(self, array: NDArray[np.float32], sequence: bool, /) -> dict[int, NDArray[np.float32]]: ...
     def generate(self, prompt: str, length: int, temperature: float, seed: int, /) -> str: ...
-    def evaluate(self, data: str, coco: str, log: _Log, /) -> _Evaluation: ...
+    def evaluate(self, data: str, coco: str, split: Split, threshold: float, log: _Log, /) -> _Evaluation: ...
     def export(self, path: str, raw: bool, nms: float | None, threshold: float, /) -> None: ...
 
 class TrainOptions:
@@ -50,6 +55,12 @@ class TrainOptions:
     names: str
     template_name: str
     steps: int | None
+    epochs: float | None
+    minutes: float | None
+    batch: int | None
+    learning_rate: float | None
+    early_stop: int | None
+    backbone: str
     seed: int
     augment: bool
     skip_faulty: bool
@@ -62,9 +73,10 @@ def train(
     size: tuple[int, int] | None,
     log: _Log,
     report: Callable[[int, int, float, float, _Evaluation | None], object],
+    report_download: Callable[[int, int], object],
     /,
 ) -> tuple[int, bool, float, _Evaluation | None]: ...
-def files_in(folder: str, /) -> _Files: ...
+def files_of(model: str, /) -> _Files: ...
 def catalogue() -> list[str]: ...
 def pull(name: str, log: _Log, report: Callable[[int, int], object], /) -> _Files: ...
 def load_image(path: str, /) -> _Pixels: ...

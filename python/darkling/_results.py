@@ -1,6 +1,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _native
@@ -66,6 +67,15 @@ class Detections(list[Detection]):
         return _native.encode_jpeg(self.draw())
 
 
+class OperatingPoint(NamedTuple):
+    """What a detector does when it keeps the scores above a threshold, over all boxes and at an IoU of 0.5."""
+
+    threshold: float
+    precision: float
+    recall: float
+    f1: float
+
+
 @dataclass(frozen=True, repr=False)
 class _Scores:
     """From 0 to 1, and None where they do not apply to this kind of model."""
@@ -81,7 +91,7 @@ class _Scores:
         shown = [
             f"{name}={value:.4f}" if isinstance(value, float) else f"{name}={value!r}"
             for name, value in vars(self).items()
-            if value is not None and name != "classes"
+            if isinstance(value, float | int | str)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
@@ -98,10 +108,14 @@ class Evaluation(_Scores):
     loss: float | None
     bits_per_character: float | None
     classes: list[ClassScores] = field(default_factory=list)
+    weights: Path | None = None
+    thresholds: list[OperatingPoint] = field(default_factory=list)
+    recommended: OperatingPoint | None = None
+    at_threshold: OperatingPoint | None = None
 
 
 def to_evaluation(fields: tuple[Any, ...]) -> Evaluation:
-    is_detector, samples, scores, loss, bits, classes = fields
+    is_detector, samples, scores, loss, bits, classes, weights, thresholds, recommended, at_threshold = fields
     ranks_classes = not is_detector and (bool(classes) or bits is not None)
 
     def applying(values: tuple[float, ...]) -> dict[str, Any]:
@@ -115,4 +129,8 @@ def to_evaluation(fields: tuple[Any, ...]) -> Evaluation:
         loss=None if is_detector else loss,
         bits_per_character=bits,
         classes=[ClassScores(**applying(own), name=name, count=count) for name, count, own in classes],
+        weights=Path(weights) if weights else None,
+        thresholds=[OperatingPoint(*point) for point in thresholds],
+        recommended=OperatingPoint(*recommended) if recommended else None,
+        at_threshold=OperatingPoint(*at_threshold) if at_threshold else None,
     )

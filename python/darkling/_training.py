@@ -36,7 +36,13 @@ def train(
     names: PathLike | None = None,
     template: str | None = None,
     size: tuple[int, int] | None = None,
+    backbone: PathLike | None = None,
     steps: int | None = None,
+    epochs: float | None = None,
+    minutes: float | None = None,
+    batch: int | None = None,
+    lr: float | None = None,
+    early_stop: int | None = None,
     seed: int = 0,
     augment: bool = True,
     skip_faulty: bool = False,
@@ -46,8 +52,12 @@ def train(
     threads: int = 0,
     precision: Precision = "fp32",
     on_progress: Callable[[Progress], bool | None] | None = None,
+    on_download: Callable[[int, int], object] | None = None,
 ) -> TrainResult:
     """Trains as `darkling train` does. `darkling.load(result.folder)` opens the model.
+
+    `weights` may be any model to fine-tune: a run's folder, a published name, or weights with their cfg beside them.
+    `on_download` is told the bytes of a backbone so far, and in all.
 
     `on_progress` is called after every step, and stops the run by returning False. If it raises, or Ctrl-C is pressed,
     the run is saved before the exception goes on, so `resume=True` continues it.
@@ -56,6 +66,8 @@ def train(
     options.data, options.out, options.cfg, options.names = map(path_text, (data, out, cfg, names))
     options.weights = path_text(pull(str(weights)) if weights and is_published(weights) else weights)
     options.template_name, options.steps, options.seed = template or "", steps, seed
+    options.epochs, options.minutes, options.early_stop = epochs, minutes, early_stop
+    options.batch, options.learning_rate, options.backbone = batch, lr, path_text(backbone)
     options.augment, options.skip_faulty, options.resume, options.overwrite = augment, skip_faulty, resume, overwrite
 
     def report(step: int, last_step: int, loss: float, rate: float, scores: tuple[Any, ...] | None) -> bool:
@@ -63,7 +75,15 @@ def train(
         answer = on_progress(progress) if on_progress else None
         return answer is None or bool(answer)
 
+    def log(message: str) -> None:
+        (logger.warning if message.startswith("warning:") else logger.info)(message)
+
     step, finished, seconds, scores = _native.train(
-        options, device_choice(device, threads, precision), size, logger.info, report
+        options,
+        device_choice(device, threads, precision),
+        size,
+        log,
+        report,
+        on_download or (lambda _done, _total: None),
     )
     return TrainResult(Path(out), step, finished, seconds, to_evaluation(scores) if scores else None)

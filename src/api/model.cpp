@@ -3,35 +3,21 @@
 #include "api/internals.hpp"
 #include "api/program_pool.hpp"
 #include "base/text.hpp"
-#include "data/importers/lists.hpp"
 #include "eval/evaluate.hpp"
 #include "formats/darknet/weights.hpp"
 #include "generate/dream.hpp"
 #include "generate/generate.hpp"
 #include "image/pixels.hpp"
-#include "model/run_files.hpp"
 #include "platform/machine.hpp"
 #include "tasks/instance_task.hpp"
 #include "tasks/onnx_export.hpp"
 #include "tasks/registry.hpp"
 #include "tasks/tiles.hpp"
+#include "zoo/model_files.hpp"
 
 namespace darkling {
 namespace fs = std::filesystem;
 namespace {
-
-/// A names file that was asked for must fit. One that merely lies nearby may belong to something else.
-std::vector<std::string> load_names(const ModelFiles& files, int classes, const MessageHandler& warn) {
-  const auto file = files.names.empty() ? only_file_in(files.cfg.parent_path(), ".names") : files.names;
-  if (!file) return numbered_names(classes);
-  std::vector<std::string> names = read_names(*file);
-  if (std::ssize(names) == classes) return names;
-  const std::string mismatch =
-      fmt::format("{}: has {} names, but {} has {} classes", *file, names.size(), files.cfg, classes);
-  if (!files.names.empty()) throw Error(mismatch);
-  tell(warn, "{}, so they are numbered", mismatch);
-  return numbered_names(classes);
-}
 
 void run_on_picture(const Network& network, InferenceProgram& program, ImageView image, Fitting fitting) {
   require_valid(image);
@@ -49,7 +35,8 @@ void run_on_picture(const Network& network, InferenceProgram& program, ImageView
 
 Fitting fitting_for(const Network& network, const DetectOptions& options) {
   if (!network.is_detector())
-    fail("{}: has no [yolo], [region] or [detection] layer, so it finds no boxes; use classify or run", network.source);
+    fail("{}: has no [boxes], [yolo], [region] or [detection] layer, so it finds no boxes; use classify or run",
+         network.source);
   if (!(options.threshold >= 0 && options.threshold <= 1 && options.nms >= 0 && options.nms <= 1)) {
     fail("the threshold is {} and nms is {}, but both run from 0 to 1", options.threshold, options.nms);
   }
@@ -102,21 +89,9 @@ std::map<int, Tensor> run_samples(const Network& network, InferenceProgram& prog
 
 }  // namespace
 
-ModelFiles ModelFiles::in_folder(const fs::path& folder) {
-  if (!is_folder(folder)) fail("{}: is not a folder; a model is a folder, or a .cfg followed by its .weights", folder);
-  const auto pick = [&](std::initializer_list<const char*> preferred, std::string_view extension) {
-    for (const char* name : preferred) {
-      if (is_file(folder / name)) return folder / name;
-    }
-    if (auto only = only_file_in(folder, extension)) return *only;
-    fail("{}: should hold exactly one {} file; name the .cfg and the .weights in place of the folder", folder,
-         extension);
-  };
-  return {pick({run_file::kCfg}, ".cfg"), pick({run_file::kBest, run_file::kFinal, run_file::kLast}, ".weights"), {}};
-}
-
 struct Model::State {
   Device device;
+  std::filesystem::path weights;
   CfgFile cfg;
   Network network;
   std::vector<float> parameters;
@@ -125,6 +100,7 @@ struct Model::State {
 
   State(const ModelFiles& files, const LoadOptions& options)
       : device(or_default(options.device)),
+        weights(files.weights),
         cfg(read_cfg(files.cfg, options.on_message)),
         network(build_network(cfg, options.size, options.on_message)),
         parameters(parameters_of(files, network)),
@@ -247,7 +223,10 @@ Image Model::dream(const Image& image, const DreamOptions& options) const {
 }
 
 Evaluation Model::evaluate(const fs::path& data, const EvaluateOptions& options) const {
-  return evaluate_on(backend_of(state_->device), state_->network, state_->parameters, state_->names, data, options);
+  Evaluation evaluation =
+      evaluate_on(backend_of(state_->device), state_->network, state_->parameters, state_->names, data, options);
+  evaluation.weights = state_->weights;
+  return evaluation;
 }
 
 }  // namespace darkling

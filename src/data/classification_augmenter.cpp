@@ -27,7 +27,7 @@ class ClassificationAugmenter final : public Sampler {
   explicit ClassificationAugmenter(const SampleSource& source)
       : source_(source), settings_(source.network.recipe.augmentation), classes_(source.network.classes()) {}
 
-  Truth make(Index index, SampleRandom random, const Canvas& input) const override {
+  Truth make(Index index, SampleRandom random, float /*progress*/, const Canvas& input) const override {
     Truth truth = {.values = paint(index, random, input)};
     const auto [channels, height, width] = input.shape;
     if ((settings_.mixup || settings_.cutmix || settings_.mosaic) && random.coin()) {

@@ -47,6 +47,7 @@ struct Dataset {
   Tensor inputs;   // Arrays.
   Tensor targets;  // Arrays.
   std::string text;
+  bool has_labels = false;  // The importer has read them itself.
 
   /// Moves a part of the training set, always the same one, into an empty validation set.
   /// Neighbours in a sequence give each other away, so that part is then its last tenth.
@@ -65,6 +66,8 @@ struct DataHints {
   std::filesystem::path names;
   bool needs_training_set = true;
   bool needs_labels = true;
+  bool wants_test_set = false;                // As the validation set.
+  std::vector<std::string> known_names = {};  // For labels that give a class by name, in place of their own order.
 };
 
 /// Opens any of the forms that docs/formats.md lists. A fault in one picture's labels is recorded and marks its

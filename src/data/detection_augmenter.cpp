@@ -33,7 +33,7 @@ class DetectionAugmenter final : public Sampler {
   explicit DetectionAugmenter(const SampleSource& source)
       : source_(source), settings_(source.network.recipe.augmentation) {}
 
-  Truth make(Index index, SampleRandom random, const Canvas& input) const override {
+  Truth make(Index index, SampleRandom random, float /*progress*/, const Canvas& input) const override {
     Truth truth;
     const bool mixes = random.coin();
     if (mixes && settings_.mosaic) {

@@ -92,6 +92,7 @@ void Loader::make_samples() {
     std::exception_ptr failure;
     try {
       next_.truths[i] = sampler_.make(examples_[i], random_at(number_ * settings_.batch + share_.begin + i),
+                                      settings_.progress_of(number_),
                                       Canvas(next_.inputs.data() + i * next_.shape.size(), next_.shape));
     } catch (...) {
       failure = std::current_exception();

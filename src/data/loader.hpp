@@ -23,6 +23,7 @@ struct LoaderSettings {
   int background_threads = 1;
   Runs runs = {};                   // Their length divides the batch.
   std::optional<Range> share = {};  // The samples of each batch that are wanted, if not all.
+  std::function<float(Index number)> progress_of = [](Index) { return 0.0f; };
 };
 
 /// Makes numbered batches. Each is a function of its number and the seed, whichever threads made it.

@@ -22,6 +22,7 @@ class PictureCache {
  public:
   PictureCache(int channels, Index budget_bytes) : channels_(channels), bytes_left_(budget_bytes) {}
 
+  int channels() const { return channels_; }
   std::shared_ptr<const Picture> get(const Example& example);
 
  private:

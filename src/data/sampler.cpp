@@ -1,6 +1,7 @@
 #include "data/sampler.hpp"
 
 #include "base/text.hpp"
+#include "data/window_augmenter.hpp"
 #include "tasks/registry.hpp"
 
 namespace darkling {
@@ -23,7 +24,7 @@ class PlainSampler final : public Sampler {
  public:
   explicit PlainSampler(const SampleSource& source) : source_(source), classes_(source.network.classes()) {}
 
-  Truth make(Index index, SampleRandom /*random*/, const Canvas& input) const override {
+  Truth make(Index index, SampleRandom /*random*/, float /*progress*/, const Canvas& input) const override {
     switch (source_.dataset.form) {
       case DataForm::arrays: return from_arrays(source_.split.rows[index], input);
       case DataForm::text: return from_text(source_.split.rows[index], input);
@@ -133,6 +134,7 @@ void require_text_fits(const Dataset& dataset, const Network& network) {
 
 std::unique_ptr<Sampler> make_sampler(const SampleSource& source, bool augment) {
   if (!augment || source.dataset.form != DataForm::pictures) return std::make_unique<PlainSampler>(source);
+  if (source.network.recipe.augmentation.windows) return make_window_augmenter(source);
   return source.dataset.labels == LabelKind::instances ? make_detection_augmenter(source)
                                                        : make_classification_augmenter(source);
 }

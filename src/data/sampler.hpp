@@ -23,7 +23,8 @@ class SampleRandom : public Random {
 class Sampler {
  public:
   virtual ~Sampler() = default;
-  virtual Truth make(Index index, SampleRandom random, const Canvas& input) const = 0;
+  /// `progress` is the share of the schedule that has passed.
+  virtual Truth make(Index index, SampleRandom random, float progress, const Canvas& input) const = 0;
 };
 
 /// What a sampler draws on. All of it must outlive the sampler.

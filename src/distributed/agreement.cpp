@@ -20,9 +20,10 @@ void require_same_request(Communicator& communicator, const Backend& backend, co
   require_same(communicator, "the version of Darkling", DARKLING_VERSION);
   require_same(communicator, "the kind of device", backend.name().substr(0, backend.name().find(':')));
   require_same(communicator, "the options",
-               fmt::format("(steps {}, shuffle {}, skip faulty {}, validate {})",
-                           options.steps ? std::to_string(*options.steps) : "all", options.shuffle, options.skip_faulty,
-                           options.validate));
+               fmt::format("(steps {}, epochs {}, minutes {}, early stop {}, shuffle {}, skip faulty {}, validate {})",
+                           options.steps ? std::to_string(*options.steps) : "all", options.epochs.value_or(0),
+                           options.minutes.value_or(0), options.early_stop.value_or(0), options.shuffle,
+                           options.skip_faulty, options.validate));
 }
 
 void require_same_cfg(Communicator& communicator, const CfgFile& cfg) {

@@ -24,12 +24,19 @@ void choose_validation_set(Dataset& dataset, const Network& network, const Messa
   dataset.training = {};
 }
 
+void choose_training_set(Dataset& dataset, const Network& network) {
+  if (read_data_fingerprint(network.source.parent_path()) == dataset.fingerprint())
+    dataset.hold_out(network.is_recurrent());
+  dataset.validation = std::exchange(dataset.training, {});
+}
+
 /// Folders are numbered in name order, which need not be the model's, and a test set may lack some.
 void match_classes_by_name(Dataset& dataset, const std::vector<std::string>& names) {
   std::vector<int> ids;
   for (const std::string& name : dataset.names)
     ids.push_back(static_cast<int>(std::ranges::find(names, name) - names.begin()));
   if (ids.empty() || std::ranges::max(ids) == std::ssize(names) || !is_folder(dataset.names_origin)) return;
+  if (dataset.labels != LabelKind::classes) return;
   for (Example& example : dataset.validation.examples) example.class_id = ids[example.class_id];
   dataset.names = names;
 }
@@ -46,17 +53,26 @@ Evaluation evaluate_on(Backend& backend, const Network& network, std::span<const
       (extension_of(options.results) != ".json" || is_same_file(options.results, options.coco))) {
     fail("{}: the results need a .json file of their own, so that they replace no input", options.results);
   }
+  if (!(options.threshold >= 0 && options.threshold <= 1))
+    fail("the threshold is {}, but runs from 0 to 1", options.threshold);
   std::optional<CocoAnnotations> annotations;
   if (!options.coco.empty()) annotations.emplace(options.coco, network.classes());
 
   Findings findings;
-  Dataset dataset = open_dataset(data,
-                                 {.labels = task_of(network).facts().labels,
-                                  .classes = network.classes(),
-                                  .needs_training_set = false,
-                                  .needs_labels = !annotations},
-                                 findings);
-  choose_validation_set(dataset, network, options.on_message);
+  Dataset dataset =
+      open_dataset(data,
+                   {.labels = task_of(network).facts().labels,
+                    .classes = network.classes(),
+                    .needs_training_set = options.split == DataSplit::training,
+                    .needs_labels = !annotations,
+                    .wants_test_set = options.split == DataSplit::test,
+                    .known_names = names != numbered_names(network.classes()) ? names : std::vector<std::string>()},
+                   findings);
+  if (options.split == DataSplit::training) {
+    choose_training_set(dataset, network);
+  } else {
+    choose_validation_set(dataset, network, options.on_message);
+  }
   match_classes_by_name(dataset, names);
   require_fit(dataset, network);
   dataset.renumber_classes(network.class_map);
@@ -67,8 +83,8 @@ Evaluation evaluate_on(Backend& backend, const Network& network, std::span<const
   findings.raise(options.on_message);
 
   const CocoAnnotations* coco = annotations ? &*annotations : nullptr;
-  const Scorecard scorecard =
-      evaluate_split(backend, alone, parameters, {dataset, dataset.validation, network, cache}, coco);
+  const Scorecard scorecard = evaluate_split(backend, alone, parameters, {dataset, dataset.validation, network, cache},
+                                             coco, options.threshold);
   if (!options.results.empty())
     write_coco_results(options.results, dataset.validation.examples, scorecard.outcomes, coco);
   return scorecard.summary;

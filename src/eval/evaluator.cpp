@@ -38,7 +38,7 @@ Outcome examine_sample(const SampleSource& source, const CocoAnnotations* annota
 }  // namespace
 
 Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span<const float> parameters,
-                         const SampleSource& source, const CocoAnnotations* annotations) {
+                         const SampleSource& source, const CocoAnnotations* annotations, float threshold) {
   const Index samples = source.split.size();
   if (samples == 0) fail("{}: has nothing to evaluate on", source.dataset.source);
   const Shape shape = source.network.graph.input_shape();
@@ -49,7 +49,7 @@ Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span
   Sequence sequence(*program, graph, outputs.size());
   const auto sampler = make_sampler(source, false);
 
-  Scorecard card = {std::vector<Outcome>(samples)};
+  Scorecard card = {std::vector<Outcome>(samples), threshold};
   std::vector<float> inputs(batch * shape.size());
   std::vector<Truth> truths(batch);
   // Each row of the batch goes through a stretch of consecutive samples.
@@ -62,7 +62,8 @@ Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span
   for (Index round = rounds_of(communicator.rank()).begin; round < rounds_of(communicator.rank()).end; ++round) {
     const Index rows = divide_up(samples - round, rounds);
     backend.threads().run(rows, [&](Index row, int /*worker*/) {
-      truths[row] = sampler->make(row * rounds + round, Random(0), Canvas(inputs.data() + row * shape.size(), shape));
+      truths[row] =
+          sampler->make(row * rounds + round, Random(0), 0, Canvas(inputs.data() + row * shape.size(), shape));
     });
     sequence.step(inputs);
     backend.threads().run(rows, [&](Index row, int /*worker*/) {

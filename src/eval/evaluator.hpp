@@ -9,6 +9,7 @@ namespace darkling {
 
 /// Runs a model over a split, and has its task score it. The ranks share the work, and each gets the whole result.
 Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span<const float> parameters,
-                         const SampleSource& source, const CocoAnnotations* annotations = nullptr);
+                         const SampleSource& source, const CocoAnnotations* annotations = nullptr,
+                         float threshold = EvaluateOptions().threshold);
 
 }  // namespace darkling

@@ -33,7 +33,7 @@ Colour class_colour(int class_id) {
   return colour;
 }
 
-void draw_box(Image& image, Box box, std::string_view label, Colour colour) {
+void draw_box(Image& image, Box box, std::string_view label, Colour colour, LabelEdge edge) {
   const int side = std::max(image.width, image.height);
   const int line = std::max(1, (side + 100) / 350);
   const int left = to_pixel(box.left, image.width);
@@ -49,7 +49,9 @@ void draw_box(Image& image, Box box, std::string_view label, Colour colour) {
   const int height = std::clamp(side / 45, 12, 1000);
   const int width = text_width(label, height) + 4 * line;
   const int x = std::max(0, std::min(left, image.width - width));
-  const int y = top >= height ? top - height : top;
+  const int y = edge == LabelEdge::bottom ? std::min(bottom, image.height - height)
+                : top >= height           ? top - height
+                                          : top;
   fill(image, x, y, x + width, y + height, colour);
   draw_text(image, label, x + 2 * line, y, height, {0, 0, 0});
 }

@@ -10,8 +10,10 @@ namespace darkling {
 
 Colour class_colour(int class_id);
 
-/// An outline with a label on its upper edge. The label may be empty.
-void draw_box(Image& image, Box box, std::string_view label, Colour colour);
+enum class LabelEdge { top, bottom };
+
+/// An outline with a label, which may be empty.
+void draw_box(Image& image, Box box, std::string_view label, Colour colour, LabelEdge edge = LabelEdge::top);
 
 struct SheetCell {
   Image image;

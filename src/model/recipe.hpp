@@ -1,6 +1,7 @@
 // How a cfg asks to be trained. The defaults are Darknet's.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "base/numbers.hpp"
@@ -23,10 +24,14 @@ struct Schedule {
   float least_rate = 1e-5f;
   int cycle = 0;
   int cycle_growth = 2;
+  int restart = 0;  // The step after which a run was lengthened. The rate warms up again from there.
+
+  /// The share of it that has passed with this step.
+  float progress(Index step) const { return length > 0 ? static_cast<float>(step) / static_cast<float>(length) : 1; }
 };
 
 struct Optimiser {
-  enum class Method : int { sgd, adam };
+  enum class Method : int { sgd, adam, adamw };
 
   Method method = Method::sgd;
   float momentum = 0.9f;
@@ -57,6 +62,16 @@ struct Augmentation {
   int max_boxes = 200;
   bool clip_to_quadrant = false;
 
+  // Detectors that train on windows of their pictures, in place of Darknet's jitter.
+  bool windows = false;
+  float zoom = 1;
+  float mosaic_share = 0.5f;
+  float mosaic_until = 1;  // A share of the schedule.
+  float focus = 0;         // The share of windows that are made to show an object.
+  float balance = 0;       // Objects are sought out by their class's rarity to this power.
+  int first_window = 0;    // Windows grow from a square of this side to one of `last_window`. 0 is the whole input.
+  int last_window = 0;
+  float first_scale = 1;
   // Classifiers.
   bool cutmix = false;
   float angle = 0;
@@ -91,6 +106,10 @@ struct Recipe {
   Schedule schedule;
   Optimiser optimiser;
   Augmentation augmentation;
+  float clip_norm = 0;     // The longest that the mean gradient may be; 0 for no limit.
+  float average_span = 0;  // The weights that are scored and saved are averaged over this share of the steps so far.
+  int frozen_layers = 0;
+  std::string backbone = {};  // The pretrained network that the first layers start from.
 
   int batch() const { return micro_batch_size * micro_batches; }
 };

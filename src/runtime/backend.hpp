@@ -109,6 +109,7 @@ struct Update {
   Index step = 1;
   bool keep_average = false;
   std::vector<LayerUpdate> layers;
+  float gradient_scale = 1;
 };
 
 /// The arrays that training keeps, each with a value per parameter.
@@ -150,6 +151,12 @@ class TrainingProgram : public Program {
   /// Whether the gradients of the biases and scales and the running statistics are finite. A NaN or an infinity
   /// anywhere in a micro-batch reaches one of them.
   virtual bool is_finite() const = 0;
+  /// The Euclidean length of all the parameters' gradients.
+  virtual double gradient_norm() const {
+    double sum = 0;
+    for (const float gradient : read(OptimiserState::gradients)) sum += square(double{gradient});
+    return std::sqrt(sum);
+  }
   /// Applies and clears the gradients. A parameter whose new value would not be finite keeps its old one.
   virtual void update(const Update& update) = 0;
   /// Clears the gradients and takes the running statistics back to the last update or write.

@@ -16,33 +16,39 @@ struct UpdateRule {
   float limit = std::numeric_limits<float>::max();
   float first_correction = 1;
   float second_correction = 1;
+  float gradient_scale = 1;
+  float kept = 1;  // Of the value. AdamW decays weights by this, apart from their gradient.
   int keep_average = 0;
 
   UpdateRule(const Update& update, const ParameterTensor& tensor)
-      : optimiser(update.optimiser), keep_average(update.keep_average ? 1 : 0) {
+      : optimiser(update.optimiser), gradient_scale(update.gradient_scale), keep_average(update.keep_average ? 1 : 0) {
     const LayerUpdate& layer = update.layers[tensor.layer];
     const bool is_weights = tensor.role == ParameterTensor::Role::weights;
     const auto batch = static_cast<float>(update.batch);
     rate = optimiser.has_moments() ? layer.rate : layer.rate / batch;
     // Darknet's Adam decays biases and scales too; its SGD does not.
     decay = is_weights || optimiser.has_moments() ? optimiser.decay * batch : 0;
+    if (optimiser.method == Optimiser::Method::adamw) {
+      decay = 0;
+      kept = is_weights ? 1 - rate * optimiser.decay : 1;
+    }
     if (is_weights && layer.clip > 0) limit = layer.clip;
     first_correction = static_cast<float>(1 / (1 - std::pow(optimiser.beta1, update.step)));
     second_correction = static_cast<float>(1 / (1 - std::pow(optimiser.beta2, update.step)));
   }
 
   void sgd(float& value, float gradient, float& velocity) const {
-    const float slope = finite_or(velocity + gradient + decay * value, 0);
+    const float slope = finite_or(velocity + gradient_scale * gradient + decay * value, 0);
     value = descended(value, rate * slope);
     velocity = optimiser.momentum * slope;
   }
 
   void adam(float& value, float gradient, float& first, float& second) const {
-    const float slope = finite_or(gradient + decay * value, 0);
+    const float slope = finite_or(gradient_scale * gradient + decay * value, 0);
     first = optimiser.beta1 * first + (1 - optimiser.beta1) * slope;
     second = finite_or(optimiser.beta2 * second + (1 - optimiser.beta2) * slope * slope, second);
-    value =
-        descended(value, rate * first * first_correction / (std::sqrt(second * second_correction) + optimiser.epsilon));
+    value = descended(kept * value,
+                      rate * first * first_correction / (std::sqrt(second * second_correction) + optimiser.epsilon));
   }
 
   void follow(float& average, float value) const { average += (1 - optimiser.average_alpha) * (value - average); }

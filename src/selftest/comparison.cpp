@@ -59,7 +59,8 @@ std::vector<float> movement_in_training(Backend& backend, Optimiser::Method meth
                      2,
                      step,
                      true,
-                     std::vector<LayerUpdate>(problem.graph.size(), {.rate = 0.003f, .clip = 0.9f})});
+                     std::vector<LayerUpdate>(problem.graph.size(), {.rate = 0.003f, .clip = 0.9f}),
+                     static_cast<float>(1 / program->gradient_norm())});
   }
   std::vector<float> movement;
   for (const OptimiserState kind : {OptimiserState::parameters, OptimiserState::average})
@@ -148,6 +149,7 @@ std::map<std::string, std::function<double()>> cases_for(Backend& backend, bool 
   if (with_large) add_problem("wide layers", large_problem());
   add_results("steps of SGD", [](Backend& any) { return movement_in_training(any, Optimiser::Method::sgd); });
   add_results("steps of Adam", [](Backend& any) { return movement_in_training(any, Optimiser::Method::adam); });
+  add_results("steps of AdamW", [](Backend& any) { return movement_in_training(any, Optimiser::Method::adamw); });
   add_results("BLAS", blas_results);
   return cases;
 }

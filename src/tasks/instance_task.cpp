@@ -30,6 +30,46 @@ float count_confusions(const Outcome& picture, Scorecard& card) {
   return wrong;
 }
 
+/// Fills in precision, recall and F1 against the threshold.
+void score_thresholds(Scorecard& card, int classes) {
+  std::vector<Match> matches;
+  Index truths = 0;
+  for (int k = 0; k < classes; ++k) {
+    const ClassMatches matched = match_as_darknet(card.outcomes, k);
+    matches.insert(matches.end(), matched.matches.begin(), matched.matches.end());
+    truths += matched.truths;
+  }
+  const auto point_at = [&](double threshold) {
+    double kept = 0;
+    double right = 0;
+    for (const Match& match : matches) {
+      kept += match.score > threshold ? 1 : 0;
+      right += match.score > threshold && match.overlap > 0 ? 1 : 0;
+    }
+    const auto wanted = static_cast<double>(std::max<Index>(truths, 1));
+    return OperatingPoint{threshold, right / std::max(kept, 1.0), right / wanted, 2 * right / (kept + wanted)};
+  };
+  Evaluation& summary = card.summary;
+  for (int hundredths = 1; hundredths < 100; ++hundredths) summary.thresholds.push_back(point_at(hundredths / 100.0));
+  summary.at_threshold = point_at(card.threshold);
+  // Of several that are equally good, the middle one is the safest.
+  const double best = std::ranges::max(summary.thresholds, {}, &OperatingPoint::f1).f1;
+  std::vector<OperatingPoint> ties = summary.thresholds;
+  std::erase_if(ties, [&](const OperatingPoint& point) { return point.f1 < best; });
+  if (best > 0) summary.recommended = ties[ties.size() / 2];
+}
+
+Chart threshold_chart(const Evaluation& summary) {
+  Chart chart = {
+      "Against the threshold, at IoU 0.5", "threshold", 0, 1, false, {{"precision", {}}, {"recall", {}}, {"F1", {}}}};
+  for (const auto& [threshold, precision, recall, f1] : summary.thresholds) {
+    if (recall > 0) chart.series[0].points.push_back({threshold, precision});
+    chart.series[1].points.push_back({threshold, recall});
+    chart.series[2].points.push_back({threshold, f1});
+  }
+  return chart;
+}
+
 Chart precision_chart(const Evaluation& summary, std::span<const ClassPrecision> precisions) {
   constexpr int kMostCurves = 12;  // More would not be legible.
   Chart chart = {"Precision against recall, at IoU 0.5", "recall", 0, 1, false, {}};
@@ -125,9 +165,13 @@ void InstanceTask::score(Scorecard& card, const std::vector<std::string>& names,
     mean.ap75 += one.ap75 / present;
     mean.map50 += one.darknet_ap50 / classes;
   }
-  summary.headline = fmt::format("mAP@0.5 {:.3f}, COCO AP {:.3f}", mean.map50, mean.ap);
+  summary.headline = fmt::format("AP {:.3f}, AP50 {:.3f}", mean.ap, mean.ap50);
+  // Darknet's figure, which comes first in metrics.csv, is shown last.
+  std::ranges::rotate(summary.metrics, summary.metrics.begin() + 1);
+  score_thresholds(card, classes);
   card.fitness = mean.*fitness_;
   card.charts.push_back(precision_chart(summary, precisions));
+  card.charts.push_back(threshold_chart(summary));
   for (const Outcome& picture : card.outcomes) card.badness.push_back(count_confusions(picture, card));
 }
 
@@ -136,7 +180,8 @@ SheetCell InstanceTask::illustrate(Image thumbnail, const Outcome& outcome, bool
   SheetCell cell = {std::move(thumbnail)};
   const Size size = {cell.image.width, cell.image.height};
   if (with_truths) {
-    for (const Instance& truth : outcome.truths) draw_box(cell.image, truth.box.in_pixels(size), "", {255, 255, 255});
+    for (const Instance& truth : outcome.truths)
+      draw_box(cell.image, truth.box.in_pixels(size), names[truth.class_id], {255, 255, 255}, LabelEdge::bottom);
     Scorecard unused;
     cell.caption = fmt::format("{} wrong or missed", count_confusions(outcome, unused));
   }

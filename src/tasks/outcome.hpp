@@ -46,6 +46,7 @@ struct Scorecard {
   static constexpr int kNothing = -1;
 
   std::vector<Outcome> outcomes;
+  float threshold = EvaluateOptions().threshold;
   Evaluation summary = {};
   double fitness = 0;  // The figure by which one set of weights beats another.
   std::vector<Chart> charts = {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "tasks/boxes/task.hpp"
 #include "tasks/classes/task.hpp"
 #include "tasks/darknet_boxes/task.hpp"
 #include "tasks/regression/task.hpp"
@@ -12,7 +13,9 @@ namespace darkling {
 namespace {
 
 /// The first that suits a network is its task.
-auto all_tasks() { return std::array{&darknet_boxes_task(), &text_task(), &classes_task(), &regression_task()}; }
+auto all_tasks() {
+  return std::array{&boxes_task(), &darknet_boxes_task(), &text_task(), &classes_task(), &regression_task()};
+}
 
 std::vector<SectionType> head_sections() {
   std::vector<SectionType> sections;
@@ -44,7 +47,7 @@ std::vector<std::string> find_training_obstacles(const Network& network) {
   std::vector<std::string> obstacles = network.training_obstacles;
   if (network.heads.empty()) {
     obstacles.push_back(
-        fmt::format("{}: has no loss to train with; end it in [softmax], [cost] or [yolo]", network.source));
+        fmt::format("{}: has no loss to train with; end it in [softmax], [cost], [boxes] or [yolo]", network.source));
   }
   for (const Head& head : network.heads) {
     const Index size = network.graph[head.tensors.front().reads].shape.size();
@@ -62,6 +65,12 @@ Fitting default_fitting(const Network& network) {
     fail("{}: takes {} channels, but pictures have 1, 3 or 4", network.source, channels);
   }
   return task_of(network).fitting(network);
+}
+
+std::vector<float> starting_parameters(const Network& network, const Random& random) {
+  std::vector<float> parameters = initial_parameters(network.graph, random);
+  for (const Head& head : network.heads) head.task->initialise(network, head, parameters);
+  return parameters;
 }
 
 }  // namespace darkling

@@ -24,4 +24,7 @@ std::vector<std::string> find_training_obstacles(const Network& network);
 /// How a network takes pictures unless told otherwise. Fails if it takes none.
 Fitting default_fitting(const Network& network);
 
+/// Where training starts without weights.
+std::vector<float> starting_parameters(const Network& network, const Random& random);
+
 }  // namespace darkling

@@ -92,6 +92,8 @@ class Task {
   virtual std::vector<Instance> decode(const Network& network, const SampleOutputs& outputs,
                                        const Decoding& decoding) const;
 
+  /// Improves on the usual starting values for the layers before one of this task's heads.
+  virtual void initialise(const Network& /*network*/, const Head& /*head*/, std::span<float> /*parameters*/) const {}
   /// Sets the gradients of one of this task's heads, and returns its loss. Both are summed over the rows.
   virtual double loss(const LossProblem& problem) const = 0;
 

@@ -57,14 +57,11 @@ std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, c
 
   std::vector<Instance> pieces;
   Image part = allocate_image(tile.width, tile.height, image.channels);
-  const auto axis = [](int start, int span, int side) {
-    return Transform::Axis{static_cast<float>(start), static_cast<float>(span), static_cast<float>(side)};
-  };
   for (const int top : tile_starts(image.height, tile.height)) {
     for (const int left : tile_starts(image.width, tile.width)) {
       for (int y = 0; y < tile.height; ++y)
         std::copy_n(pixel_at(image, left, top + y), tile.width * image.channels, pixel_at(part, 0, y));
-      const Transform window = {axis(left, tile.width, image.width), axis(top, tile.height, image.height)};
+      const Transform window = Transform::crop(left, top, tile, {image.width, image.height});
       for (const Instance& found : find(part)) {
         const CentredBox& box = found.box;
         const bool is_cut =

@@ -34,6 +34,13 @@ Transform Transform::fitting(Size picture, Size input, Fitting fitting) {
   return {centred(fitted.width, input.width), centred(fitted.height, input.height)};
 }
 
+Transform Transform::crop(int left, int top, Size part, Size picture) {
+  const auto axis = [](int start, int span, int side) {
+    return Axis{static_cast<float>(start), static_cast<float>(span), static_cast<float>(side)};
+  };
+  return {axis(left, part.width, picture.width), axis(top, part.height, picture.height)};
+}
+
 Instance Transform::apply(Instance instance) const {
   CentredBox& box = instance.box;
   box = {x.apply(box.x), y.apply(box.y), box.width * x.side / x.span, box.height * y.side / y.span};

@@ -12,8 +12,8 @@ constexpr std::string_view kSignature = "DARKLING";
 constexpr std::uint64_t kVersion = 2;
 
 // These are stored as they lie in memory. A change to any of them needs a new version, and a migration.
-static_assert(sizeof(RunState) == 72 && sizeof(StepRecord) == 8 && sizeof(ValidationRecord) == 64 &&
-              kOptimiserStates == 5);
+static_assert(offsetof(RunState, last_step) == 72 && sizeof(RunState) == 112 && sizeof(StepRecord) == 8 &&
+              sizeof(ValidationRecord) == 64 && kOptimiserStates == 5);
 
 class Checksum {
  public:
@@ -94,7 +94,9 @@ Checkpoint read_checkpoint(const std::filesystem::path& path) {
         "{}: has format version {}, but this Darkling reads versions 1 to {}; it is damaged, or needs a newer Darkling",
         path, version, kVersion);
   }
-  Checkpoint checkpoint = {.state = read_value(RunState())};
+  Checkpoint checkpoint;
+  read(std::as_writable_bytes(std::span(&checkpoint.state, 1))
+           .first(version == 1 ? offsetof(RunState, last_step) : sizeof(RunState)));
   for_each_array(checkpoint, [&]<class T>(std::vector<T>& array) {
     const auto size = read_value(std::uint64_t{});
     if (size > file.remaining() / sizeof(T)) reject(path, "it is cut short");
@@ -104,7 +106,9 @@ Checkpoint read_checkpoint(const std::filesystem::path& path) {
   const std::uint32_t expected = checksum.value();
   if (read_value(expected) != expected || file.remaining() != 0) reject(path, "its checksum is wrong");
   const RunState& state = checkpoint.state;
-  if (state.micro_batch_size < 1 || state.start_step < 0 || state.step < state.start_step ||
+  if (state.micro_batch_size < 1 || state.start_step < 0 || state.step < state.start_step || state.stalled < 0 ||
+      state.lengthened_after < 0 || state.lengthened_after > state.step ||
+      state.lengthened_to > std::numeric_limits<int>::max() ||
       state.step - state.start_step != std::ssize(checkpoint.history.steps)) {
     reject(path, "its counters disagree");
   }

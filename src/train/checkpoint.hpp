@@ -21,6 +21,12 @@ struct RunState {
   Index shuffle = 1;
   Index fresh_statistics = 0;  // Some running statistics started from nothing.
   double best_fitness = 0;
+  // Version 1 ends here.
+  Index last_step = 0;         // The furthest that the run has been asked to go.
+  Index lengthened_after = 0;  // The step after which its schedule was last lengthened,
+  Index lengthened_to = 0;     // and its length since. 0 if it is the cfg's.
+  Index stalled = 0;           // Validations since the best.
+  double minutes = 0;          // That the cfg's schedule was made to take, if it was.
 };
 
 struct StepRecord {

@@ -24,7 +24,8 @@ Network training_form(const CfgFile& cfg, const Network& network, Shape input) {
   const Size size = {input.width, input.height};
   if (input == network.graph.input_shape()) return network.is_recurrent() ? build_unrolled_network(cfg, size) : network;
   const auto refuse = [&](std::string_view reason) {
-    fail("{}: random= asks for training at {}x{}, but {}; set random=0", cfg.path, input.width, input.height, reason);
+    fail("{}: random= or a window asks for training at {}x{}, but {}; set it to 0", cfg.path, input.width, input.height,
+         reason);
   };
   std::optional<Network> sized;
   try {
@@ -116,10 +117,8 @@ double Learner::run_micro_batch(const Batch& batch, Index step, Index index) {
   const int size = request_.batch;
   const Index first = (index - share_.micro_batches.begin) * size;
   const Random random = Random(state_.seed).fork(kMicroBatches).fork(step).fork(index);
-  const Index length = network_.recipe.schedule.length;
   MicroBatch micro_batch = {share_.rows.begin == 0 ? random : random.fork(share_.rows.begin),
-                            norm_momentum(step, index),
-                            length > 0 ? static_cast<float>(step) / static_cast<float>(length) : 1};
+                            norm_momentum(step, index), network_.recipe.schedule.progress(step)};
   if (data_parallel_) data_parallel_->join_pieces(micro_batch);
   program_->forward(std::span(batch.inputs).subspan(first * batch.shape.size(), size * batch.shape.size()),
                     micro_batch);
@@ -150,6 +149,9 @@ double Learner::compute_losses(std::span<const Truth> truths, Index seen, const 
 }
 
 float Learner::norm_momentum(Index step, Index index) const {
+  // The statistics have to suit the averaged weights, so they follow the same steps.
+  if (network_.recipe.average_span > 0)
+    return share_in_average(network_.recipe, step) / static_cast<float>(share_.micro_batch_count);
   const Index done = (step - 1 - state_.start_step) * share_.micro_batch_count + index;
   // Darknet's variances start at 0 and take hundreds of micro-batches to forget it, which ruins a short run.
   constexpr float kWarmMicroBatches = 5;
@@ -159,7 +161,9 @@ float Learner::norm_momentum(Index step, Index index) const {
 }
 
 void Learner::apply(Index step, float rate) {
-  const Update update = update_at(network_, step, rate);
+  Update update = update_at(network_, step, rate);
+  if (const double limit = double{network_.recipe.clip_norm} * update.batch; limit > 0)
+    update.gradient_scale = static_cast<float>(limit / std::max(program_->gradient_norm(), limit));
   if (update.keep_average && !averaging_) {
     program_->write(OptimiserState::average, parameters());
     averaging_ = true;

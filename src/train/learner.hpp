@@ -25,6 +25,10 @@ class Learner {
   StepRecord step(const Batch& batch);
 
   std::vector<float> parameters() const { return program_->read(OptimiserState::parameters); }
+  /// Those to score and to save.
+  std::vector<float> model_parameters() const {
+    return averaging_ && network_.recipe.average_span > 0 ? averaged_parameters() : parameters();
+  }
   /// With the live running statistics. Empty unless an average is being kept.
   std::vector<float> averaged_parameters() const;
   std::array<std::vector<float>, kOptimiserStates> arrays() const;

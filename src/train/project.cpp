@@ -6,7 +6,7 @@
 #include "platform/machine.hpp"
 #include "tasks/registry.hpp"
 #include "train/learner.hpp"
-#include "zoo/templates.hpp"
+#include "train/starting_point.hpp"
 
 namespace darkling {
 namespace {
@@ -22,7 +22,7 @@ void open_network(const TrainOptions& options, Project& project, Findings& findi
 }
 
 void open_weights(const TrainOptions& options, Project& project) {
-  project.start = initial_parameters(project.network->graph, Random(options.seed).fork(kInitialWeights));
+  project.start = starting_parameters(*project.network, Random(options.seed).fork(kInitialWeights));
   project.notes.push_back(read_starting_weights(options.weights, *project.network, project.start));
 }
 
@@ -38,10 +38,11 @@ void open_data(const TrainOptions& options, ThreadPool& threads, Communicator& c
                Findings& findings) {
   DataHints hints = {.names = options.names};
   int channels = 3;
-  if (project.network) {
-    hints.labels = task_of(*project.network).facts().labels;
-    hints.classes = project.network->classes();
-    if (const int wanted = project.network->graph.input_shape().channels; wanted == 1 || wanted == 4) channels = wanted;
+  const std::optional<Network>& known = project.network ? project.network : project.tuned;
+  if (known) {
+    hints.labels = task_of(*known).facts().labels;
+    if (project.network) hints.classes = known->classes();
+    if (const int wanted = known->graph.input_shape().channels; wanted == 1 || wanted == 4) channels = wanted;
   }
   const std::size_t earlier_faults = findings.faults.size();
   Dataset dataset = open_dataset(options.data, hints, findings);
@@ -54,7 +55,7 @@ void open_data(const TrainOptions& options, ThreadPool& threads, Communicator& c
   if (!options.validate) {
     dataset.validation = {};
   } else if (dataset.validation.size() == 0 && (options.shuffle || dataset.form != DataForm::arrays)) {
-    dataset.hold_out(project.network && project.network->is_recurrent());
+    dataset.hold_out(known && known->is_recurrent());
     project.notes.push_back(dataset.validation.size() > 0
                                 ? fmt::format("{}: has no validation set, so {} samples are held out as one",
                                               options.data, dataset.validation.size())
@@ -73,16 +74,25 @@ void open_data(const TrainOptions& options, ThreadPool& threads, Communicator& c
   project.dataset->renumber_classes(project.network->class_map);
 }
 
-void fill_in_template(const TrainOptions& options, Project& project) {
-  const FilledTemplate filled = fill_template(options.template_name, *project.dataset, options.size, options.steps);
-  project.notes.push_back(filled.summary);
-  project.cfg = parse_cfg(filled.cfg, "the template");
-  project.network = build_network(*project.cfg);
-  require_fit(*project.dataset, *project.network);
-  if (const int channels = project.network->graph.input_shape().channels; channels == 1) {
-    project.cache = std::make_unique<PictureCache>(channels, cache_budget(options));
-  }
-  if (!options.weights.empty()) open_weights(options, project);
+void require_sound(const TrainOptions& options) {
+  if (options.data.empty()) fail("no data was given; expected a folder of pictures, a .data file or a data.yaml");
+  if (!options.cfg.empty() && !options.template_name.empty())
+    fail("both a cfg and a template were given; give one of them");
+  if (!options.weights.empty() && !options.backbone.empty())
+    fail("both weights and a backbone were given to start from; give one of them");
+  if (std::ranges::count(std::array{options.steps.has_value(), options.epochs.has_value(), options.minutes.has_value()},
+                         true) > 1)
+    fail("the length of the run was given twice; give one of steps, epochs and minutes");
+  const auto require_positive = [](std::string_view name, auto value) {
+    constexpr int kLargest = 1 << 20;
+    if (value && !(*value > 0 && *value <= kLargest))
+      fail("{} is {}, but must be above 0 and at most {}", name, *value, kLargest);
+  };
+  require_positive("the count of epochs", options.epochs);
+  require_positive("the count of minutes", options.minutes);
+  require_positive("the batch", options.batch);
+  require_positive("the learning rate", options.learning_rate);
+  require_positive("the count of validations for stopping early", options.early_stop);
 }
 
 }  // namespace
@@ -97,18 +107,31 @@ Project inspect_project(const TrainOptions& options, ThreadPool& threads, Commun
 }
 
 Project open_project(const TrainOptions& options, ThreadPool& threads, Communicator& communicator,
-                     const std::optional<CfgFile>& cfg) {
-  if (options.data.empty()) fail("no data was given; expected a folder of pictures, a .data file or a data.yaml");
-  if (!options.cfg.empty() && !options.template_name.empty())
-    fail("both a cfg and a template were given; give one of them");
+                     const std::optional<CfgFile>& cfg, bool starts_run) {
+  require_sound(options);
+  StartingPoint start(options, communicator);
   Findings findings;
-  Project project = inspect_project(options, threads, communicator, findings, cfg);
+  Project project;
+  if (start.model_cfg()) {
+    project.tuned = build_network(*start.model_cfg());
+    findings.attempt([&] { open_data(options, threads, communicator, project, findings); });
+  } else {
+    project = inspect_project(options, threads, communicator, findings, cfg);
+  }
   findings.raise(options.on_message);
   if (project.dataset->training.size() == 0) fail("{}: has nothing to train on; expected a training set", options.data);
-  if (options.cfg.empty()) fill_in_template(options, project);
-  require_same_cfg(communicator, *project.cfg);
   for (const std::string& note : project.notes) tell(options.on_message, "{}", note);
+  if (!cfg) start.complete(project, starts_run);
+  if (const int channels = project.network->graph.input_shape().channels;
+      options.cfg.empty() && channels != project.cache->channels())
+    project.cache = std::make_unique<PictureCache>(channels, cache_budget(options));
+  require_same_cfg(communicator, *project.cfg);
   return project;
+}
+
+void set_cfg(Project& project, CfgFile cfg) {
+  project.network = build_network(cfg);
+  project.cfg = std::move(cfg);
 }
 
 std::vector<ClassCount> count_classes(const Dataset& dataset) {

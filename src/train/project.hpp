@@ -18,7 +18,8 @@ struct Project {
   std::optional<Dataset> dataset;
   std::uint32_t data_fingerprint = 0;
   std::unique_ptr<PictureCache> cache;
-  std::vector<float> start;  // The parameters to start from, if weights were given.
+  std::vector<float> start;      // The parameters to start from, unless they are random. Only rank 0 has them.
+  std::optional<Network> tuned;  // The network of the model that is fine-tuned, as it was.
   std::vector<std::string> notes;
 };
 
@@ -27,9 +28,12 @@ Project inspect_project(const TrainOptions& options, ThreadPool& threads, Commun
                         Findings& findings, const std::optional<CfgFile>& cfg = {});
 
 /// Throws the faults, and fills in a template if there is no cfg. The result is whole.
-/// `cfg` stands in for the file that the options name.
+/// `cfg` stands in for the file that the options name. A backbone is fetched only for a run that starts.
 Project open_project(const TrainOptions& options, ThreadPool& threads, Communicator& communicator,
-                     const std::optional<CfgFile>& cfg = {});
+                     const std::optional<CfgFile>& cfg = {}, bool starts_run = false);
+
+/// Gives a project another cfg.
+void set_cfg(Project& project, CfgFile cfg);
 
 std::vector<ClassCount> count_classes(const Dataset& dataset);
 

@@ -16,7 +16,6 @@ using namespace run_file;
 
 constexpr Index kMostSkippedInARow = 5;
 constexpr double kSecondsBetweenSaves = 30;
-constexpr Index kMostSteps = std::numeric_limits<int>::max();
 
 class Run {
  public:
@@ -30,17 +29,21 @@ class Run {
         folder_(setting.folder),
         state_(checkpoint.state),
         history_(std::move(checkpoint.history)),
-        last_step_(find_last_step(options_, network_, state_)),
+        last_step_(setting.last_step),
         learner_(backend_, communicator_, *project_.cfg, network_, state_, checkpoint.arrays) {}
 
   TrainResult run() && {
     tell(options_.on_message,
-         "training on {} samples, validating on {}; steps {} to {} of {} samples each, on {} with {} threads",
+         "training on {} samples, validating on {}; steps {} to {} of {} samples each, which makes {:.3g} epochs, on "
+         "{} with {} threads",
          dataset_.training.size(), dataset_.validation.size(), state_.step + 1, last_step_, network_.recipe.batch(),
+         static_cast<double>((last_step_ - state_.start_step) * network_.recipe.batch()) /
+             static_cast<double>(dataset_.training.size()),
          backend_.name(), backend_.threads().size());
     if (communicator_.size() > 1) describe_sharing();
     const auto sampler = make_sampler({dataset_, dataset_.training, network_, *project_.cache}, state_.augment != 0);
-    Loader loader(*sampler, backend_.threads(), loader_settings());
+    Loader loader(*sampler, backend_.threads(),
+                  loader_settings(backend_, communicator_, network_, dataset_, state_, learner_.share()));
     const Stopwatch running;
     TrainResult result;
     for (bool going = true; going && state_.step < last_step_;) {
@@ -55,9 +58,12 @@ class Run {
     result.finished = state_.step >= last_step_;
     if (result.finished) {
       finish();
-      if (scorecard_) result.validation = scorecard_->summary;
+      if (scorecard_) {
+        result.validation = scorecard_->summary;
+        result.validation->weights = options_.out / kFinal;
+      }
     } else {
-      save_weights(kLast, learner_.parameters());
+      save_weights(kLast, learner_.model_parameters());
       save();
     }
     result.seconds = running.seconds();
@@ -81,40 +87,29 @@ class Run {
       tell(options_.on_message, "the batch has work for only {} ranks; raise batch= to use the others", most);
   }
 
-  LoaderSettings loader_settings() const {
-    const Random random(state_.seed);
-    const bool multi_scale = state_.augment != 0 && dataset_.form == DataForm::pictures;
-    return {.examples = dataset_.training.size(),
-            .batch = network_.recipe.batch(),
-            .shuffle = state_.shuffle != 0,
-            .random = random.fork(kSamples),
-            .shape_of =
-                [=, this](Index number) {
-                  return multi_scale ? input_shape_at(network_, state_.start_step + number + 1, random.fork(kSizes))
-                                     : network_.graph.input_shape();
-                },
-            .background_threads = std::clamp(
-                usable_cores() / communicator_.neighbours().count_on_cores - backend_.threads().size(), 1, 16),
-            .runs = network_.recipe.runs,
-            .share = learner_.share().samples()};
-  }
-
   /// Does what is due after a step, and returns whether to go on.
   bool follow_up(const StepRecord& record) {
     ++state_.step;
     history_.steps.push_back(record);
     note_loss(record);
-    Progress progress = {
-        state_.step,
-        last_step_,
-        smoothed_loss_,
-        record.rate,
-        {},
-        record.loss,
-        [this](const std::filesystem::path& path) { write_weights(path, network_, learner_.parameters(), seen()); }};
-    const Index length = network_.recipe.schedule.length;
-    const bool is_due = state_.step % std::clamp<Index>(length / 10, 100, 5000) == 0 || state_.step == last_step_;
+    Progress progress = {state_.step,
+                         last_step_,
+                         smoothed_loss_,
+                         record.rate,
+                         {},
+                         record.loss,
+                         [this](const std::filesystem::path& path) {
+                           write_weights(path, network_, learner_.model_parameters(), seen());
+                         }};
+    const bool is_due =
+        state_.step % validation_interval(network_.recipe.schedule.length) == 0 || state_.step == last_step_;
     if (is_due && dataset_.validation.size() > 0) progress.validation = validate();
+    if (progress.validation && options_.early_stop && state_.stalled >= *options_.early_stop &&
+        state_.step < last_step_) {
+      tell(options_.on_message, "stopping early: the last {} validations have brought no better weights",
+           state_.stalled);
+      last_step_ = state_.step;
+    }
     // Saving a large model takes seconds, and should not take much of the run.
     if (state_.step < last_step_ &&
         (is_due || since_save_.seconds() > std::max(kSecondsBetweenSaves, 50 * save_seconds_)))
@@ -143,11 +138,12 @@ class Run {
   SampleSource validation_source() const { return {dataset_, dataset_.validation, network_, *project_.cache}; }
 
   Evaluation validate() {
-    const std::vector<float> parameters = learner_.parameters();
+    const std::vector<float> parameters = learner_.model_parameters();
     scorecard_ = evaluate_split(backend_, communicator_, parameters, validation_source());
     const Evaluation& summary = scorecard_->summary;
     if (history_.validations.empty() || history_.validations.back().step != state_.step) {
       history_.validations.push_back({state_.step, summary.scores, summary.loss});
+      state_.stalled = scorecard_->fitness > state_.best_fitness ? 0 : state_.stalled + 1;
     }
     if (scorecard_->fitness >= state_.best_fitness) {
       state_.best_fitness = scorecard_->fitness;
@@ -158,10 +154,11 @@ class Run {
 
   void finish() {
     if (!scorecard_ && dataset_.validation.size() > 0) validate();
-    const std::vector<float> parameters = learner_.parameters();
+    const std::vector<float> parameters = learner_.model_parameters();
     save_weights(kFinal, parameters);
     if (dataset_.validation.size() == 0) save_weights(kBest, parameters);
-    if (const std::vector<float> average = learner_.averaged_parameters(); !average.empty())
+    if (const std::vector<float> average = learner_.averaged_parameters();
+        !average.empty() && network_.recipe.average_span == 0)
       save_weights(kAverage, average);
     save();
     if (folder_ != nullptr) folder_->remove(kLast);
@@ -205,14 +202,25 @@ class Run {
 
 }  // namespace
 
-Index find_last_step(const TrainOptions& options, const Network& network, const RunState& state) {
-  const Index last = options.steps.value_or(network.recipe.schedule.length);
-  if (last == 0 && !options.steps) fail("{}: max_batches is 0 or missing; set it, or give --steps", network.source);
-  if (last <= state.start_step || last > kMostSteps) {
-    fail("the run would start after step {} and end with step {}; give {} from {} to {}", state.start_step, last,
-         options.steps ? "--steps" : "max_batches or --steps", state.start_step + 1, kMostSteps);
-  }
-  return last;
+LoaderSettings loader_settings(Backend& backend, Communicator& communicator, const Network& network,
+                               const Dataset& dataset, const RunState& state, const WorkShare& share) {
+  const Random random(state.seed);
+  const bool multi_scale = state.augment != 0 && dataset.form == DataForm::pictures;
+  return {.examples = dataset.training.size(),
+          .batch = network.recipe.batch(),
+          .shuffle = state.shuffle != 0,
+          .random = random.fork(kSamples),
+          .shape_of =
+              [=, &network](Index number) {
+                return multi_scale ? input_shape_at(network, state.start_step + number + 1, random.fork(kSizes))
+                                   : network.graph.input_shape();
+              },
+          .background_threads =
+              std::clamp(usable_cores() / communicator.neighbours().count_on_cores - backend.threads().size(), 1, 16),
+          .runs = network.recipe.runs,
+          .share = share.samples(),
+          .progress_of = [&network, first = state.start_step + 1](
+                             Index number) { return network.recipe.schedule.progress(first + number); }};
 }
 
 TrainResult run_from(const RunSetting& setting, Checkpoint checkpoint) {

@@ -1,6 +1,8 @@
 // The loop of a training: steps, validations and saves.
 #pragma once
 
+#include "data/loader.hpp"
+#include "distributed/work_share.hpp"
 #include "runtime/backend.hpp"
 #include "train/checkpoint.hpp"
 #include "train/project.hpp"
@@ -14,9 +16,13 @@ struct RunSetting {
   const TrainOptions& options;
   const Project& project;
   const RunFolder* folder;  // Null except on rank 0, which alone writes.
+  Index last_step;
 };
 
-Index find_last_step(const TrainOptions& options, const Network& network, const RunState& state);
+inline Index validation_interval(Index length) { return std::clamp<Index>(length / 10, 100, 5000); }
+
+LoaderSettings loader_settings(Backend& backend, Communicator& communicator, const Network& network,
+                               const Dataset& dataset, const RunState& state, const WorkShare& share);
 
 TrainResult run_from(const RunSetting& setting, Checkpoint checkpoint);
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "data/window_augmenter.hpp"
+
 namespace darkling {
 namespace {
 
@@ -51,7 +53,23 @@ Shape scaled_input(const Network& network, float scale) {
 }  // namespace
 
 float learning_rate(const Schedule& schedule, Index step, const Random& random) {
-  return static_cast<float>(rate_at(schedule, step, random.fork(step)));
+  double rate = rate_at(schedule, step, random.fork(step));
+  if (schedule.restart > 0) {
+    const double warm_up = std::max(1.0, (schedule.length - schedule.restart) / 20.0);
+    rate *= std::min(static_cast<double>(step - schedule.restart) / warm_up, 1.0);
+  }
+  return static_cast<float>(rate);
+}
+
+bool runs_down(const Schedule& schedule) {
+  return schedule.policy == Schedule::Policy::poly ||
+         (schedule.policy == Schedule::Policy::sgdr && schedule.cycle == schedule.length);
+}
+
+Schedule lengthened(Schedule schedule, Index after_step, Index length) {
+  schedule.restart = static_cast<int>(after_step);
+  schedule.length = schedule.cycle = static_cast<int>(length);
+  return schedule;
 }
 
 Shape largest_input_shape(const Network& network) {
@@ -60,6 +78,7 @@ Shape largest_input_shape(const Network& network) {
 }
 
 Shape input_shape_at(const Network& network, Index step, const Random& random) {
+  if (network.recipe.augmentation.windows) return window_at(network, network.recipe.schedule.progress(step));
   constexpr Index kStepsPerSize = 10;
   constexpr Index kLargestAtEnd = 100;
   const float limit = network.recipe.augmentation.multi_scale;
@@ -80,6 +99,7 @@ std::vector<Learning> learning_at(const Network& network, Index step) {
     learning[layer] = so_far == Learning::full && recipe.only_forward ? Learning::forward_only : so_far;
     if (recipe.stop_backward == 1) so_far = Learning::frozen;
   }
+  std::fill_n(learning.begin(), std::min<Index>(network.recipe.frozen_layers, std::ssize(learning)), Learning::frozen);
   return learning;
 }
 
@@ -87,14 +107,22 @@ Update update_at(const Network& network, Index step, float rate) {
   const Range averaging = averaging_steps(network.recipe);
   Update update = {network.recipe.optimiser, network.recipe.batch(), step,
                    step > averaging.begin && step <= averaging.end, std::vector<LayerUpdate>(network.layers.size())};
+  if (network.recipe.average_span > 0) {
+    update.keep_average = true;
+    update.optimiser.average_alpha = 1 - share_in_average(network.recipe, step);
+  }
   bool held = false;
   for (auto layer = std::ssize(network.layers) - 1; layer >= 0; --layer) {
     const LayerRecipe& recipe = network.layers[layer].recipe;
-    held = held || recipe.statistics_only;
+    held = held || recipe.statistics_only || layer < network.recipe.frozen_layers;
     update.layers[layer] = {!held && step >= recipe.first_update, rate * recipe.rate, recipe.clip};
     held = held || recipe.stop_backward == 1;
   }
   return update;
+}
+
+float share_in_average(const Recipe& recipe, Index step) {
+  return 1 / (1 + recipe.average_span * static_cast<float>(step - 1));
 }
 
 bool average_replaces_weights(const Recipe& recipe) {

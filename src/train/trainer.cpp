@@ -6,6 +6,8 @@
 #include "platform/whole_files.hpp"
 #include "train/learner.hpp"
 #include "train/run.hpp"
+#include "train/run_length.hpp"
+#include "zoo/budget.hpp"
 
 namespace darkling {
 namespace {
@@ -32,8 +34,8 @@ Checkpoint first_checkpoint(Backend& backend, Communicator& communicator, const 
   if (options.start_step < 0) fail("the start step is {}, but must be at least 0", options.start_step);
   Checkpoint checkpoint;
   std::vector<float>& parameters = checkpoint.arrays[0];
-  parameters = options.weights.empty() ? initial_parameters(network.graph, Random(options.seed).fork(kInitialWeights))
-                                       : std::move(project.start);
+  parameters = project.start.empty() ? starting_parameters(network, Random(options.seed).fork(kInitialWeights))
+                                     : std::move(project.start);
   const bool fresh = std::ranges::any_of(network.graph.parameters(), [&](const ParameterTensor& tensor) {
     return tensor.role == ParameterTensor::Role::variance && std::ranges::max(tensor.in(std::span(parameters))) == 0;
   });
@@ -69,12 +71,18 @@ TrainResult start_run(Backend& backend, Communicator& communicator, const TrainO
   // Without a checkpoint there is nothing to resume, but there may be the first files of a run that was cut short.
   const bool overwrite = options.overwrite || (options.resume && !is_file(options.out / kBest) &&
                                                !is_file(options.out / kFinal) && !is_file(options.out / kLast));
-  const std::array inputs = {options.cfg, options.weights, options.names};
+  const std::array inputs = {options.cfg, options.weights, options.names,
+                             options.weights / (options.weights.empty() ? "" : kCfg)};
   if (communicator.leads()) require_room_for_run(options.out, overwrite, inputs);
-  Project project = open_project(options, backend.threads(), communicator);
+  Project project = open_project(options, backend.threads(), communicator, {}, true);
   Checkpoint checkpoint = first_checkpoint(backend, communicator, options, project);
   follow_leader(communicator, checkpoint);
-  find_last_step(options, *project.network, checkpoint.state);
+  if (options.minutes) {
+    const Index steps = options.start_step + steps_within(*options.minutes, backend, communicator, project, checkpoint);
+    set_cfg(project, with_length(*project.cfg, project.network->recipe.schedule, steps));
+    checkpoint.state.minutes = *options.minutes;
+  }
+  const Index last_step = settle_length(options, project, checkpoint.state, false);
 
   std::optional<RunFolder> folder;
   if (communicator.leads()) {
@@ -83,7 +91,8 @@ TrainResult start_run(Backend& backend, Communicator& communicator, const TrainO
     prepare_folder(*folder, options, project);
     write_checkpoint(*folder / kCheckpoint, checkpoint);
   }
-  return run_from({backend, communicator, options, project, folder ? &*folder : nullptr}, std::move(checkpoint));
+  return run_from({backend, communicator, options, project, folder ? &*folder : nullptr, last_step},
+                  std::move(checkpoint));
 }
 
 /// The run's own cfg, which only rank 0 need be able to see.
@@ -94,10 +103,25 @@ CfgFile cfg_to_resume(Communicator& communicator, const TrainOptions& options) {
   if (options.cfg.empty()) return own;
   CfgFile given = read_cfg(options.cfg);
   if (options.size) given = with_size(given, options.size->width, options.size->height);
-  if (given.text != own.text)
+  const bool was_refitted =
+      options.epochs || options.minutes || options.batch || options.learning_rate || !options.backbone.empty();
+  if (given.text != own.text && !was_refitted &&
+      (options.weights.empty() || build_network(given).classes() == build_network(own).classes()))
     fail("{}: differs from {}, which the run goes on with; edit that one, and resume without a cfg", options.cfg,
          own.path);
   return own;
+}
+
+void require_same_recipe(const TrainOptions& options, const Network& network) {
+  const Recipe& recipe = network.recipe;
+  const int batch = recipe.batch() / recipe.time_steps;
+  if (options.batch.value_or(batch) != batch ||
+      options.learning_rate.value_or(recipe.schedule.rate) != recipe.schedule.rate) {
+    fail(
+        "{}: has batch={} and learning_rate={}, which the run goes on with; to change them, edit that file and resume "
+        "without --batch and --lr",
+        network.source, batch, recipe.schedule.rate);
+  }
 }
 
 TrainResult resume_run(Backend& backend, Communicator& communicator, TrainOptions options) {
@@ -107,13 +131,14 @@ TrainResult resume_run(Backend& backend, Communicator& communicator, TrainOption
   options.cfg = cfg.path;
   options.weights.clear();
   options.template_name.clear();
+  options.backbone.clear();
   options.size.reset();
   if (options.names.empty() && is_file(options.out / kNames)) options.names = options.out / kNames;
 
   Checkpoint checkpoint = communicator.leads() ? read_checkpoint(options.out / kCheckpoint) : Checkpoint();
   follow_leader(communicator, checkpoint);
   options.shuffle = checkpoint.state.shuffle != 0;
-  const Project project = open_project(options, backend.threads(), communicator, cfg);
+  Project project = open_project(options, backend.threads(), communicator, cfg);
   const Network& network = *project.network;
   require_parameters(options.out / kCheckpoint, checkpoint, network.graph.parameter_count());
   if (communicator.leads() && read_data_fingerprint(options.out) != project.data_fingerprint) {
@@ -128,8 +153,11 @@ TrainResult resume_run(Backend& backend, Communicator& communicator, TrainOption
          checkpoint.state.micro_batch_size);
     checkpoint.state.micro_batch_size = fitting;
   }
+  require_same_recipe(options, network);
+  const Index last_step = settle_length(options, project, checkpoint.state, true);
   tell(options.on_message, "resuming after step {}", checkpoint.state.step);
-  return run_from({backend, communicator, options, project, folder ? &*folder : nullptr}, std::move(checkpoint));
+  return run_from({backend, communicator, options, project, folder ? &*folder : nullptr, last_step},
+                  std::move(checkpoint));
 }
 
 }  // namespace

@@ -5,52 +5,22 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "zoo/layer_writer.hpp"
 
 namespace darkling {
 namespace {
 
-/// Each call adds one layer and returns its index.
-class LayerWriter {
- public:
-  int add(std::string_view type, std::string_view keys = "") {
-    text_ += fmt::format("\n# {}\n[{}]\n", count_, type);
-    for (const std::string_view key : split_words(keys, " ")) text_ += fmt::format("{}\n", key);
-    return count_++;
-  }
-
-  int convolution(int filters, int size, int stride = 1) {
-    return add("convolutional", fmt::format("batch_normalize=1 filters={} size={} stride={} pad=1 activation=leaky",
-                                            filters, size, stride));
-  }
-  int plain_convolution(int filters, std::string_view activation) {
-    return add("convolutional", fmt::format("filters={} size=1 stride=1 pad=1 activation={}", filters, activation));
-  }
-  int maxpool(int size, int stride) { return add("maxpool", fmt::format("size={} stride={}", size, stride)); }
-  int upsample() { return add("upsample", "stride=2"); }
-
-  int route(std::initializer_list<int> layers, std::string_view keys = "") {
-    std::vector<std::string> numbers;
-    for (const int layer : layers) numbers.push_back(std::to_string(layer));
-    return add("route", fmt::format("layers={} {}", join(numbers, ","), keys));
-  }
-
-  /// A convolution for the three anchors of one level, and their head.
-  void head(const DetectorSpec& spec, int level, std::string_view activation, std::string_view keys) {
-    std::vector<std::string> pairs;
-    for (const Anchor anchor : spec.anchors)
-      pairs.push_back(
-          fmt::format("{},{}", std::max(1L, std::lround(anchor.width)), std::max(1L, std::lround(anchor.height))));
-    plain_convolution(3 * (kFirstClass + spec.classes), activation);
-    add("yolo", fmt::format("mask={},{},{} anchors={} classes={} num={} {}", 3 * level, 3 * level + 1, 3 * level + 2,
-                            join(pairs, ","), spec.classes, spec.anchors.size(), keys));
-  }
-
-  std::string text() && { return std::move(text_); }
-
- private:
-  std::string text_;
-  int count_ = 0;
-};
+/// A convolution for the three anchors of one level, and their head.
+void add_yolo(LayerWriter& writer, const DetectorSpec& spec, int level, std::string_view activation,
+              std::string_view keys) {
+  std::vector<std::string> pairs;
+  for (const Anchor anchor : spec.anchors)
+    pairs.push_back(
+        fmt::format("{},{}", std::max(1L, std::lround(anchor.width)), std::max(1L, std::lround(anchor.height))));
+  writer.plain_convolution(3 * (kFirstClass + spec.classes), activation);
+  writer.add("yolo", fmt::format("mask={},{},{} anchors={} classes={} num={} {}", 3 * level, 3 * level + 1,
+                                 3 * level + 2, join(pairs, ","), spec.classes, spec.anchors.size(), keys));
+}
 
 int residual_pair(LayerWriter& writer, int filters) {
   writer.convolution(filters / 2, 1);
@@ -118,7 +88,7 @@ std::string nano_layers(const DetectorSpec& spec, int finest) {
       merged = writer.convolution(width(stride), 1);
     }
     writer.convolution(width(stride), 3);
-    writer.head(spec, level, "linear", kKeys);
+    add_yolo(writer, spec, level, "linear", kKeys);
   }
   return std::move(writer).text();
 }
@@ -135,13 +105,13 @@ std::string yolov4_tiny_layers(const DetectorSpec& spec) {
   int trunk = writer.convolution(256, 1);
   writer.convolution(512, 3);
   int level = static_cast<int>(spec.anchors.size() / 3) - 1;
-  writer.head(spec, level, "linear", kKeys);
+  add_yolo(writer, spec, level, "linear", kKeys);
   for (int filters = 256; level > 0; filters /= 2) {
     writer.route({trunk});
     writer.convolution(filters / 2, 1);
     writer.route({writer.upsample(), features[filters]});
     trunk = writer.convolution(filters, 3);
-    writer.head(spec, --level, "linear", kKeys);
+    add_yolo(writer, spec, --level, "linear", kKeys);
   }
   return std::move(writer).text();
 }
@@ -175,7 +145,7 @@ std::string yolov7_tiny_layers(const DetectorSpec& spec) {
   for (const auto& [filters, layer] : neck) {
     writer.route({layer});
     writer.convolution(2 * filters, 3);
-    writer.head(spec, level++, "logistic", kKeys);
+    add_yolo(writer, spec, level++, "logistic", kKeys);
   }
   return std::move(writer).text();
 }

@@ -1,11 +1,16 @@
 #include "zoo/download.hpp"
 
 #include <curl/curl.h>
+#include <fcntl.h>
+#include <sha1.h>
+#include <sha2.h>
+#include <sys/file.h>
 
 #include <array>
 #include <fstream>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "platform/shared_library.hpp"
 
 // These macros only check types, and would get in the way of importing.
@@ -118,6 +123,19 @@ void download(const std::string& address, const std::filesystem::path& file, Ind
            receiver.size > 0 ? "; what has come is kept for next time" : "");
     furthest = receiver.size;
   }
+}
+
+void require_digest(const std::filesystem::path& file, const std::vector<std::string>& digests) {
+  if (digests.empty()) return;
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> digest{};
+  (digests.front().size() + 1 == digest.size() ? SHA256File : SHA1File)(file.c_str(), digest.data());
+  if (std::ranges::count(digests, digest.data()) == 0)
+    fail("its checksum is {}, but should be {}", digest.data(), join(digests, " or "));
+}
+
+FolderLock::FolderLock(const std::filesystem::path& folder)
+    : folder_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  flock(folder_.get(), LOCK_EX);
 }
 
 }  // namespace darkling

@@ -2,7 +2,9 @@
 
 #include <filesystem>
 #include <functional>
+#include <vector>
 
+#include "base/files.hpp"
 #include "base/numbers.hpp"
 
 namespace darkling {
@@ -11,5 +13,17 @@ namespace darkling {
 /// longer than `most_bytes` is refused. `go_on` is told the size so far.
 void download(const std::string& address, const std::filesystem::path& file, Index most_bytes,
               const std::function<bool(Index)>& go_on = {});
+
+/// Throws unless a file has one of these SHA-256 or SHA-1 sums, if there are any.
+void require_digest(const std::filesystem::path& file, const std::vector<std::string>& digests);
+
+/// Keeps other processes that fetch into the same folder waiting.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::filesystem::path& folder);
+
+ private:
+  Descriptor folder_;
+};
 
 }  // namespace darkling

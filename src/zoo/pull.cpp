@@ -1,10 +1,5 @@
 #include "zoo/pull.hpp"
 
-#include <fcntl.h>
-#include <sha1.h>
-#include <sha2.h>
-#include <sys/file.h>
-
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/importers/lists.hpp"
@@ -13,6 +8,7 @@
 #include "platform/whole_files.hpp"
 #include "tasks/registry.hpp"
 #include "zoo/download.hpp"
+#include "zoo/hub.hpp"
 
 namespace darkling {
 namespace {
@@ -36,14 +32,6 @@ std::string fetch_text(const std::string& address, const fs::path& folder) {
   if (trim(text).starts_with('<'))
     fail("{}: gives a web page in place of the file; try again later", source_of(address));
   return text;
-}
-
-void require_digest(const fs::path& file, const std::vector<std::string>& digests) {
-  if (digests.empty()) return;
-  std::array<char, SHA256_DIGEST_STRING_LENGTH> digest{};
-  (digests.front().size() + 1 == digest.size() ? SHA256File : SHA1File)(file.c_str(), digest.data());
-  if (std::ranges::count(digests, digest.data()) == 0)
-    fail("its checksum is {}, but should be {}", digest.data(), join(digests, " or "));
 }
 
 void fetch_weights(const CatalogueEntry& entry, const Network& network, const fs::path& file,
@@ -79,9 +67,7 @@ ModelFiles pull_into(const fs::path& folder, const CatalogueEntry& entry, const 
   if (is_whole()) return files;
 
   make_folder(folder);
-  // Another process may be fetching the same.
-  const Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  flock(lock.get(), LOCK_EX);
+  const FolderLock lock(folder);
   if (is_whole()) return files;
 
   for (const std::string& address : entry.attachments)
@@ -105,18 +91,18 @@ ModelFiles pull_into(const fs::path& folder, const CatalogueEntry& entry, const 
 std::vector<std::string> catalogue_names() {
   std::vector<std::string> names;
   for (const CatalogueEntry& entry : catalogue()) names.push_back(entry.name);
+  for (const Backbone& backbone : all_backbones()) names.emplace_back(backbone.name);
   return names;
 }
 
 ModelFiles pull(std::string_view name, const PullOptions& options) {
+  if (const Backbone* backbone = find_backbone(name)) return pull_classifier(*backbone, options);
   const std::vector<CatalogueEntry> entries = catalogue();
   const auto entry = std::ranges::find(entries, name, &CatalogueEntry::name);
   if (entry == entries.end())
     fail("there is no published model {}; there are: {}", excerpt(name), join(catalogue_names(), ", "));
-  const auto cache = cache_folder();
-  if (!cache) fail("there is no folder to keep models in; set HOME or XDG_CACHE_HOME");
   try {
-    return pull_into(*cache / "models" / entry->name, *entry, options);
+    return pull_into(model_folder(entry->name), *entry, options);
   } catch (const fs::filesystem_error& error) {
     fail("{}: {}", error.path1(), error.code().message());
   }

@@ -7,94 +7,16 @@
 #include "tasks/registry.hpp"
 #include "zoo/anchors.hpp"
 #include "zoo/architectures.hpp"
+#include "zoo/budget.hpp"
+#include "zoo/survey.hpp"
 
 namespace darkling {
 namespace {
 
-// The forward operations of a whole run that two cores get through in under ten minutes.
-constexpr double kOperationBudget = 24e12;
-
-float quantile(std::vector<float> values, double share) {
-  const auto at = values.begin() + static_cast<Index>(share * static_cast<double>(values.size() - 1));
-  std::ranges::nth_element(values, at);
-  return *at;
-}
-
-template <class Measure>
-std::vector<float> measure_pictures(const Dataset& dataset, const Measure& measure) {
-  std::vector<float> values;
-  for (const Example& example : dataset.training.examples) {
-    values.push_back(measure(static_cast<float>(example.size.width), static_cast<float>(example.size.height)));
-  }
-  return values;
-}
-
-struct Geometry {
-  Size size;
-  bool letterbox = false;
-};
-
-/// In input pixels.
-std::vector<Anchor> box_shapes(const Dataset& dataset, const Geometry& geometry) {
-  std::vector<Anchor> shapes;
-  for (const Example& example : dataset.training.examples) {
-    const Anchor picture = {static_cast<float>(example.size.width), static_cast<float>(example.size.height)};
-    Anchor shown = {static_cast<float>(geometry.size.width), static_cast<float>(geometry.size.height)};
-    const float scale = std::min(shown.width / picture.width, shown.height / picture.height);
-    if (geometry.letterbox) shown = {picture.width * scale, picture.height * scale};
-    for (const Instance& one : example.instances)
-      shapes.push_back({std::max(one.box.width * shown.width, 1.0f), std::max(one.box.height * shown.height, 1.0f)});
-  }
-  if (shapes.empty()) fail("{}: has no boxes in its training set; a detector needs some", dataset.source);
-  return shapes;
-}
-
-/// The side of the square as large as the box at this share of all boxes.
-float object_side(std::span<const Anchor> shapes, double share) {
-  std::vector<float> sides;
-  for (const Anchor shape : shapes) sides.push_back(std::sqrt(shape.width * shape.height));
-  return quantile(sides, share);
-}
-
-/// The typical picture's proportions, and just enough pixels for the small objects, from `least` to `most` a side.
-Geometry choose_geometry(const Dataset& dataset, std::optional<Size> size, float least, float most) {
-  constexpr float kSmallObject = 20;
-  const std::vector<float> aspects =
-      measure_pictures(dataset, [](float width, float height) { return width / height; });
-  const float stretch = std::sqrt(std::clamp(quantile(aspects, 0.5), 0.25f, 4.0f));
-  const auto of_side = [&](float side) {
-    const auto whole = [](float length) { return 32 * std::max(2, static_cast<int>(std::lround(length / 32))); };
-    return Size{whole(side * stretch), whole(side / stretch)};
-  };
-  // Stretching copes with portrait beside landscape, but not with much more.
-  Geometry geometry = {size.value_or(of_side(most)), quantile(aspects, 0.95) > 3.5f * quantile(aspects, 0.05)};
-  if (size) return geometry;
-  const float own_side =
-      quantile(measure_pictures(dataset, [](float width, float height) { return std::sqrt(width * height); }), 0.5);
-  const float wanted = most * kSmallObject / object_side(box_shapes(dataset, geometry), 0.05);
-  geometry.size = of_side(std::min(std::clamp(wanted, least, most), std::max(own_side, least / 2)));
-  return geometry;
-}
-
-struct Draft {
-  Shape input;
-  std::string layers;
-  int batch = 16;
-  int subdivisions = 1;
-  std::string keys;
-  std::optional<Index> steps = {};  // By default, as the budget allows.
-  Range epochs = {};                // Bounds on that.
-  std::string remark = {};
-  int time_steps = 1;
-  float decay = 0.0005f;
-  double budget = kOperationBudget;
-  bool starts_gently = false;
-
-  Index rows() const { return Index{batch} * time_steps; }
-};
-
-Draft draft_nano(const Dataset& dataset, std::optional<Size> size) {
-  const Geometry geometry = choose_geometry(dataset, size, 224, 448);
+Draft draft_nano(const DraftRequest& request) {
+  const Dataset& dataset = request.dataset;
+  const std::optional<Size> size = request.size;
+  const Geometry geometry = choose_geometry(dataset, size, {224, 448});
   const std::vector<Anchor> shapes = box_shapes(dataset, geometry);
   const float small = object_side(shapes, 0.05);
   const float large = object_side(shapes, 0.98);
@@ -115,8 +37,10 @@ Draft draft_nano(const Dataset& dataset, std::optional<Size> size) {
 }
 
 template <std::string (*kLayers)(const DetectorSpec&), int kHeads>
-Draft draft_published(const Dataset& dataset, std::optional<Size> size) {
-  const Geometry geometry = choose_geometry(dataset, size, 416, 608);
+Draft draft_published(const DraftRequest& request) {
+  const Dataset& dataset = request.dataset;
+  const std::optional<Size> size = request.size;
+  const Geometry geometry = choose_geometry(dataset, size, {416, 608});
   const auto classes = static_cast<int>(dataset.names.size());
   return {.input = {3, geometry.size.height, geometry.size.width},
           .layers = kLayers({classes, cluster_anchors(box_shapes(dataset, geometry), 3 * kHeads)}),
@@ -129,11 +53,11 @@ Draft draft_published(const Dataset& dataset, std::optional<Size> size) {
           .steps = std::max<Index>({6000, Index{2000} * classes, dataset.training.size()})};
 }
 
-Draft draft_classifier(const Dataset& dataset, std::optional<Size> size) {
+Draft draft_classifier(const DraftRequest& request) {
+  const Dataset& dataset = request.dataset;
+  const std::optional<Size> size = request.size;
   constexpr int kLargestSide = 128;
-  const auto own = static_cast<int>(
-      quantile(measure_pictures(dataset, [](float width, float height) { return std::min(width, height); }), 0.5));
-  const int side = std::clamp(own, 8, kLargestSide);
+  const int side = std::clamp(shorter_side(dataset), 8, kLargestSide);
   const Example& first = dataset.training.examples.front();
   const Shape input = {first.pack && first.pack->shape.size() == 3 ? 1 : 3, size ? size->height : side,
                        size ? size->width : side};
@@ -149,7 +73,9 @@ Draft draft_classifier(const Dataset& dataset, std::optional<Size> size) {
           .epochs = {1, 150}};
 }
 
-Draft draft_characters(const Dataset& dataset, std::optional<Size> size) {
+Draft draft_characters(const DraftRequest& request) {
+  const Dataset& dataset = request.dataset;
+  const std::optional<Size> size = request.size;
   constexpr int kSymbols = 256;
   if (size) fail("{}: is text, which has no size; leave out --size", dataset.source);
   return {.input = {kSymbols, 1, 1},
@@ -163,12 +89,6 @@ Draft draft_characters(const Dataset& dataset, std::optional<Size> size) {
           .budget = kOperationBudget / 2};
 }
 
-struct Template {
-  std::string_view name;
-  std::string_view purpose;
-  Draft (*draft)(const Dataset&, std::optional<Size>);
-};
-
 std::string_view purpose_of(const Dataset& dataset) {
   return dataset.form == DataForm::text           ? "character model"
          : dataset.labels == LabelKind::instances ? "detector"
@@ -177,6 +97,10 @@ std::string_view purpose_of(const Dataset& dataset) {
 
 // The first for each purpose is the default.
 constexpr auto kTemplates = std::to_array<Template>({
+    {"small", "detector", draft_small_detector, "mobilenetv4"},
+    {"large", "detector", draft_large_detector, "resnet18"},
+    {"small", "classifier", draft_small_classifier, "mobilenetv4"},
+    {"large", "classifier", draft_large_classifier, "resnet50"},
     {"nano", "detector", draft_nano},
     {"yolov4-tiny", "detector", draft_published<yolov4_tiny_layers, 2>},
     {"yolov4-tiny-3l", "detector", draft_published<yolov4_tiny_layers, 3>},
@@ -185,33 +109,32 @@ constexpr auto kTemplates = std::to_array<Template>({
     {"char-rnn", "character model", draft_characters},
 });
 
-const Template& find_template(std::string_view name, const Dataset& dataset) {
-  if (dataset.form == DataForm::arrays)
-    fail("{}: the templates are for pictures and text, so this data needs a cfg", dataset.source);
-  const auto* found = name.empty() ? std::ranges::find(kTemplates, purpose_of(dataset), &Template::purpose)
-                                   : std::ranges::find(kTemplates, name, &Template::name);
-  if (found == kTemplates.end())
-    fail("there is no template {}; there are: {}", excerpt(name), join(template_names(), ", "));
-  if (found->purpose != purpose_of(dataset)) {
-    fail("{}: is data for a {}, but the template {} is a {}", dataset.source, purpose_of(dataset), name,
-         found->purpose);
-  }
-  return *found;
+/// Tiny pictures by the ten thousand teach a small network more in its time than a backbone brings along.
+bool suits_backbone(const Dataset& dataset) {
+  if (dataset.form != DataForm::pictures || dataset.training.examples.front().pack) return false;
+  return dataset.labels == LabelKind::instances || shorter_side(dataset) >= 64 || dataset.training.size() < 10'000;
 }
 
 std::string write_cfg(const Draft& draft, Index steps) {
-  const Index burn_in = std::clamp<Index>(steps / 15, draft.starts_gently ? std::min<Index>(steps / 4, 100) : 0, 1000);
+  const Index burn_in =
+      draft.is_pretrained
+          ? std::min<Index>(steps / 20, 500)
+          : std::clamp<Index>(steps / 15, draft.starts_gently ? std::min<Index>(steps / 4, 100) : 0, 1000);
   const std::string keys = fmt::format(
       "width={} height={} channels={} batch={} subdivisions={} max_batches={} policy=sgdr burn_in={} power={} "
       "momentum=0.9 decay={} {}",
       draft.input.width, draft.input.height, draft.input.channels, draft.batch, draft.subdivisions, steps, burn_in,
-      draft.starts_gently ? 4 : 2, draft.decay, draft.keys);
+      draft.is_pretrained   ? 1
+      : draft.starts_gently ? 4
+                            : 2,
+      draft.decay, draft.keys);
   std::string text = "[net]\n";
   for (const std::string_view key : split_words(keys, " ")) text += fmt::format("{}\n", key);
   return text + draft.layers;
 }
 
-Index affordable_steps(const Draft& draft, Index samples, double operations) {
+/// The count for the templates that start from nothing.
+Index steps_from_scratch(const Draft& draft, Index samples, double operations) {
   constexpr Index kFewest = 1000;
   const auto steps = static_cast<Index>(draft.budget / operations) / draft.rows();
   const Index bounded = std::clamp(steps, draft.epochs.begin * samples / draft.rows(),
@@ -222,25 +145,48 @@ Index affordable_steps(const Draft& draft, Index samples, double operations) {
 }  // namespace
 
 std::vector<std::string> template_names() {
-  std::vector<std::string> names(kTemplates.size());
-  std::ranges::transform(kTemplates, names.begin(), [](const Template& one) { return std::string(one.name); });
+  std::vector<std::string> names;
+  for (const Template& one : kTemplates) {
+    if (std::ranges::count(names, one.name) == 0) names.emplace_back(one.name);
+  }
   return names;
 }
 
-FilledTemplate fill_template(std::string_view name, const Dataset& dataset, std::optional<Size> size,
-                             std::optional<Index> steps) {
-  const Template& chosen = find_template(name, dataset);
-  const Draft draft = chosen.draft(dataset, size);
-  const Graph graph = build_network(parse_cfg(write_cfg(draft, 1), fmt::format("the {} template", chosen.name))).graph;
-  double operations = 0;
-  for (ValueId value = 0; value < graph.size(); ++value) operations += graph.operations(value);
-  if (!steps) steps = draft.steps ? *draft.steps : affordable_steps(draft, dataset.training.size(), operations);
-  const std::string details =
-      dataset.form == DataForm::text
-          ? fmt::format("{} steps of {} sequences of {} characters", *steps, draft.batch, draft.time_steps)
-          : fmt::format("{} classes, {} steps of {}, {:.2f} GFLOP a picture at {}x{}{}", dataset.names.size(), *steps,
-                        draft.batch, operations / 1e9, draft.input.width, draft.input.height, draft.remark);
-  return {write_cfg(draft, *steps), fmt::format("using the {} template: {}", chosen.name, details)};
+const Template& find_template(std::string_view name, const Dataset& dataset, bool for_weights) {
+  if (dataset.form == DataForm::arrays)
+    fail("{}: the templates are for pictures and text, so this data needs a cfg", dataset.source);
+  for (const Template& one : kTemplates) {
+    const bool is_default = one.backbone.empty() || (!for_weights && suits_backbone(dataset));
+    if (one.purpose == purpose_of(dataset) && (name.empty() ? is_default : one.name == name)) return one;
+  }
+  const auto* named = std::ranges::find(kTemplates, name, &Template::name);
+  if (named == kTemplates.end())
+    fail("there is no template {}; there are: {}", excerpt(name), join(template_names(), ", "));
+  fail("{}: is data for a {}, but the template {} is a {}", dataset.source, purpose_of(dataset), name, named->purpose);
+}
+
+std::optional<Index> steps_asked_for(const TrainOptions& options, Index samples, int batch) {
+  if (!options.epochs) return options.steps;
+  return static_cast<Index>(std::min(std::ceil(*options.epochs * static_cast<double>(samples) / batch), 0x1p31 - 1));
+}
+
+CfgFile fill_template(const Template& chosen, const DraftRequest& request, const TrainOptions& options,
+                      std::string& remark) {
+  const std::string origin = fmt::format("the {} template", chosen.name);
+  const Index samples = request.dataset.training.size();
+  Draft draft = chosen.draft(request);
+  if (options.batch) {
+    draft.subdivisions = subdivisions_for(*options.batch, draft.batch / draft.subdivisions);
+    draft.batch = *options.batch;
+  }
+  const Network network = build_network(parse_cfg(write_cfg(draft, 1), origin));
+  std::optional<Index> steps = steps_asked_for(options, samples, network.recipe.batch());
+  if (!steps) steps = draft.steps;
+  if (!steps)
+    steps = draft.is_pretrained ? affordable_steps(network, samples, draft.budget, draft.epochs)
+                                : steps_from_scratch(draft, samples, forward_operations(network.graph));
+  remark = draft.remark;
+  return parse_cfg(write_cfg(draft, *steps), origin);
 }
 
 }  // namespace darkling

@@ -54,7 +54,7 @@ TEST(Augmentation, BoxesFollowTheirPixels) {
     for (int i = 0; i < 200; ++i) {
       std::vector<float> input(std::size_t{3} * 48 * 64);
       const Canvas canvas(input.data(), {3, 48, 64});
-      const Truth truth = samples.sampler->make(i % 10, Random(i), canvas);
+      const Truth truth = samples.sampler->make(i % 10, Random(i), 0, canvas);
       for (const Instance& one : truth.instances) {
         const CentredBox& box = one.box;
         EXPECT_TRUE(box.left() > -1e-5f && box.right() < 1.00001f && box.top() > -1e-5f && box.bottom() < 1.00001f);
@@ -82,7 +82,7 @@ TEST(Augmentation, MixedPicturesGetMixedLabels) {
     int mixed = 0;
     for (int i = 0; i < 40; ++i) {
       std::vector<float> input(std::size_t{3} * 64);
-      const Truth truth = samples.sampler->make(0, Random(i), Canvas(input.data(), {3, 8, 8}));
+      const Truth truth = samples.sampler->make(0, Random(i), 0, Canvas(input.data(), {3, 8, 8}));
       const float redness = (std::reduce(input.begin(), input.begin() + 64) / 64 * 255 - 60) / 90;
       EXPECT_NEAR(truth.values[1], redness, 0.15f) << keys;
       EXPECT_NEAR(truth.values[0] + truth.values[1], 1, 1e-5f);
@@ -94,7 +94,7 @@ TEST(Augmentation, MixedPicturesGetMixedLabels) {
 
 class Numbering final : public Sampler {
  public:
-  Truth make(Index index, SampleRandom random, const Canvas& input) const override {
+  Truth make(Index index, SampleRandom random, float /*progress*/, const Canvas& input) const override {
     if (index == 99) fail("sample 99 is broken");
     *input.data = random.uniform();
     return {.values = {static_cast<float>(index)}};

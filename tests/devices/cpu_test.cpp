@@ -180,6 +180,15 @@ TEST_P(Cpu, BatchNorm) {
       });
 }
 
+TEST_P(Cpu, BatchNormOnAPicture) {
+  compare(
+      6,
+      [](Random& random) {
+        return Shape{random.between(1, 4), random.between(3, 40), random.between(3, 40)};
+      },
+      [](GraphMaker& maker) { return maker.normalise(Graph::kInput, Activation::linear); });
+}
+
 TEST_P(Cpu, MaxPool) {
   compare(60, any_shape, [](GraphMaker& maker) {
     const Shape in = maker.shape(Graph::kInput);

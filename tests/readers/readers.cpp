@@ -8,6 +8,8 @@
 #include "data/importers/coco.hpp"
 #include "data/importers/labels.hpp"
 #include "data/importers/lists.hpp"
+#include "data/importers/sources.hpp"
+#include "formats/arrays/safetensors.hpp"
 #include "formats/darknet/class_files.hpp"
 #include "formats/darknet/weights.hpp"
 #include "image/codecs.hpp"
@@ -83,6 +85,10 @@ std::vector<Reader> all_readers(const std::filesystem::path& folder) {
   return {
       {"cfg", kSampleCfg, read_and_run_cfg},
       {"cfg-rarer", kRarerLayersCfg, read_and_run_cfg},
+      {"cfg-boxes",
+       "[net]\nwidth=8\nheight=8\nchannels=3\nadamw=1\nfreeze=1\n[conv]\nfilters=5\n[maxpool]\nstride=2\n[boxes]"
+       "\nlayers=0,1\nclasses=1\ntop_k=3\n",
+       read_and_run_cfg},
       {"tree", "a -1\nb -1\nc 0\nd 0\ne 2\n",
        [](Path file) {
          const Tree tree = read_tree(file);
@@ -98,6 +104,19 @@ std::vector<Reader> all_readers(const std::filesystem::path& folder) {
        }},
       {"checkpoint", read_file(folder / "checkpoint"), read_checkpoint},
       {"npy", read_file(folder / "npy"), load_npy},
+      {"safetensors",
+       std::string("\x36\0\0\0\0\0\0\0", 8) + R"({"t":{"dtype":"F16","shape":[2],"data_offsets":[0,4]}}abcd)",
+       [](Path file) { Safetensors(file).read("t"); }},
+      {"voc",
+       "<annotation><size><width>9</width><height>9</height></size><object><name>a</name><bndbox><xmin>1</"
+       "xmin><ymin>1</ymin><xmax>5</xmax><ymax>5</ymax></bndbox></object></annotation>",
+       [](Path file) {
+         Findings findings;
+         Dataset dataset = {.training = {{{std::filesystem::path(file).replace_extension(".png")}}}};
+         read_voc(file.parent_path(), {}, dataset, findings);
+         findings.raise({});
+       },
+       "input.xml"},
       {"idx", {0, 0, 8, 2, 0, 0, 0, 1, 0, 0, 0, 2, 7, 9}, read_idx},
       {"pnm", "3\n# c\n2 1 255\n1 2 3 4 5 6", [](Path file) { decode_picture("P" + read_file(file), 3); }},
       {"labels", "0 0.5 0.5 0.25 0.25\r\n2.0;0,1;0,1;2e-1;0,2\n", read_sound_labels},

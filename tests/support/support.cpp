@@ -79,6 +79,24 @@ std::string tiny_detector(std::string_view net, std::string_view head, int class
                   head, classes));
 }
 
+std::string tiny_anchor_free(std::string_view net, std::string_view head) {
+  return cfg_text(fmt::format(
+      "[net] {0} width=32 height=32 channels=3 batch=8 adamw=1 learning_rate=0.01 decay=0.05 clip_norm=10 "
+      "ema_span=0.05 policy=sgdr max_batches=300 mosaic=1 resize_step=8 "
+      "{2} stride=2 {2} stride=2 {2} {3} [route] layers=2 {2} stride=2 {3} [boxes] {1} layers=3,6 classes=2",
+      net, head, "[conv] batch_normalize=1 filters=12 size=3 pad=1 activation=leaky",
+      "[conv] filters=6 activation=linear"));
+}
+
+std::string safetensors_of(std::string_view header, std::string_view data) {
+  const std::uint64_t length = header.size();
+  return fmt::format("{}{}{}", std::string_view(reinterpret_cast<const char*>(&length), sizeof length), header, data);
+}
+
+MessageHandler append_to(std::string& log) {
+  return [&log](const std::string& message) { log += message + '\n'; };
+}
+
 std::string tiny_classifier(std::string_view net) {
   return cfg_text(
       fmt::format("[net] {} width=8 height=8 channels=3 batch=4 learning_rate=0.1 max_batches=40 max_crop=10 "

@@ -93,7 +93,15 @@ fs::path write_colours(const Folder& folder, int count);
 
 /// Small enough to train within a test. `net` and `head` are extra keys.
 std::string tiny_detector(std::string_view net = "", std::string_view head = "", int classes = 2);
+/// With a [boxes] head on two levels.
+std::string tiny_anchor_free(std::string_view net = "", std::string_view head = "");
 std::string tiny_classifier(std::string_view net = "");
+
+/// The bytes of a safetensors file.
+std::string safetensors_of(std::string_view header, std::string_view data);
+
+/// Collects the messages of a training.
+MessageHandler append_to(std::string& log);
 
 /// Squares, a cfg for them, and a run folder that does not exist yet.
 TrainOptions squares_project(const Folder& folder, std::string_view net = "", std::string_view head = "");

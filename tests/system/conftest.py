@@ -2,9 +2,12 @@ import os
 
 import cv2
 import pytest
-from harness import DARKLING, detector_cfg, run, scene, write_squares
+from harness import DARKLING, anchor_free_cfg, detector_cfg, run, scene, write_squares
 
 os.environ["no_proxy"] = "127.0.0.1"
+# Only the test of the real download may reach the hub.
+os.environ.setdefault("REAL_HF_ENDPOINT", os.environ.get("HF_ENDPOINT", "https://huggingface.co"))
+os.environ["HF_ENDPOINT"] = "file:///nonexistent"
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +25,14 @@ def model(tmp_path_factory, squares):
     """The folder of a detector that has learnt the squares."""
     folder = tmp_path_factory.mktemp("model")
     (folder / "net.cfg").write_text(detector_cfg())
+    run(DARKLING, "train", folder / "net.cfg", "--data", squares, "--out", folder / "run", "--device", "cpu")
+    return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def anchor_free_model(tmp_path_factory, squares):
+    folder = tmp_path_factory.mktemp("anchor-free")
+    (folder / "net.cfg").write_text(anchor_free_cfg())
     run(DARKLING, "train", folder / "net.cfg", "--data", squares, "--out", folder / "run", "--device", "cpu")
     return folder / "run"
 

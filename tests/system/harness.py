@@ -75,6 +75,26 @@ def detector_cfg(net="", layer=""):
     )
 
 
+def anchor_free_cfg(net=""):
+    predict = "[convolutional] filters=6 activation=linear"
+    return cfg_text(
+        f"[net] {net} width={SIDE} height={SIDE} channels=3 batch=8 adamw=1 learning_rate=0.01 clip_norm=10 "
+        f"ema_span=0.05 max_batches=300 policy=sgdr mosaic=1 resize_step=16 {convolution(8, 2)} {convolution(16, 2)} "
+        f"{convolution(16, 2)} {predict} [route] layers=2 {convolution(16, 2)} {predict} "
+        "[boxes] layers=3,6 classes=2 first_window=48"
+    )
+
+
+def write_safetensors(path, tensors):
+    header, end = {}, 0
+    for name, values in tensors.items():
+        header[name] = {"dtype": "F32", "shape": values.shape, "data_offsets": [end, end := end + values.nbytes]}
+    text = json.dumps(header).encode()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(len(text).to_bytes(8, "little") + text + b"".join(one.tobytes() for one in tensors.values()))
+    return path
+
+
 def scene(width, height, squares):
     """Takes the class, left, top and side of each square."""
     picture = np.full((height, width, 3), 128, np.uint8)

@@ -62,6 +62,19 @@ def test_decoded_boxes_metadata_and_nms(model, picture):
     assert "--overwrite" in run(DARKLING, "export", model, "--onnx", "nms.onnx", status=1).stderr
 
 
+def test_the_anchor_free_head_has_the_same_outputs_as_the_others(anchor_free_model, picture):
+    net = darkling.load(anchor_free_model)
+    pixels = darkling.load_image(picture)[::2, ::2]
+    require_same_in_both_runtimes(net, pixels)
+    net.export("nms.onnx", nms=0.45)
+    (rows,) = session("nms.onnx").run(["detections"], {"images": as_input(pixels)})
+    assert sorted(rows[:, 2]) == pytest.approx(sorted(one.score for one in net.detect(pixels)), abs=1e-4)
+    net.export("raw.onnx", raw=True)
+    raw = session("raw.onnx").run(["layer_3", "layer_6"], {"images": as_input(pixels)})
+    for got, expected in zip(raw, net.run(as_input(pixels)).values(), strict=True):
+        assert distance(got, expected) < 1e-5
+
+
 def untrained(layers):
     Path("net.cfg").write_text(cfg_text(f"[net] width=12 height=8 channels=3 {layers}"))
     count = json.loads(run(DARKLING, "info", "net.cfg", "--json").stdout)["parameters"]

@@ -9,6 +9,7 @@ import pytest
 from harness import (
     DARKLING,
     RECORDINGS,
+    anchor_free_cfg,
     cfg_text,
     detector_cfg,
     distance,
@@ -56,6 +57,21 @@ def require_same_training(words, ranks, device="cpu"):
 def test_ranks_train_as_one_process_does(squares, ranks, net, device, note):
     Path("net.cfg").write_text(detector_cfg(f"{net} burn_in=0 learning_rate=0.001").replace("leaky", "swish"))
     assert note in require_same_training(["net.cfg", "--data", squares], ranks, device)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "subdivisions", "device"), [(2, 2, "cpu"), (3, 1, "cpu"), (1, 1, "reference"), (2, 1, "opencl")]
+)
+def test_the_anchor_free_recipe_is_the_same_on_any_ranks_and_device(squares, ranks, subdivisions, device):
+    # Adam's first steps have the same length for a gradient of mere rounding, unless epsilon damps them.
+    keys = f"subdivisions={subdivisions} learning_rate=0.001 eps=0.001 clip_norm=1 freeze=1"
+    Path("net.cfg").write_text(anchor_free_cfg(keys).replace("leaky", "swish"))
+    require_same_training(["net.cfg", "--data", squares], ranks, device)
+
+
+def test_ranks_agree_on_a_model_to_fine_tune_and_on_their_minutes(anchor_free_model, squares):
+    result, notes = train(2, "run", anchor_free_model, "--data", squares, "--minutes", 0.03)
+    assert result["finished"] and "fine-tuning" in notes
 
 
 def test_a_layer_that_waits_for_its_first_update_counts_each_delta_once(squares):

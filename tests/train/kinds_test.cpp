@@ -129,7 +129,7 @@ TEST(Kinds, DreamsFollowTheGradientOfTheNetworkAsItRuns) {
 
 class Echo final : public Sampler {
  public:
-  Truth make(Index index, SampleRandom random, const Canvas& /*input*/) const override {
+  Truth make(Index index, SampleRandom random, float /*progress*/, const Canvas& /*input*/) const override {
     return {.values = {static_cast<float>(index), random.uniform(), random.colour().uniform()}};
   }
 };

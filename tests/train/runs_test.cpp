@@ -36,6 +36,7 @@ TEST(Runs, AClassifierLearnsFromFoldersWithoutACfg) {
   std::string notes;
   const TrainOptions options = {.data = write_colours(folder, 10),
                                 .out = folder / "run",
+                                .template_name = "classifier",
                                 .steps = 20,
                                 .on_message = [&](const std::string& note) { notes += note; }};
   EXPECT_EQ(train(options).validation->scores.top1, 1);

@@ -7,10 +7,10 @@ namespace darkling::test {
 namespace {
 
 /// Pictures of the given sizes, each with objects of about `side` pixels.
-Dataset imagined_data(const std::vector<Size>& sizes, float side, int classes = 2) {
+Dataset imagined_data(const std::vector<Size>& sizes, float side, int classes = 2, std::size_t count = 300) {
   Dataset dataset = {.names = std::vector<std::string>(classes)};
   Random random(0);
-  for (std::size_t i = 0; i < 300; ++i) {
+  for (std::size_t i = 0; i < count; ++i) {
     const Size size = sizes[i % sizes.size()];
     const auto fraction = [&](int pixels) { return side * random.uniform(0.7f, 1.3f) / static_cast<float>(pixels); };
     dataset.training.examples.push_back(
@@ -21,15 +21,20 @@ Dataset imagined_data(const std::vector<Size>& sizes, float side, int classes = 
 
 Network template_network(std::string_view name, const Dataset& dataset) {
   std::vector<std::string> warnings;
-  Network network = build_network(parse_cfg(fill_template(name, dataset, {}, {}).cfg, "net.cfg"), {},
-                                  [&](const std::string& text) { warnings.push_back(text); });
+  const Template& chosen = find_template(name, dataset);
+  std::string remark;
+  Network network =
+      build_network(fill_template(chosen, {dataset, {}, find_backbone(chosen.backbone), false}, {}, remark), {},
+                    [&](const std::string& text) { warnings.push_back(text); });
   EXPECT_THAT(warnings, IsEmpty());
   EXPECT_THAT(network.training_obstacles, IsEmpty());
   return network;
 }
 
 int finest_stride(const Network& network) {
-  return network.graph.input_shape().width / network.graph[network.output_values().back()].shape.width;
+  return network.graph.input_shape().width /
+         network.graph[std::ranges::max(network.outputs(), {}, [](const Output& one) { return one.shape.width; }).value]
+             .shape.width;
 }
 
 TEST(Templates, TakeThePublishedWeightsOfTheirNamesakes) {
@@ -43,23 +48,51 @@ TEST(Templates, TakeThePublishedWeightsOfTheirNamesakes) {
 }
 
 TEST(Templates, NanoAdaptsToObjectsAndPictures) {
-  const Network for_large = template_network("", imagined_data({{1600, 1200}}, 700));
-  const Network for_small = template_network("", imagined_data({{1600, 1200}}, 30));
+  const Network for_large = template_network("nano", imagined_data({{1600, 1200}}, 700));
+  const Network for_small = template_network("nano", imagined_data({{1600, 1200}}, 30));
   EXPECT_EQ(for_large.graph.input_shape().text(), "256x192x3");
   EXPECT_EQ(for_small.graph.input_shape().text(), "512x384x3");
   EXPECT_EQ(finest_stride(for_large), 16);
   EXPECT_EQ(finest_stride(for_small), 4);
   EXPECT_LT(for_small.recipe.schedule.length, for_large.recipe.schedule.length);
   EXPECT_FALSE(for_large.letterbox);
-  EXPECT_TRUE(template_network("", imagined_data({{1500, 400}, {400, 900}, {640, 480}}, 100)).letterbox);
+  EXPECT_TRUE(template_network("nano", imagined_data({{1500, 400}, {400, 900}, {640, 480}}, 100)).letterbox);
 }
 
 TEST(Templates, NanoStartsGentlyWhereItsHeadsAreDense) {
-  const Schedule sparse = template_network("", imagined_data({{1600, 1200}}, 700)).recipe.schedule;
-  const Schedule dense = template_network("", imagined_data({{1600, 1200}}, 30)).recipe.schedule;
+  const Schedule sparse = template_network("nano", imagined_data({{1600, 1200}}, 700)).recipe.schedule;
+  const Schedule dense = template_network("nano", imagined_data({{1600, 1200}}, 30)).recipe.schedule;
   EXPECT_FLOAT_EQ(dense.rate, sparse.rate / 2);
   EXPECT_GE(dense.burn_in, 100);
   EXPECT_GT(dense.power, sparse.power);
+}
+
+TEST(Templates, TheDefaultIsPretrainedAndAdaptsToObjects) {
+  const Network for_large = template_network("", imagined_data({{1600, 1200}}, 700));
+  const Network for_tiny = template_network("", imagined_data({{1600, 1200}}, 16));
+  EXPECT_EQ(for_large.recipe.backbone, "mobilenetv4");
+  EXPECT_GT(for_large.recipe.frozen_layers, 1);
+  EXPECT_GT(for_tiny.graph.input_shape().area(), 4 * for_large.graph.input_shape().area());
+  EXPECT_EQ(finest_stride(for_large), 16);
+  EXPECT_EQ(finest_stride(for_tiny), 4);
+  EXPECT_GT(template_network("large", imagined_data({{1600, 1200}}, 700)).graph.parameter_count(),
+            5 * for_large.graph.parameter_count());
+}
+
+TEST(Templates, TheDefaultTakesAFewEpochsOfAnyData) {
+  const Recipe recipe = template_network("", imagined_data({{640, 480}}, 60, 2, 45'000)).recipe;
+  EXPECT_GE(recipe.schedule.length * recipe.batch(), 3 * 45'000);
+}
+
+TEST(Templates, ClassifiersArePretrainedUnlessTheirPicturesAreTinyAndPlentiful) {
+  const auto chosen = [](int side, std::size_t count) {
+    Dataset dataset = imagined_data({{side, side}}, 1, 2, count);
+    dataset.labels = LabelKind::classes;
+    return template_network("", dataset).recipe.backbone;
+  };
+  EXPECT_EQ(chosen(500, 20'000), "mobilenetv4");
+  EXPECT_EQ(chosen(32, 300), "mobilenetv4");
+  EXPECT_EQ(chosen(32, 20'000), "");
 }
 
 TEST(Anchors, FindTheClusters) {

@@ -65,10 +65,9 @@ const CocoAnnotations::Entry& CocoAnnotations::entry_for(const fs::path& picture
 }
 
 std::vector<Instance> CocoAnnotations::truths_in(const Example& example) const {
-  const Transform to_fractions = {{0, static_cast<float>(example.size.width)},
-                                  {0, static_cast<float>(example.size.height)}};
   std::vector<Instance> truths;
-  for (const Instance& truth : entry_for(example.file).truths) truths.push_back(to_fractions.apply(truth));
+  for (const Instance& truth : entry_for(example.file).truths)
+    truths.push_back(Transform::to_pixels(example.size).undo(truth));
   return truths;
 }
 

@@ -57,7 +57,9 @@ Dataset open_darknet_data(const fs::path& file, const DataHints& hints, Findings
 
   Dataset dataset;
   dataset.labels = hints.labels.value_or(settings.contains("labels") ? LabelKind::classes : LabelKind::instances);
-  if (const auto valid = path_of("valid")) dataset.validation.examples = gather_examples(*valid, findings);
+  if (hints.wants_test_set && !path_of("test")) reject_test_split(file, "test=LIST");
+  if (const auto valid = path_of(hints.wants_test_set ? "test" : "valid"))
+    dataset.validation.examples = gather_examples(*valid, findings);
   if (hints.needs_training_set || dataset.validation.size() == 0) {
     if (const auto train = path_of("train")) dataset.training.examples = gather_examples(*train, findings);
   }

@@ -13,6 +13,7 @@ constexpr int kMostUnnamedClasses = 100'000;
 
 Dataset open_by_form(const fs::path& source, const DataHints& hints, Findings& findings) {
   if (is_folder(source)) {
+    if (is_file(source / "x.npy") && hints.wants_test_set) reject_test_split(source, "a folder of its own for it");
     if (is_file(source / "x.npy")) return open_arrays(source);
     if (holds_idx_files(source)) return open_idx_folder(source);
     if (const auto data = only_file_in(source, ".data")) return open_darknet_data(*data, hints, findings);
@@ -22,6 +23,7 @@ Dataset open_by_form(const fs::path& source, const DataHints& hints, Findings& f
   const std::string extension = extension_of(source);
   if (extension == ".data") return open_darknet_data(source, hints, findings);
   if (extension == ".yaml" || extension == ".yml") return open_yaml(source, hints, findings);
+  if (hints.wants_test_set) reject_test_split(source, "a folder, a .data file or a data.yaml that has one");
   if (!is_picture_list(source)) return open_text(source);
   Dataset dataset = {.training = {gather_examples(source, findings)}};
   if (const auto names = only_file_in(source.parent_path(), ".names")) use_names(dataset, *names);
@@ -66,6 +68,10 @@ int classes_in_use(const Dataset& dataset) {
 
 }  // namespace
 
+void reject_test_split(const fs::path& source, std::string_view expected) {
+  fail("{}: has no test set; expected {}", source, expected);
+}
+
 void use_names(Dataset& dataset, const fs::path& file) {
   dataset.names = read_names(file);
   dataset.names_origin = file;
@@ -99,7 +105,7 @@ Dataset open_dataset(const fs::path& source, const DataHints& hints, Findings& f
   }
   if (dataset.form != DataForm::pictures) return dataset;
 
-  if (dataset.labels == LabelKind::instances && hints.needs_labels) {
+  if (dataset.labels == LabelKind::instances && hints.needs_labels && !dataset.has_labels) {
     const int classes =
         hints.classes.value_or(dataset.names.empty() ? kMostUnnamedClasses : static_cast<int>(dataset.names.size()));
     read_label_files(dataset.training, classes, findings);

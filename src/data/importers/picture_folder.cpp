@@ -74,13 +74,20 @@ std::map<std::string, int> number_classes(const fs::path& root, const std::vecto
 Dataset open_picture_folder(const fs::path& folder, const DataHints& hints, Findings& findings) {
   std::vector<Found> all = find_pictures(folder);
   const auto has = [&](Part part) { return std::ranges::find(all, part, &Found::part) != all.end(); };
+  const auto is_labelled = [](const Found& found) { return find_label_file(found.picture).has_value(); };
+  const bool has_label_files = hints.labels != LabelKind::classes && std::ranges::any_of(all, is_labelled);
+  const bool is_voc =
+      hints.labels != LabelKind::classes && !has_label_files &&
+      std::ranges::any_of(all, [](const Found& found) { return find_voc_file(found.picture).has_value(); });
+  if (hints.wants_test_set && has(Part::test)) {
+    std::erase_if(all, [](const Found& found) { return found.part == Part::validation; });
+  } else if (hints.wants_test_set && !(is_voc && is_file(folder / "ImageSets/Main/test.txt"))) {
+    reject_test_split(folder, is_voc ? "ImageSets/Main/test.txt or a folder called test" : "a folder called test");
+  }
   if (has(Part::validation)) std::erase_if(all, [](const Found& found) { return found.part == Part::test; });
 
   Dataset dataset;
-  const auto is_labelled = [](const Found& found) { return find_label_file(found.picture).has_value(); };
-  dataset.labels = hints.labels                            ? *hints.labels
-                   : std::ranges::any_of(all, is_labelled) ? LabelKind::instances
-                                                           : LabelKind::classes;
+  dataset.labels = hints.labels.value_or(has_label_files || is_voc ? LabelKind::instances : LabelKind::classes);
   std::map<std::string, int> classes;
   if (dataset.labels == LabelKind::classes) {
     classes = number_classes(folder, all);
@@ -92,7 +99,7 @@ Dataset open_picture_folder(const fs::path& folder, const DataHints& hints, Find
     }
   } else if (const auto names = find_names(folder, all.front().picture)) {
     use_names(dataset, *names);
-  } else if (hints.names.empty() && hints.needs_training_set) {
+  } else if (hints.names.empty() && hints.needs_training_set && !is_voc) {
     tell(findings.warner(), "{}: has no .names file or classes.txt, so the classes are only numbered", folder);
   }
   const bool has_training = has(Part::training);
@@ -101,6 +108,7 @@ Dataset open_picture_folder(const fs::path& folder, const DataHints& hints, Find
                                                                                                : dataset.validation;
     split.examples.push_back({.file = found.picture, .class_id = classes.empty() ? 0 : classes.at(found.folder)});
   }
+  if (is_voc) read_voc(folder, hints, dataset, findings);
   return dataset;
 }
 

@@ -67,7 +67,8 @@ class YamlData {
 Dataset open_yaml(const fs::path& file, const DataHints& hints, Findings& findings) {
   try {
     const YamlData yaml(file, findings);
-    Dataset dataset = {.names = yaml.names(), .validation = {yaml.examples("val")}};
+    Dataset dataset = {.names = yaml.names(), .validation = {yaml.examples(hints.wants_test_set ? "test" : "val")}};
+    if (hints.wants_test_set && dataset.validation.size() == 0) reject_test_split(file, "a key test:");
     if (!dataset.names.empty()) dataset.names_origin = file;
     if (dataset.validation.size() == 0) dataset.validation.examples = yaml.examples("valid");
     if (hints.needs_training_set || dataset.validation.size() == 0) dataset.training.examples = yaml.examples("train");

@@ -3,6 +3,8 @@
 #include "devices/gpu/programs.hpp"
 #include "runtime/update_rule.hpp"
 
+#include <numeric>
+
 namespace darkling::gpu {
 namespace {
 
@@ -13,7 +15,7 @@ constexpr int kCheckParts = 128;
 struct StateBlocks {
   std::vector<ParameterTensor> tensors;
   std::array<Block, kOptimiserStates> blocks;
-  Block spare;  // The statistics as of the last update, and room for is_finite().
+  Block spare;  // The statistics as of the last update, and room for partial sums.
   ParameterPlaces places;
   Index learned = 0;
   Address settled;
@@ -112,6 +114,16 @@ class Training final : public TrainingProgram {
     std::array<float, std::size_t{2} * kCheckParts> counts{};
     driver_.download(arrays_.counts, counts);
     return std::ranges::max(counts) == 0;
+  }
+
+  double gradient_norm() const override {
+    const Driver::Lock lock(driver_);
+    const Address gradients = arrays_.of(OptimiserState::gradients).at(0);
+    launch(driver_, "dot_parts", groups(kCheckParts),
+           Arguments(arrays_.learned, gradients, Index{1}, gradients, Index{1}, arrays_.counts, kCheckParts));
+    std::array<float, kCheckParts> sums{};
+    driver_.download(arrays_.counts, sums);
+    return std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));
   }
 
   void update(const Update& update) override {

@@ -43,7 +43,7 @@ bool NetworkBuilder::is_referred_to() const {
     context.referred_to.emplace();
     for (int later = index(); later < std::ssize(sections_); ++later) {
       Section copy = sections_[later];
-      for (const int layer : copy.integers(copy.name() == "route" ? "layers" : "from"))
+      for (const int layer : copy.integers(copy.has("layers") ? "layers" : "from"))
         context.referred_to->insert(layer < 0 ? layer + later : layer);
     }
   }

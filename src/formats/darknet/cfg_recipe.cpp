@@ -47,6 +47,7 @@ Optimiser read_optimiser(Section& net) {
   optimiser.momentum = net.real("momentum", optimiser.momentum, kFraction);
   optimiser.decay = net.real("decay", optimiser.decay, kNotNegative);
   if (net.flag("adam")) optimiser.method = Optimiser::Method::adam;
+  if (net.flag("adamw")) optimiser.method = Optimiser::Method::adamw;
   optimiser.beta1 = net.real("B1", optimiser.beta1, {0, 0.999999});
   optimiser.beta2 = net.real("B2", optimiser.beta2, {0, 0.999999});
   optimiser.epsilon = net.real("eps", optimiser.epsilon, kNotNegative);
@@ -116,6 +117,12 @@ void read_recipe(Section& net, Network& network) {
   recipe.schedule = read_schedule(net);
   if (auto fault = find_schedule_fault(net, recipe.schedule)) network.training_obstacles.push_back(std::move(*fault));
   recipe.optimiser = read_optimiser(net);
+  recipe.clip_norm = net.real("clip_norm", 0, kNotNegative);
+  recipe.average_span = net.real("ema_span", 0, kFraction);
+  if (recipe.average_span > 0 && recipe.optimiser.average_alpha > 0)
+    net.reject("ema_span", "and ema_alpha are two kinds of average; keep one");
+  recipe.frozen_layers = net.integer("freeze", 0, kNotNegative);
+  recipe.backbone = net.word("backbone", "");
   recipe.augmentation = read_augmentation(net, network.graph.input_shape().width);
   network.letterbox = net.flag("letter_box");
 

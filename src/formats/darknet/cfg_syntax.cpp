@@ -186,18 +186,23 @@ CfgFile parse_cfg(std::string text, const std::filesystem::path& path, const Mes
   return cfg;
 }
 
-CfgFile with_size(const CfgFile& cfg, int width, int height) {
+CfgFile edited(const CfgFile& cfg, const std::vector<CfgEdit>& edits) {
   const std::vector<std::string_view> pieces = split(cfg.text, '\n');
   std::vector<std::string> lines(pieces.begin(), pieces.end());
-  const Section& net = cfg.sections.front();
-  for (const auto& [key, value] : {std::pair("width", width), std::pair("height", height)}) {
-    if (const auto line = net.line_of(key)) {
-      lines[*line - 1] = fmt::format("{}={}", key, value);
-    } else {
-      lines[net.line() - 1] += fmt::format("\n{}={}", key, value);
+  for (const auto& [index, key, value] : edits) {
+    const Section& section = cfg.sections[index];
+    const std::string setting = value.empty() ? "" : fmt::format("{}={}", key, value);
+    if (const auto line = section.line_of(key)) {
+      lines[*line - 1] = setting;
+    } else if (!setting.empty()) {
+      lines[section.line() - 1] += "\n" + setting;
     }
   }
   return parse_cfg(join(lines, "\n"), cfg.path);
+}
+
+CfgFile with_size(const CfgFile& cfg, int width, int height) {
+  return edited(cfg, {{0, "width", std::to_string(width)}, {0, "height", std::to_string(height)}});
 }
 
 }  // namespace darkling

@@ -122,7 +122,14 @@ struct CfgFile {
 CfgFile read_cfg(const std::filesystem::path& path, const MessageHandler& warn = {});
 CfgFile parse_cfg(std::string text, const std::filesystem::path& path, const MessageHandler& warn = {});
 
-/// The same text with another width and height.
+struct CfgEdit {
+  int section;  // [net] is 0, and layer i is i + 1.
+  std::string key;
+  std::string value;  // Empty to remove the key.
+};
+
+/// The same text with other values for some keys.
+CfgFile edited(const CfgFile& cfg, const std::vector<CfgEdit>& edits);
 CfgFile with_size(const CfgFile& cfg, int width, int height);
 
 }  // namespace darkling

@@ -15,11 +15,7 @@ bool is_declared_absent(const Network& network, const ParameterTensor& tensor) {
   return layer.skips_loading || (layer.skips_loading_scales && tensor.role != weights && tensor.role != bias);
 }
 
-/// The layers whose filter count follows the class count.
-struct ClassLayer {
-  int filters;
-  int filters_per_class;
-};
+}  // namespace
 
 std::map<int, ClassLayer> find_class_layers(const Network& network) {
   std::map<int, ClassLayer> found;
@@ -31,12 +27,10 @@ std::map<int, ClassLayer> find_class_layers(const Network& network) {
     if (node->inputs.empty() || per_class == 0 || filters / per_class < network.classes() ||
         (output.head == nullptr && filters % network.classes() != 0))
       return {};
-    found[node->layer] = {filters, per_class};
+    found[node->layer] = {filters, per_class, output.head != nullptr ? output.head->class_layout.before : 0};
   }
   return found;
 }
-
-}  // namespace
 
 Index stored_size(const WeightsLayout& layout) {
   Index size = 0;

@@ -1,6 +1,7 @@
 // A .weights file names nothing, so what it holds is worked out from its length.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,6 +33,16 @@ WeightsLayout declared_layout(const Network& network, WeightsLayout layout);
 WeightsLayout passing_declared_absent(const Network& network, WeightsLayout layout);
 /// The first layers, if `floats` ends exactly with one.
 std::optional<WeightsLayout> backbone_layout(const Network& network, const WeightsLayout& whole, Index floats);
+
+/// A layer whose filter count follows the class count.
+struct ClassLayer {
+  int filters;
+  int filters_per_class;  // The groups of a ClassLayout.
+  int before;
+};
+
+/// By layer. Empty if the class count cannot be changed.
+std::map<int, ClassLayer> find_class_layers(const Network& network);
 
 struct OtherClasses {
   Index classes;

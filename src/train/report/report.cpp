@@ -38,6 +38,26 @@ std::string headline(const Evaluation& summary, const TaskFacts& task) {
   return "<div class=\"scores\">" + figures + "</div>\n";
 }
 
+/// Which weights the figures are of, and which threshold to use.
+std::string explanation(const RunView& run, bool finished) {
+  const Index step = run.history.validations.back().step;
+  std::string text =
+      fmt::format("These figures are of {}.", finished ? "final.weights" : fmt::format("the weights of step {}", step));
+  if (run.state.stalled == 0) {
+    text += " No earlier ones were better, so best.weights is the same.";
+  } else if (run.state.stalled < std::ssize(run.history.validations)) {
+    text += fmt::format(
+        " Those of step {} scored at least as well. The folder stands for best.weights, which holds the best.",
+        run.history.validations.end()[-1 - run.state.stalled].step);
+  }
+  if (const auto& point = run.scorecard->summary.recommended) {
+    text += fmt::format(
+        " The best threshold is <b>{:.2f}</b>, with a precision of {:.3f}, a recall of {:.3f} and an F1 of {:.3f}.",
+        point->threshold, point->precision, point->recall, point->f1);
+  }
+  return "<p>" + text + "</p>\n";
+}
+
 Chart chart_by_step(const RunView& run, std::string title, bool logarithmic) {
   return {std::move(title),
           "step",
@@ -153,7 +173,7 @@ std::string render_report(const RunView& run) {
       finished ? "" : R"(<meta http-equiv="refresh" content="30">)", run.state.step, kStyle,
       escape_html(dataset.source.native()), run.state.step, run.last_step, dataset.training.size(),
       dataset.validation.size(), run.validation.network.graph.input_shape().text());
-  if (run.scorecard != nullptr) html += headline(run.scorecard->summary, task);
+  if (run.scorecard != nullptr) html += headline(run.scorecard->summary, task) + explanation(run, finished);
   html += R"(<h2>Curves</h2><div class="charts" style="--least:340px">)" + loss_chart(run);
   const bool has_classes = run.scorecard != nullptr && !run.scorecard->summary.classes.empty();
   if (has_classes) html += score_chart(run);

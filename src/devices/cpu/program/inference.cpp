@@ -145,16 +145,29 @@ Stage convolution_stage(const Compilation& compilation, std::span<const float> p
 Stage normalisation_stage(const Compilation& compilation, std::span<const float> parameters, ValueId value) {
   const Node& node = compilation.plan.nodes[value];
   ChannelAffine affine = darkling::fold(compilation.graph, parameters, std::get<BatchNorm>(node.op));
-  const Index padded = compilation.kernels().padded(node.shape.channels);
-  affine.gains.resize(padded);
-  affine.biases.resize(padded);
+  const TensorRef in = compilation.input(node);
+  const TensorRef out = compilation.value(value);
+  // A picture's few channels would leave most lanes empty, so a group of its pixels passes for one.
+  const int channels = node.shape.channels;
+  const int lanes = compilation.kernels().lanes;
+  const int group =
+      channels < lanes && in.layout.pixel_stride == channels && out.layout.pixel_stride == channels ? lanes : 1;
+  for (std::vector<float>* values : {&affine.gains, &affine.biases}) {
+    values->resize(compilation.kernels().padded(group * channels));
+    for (int i = channels; i < group * channels; ++i) (*values)[i] = (*values)[i - channels];
+  }
   return {.name = "batch norm",
           .layer = node.layer,
-          .run = [affine, zeros = std::vector<float>(padded), in = compilation.input(node),
-                  out = compilation.value(value)](Frame& frame) {
+          .run = [=, zeros = std::vector<float>(affine.gains.size())](Frame& frame) {
+            const ChannelMap map = {zeros.data(), affine.gains.data(), affine.biases.data(), Activation::linear};
             for_each_run(frame, frame[out], {}, [&](Extent extent, Index first) {
-              frame.kernels().map(extent, {zeros.data(), affine.gains.data(), affine.biases.data(), Activation::linear},
-                                  frame[in].pixels(first), frame[out].pixels(first));
+              const auto grouped = [&](const TensorRef& tensor) {
+                return Pixels{frame[tensor].pixels(first).data, group * tensor.layout.pixel_stride};
+              };
+              const Index rest = extent.pixels % group;
+              const Index last = first + extent.pixels - rest;
+              frame.kernels().map({extent.pixels / group, group * channels}, map, grouped(in), grouped(out));
+              if (rest > 0) frame.kernels().map({rest, channels}, map, frame[in].pixels(last), frame[out].pixels(last));
             });
           }};
 }

@@ -1,0 +1,47 @@
+// timm's ImageNet classifiers, as cfg layers.
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "formats/arrays/safetensors.hpp"
+#include "model/network.hpp"
+#include "zoo/layer_writer.hpp"
+
+namespace darkling {
+
+/// What the writing of a backbone's layers has left behind.
+struct BackboneLayers {
+  struct Names {
+    std::string convolution;
+    std::string norm;  // Empty for the last layer, which has a bias instead.
+  };
+
+  std::map<int, int> features;  // By stride: the last layer at it.
+  std::map<int, Names> names;   // By layer: what its tensors are called in timm's files.
+};
+
+struct Backbone {
+  std::string_view name;
+  std::string_view repository;  // On the Hugging Face hub.
+  Index bytes;
+  std::string_view sha256;
+  /// Writes the layers as far as those of stride `deepest`, or with `classes` the whole classifier.
+  BackboneLayers (*write)(LayerWriter& writer, int deepest, std::optional<int> classes);
+};
+
+std::span<const Backbone> all_backbones();
+/// By its own name, or by timm's with or without the owner and the tag. Null if there is none.
+const Backbone* find_backbone(std::string_view name);
+/// The one whose weights a file holds.
+const Backbone& identify_backbone(const Safetensors& file);
+
+/// The cfg of the whole ImageNet classifier.
+std::string imagenet_cfg(const Backbone& backbone);
+
+/// Fills the layers at the start of a network that are the backbone's, and returns their count. ImageNet's own classes
+/// are taken only if they are asked for.
+int load_backbone(const Backbone& backbone, const Safetensors& file, const Network& network,
+                  std::span<float> parameters, bool with_classes = false);
+
+}  // namespace darkling

@@ -1,0 +1,66 @@
+#include "zoo/hub.hpp"
+
+#include "formats/darknet/weights.hpp"
+#include "platform/machine.hpp"
+#include "tasks/registry.hpp"
+#include "zoo/download.hpp"
+
+namespace darkling {
+namespace {
+
+void download_backbone(const Backbone& backbone, const std::filesystem::path& file, const PullOptions& options) {
+  std::string hub = environment("HF_ENDPOINT").value_or("https://huggingface.co");
+  if (hub.ends_with('/')) hub.pop_back();
+  const std::string address = fmt::format("{}/{}/resolve/main/model.safetensors", hub, backbone.repository);
+  tell(options.on_message,
+       "fetching {} ({}). It was trained on ImageNet, whose terms allow only research and may reach what is made from "
+       "it; check them before you ship",
+       address, describe_bytes(backbone.bytes));
+  const std::filesystem::path part = std::filesystem::path(file) += ".part";
+  download(address, part, backbone.bytes,
+           [&](Index done) { return !options.on_progress || options.on_progress(done, backbone.bytes); });
+  try {
+    require_digest(part, {std::string(backbone.sha256)});
+  } catch (const Error& error) {
+    std::filesystem::remove(part);
+    fail("{}: is not the published file, and has been discarded: {}", address, error.what());
+  }
+  std::filesystem::rename(part, file);
+}
+
+}  // namespace
+
+std::filesystem::path model_folder(std::string_view name) {
+  const auto cache = cache_folder();
+  if (!cache) fail("there is no folder to keep models in; set HOME or XDG_CACHE_HOME");
+  return *cache / "models" / name;
+}
+
+std::filesystem::path fetch_backbone(const Backbone& backbone, const PullOptions& options) {
+  std::filesystem::path file = model_folder(backbone.name) / "model.safetensors";
+  if (is_file(file)) return file;
+  make_folder(file.parent_path());
+  const FolderLock lock(file.parent_path());
+  try {
+    if (!is_file(file)) download_backbone(backbone, file, options);
+  } catch (const std::filesystem::filesystem_error& error) {
+    fail("{}: {}", error.path1(), error.code().message());
+  }
+  return file;
+}
+
+ModelFiles pull_classifier(const Backbone& backbone, const PullOptions& options) {
+  const std::filesystem::path stem = model_folder(backbone.name) / backbone.name;
+  ModelFiles files = {stem.native() + ".cfg", stem.native() + ".weights", {}};
+  if (is_file(files.cfg) && is_file(files.weights)) return files;
+  const Safetensors file(fetch_backbone(backbone, options));
+  const CfgFile cfg = parse_cfg(imagenet_cfg(backbone), files.cfg);
+  const Network network = build_network(cfg);
+  std::vector<float> parameters(network.graph.parameter_count());
+  load_backbone(backbone, file, network, parameters, true);
+  write_file(files.cfg, cfg.text);
+  write_weights(files.weights, network, parameters, 0);
+  return files;
+}
+
+}  // namespace darkling

@@ -1,0 +1,65 @@
+#include "zoo/model_files.hpp"
+
+#include "base/files.hpp"
+#include "data/importers/lists.hpp"
+#include "formats/darknet/weights.hpp"
+#include "model/run_files.hpp"
+#include "tasks/registry.hpp"
+
+namespace darkling {
+
+std::vector<std::string> load_names(const ModelFiles& files, int classes, const MessageHandler& warn) {
+  const auto file = files.names.empty() ? only_file_in(files.cfg.parent_path(), ".names") : files.names;
+  if (!file) return numbered_names(classes);
+  std::vector<std::string> names = read_names(*file);
+  if (std::ssize(names) == classes) return names;
+  const std::string mismatch =
+      fmt::format("{}: has {} names, but {} has {} classes", *file, names.size(), files.cfg, classes);
+  if (!files.names.empty()) throw Error(mismatch);
+  tell(warn, "{}, so they are numbered", mismatch);
+  return numbered_names(classes);
+}
+
+ModelFiles ModelFiles::in_folder(const std::filesystem::path& folder) {
+  if (!is_folder(folder)) fail("{}: is not a folder; a model is a folder, or a .cfg followed by its .weights", folder);
+  const auto pick = [&](std::initializer_list<const char*> preferred, std::string_view extension) {
+    for (const char* name : preferred) {
+      if (is_file(folder / name)) return folder / name;
+    }
+    if (auto only = only_file_in(folder, extension)) return *only;
+    fail("{}: should hold exactly one {} file; name the .cfg and the .weights in place of the folder", folder,
+         extension);
+  };
+  return {pick({run_file::kCfg}, ".cfg"), pick({run_file::kBest, run_file::kFinal, run_file::kLast}, ".weights"), {}};
+}
+
+bool weights_fit(const std::filesystem::path& weights, const std::filesystem::path& cfg) {
+  try {
+    read_weights(weights, build_network(read_cfg(cfg)));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::optional<std::filesystem::path> find_cfg_for(const std::filesystem::path& weights) {
+  if (!is_file(weights)) return std::nullopt;
+  std::vector<std::filesystem::path> files = list_folder(weights.parent_path());
+  std::erase_if(files, [&](const std::filesystem::path& file) {
+    return extension_of(file) != ".cfg" || !weights_fit(weights, file);
+  });
+  for (const std::filesystem::path& file : files) {
+    if (files.size() == 1 || file.stem() == weights.stem()) return file;
+  }
+  return std::nullopt;
+}
+
+ModelFiles ModelFiles::for_weights(const std::filesystem::path& weights) {
+  auto cfg = find_cfg_for(weights);
+  // If a lone cfg does not fit, loading says why.
+  if (!cfg && is_file(weights)) cfg = only_file_in(weights.parent_path(), ".cfg");
+  if (!cfg) fail("{}: is not a weights file with one cfg beside it that it fits; give NET.cfg before it", weights);
+  return {*cfg, weights, {}};
+}
+
+}  // namespace darkling

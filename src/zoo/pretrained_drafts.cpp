@@ -1,0 +1,120 @@
+// The templates that start from a backbone. docs/training.md says what each choice is worth.
+#include <algorithm>
+#include <cmath>
+
+#include "zoo/draft.hpp"
+#include "zoo/survey.hpp"
+
+namespace darkling {
+namespace {
+
+struct Capacity {
+  SizeRule sizes;
+  int neck;           // Its channels.
+  int frozen_stride;  // The stages up to this one keep their weights.
+  int batch;
+  float rate;
+  double budget;  // In units of kOperationBudget.
+  Range epochs;
+};
+
+std::string shared_keys(const DraftRequest& request, const Capacity& capacity, const BackboneLayers& layers) {
+  const std::string start =
+      request.from_scratch
+          ? ""
+          : fmt::format("backbone={} freeze={}", request.backbone->name,
+                        capacity.frozen_stride > 0 ? layers.features.at(capacity.frozen_stride) + 1 : 1);
+  return fmt::format("{} adamw=1 B2=0.99 learning_rate={} clip_norm=10 ema_span=0.03", start, capacity.rate);
+}
+
+/// A feature pyramid: each level adds the coarser one to its own features. Returns the layers that predict.
+std::vector<std::string> write_neck(LayerWriter& writer, const std::map<int, int>& features, int finest, int width,
+                                    int outputs) {
+  std::vector<std::string> levels;
+  std::optional<int> coarser;
+  for (int stride = features.rbegin()->first; stride >= finest; stride /= 2) {
+    // The finest maps are the dearest.
+    const int channels = stride < 8 ? width / 2 : width;
+    if (coarser) {
+      writer.route({*coarser});
+      if (channels != width) writer.convolution(channels, 1);
+      coarser = writer.upsample();
+      writer.route({features.at(stride)});
+    }
+    writer.convolution(channels, 1);
+    if (coarser) writer.add("shortcut", fmt::format("from={} activation=linear", *coarser));
+    coarser = writer.convolution(channels, 3);
+    writer.convolution(channels, 3);
+    levels.insert(levels.begin(), std::to_string(writer.plain_convolution(outputs, "linear")));
+  }
+  return levels;
+}
+
+Draft draft_detector(const DraftRequest& request, const Capacity& capacity) {
+  const Geometry geometry = choose_geometry(request.dataset, request.size, capacity.sizes);
+  const std::vector<Anchor> shapes = box_shapes(request.dataset, geometry);
+  const float small = object_side(shapes, 0.25);
+  const float large = object_side(shapes, 0.98);
+  const int finest = small < 10 ? 4 : small < 64 ? 8 : 16;
+  const int coarsest = large < 80 ? 16 : 32;
+  const int window = 32 * static_cast<int>(std::ceil(std::max(1.5f * large, 192.0f) / 32));
+  const auto classes = static_cast<int>(request.dataset.names.size());
+
+  LayerWriter writer;
+  const BackboneLayers layers = request.backbone->write(writer, coarsest, {});
+  const std::vector<std::string> levels = write_neck(writer, layers.features, finest, capacity.neck, 4 + classes);
+  writer.add("boxes", fmt::format("layers={} classes={} first_window={} last_window={}", join(levels, ","), classes,
+                                  window, window * 3 / 2));
+  return {.input = {3, geometry.size.height, geometry.size.width},
+          .layers = std::move(writer).text(),
+          .batch = capacity.batch,
+          .keys = fmt::format("{} mosaic=1 saturation=1.3 exposure=1.3 hue=.015 {}",
+                              shared_keys(request, capacity, layers), geometry.letterbox ? "letter_box=1" : ""),
+          .epochs = capacity.epochs,
+          .remark = fmt::format("; most objects are {:.0f} to {:.0f} pixels there, so its head has strides {} to {}",
+                                object_side(shapes, 0.05), large, finest, coarsest),
+          .decay = 0.05f,
+          .budget = capacity.budget * kOperationBudget,
+          .is_pretrained = true};
+}
+
+Draft draft_fine_classifier(const DraftRequest& request, const Capacity& capacity) {
+  // Small pictures are enlarged, or the backbone would shrink them to a single cell.
+  const int side = std::clamp(round_up(shorter_side(request.dataset), 32), static_cast<int>(capacity.sizes.least),
+                              static_cast<int>(capacity.sizes.most));
+  const Size size = request.size.value_or(Size{side, side});
+  const int longer = std::max(size.width, size.height);
+  LayerWriter writer;
+  const BackboneLayers layers = request.backbone->write(writer, 32, static_cast<int>(request.dataset.names.size()));
+  return {
+      .input = {3, size.height, size.width},
+      .layers = std::move(writer).text(),
+      .batch = capacity.batch,
+      .keys = fmt::format(
+          "{} label_smooth_eps=0.1 min_crop={} max_crop={} aspect=1.15 angle=10 saturation=1.3 exposure=1.3 hue=.015",
+          shared_keys(request, capacity, layers), longer, longer * 7 / 5),
+      .epochs = capacity.epochs,
+      .decay = 0.05f,
+      .budget = capacity.budget * kOperationBudget,
+      .is_pretrained = true};
+}
+
+}  // namespace
+
+Draft draft_small_detector(const DraftRequest& request) {
+  return draft_detector(request, {{256, 640, 0.5, 30}, 64, 8, 8, 0.002f, 1, {3, 300}});
+}
+
+Draft draft_large_detector(const DraftRequest& request) {
+  return draft_detector(request, {{416, 896, 0.5, 48}, 128, 4, 16, 0.001f, 50, {10, 300}});
+}
+
+Draft draft_small_classifier(const DraftRequest& request) {
+  return draft_fine_classifier(request, {{128, 224}, 0, 8, 16, 0.001f, 1, {3, 60}});
+}
+
+Draft draft_large_classifier(const DraftRequest& request) {
+  return draft_fine_classifier(request, {{160, 288}, 0, 4, 32, 0.0005f, 50, {10, 100}});
+}
+
+}  // namespace darkling

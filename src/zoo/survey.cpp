@@ -1,0 +1,70 @@
+#include "zoo/survey.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace darkling {
+namespace {
+
+float quantile(std::vector<float> values, double share) {
+  const auto at = values.begin() + static_cast<Index>(share * static_cast<double>(values.size() - 1));
+  std::ranges::nth_element(values, at);
+  return *at;
+}
+
+template <class Measure>
+std::vector<float> measure_pictures(const Dataset& dataset, const Measure& measure) {
+  std::vector<float> values;
+  for (const Example& example : dataset.training.examples) {
+    values.push_back(measure(static_cast<float>(example.size.width), static_cast<float>(example.size.height)));
+  }
+  return values;
+}
+
+}  // namespace
+
+std::vector<Anchor> box_shapes(const Dataset& dataset, const Geometry& geometry) {
+  std::vector<Anchor> shapes;
+  for (const Example& example : dataset.training.examples) {
+    const Anchor picture = {static_cast<float>(example.size.width), static_cast<float>(example.size.height)};
+    Anchor shown = {static_cast<float>(geometry.size.width), static_cast<float>(geometry.size.height)};
+    const float scale = std::min(shown.width / picture.width, shown.height / picture.height);
+    if (geometry.letterbox) shown = {picture.width * scale, picture.height * scale};
+    for (const Instance& one : example.instances)
+      shapes.push_back({std::max(one.box.width * shown.width, 1.0f), std::max(one.box.height * shown.height, 1.0f)});
+  }
+  if (shapes.empty()) fail("{}: has no boxes in its training set; a detector needs some", dataset.source);
+  return shapes;
+}
+
+float object_side(std::span<const Anchor> shapes, double share) {
+  std::vector<float> sides;
+  for (const Anchor shape : shapes) sides.push_back(std::sqrt(shape.width * shape.height));
+  return quantile(sides, share);
+}
+
+Geometry choose_geometry(const Dataset& dataset, std::optional<Size> size, const SizeRule& rule) {
+  const auto [least, most, share, pixels] = rule;
+  const std::vector<float> aspects =
+      measure_pictures(dataset, [](float width, float height) { return width / height; });
+  const float stretch = std::sqrt(std::clamp(quantile(aspects, 0.5), 0.25f, 4.0f));
+  const auto of_side = [&](float side) {
+    const auto whole = [](float length) { return 32 * std::max(2, static_cast<int>(std::lround(length / 32))); };
+    return Size{whole(side * stretch), whole(side / stretch)};
+  };
+  // Stretching copes with portrait beside landscape, but not with much more.
+  Geometry geometry = {size.value_or(of_side(most)), quantile(aspects, 0.95) > 3.5f * quantile(aspects, 0.05)};
+  if (size) return geometry;
+  const float own_side =
+      quantile(measure_pictures(dataset, [](float width, float height) { return std::sqrt(width * height); }), 0.5);
+  const float wanted = most * pixels / object_side(box_shapes(dataset, geometry), share);
+  geometry.size = of_side(std::min(std::clamp(wanted, least, most), std::max(own_side, least / 2)));
+  return geometry;
+}
+
+int shorter_side(const Dataset& dataset) {
+  return static_cast<int>(
+      quantile(measure_pictures(dataset, [](float width, float height) { return std::min(width, height); }), 0.5));
+}
+
+}  // namespace darkling

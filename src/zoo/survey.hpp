@@ -1,0 +1,36 @@
+// What the templates need to know of a training set.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "data/dataset.hpp"
+#include "tasks/darknet_boxes/heads.hpp"
+
+namespace darkling {
+
+struct Geometry {
+  Size size;
+  bool letterbox = false;
+};
+
+/// What choose_geometry() aims at: objects at this share of all are `pixels` large, with a side from `least` to `most`.
+struct SizeRule {
+  float least;
+  float most;
+  double share = 0.05;
+  float pixels = 20;
+};
+
+/// The typical picture's proportions, and just enough pixels for the small objects, unless a size is given.
+Geometry choose_geometry(const Dataset& dataset, std::optional<Size> size, const SizeRule& rule);
+
+/// In input pixels.
+std::vector<Anchor> box_shapes(const Dataset& dataset, const Geometry& geometry);
+/// The side of the square as large as the box at this share of all boxes.
+float object_side(std::span<const Anchor> shapes, double share);
+/// Of the typical picture.
+int shorter_side(const Dataset& dataset);
+
+}  // namespace darkling
