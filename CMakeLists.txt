@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Darkling VERSION 0.1.0 LANGUAGES C CXX)
+project(Darkling VERSION 0.2.0 LANGUAGES C CXX)
 
 option(DARKLING_DARKNET "Build the darknet program and libdarknet.so" ON)
 option(DARKLING_PYTHON "Build the Python module, which needs nanobind" OFF)

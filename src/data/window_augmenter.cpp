@@ -10,9 +10,9 @@
 namespace darkling {
 namespace {
 
-float growth(const Augmentation& settings, float progress) { return std::min(progress / settings.mosaic_until, 1.0f); }
 float scale_at(const Augmentation& settings, float progress) {
-  return std::lerp(settings.first_scale, 1.0f, std::min(1.5f * progress, 1.0f));
+  constexpr float kFullyGrown = 2.0f / 3;
+  return std::lerp(settings.first_scale, 1.0f, std::min(progress / kFullyGrown, 1.0f));
 }
 
 /// Draws an index with a chance in proportion to its weight, given the running sums of the weights.
@@ -150,10 +150,8 @@ Shape window_at(const Network& network, float progress) {
   const Augmentation& settings = network.recipe.augmentation;
   const Shape whole = network.graph.input_shape();
   const auto along = [&](int full) {
-    const auto wanted = [&](int side) { return static_cast<float>(side > 0 ? std::min(side, full) : full); };
     const float side =
-        scale_at(settings, progress) *
-        std::lerp(wanted(settings.first_window), wanted(settings.last_window), growth(settings, progress));
+        scale_at(settings, progress) * static_cast<float>(settings.window > 0 ? std::min(settings.window, full) : full);
     const auto grains = static_cast<int>(std::lround(side / static_cast<float>(settings.size_step)));
     return std::min(full, std::max(grains, 1) * settings.size_step);
   };

@@ -72,7 +72,7 @@ struct BatchNorm {
   static Shape output_shape(Shapes inputs) { return inputs[0]; }
   static double inverse_deviation(double variance) { return 1 / std::sqrt(variance + kEpsilon); }
 
-  /// Moves the stored statistics towards those of a pass over `count` values. The stored variance is unbiased.
+  /// Moves the stored statistics towards those of a micro-batch of `count` values. The stored variance is unbiased.
   static void update_running(float& stored_mean, float& stored_variance, double mean, double variance, Index count,
                              float share) {
     const double unbiased = variance * static_cast<double>(count) / static_cast<double>(std::max<Index>(count - 1, 1));

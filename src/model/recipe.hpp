@@ -69,9 +69,8 @@ struct Augmentation {
   float mosaic_until = 1;  // A share of the schedule.
   float focus = 0;         // The share of windows that are made to show an object.
   float balance = 0;       // Objects are sought out by their class's rarity to this power.
-  int first_window = 0;    // Windows grow from a square of this side to one of `last_window`. 0 is the whole input.
-  int last_window = 0;
-  float first_scale = 1;
+  int window = 0;          // The side of the square that is shown, if the input is larger. 0 is the whole input.
+  float first_scale = 1;   // Pictures and windows grow from this scale to that of inference.
   // Classifiers.
   bool cutmix = false;
   float angle = 0;

@@ -74,10 +74,11 @@ class Run {
   void describe_sharing() const {
     const WorkShare& share = learner_.share();
     if (!share.splits)
-      return tell(options_.on_message, "{} ranks share the {} passes of each step", communicator_.size(),
+      return tell(options_.on_message, "{} ranks share the {} micro-batches of each step", communicator_.size(),
                   share.micro_batch_count);
     tell(options_.on_message,
-         "{} ranks are more than the {} passes of a step, so the micro-batches are split. Each batch norm then waits "
+         "{} ranks are more than the {} micro-batches of a step, so the micro-batches are split. Each batch norm then "
+         "waits "
          "for all "
          "ranks; "
          "subdivisions={} or more would avoid that",

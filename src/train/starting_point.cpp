@@ -127,9 +127,12 @@ void StartingPoint::adjust_cfg(Project& project, bool needs_backbone) {
   }
   const std::string& wanted = options_.backbone.empty() ? recipe.backbone : options_.backbone;
   if (!has_weights_ && !wanted.empty()) choose_backbone(wanted);
-  // Random weights are not worth keeping.
-  if (!has_weights_ && backbone_ == nullptr && !wanted.empty())
+  if (!has_weights_ && backbone_ == nullptr && !recipe.backbone.empty()) {
+    // Random weights are not worth sparing.
     edits.insert(edits.end(), {{0, "backbone", ""}, {0, "freeze", ""}});
+    for (int section = 1; section < std::ssize(project.cfg->sections); ++section)
+      edits.push_back({section, "learning_rate", ""});
+  }
   if (!edits.empty()) set_cfg(project, edited(*project.cfg, edits));
   if (options_.epochs) {
     const Index steps = *steps_asked_for(options_, project.dataset->training.size(), project.network->recipe.batch());

@@ -100,15 +100,17 @@ CfgFile cfg_to_resume(Communicator& communicator, const TrainOptions& options) {
   std::string text = communicator.leads() ? read_cfg(options.out / kCfg).text : "";
   communicator.follow_leader(text);
   CfgFile own = parse_cfg(text, options.out / kCfg, options.on_message);
-  if (options.cfg.empty()) return own;
+  if (options.cfg.empty() || !communicator.leads()) return own;
   CfgFile given = read_cfg(options.cfg);
   if (options.size) given = with_size(given, options.size->width, options.size->height);
+  if (given.text == own.text) return own;
   const bool was_refitted =
-      options.epochs || options.minutes || options.batch || options.learning_rate || !options.backbone.empty();
-  if (given.text != own.text && !was_refitted &&
-      (options.weights.empty() || build_network(given).classes() == build_network(own).classes()))
+      options.epochs || options.minutes || options.batch || options.learning_rate || !options.backbone.empty() ||
+      (!options.weights.empty() && build_network(given).classes() != build_network(own).classes());
+  if (!was_refitted)
     fail("{}: differs from {}, which the run goes on with; edit that one, and resume without a cfg", options.cfg,
          own.path);
+  tell(options.on_message, "the run goes on with {}, so any change to {} has no effect", own.path, options.cfg);
   return own;
 }
 

@@ -34,13 +34,14 @@ std::vector<CfgEdit> class_edits(const Network& network, int classes) {
 
 /// Published cfgs are set either to run, with a batch of 1, or to train for days on a GPU.
 std::vector<CfgEdit> recipe_edits(const Network& network, const TrainOptions& options) {
-  constexpr float kHighestRate = 0.01f;
   const Recipe& recipe = network.recipe;
+  // Higher rates cost rare classes some of what they have learned.
+  const float highest_rate = recipe.optimiser.has_moments() ? 0.001f : 0.01f;
   const int own = recipe.batch() / recipe.time_steps;
   const int batch = options.batch.value_or(network.is_detector() ? std::clamp(own, 8, 16) : std::clamp(own, 16, 64));
   return {{0, "batch", std::to_string(batch)},
           {0, "subdivisions", std::to_string(subdivisions_for(batch, network.is_detector() ? 8 : 32))},
-          {0, "learning_rate", fmt::format("{}", std::min(recipe.schedule.rate, kHighestRate))},
+          {0, "learning_rate", fmt::format("{}", std::min(recipe.schedule.rate, highest_rate))},
           {0, "policy", "sgdr"},
           {0, "power", "2"},
           {0, "max_batches", "1"},

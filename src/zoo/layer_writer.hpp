@@ -14,6 +14,7 @@ class LayerWriter {
   int add(std::string_view type, std::string_view keys = "") {
     text_ += fmt::format("\n# {}\n[{}]\n", count_, type);
     for (const std::string_view key : split_words(keys, " ")) text_ += fmt::format("{}\n", key);
+    if (rate_ != 1 && type == "convolutional") text_ += fmt::format("learning_rate={}\n", rate_);
     return count_++;
   }
 
@@ -33,12 +34,15 @@ class LayerWriter {
     return add("route", fmt::format("layers={} {}", join(numbers, ","), keys));
   }
 
+  /// From now on, convolutions learn at this share of the rate.
+  void set_rate(float rate) { rate_ = rate; }
   int count() const { return count_; }
   std::string text() && { return std::move(text_); }
 
  private:
   std::string text_;
   int count_ = 0;
+  float rate_ = 1;
 };
 
 }  // namespace darkling

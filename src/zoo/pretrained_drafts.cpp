@@ -19,11 +19,9 @@ struct Capacity {
 };
 
 std::string shared_keys(const DraftRequest& request, const Capacity& capacity, const BackboneLayers& layers) {
-  const std::string start =
-      request.from_scratch
-          ? ""
-          : fmt::format("backbone={} freeze={}", request.backbone->name,
-                        capacity.frozen_stride > 0 ? layers.features.at(capacity.frozen_stride) + 1 : 1);
+  const std::string start = request.from_scratch ? ""
+                                                 : fmt::format("backbone={} freeze={}", request.backbone->name,
+                                                               layers.features.at(capacity.frozen_stride) + 1);
   return fmt::format("{} adamw=1 B2=0.99 learning_rate={} clip_norm=10 ema_span=0.03", start, capacity.rate);
 }
 
@@ -57,14 +55,16 @@ Draft draft_detector(const DraftRequest& request, const Capacity& capacity) {
   const float large = object_side(shapes, 0.98);
   const int finest = small < 10 ? 4 : small < 64 ? 8 : 16;
   const int coarsest = large < 80 ? 16 : 32;
-  const int window = 32 * static_cast<int>(std::ceil(std::max(1.5f * large, 192.0f) / 32));
+  const int window = 32 * static_cast<int>(std::ceil(std::max(1.75f * large, 256.0f) / 32));
   const auto classes = static_cast<int>(request.dataset.names.size());
 
   LayerWriter writer;
+  writer.set_rate(request.from_scratch ? 1 : 0.1f);
   const BackboneLayers layers = request.backbone->write(writer, coarsest, {});
+  writer.set_rate(1);
   const std::vector<std::string> levels = write_neck(writer, layers.features, finest, capacity.neck, 4 + classes);
-  writer.add("boxes", fmt::format("layers={} classes={} first_window={} last_window={}", join(levels, ","), classes,
-                                  window, window * 3 / 2));
+  writer.add("boxes",
+             fmt::format("layers={} classes={} window={} first_scale=0.55", join(levels, ","), classes, window));
   return {.input = {3, geometry.size.height, geometry.size.width},
           .layers = std::move(writer).text(),
           .batch = capacity.batch,
@@ -102,19 +102,19 @@ Draft draft_fine_classifier(const DraftRequest& request, const Capacity& capacit
 }  // namespace
 
 Draft draft_small_detector(const DraftRequest& request) {
-  return draft_detector(request, {{256, 640, 0.5, 30}, 64, 8, 8, 0.002f, 1, {3, 300}});
+  return draft_detector(request, {{320, 640, 0.5, 27}, 64, 8, 8, 0.003f, 1, {3, 130}});
 }
 
 Draft draft_large_detector(const DraftRequest& request) {
-  return draft_detector(request, {{416, 896, 0.5, 48}, 128, 4, 16, 0.001f, 50, {10, 300}});
+  return draft_detector(request, {{416, 896, 0.5, 48}, 128, 8, 16, 0.002f, 50, {10, 300}});
 }
 
 Draft draft_small_classifier(const DraftRequest& request) {
-  return draft_fine_classifier(request, {{128, 224}, 0, 8, 16, 0.001f, 1, {3, 60}});
+  return draft_fine_classifier(request, {{128, 224}, 0, 16, 16, 0.001f, 1, {3, 100}});
 }
 
 Draft draft_large_classifier(const DraftRequest& request) {
-  return draft_fine_classifier(request, {{160, 288}, 0, 4, 32, 0.0005f, 50, {10, 100}});
+  return draft_fine_classifier(request, {{160, 288}, 0, 8, 32, 0.0005f, 50, {10, 100}});
 }
 
 }  // namespace darkling

@@ -45,14 +45,14 @@ TEST(Windows, BoxesCoverTheirObjectsExactly) {
   EXPECT_GT(boxes, 100);
 }
 
-TEST(Windows, GrowWhileTheMosaicLastsAndSeekOutObjects) {
-  SquareWindows windows("first_window=8 last_window=24 mosaic_until=0.5 mosaic_share=1 focus=1 zoom=1");
+TEST(Windows, GrowAndSeekOutObjectsAndTheMosaicStops) {
+  SquareWindows windows("window=24 first_scale=0.3 mosaic_until=0.8 mosaic_share=1 focus=1 zoom=1");
   EXPECT_EQ(window_at(windows.network, 0).text(), "8x8x3");
-  EXPECT_EQ(window_at(windows.network, 0.25f).text(), "16x16x3");
-  EXPECT_EQ(window_at(windows.network, 0.6f).text(), "24x24x3");
+  EXPECT_EQ(window_at(windows.network, 0.35f).text(), "16x16x3");
+  EXPECT_EQ(window_at(windows.network, 0.7f).text(), "24x24x3");
   for (int seed = 0; seed < 30; ++seed) {
-    EXPECT_THAT(windows.make(seed, 0.4f, {3, 32, 32}).instances, SizeIs(4));
-    EXPECT_THAT(windows.make(seed, 0.6f, {3, 8, 8}).instances, SizeIs(1));
+    EXPECT_THAT(windows.make(seed, 0.7f, {3, 32, 32}).instances, SizeIs(4));
+    EXPECT_THAT(windows.make(seed, 0.9f, {3, 8, 8}).instances, SizeIs(1));
   }
 }
 

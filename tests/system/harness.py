@@ -81,7 +81,7 @@ def anchor_free_cfg(net=""):
         f"[net] {net} width={SIDE} height={SIDE} channels=3 batch=8 adamw=1 learning_rate=0.01 clip_norm=10 "
         f"ema_span=0.05 max_batches=300 policy=sgdr mosaic=1 resize_step=16 {convolution(8, 2)} {convolution(16, 2)} "
         f"{convolution(16, 2)} {predict} [route] layers=2 {convolution(16, 2)} {predict} "
-        "[boxes] layers=3,6 classes=2 first_window=48"
+        "[boxes] layers=3,6 classes=2 first_scale=0.75"
     )
 
 

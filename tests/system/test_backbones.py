@@ -75,7 +75,8 @@ def test_without_the_hub_the_default_warns_and_a_named_backbone_is_an_error(hub,
     assert "warning: training from scratch" in run(*words, "--out", "run").stderr
     assert "freeze" not in Path("run/model.cfg").read_text()
     message = run(*words, "--out", "named", "--backbone", "mobilenetv4", status=1).stderr
-    assert "404" in message and "--backbone none" in message
+    assert "404" in message
+    assert "--backbone none" in message
     assert not Path("named").exists()
     darkling.train(squares, "from-python", steps=1, size=(64, 64))
     assert any(record.levelno == logging.WARNING and "from scratch" in record.message for record in caplog.records)

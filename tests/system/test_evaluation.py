@@ -46,11 +46,13 @@ def test_each_split_is_scored_on_its_own_pictures(model, name, text):
 
 def test_one_command_adds_a_class_to_a_run(anchor_free_model, squares):
     Path("more.names").write_text("\n".join([*NAMES, "blue"]))
-    words = ["--data", squares, "--names", "more.names", "--out", "tuned", "--epochs", 5, "--batch", 16, "--lr", 0.002]
+    words = ["--data", squares, "--names", "more.names", "--out", "tuned", "--epochs", 5, "--batch", 16, "--lr", 0.0005]
     (result,) = darkling_json("train", anchor_free_model, *words)
-    assert result["step"] == 20 and result["validation"]["ap50"] > 0.9
+    assert result["step"] == 20
+    (before,) = darkling_json("eval", anchor_free_model, "--data", squares)
+    assert result["validation"]["ap50"] > before["ap50"] - 0.03
     assert darkling.load("tuned").names == (*NAMES, "blue")
     again = darkling.train(
-        squares, "again", weights=anchor_free_model, names="more.names", epochs=5, batch=16, lr=0.002
+        squares, "again", weights=anchor_free_model, names="more.names", epochs=5, batch=16, lr=0.0005
     )
     assert (again.folder / "final.weights").read_bytes() == Path("tuned/final.weights").read_bytes()

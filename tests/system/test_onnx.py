@@ -4,11 +4,10 @@ from pathlib import Path
 import cv2
 import darkling
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from harness import DARKLING, NAMES, RECORDINGS, cfg_text, distance, needs_recordings, run
-
-import onnx
 
 
 def session(path):

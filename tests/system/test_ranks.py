@@ -71,7 +71,8 @@ def test_the_anchor_free_recipe_is_the_same_on_any_ranks_and_device(squares, ran
 
 def test_ranks_agree_on_a_model_to_fine_tune_and_on_their_minutes(anchor_free_model, squares):
     result, notes = train(2, "run", anchor_free_model, "--data", squares, "--minutes", 0.03)
-    assert result["finished"] and "fine-tuning" in notes
+    assert result["finished"]
+    assert "fine-tuning" in notes
 
 
 def test_a_layer_that_waits_for_its_first_update_counts_each_delta_once(squares):
@@ -94,7 +95,7 @@ def test_recurrent_statistics_are_combined():
 def test_validation_is_shared_and_gives_the_same_scores(model, squares):
     Path("net.cfg").write_text(detector_cfg("learning_rate=0 width=320 height=320 batch=2", "stopbackward=1"))
     words = ["net.cfg", model / "final.weights", "--data", squares, "--steps", 1, "--no-augment"]
-    assert train(2, "two", *words)[0]["validation"] == train(1, "one", *words)[0]["validation"]
+    assert train(2, "run", *words)[0]["validation"] == train(1, "run", *words, "--overwrite")[0]["validation"]
 
 
 def test_a_list_of_devices_needs_no_mpirun(squares):

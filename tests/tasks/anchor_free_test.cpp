@@ -43,7 +43,7 @@ TEST(AnchorFree, TheBestAlignedCellsInsideABoxLearnIt) {
   ASSERT_THAT(assigned, SizeIs(5));
   for (const Assignment& one : assigned) {
     EXPECT_EQ(one.level, 0);
-    EXPECT_NEAR(one.target, one.cell == 5 ? 1 : std::pow(1 / 3.0, 6), 1e-5) << one.cell;
+    EXPECT_NEAR(one.target, one.cell == 5 ? 1 : std::pow(1 / 3.0, 3), 1e-5) << one.cell;
   }
 }
 

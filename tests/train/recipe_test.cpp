@@ -56,7 +56,7 @@ TEST(Recipe, ClippingBoundsTheLengthOfAStep) {
 
 TEST(Recipe, TheAnchorFreeHeadLearnsAndItsAverageIsWhatIsScored) {
   const Folder folder;
-  const TrainOptions options = anchor_free_project(folder, "", "first_window=24");
+  const TrainOptions options = anchor_free_project(folder, "", "first_scale=0.75");
   const Evaluation result = *train(options).validation;
   EXPECT_GT(result.scores.ap50, 0.9);
   EXPECT_EQ(Model(ModelFiles::for_weights(result.weights)).evaluate(options.data).scores.ap, result.scores.ap);
@@ -71,7 +71,7 @@ TEST(Recipe, TheAnchorFreeHeadLearnsAndItsAverageIsWhatIsScored) {
 TEST(Recipe, ItResumesExactlyAlsoOnceLengthened) {
   const Folder folder;
   const auto bytes_after = [&](const char* name, int threads, Index stop_every) {
-    TrainOptions options = anchor_free_project(folder, "max_batches=20 freeze=1", "first_window=16");
+    TrainOptions options = anchor_free_project(folder, "max_batches=20 freeze=1", "window=24 first_scale=0.6");
     options.out = folder / name;
     options.device = Device("cpu", threads);
     options.resume = true;

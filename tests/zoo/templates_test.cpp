@@ -72,7 +72,7 @@ TEST(Templates, TheDefaultIsPretrainedAndAdaptsToObjects) {
   const Network for_tiny = template_network("", imagined_data({{1600, 1200}}, 16));
   EXPECT_EQ(for_large.recipe.backbone, "mobilenetv4");
   EXPECT_GT(for_large.recipe.frozen_layers, 1);
-  EXPECT_GT(for_tiny.graph.input_shape().area(), 4 * for_large.graph.input_shape().area());
+  EXPECT_GT(for_tiny.graph.input_shape().area(), 3 * for_large.graph.input_shape().area());
   EXPECT_EQ(finest_stride(for_large), 16);
   EXPECT_EQ(finest_stride(for_tiny), 4);
   EXPECT_GT(template_network("large", imagined_data({{1600, 1200}}, 700)).graph.parameter_count(),

@@ -18,9 +18,9 @@ struct BoxesHead {
   // The assignment takes the best `candidates` cells for each object, by score^score_power · IoU^overlap_power.
   int candidates = 10;
   float score_power = 0.5f;
-  float overlap_power = 6;
+  float overlap_power = 3;
   float box_weight = 7.5f;
-  float class_weight = 0.5f;
+  float class_weight = 2;
 };
 
 /// Reads one level of one picture. Lengths are in pixels of the input.

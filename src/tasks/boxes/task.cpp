@@ -10,16 +10,14 @@ namespace darkling {
 namespace {
 
 void read_window_augmentation(Section& section, Augmentation& augmentation) {
-  constexpr Bounds kWindowPixels = {0, kLongestSide};
   augmentation.windows = true;
   augmentation.zoom = section.real("zoom", 1.4f, {1, 10});
   augmentation.mosaic_share = section.real("mosaic_share", 0.5f, kFraction);
   augmentation.mosaic_until = section.real("mosaic_until", 0.85f, {0.01, 1});
   augmentation.focus = section.real("focus", 0.5f, kFraction);
   augmentation.balance = section.real("balance", 0.5f, kFraction);
-  augmentation.first_window = section.integer("first_window", 0, kWindowPixels);
-  augmentation.last_window = section.integer("last_window", 0, kWindowPixels);
-  augmentation.first_scale = section.real("first_scale", 1, kFraction);
+  augmentation.window = section.integer("window", 0, {0, kLongestSide});
+  augmentation.first_scale = section.real("first_scale", 1, {0.1, 1});
 }
 
 ValueId read_boxes(NetworkBuilder& builder) {

@@ -43,13 +43,9 @@ std::string explanation(const RunView& run, bool finished) {
   const Index step = run.history.validations.back().step;
   std::string text =
       fmt::format("These figures are of {}.", finished ? "final.weights" : fmt::format("the weights of step {}", step));
-  if (run.state.stalled == 0) {
-    text += " No earlier ones were better, so best.weights is the same.";
-  } else if (run.state.stalled < std::ssize(run.history.validations)) {
-    text += fmt::format(
-        " Those of step {} scored at least as well. The folder stands for best.weights, which holds the best.",
-        run.history.validations.end()[-1 - run.state.stalled].step);
-  }
+  text += run.state.stalled == 0
+              ? " No earlier ones were better, so best.weights is the same."
+              : " Earlier ones scored at least as well. The folder stands for the best, which are in best.weights.";
   if (const auto& point = run.scorecard->summary.recommended) {
     text += fmt::format(
         " The best threshold is <b>{:.2f}</b>, with a precision of {:.3f}, a recall of {:.3f} and an F1 of {:.3f}.",
