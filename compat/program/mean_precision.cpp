@@ -31,6 +31,7 @@ double report_map(const Job& job, const Model& model, const std::vector<Labelled
   const std::vector<std::string> names = job.names();
   const Timer timer;
   std::vector<Outcome> outcomes;
+  outcomes.reserve(pictures.size());
   for (const LabelledImage& picture : pictures) outcomes.push_back(detect_in(model, picture, job.info.channels));
 
   std::string lines;

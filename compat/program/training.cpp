@@ -105,11 +105,13 @@ class Training {
 
 void use_data_file(Training& training, const Job& job) {
   training.options.data = job.data;
-  // The library would refit the cfg to the data's classes, but the weights that this program saves must fit it as it is.
+  // The library would refit the cfg to the data's classes, but the weights that this program saves must fit it as it
+  // is.
   const std::string names = job.setting("names", job.setting("labels", ""));
   if (!job.files.weights.empty() && !names.empty()) {
     if (const auto count = std::ssize(load_class_names(names)); count != job.info.classes) {
-      throw Error(fmt::format("{}: has {} classes, but {} has {}", names, count, job.files.cfg.native(), job.info.classes));
+      throw Error(
+          fmt::format("{}: has {} classes, but {} has {}", names, count, job.files.cfg.native(), job.info.classes));
     }
   }
   if (job.line.has("-show_imgs")) save_image("aug_samples.jpg", preview_samples(training.options));

@@ -167,7 +167,7 @@ void InstanceTask::score(Scorecard& card, const std::vector<std::string>& names,
   }
   summary.headline = fmt::format("AP {:.3f}, AP50 {:.3f}", mean.ap, mean.ap50);
   // Darknet's figure, which comes first in metrics.csv, is shown last.
-  std::ranges::rotate(summary.metrics, summary.metrics.begin() + 1);
+  std::rotate(summary.metrics.begin(), summary.metrics.begin() + 1, summary.metrics.end());
   score_thresholds(card, classes);
   card.fitness = mean.*fitness_;
   card.charts.push_back(precision_chart(summary, precisions));

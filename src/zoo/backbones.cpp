@@ -159,7 +159,8 @@ std::vector<float> standardisation(ParameterTensor::Role role) {
   const auto variance_of = [](float deviation) { return square(deviation) - BatchNorm::kEpsilon; };
   if (role == mean) return {0.485f, 0.456f, 0.406f};
   if (role == variance) return {variance_of(0.229f), variance_of(0.224f), variance_of(0.225f)};
-  return std::vector<float>(3, role == scale ? 1 : 0);
+  const float same = role == scale ? 1 : 0;
+  return {same, same, same};
 }
 
 /// How many layers at the start of two networks are the same.

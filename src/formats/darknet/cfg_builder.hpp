@@ -92,7 +92,7 @@ class NetworkBuilder {
   /// Makes the latest head one that finds objects. All such heads must agree.
   void declare_classes(int classes, ClassLayout layout);
   /// Checks that a layer has the channels that this head needs, `reason` being their count and its formula.
-  void require_channels(int layer, Index needed, std::string_view reason) const;
+  void require_channels(int source, Index needed, std::string_view reason) const;
 
   /// Notes that a key, if switched on, rules out training.
   void refuse_in_training(std::initializer_list<std::string_view> keys);

@@ -58,9 +58,8 @@ std::vector<Assignment> assign_cells(const BoxesHead& head, std::span<const Leve
   // A cell that several objects want goes to the one that it overlaps most.
   std::ranges::stable_sort(claims, {},
                            [](const Claim& claim) { return std::tuple(claim.level, claim.cell, -claim.overlap); });
-  const auto lost =
-      std::ranges::unique(claims, {}, [](const Claim& claim) { return std::pair(claim.level, claim.cell); });
-  claims.erase(lost.begin(), lost.end());
+  const auto same_cell = [](const Claim& a, const Claim& b) { return a.level == b.level && a.cell == b.cell; };
+  claims.erase(std::unique(claims.begin(), claims.end(), same_cell), claims.end());
 
   std::vector<double> best_overlap(objects.size());
   std::vector<double> best_alignment(objects.size());
