@@ -150,8 +150,11 @@ double Learner::compute_losses(std::span<const Truth> truths, Index seen, const 
 
 float Learner::norm_momentum(Index step, Index index) const {
   // The statistics have to suit the averaged weights, so they follow the same steps.
-  if (network_.recipe.average_span > 0)
-    return share_in_average(network_.recipe, step) / static_cast<float>(share_.micro_batch_count);
+  if (network_.recipe.average_span > 0) {
+    // In a short run those are too few to replace statistics that are known already.
+    const float most = state_.fresh_statistics != 0 ? 1 : 0.05f;
+    return std::min(share_in_average(network_.recipe, step), most) / static_cast<float>(share_.micro_batch_count);
+  }
   const Index done = (step - 1 - state_.start_step) * share_.micro_batch_count + index;
   // Darknet's variances start at 0 and take hundreds of micro-batches to forget it, which ruins a short run.
   constexpr float kWarmMicroBatches = 5;

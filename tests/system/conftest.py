@@ -13,6 +13,8 @@ os.environ["HF_ENDPOINT"] = "file:///nonexistent"
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # Jobs that start together race to make the same session folder.
+    monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(tmp_path))
 
 
 @pytest.fixture(scope="session")

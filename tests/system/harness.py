@@ -1,5 +1,6 @@
 """The programs under test, and small inputs for them."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -54,6 +55,8 @@ def distance(got, expected, scale=None):
 
 
 def resident_megabytes():
+    # Freed pages that the allocator holds on to are no leak, and depend on the tests before.
+    ctypes.CDLL(None).malloc_trim(0)
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
