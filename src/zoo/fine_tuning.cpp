@@ -21,6 +21,7 @@ std::vector<CfgEdit> class_edits(const Network& network, int classes) {
         network.source, network.classes(), classes);
   }
   std::vector<CfgEdit> edits;
+  edits.reserve(layers.size());
   for (const auto& [index, layer] : layers) {
     edits.push_back({index + 1, network.layers[index].type == "connected" ? "output" : "filters",
                      std::to_string(layer.filters + layer.filters_per_class * (classes - network.classes()))});

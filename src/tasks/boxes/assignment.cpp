@@ -68,6 +68,7 @@ std::vector<Assignment> assign_cells(const BoxesHead& head, std::span<const Leve
     best_alignment[claim.object] = std::max(best_alignment[claim.object], claim.alignment);
   }
   std::vector<Assignment> assignments;
+  assignments.reserve(claims.size());
   for (const auto& [level, cell, object, overlap, alignment] : claims)
     assignments.push_back(
         {level, cell, object, static_cast<float>(alignment / best_alignment[object] * best_overlap[object])});
