@@ -6,14 +6,14 @@
 #include <fstream>
 #include <functional>
 
-#include "base/files.hpp"
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "darkling/train.hpp"
 #include "data/findings.hpp"
+#include "geometry/nms.hpp"
+#include "geometry/tiles.hpp"
 #include "image/codecs.hpp"
-#include "tasks/nms.hpp"
-#include "tasks/tiles.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {

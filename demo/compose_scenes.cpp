@@ -7,13 +7,13 @@
 #include <cstdio>
 #include <span>
 
-#include "base/files.hpp"
 #include "base/random.hpp"
 #include "data/importers/sources.hpp"
+#include "geometry/overlap.hpp"
 #include "image/codecs.hpp"
 #include "image/pixels.hpp"
 #include "image/resample.hpp"
-#include "tasks/overlap.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {

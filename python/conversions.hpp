@@ -42,9 +42,9 @@ auto without_gil(const auto& work) {
 
 /// It borrows the function, which outlives the call that it was passed to.
 inline MessageHandler to_handler(nb::handle function) {
-  return [function](const std::string& message) {
+  return [function](const Message& message) {
     const nb::gil_scoped_acquire acquire;
-    function(to_text(message));
+    function(to_text(message.level == Message::Level::warning ? "warning: " + message.text : message.text));
   };
 }
 

@@ -4,24 +4,26 @@
 namespace darkling::python {
 namespace {
 
-nb::tuple to_tuple(const Scores& scores) {
-  return nb::make_tuple(scores.ap, scores.ap50, scores.ap75, scores.map50, scores.top1, scores.top5);
+nb::dict to_dict(const Metrics& metrics) {
+  nb::dict values;
+  for (const Metric& metric : metrics) values[metric.key.c_str()] = metric.value;
+  return values;
 }
 
 nb::object to_tuple(const std::optional<Evaluation>& evaluation) {
   if (!evaluation) return nb::none();
   nb::list classes;
-  for (const ClassScores& one : evaluation->classes)
-    classes.append(nb::make_tuple(to_text(one.name), one.count, to_tuple(one.scores)));
+  for (const ClassMetrics& one : evaluation->classes)
+    classes.append(nb::make_tuple(to_text(one.name), one.count, to_dict(one.metrics)));
   const auto point = [](const std::optional<OperatingPoint>& one) -> nb::object {
     if (!one) return nb::none();
     return nb::make_tuple(one->threshold, one->precision, one->recall, one->f1);
   };
   nb::list thresholds;
   for (const OperatingPoint& one : evaluation->thresholds) thresholds.append(point(one));
-  return nb::make_tuple(evaluation->is_detector, evaluation->samples, to_tuple(evaluation->scores), evaluation->loss,
-                        evaluation->bits_per_character, classes, to_text(evaluation->weights.native()), thresholds,
-                        point(evaluation->recommended), point(evaluation->at_threshold));
+  return nb::make_tuple(evaluation->samples, to_dict(evaluation->metrics), evaluation->loss, classes,
+                        to_text(evaluation->weights.native()), thresholds, point(evaluation->recommended),
+                        point(evaluation->at_threshold));
 }
 
 void bind_model(nb::module_& module) {
@@ -42,8 +44,9 @@ void bind_model(nb::module_& module) {
            [](const Model& model) {
              nb::list names;
              for (const std::string& name : model.class_names()) names.append(to_text(name));
-             return nb::make_tuple(model.is_detector(), model.input_size().width, model.input_size().height,
-                                   model.input_channels(), names, model.task(), model.batch_size());
+             return nb::make_tuple((model.task() != TaskKind::classes), model.input_size().width,
+                                   model.input_size().height, model.input_channels(), names, model.task(),
+                                   model.batch_size());
            })
       .def("detect",
            [](const Model& model, const std::vector<Picture>& pictures, bool bgr, float threshold, float nms, Fit fit,
@@ -102,7 +105,7 @@ void bind_model(nb::module_& module) {
              for (const auto& [kind, strength, picture, label, found] : without_gil([&] {
                     return model.review(data, {page, split, count, overwrite, to_handler(log)});
                   }))
-               doubts.append(nb::make_tuple(to_text(doubt_name(kind)), strength, Path(picture),
+               doubts.append(nb::make_tuple(to_text(issue_name(kind)), strength, Path(picture),
                                             label ? std::optional(row(*label)) : std::nullopt, row(found)));
              return doubts;
            })
@@ -114,7 +117,8 @@ void bind_model(nb::module_& module) {
            [](const Model& model, const Path& data, const Path& coco, DataSplit split, float threshold,
               const nb::callable& log) {
              return to_tuple(without_gil([&] {
-               return model.evaluate(data, {coco, {}, to_handler(log), split, threshold});
+               return model.evaluate(
+                   data, {.split = split, .threshold = threshold, .coco = coco, .on_message = to_handler(log)});
              }));
            })
       .def(

@@ -3,7 +3,7 @@ file(GLOB kernels CONFIGURE_DEPENDS devices/cpu/kernels/*.cpp)
 add_library(darkling_engine STATIC ${kernels})
 darkling_add_folders(darkling_engine base graph model runtime devices/reference selftest)
 darkling_add_folders(darkling_engine devices/cpu devices/cpu/conv devices/cpu/ops devices/cpu/program)
-target_sources(darkling_engine PRIVATE platform/machine.cpp platform/shared_library.cpp)
+target_sources(darkling_engine PRIVATE platform/files.cpp platform/machine.cpp platform/shared_library.cpp)
 if(DARKLING_ENGINE_ONLY)
   target_sources(darkling_engine PRIVATE platform/absent/processor.cpp)
 else()
@@ -41,7 +41,8 @@ file(GLOB task_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_
 list(FILTER task_folders EXCLUDE REGEX "\\.")
 add_library(darkling_inference STATIC)
 darkling_add_folders(darkling_inference
-  formats/arrays formats/darknet formats/int8 formats/onnx image tasks ${task_folders} data data/importers data/exporters eval generate
+  formats/arrays formats/darknet formats/int8 formats/onnx image geometry tasks ${task_folders} track
+  data data/augment data/importers data/exporters eval generate
   quantize zoo api)
 target_include_directories(darkling_inference PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(darkling_inference PRIVATE darkling_gpu darkling_engine

@@ -20,10 +20,10 @@ std::string details_of(const DeviceInfo& device) {
                      device.compute_units, device.clock_mhz, device.largest_work_group);
 }
 
-void print_trials(const Device& device, const std::vector<Trial>& trials) {
+void print_trials(const Device& device, const std::vector<SelftestResult>& trials) {
   print_line(fmt::format("{}: {}, in {}", device.name(), device.description(), precision_name(device.precision())));
   double largest = 0;
-  for (const Trial& trial : trials) {
+  for (const SelftestResult& trial : trials) {
     if (trial.passed()) {
       largest = std::max(largest, trial.distance);
     } else {
@@ -34,7 +34,7 @@ void print_trials(const Device& device, const std::vector<Trial>& trials) {
     }
   }
   print_line(fmt::format("{} of {} cases agree with the reference, to within {:.2g}",
-                         std::ranges::count_if(trials, &Trial::passed), trials.size(), largest));
+                         std::ranges::count_if(trials, &SelftestResult::passed), trials.size(), largest));
   flush_results();
 }
 
@@ -62,11 +62,11 @@ int devices_command(const Arguments& arguments) {
 
 int selftest_command(const Arguments& arguments) {
   const Device device = open_device(arguments);
-  const std::vector<Trial> trials = selftest(device, {.quick = arguments.quick});
-  const bool passed = std::ranges::all_of(trials, &Trial::passed);
+  const std::vector<SelftestResult> trials = selftest(device, {.quick = arguments.quick});
+  const bool passed = std::ranges::all_of(trials, &SelftestResult::passed);
   Json report = {
       {"device", device.name()}, {"description", device.description()}, {"passed", passed}, {"timings", Json::array()}};
-  for (const Trial& trial : trials)
+  for (const SelftestResult& trial : trials)
     report["trials"].push_back(
         {{"name", trial.name}, {"passed", trial.passed()}, {"distance", trial.distance}, {"error", trial.error}});
   if (!arguments.json) print_trials(device, trials);

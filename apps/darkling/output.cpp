@@ -72,7 +72,14 @@ void print_note(std::string_view text) {
 
 void print_error(std::string_view text) { print_note(without_secrets(fmt::format("darkling: {}", text))); }
 
-MessageHandler messages(const Arguments& arguments) { return arguments.quiet ? MessageHandler() : print_note; }
+std::string as_text(const Message& message) {
+  return message.level == Message::Level::warning ? "warning: " + message.text : message.text;
+}
+
+MessageHandler messages(const Arguments& arguments) {
+  if (arguments.quiet) return {};
+  return [](const Message& message) { print_note(as_text(message)); };
+}
 
 void print_table(std::string_view alignment, const std::vector<std::vector<std::string>>& rows) {
   std::vector<std::size_t> widths(alignment.size());

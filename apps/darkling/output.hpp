@@ -30,6 +30,8 @@ void print_note(std::string_view text);
 void print_error(std::string_view text);
 /// Prints notes, unless told to be quiet.
 MessageHandler messages(const Arguments& arguments);
+/// With its level, if it is a warning.
+std::string as_text(const Message& message);
 
 /// `alignment` has an l or an r for each column.
 void print_table(std::string_view alignment, const std::vector<std::vector<std::string>>& rows);

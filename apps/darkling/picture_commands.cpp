@@ -45,7 +45,7 @@ void print_counts(const Counts& counts, const MessageHandler& print) {
   const auto line = [&](const std::string& title, const Counts::ByClass& by_class) {
     std::string text;
     for (const auto& [label, count] : by_class) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, label);
-    if (print) print(title + ": " + (text.empty() ? "none" : text));
+    if (print) print({Message::Level::info, title + ": " + (text.empty() ? "none" : text)});
   };
   line("objects", counts.objects);
   for (std::size_t i = 0; i < counts.lines.size(); ++i) {
@@ -103,7 +103,8 @@ int detect_command(const Arguments& arguments) {
                          [&](const std::string& name) { return model.class_id(name); });
   DetectOptions options = arguments.detect;
   options.classes = classes;
-  if (tracks) options.threshold = Tracker::weak_threshold(options.threshold);
+  const float threshold = options.threshold.value_or(model.threshold());
+  if (tracks) options.threshold = Tracker::weak_threshold(threshold);
   DetectFiles files(arguments, sources, model);
 
   const auto use = [&](std::span<const Shot> shots) {
@@ -111,7 +112,7 @@ int detect_command(const Arguments& arguments) {
     for (std::size_t i = 0; i < shots.size(); ++i) {
       Sequence& sequence = shots[i].frame ? frames : pictures;
       if (tracks) {
-        sequence.tracker.update(found[i], arguments.detect.threshold);
+        sequence.tracker.update(found[i], threshold);
         sequence.counter.update(found[i]);
         sequence.has_begun = true;
       }
@@ -121,7 +122,8 @@ int detect_command(const Arguments& arguments) {
   };
   const auto end = [&](Sequence& sequence) {
     if (sequence.has_begun && !arguments.json)
-      print_counts(sequence.counter.counts(), counts_places ? print_line : messages(arguments));
+      print_counts(sequence.counter.counts(),
+                   counts_places ? [](const Message& line) { print_line(line.text); } : messages(arguments));
     sequence = Sequence(arguments);
   };
   const int status = for_each_batch(arguments, sources, model, use, [&] {

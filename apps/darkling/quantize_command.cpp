@@ -24,10 +24,10 @@ void print_comparison(const Arguments& arguments, const QuantizeResult& result) 
   add("size, MB", 2, [](const ModelFigures& model) { return static_cast<double>(model.bytes) / 1e6; });
   add("time, ms", 2, [](const ModelFigures& model) { return model.milliseconds; });
   const std::optional<Evaluation>& scored = result.after.evaluation;
-  for (const Metric& metric : scored ? scored->metrics : std::vector<Metric>())
-    add(metric.title, 4, [&](const ModelFigures& model) { return model.evaluation->scores.*metric.score; });
+  for (const Metric& metric : scored ? scored->metrics : Metrics())
+    add(metric.title, 4, [&](const ModelFigures& model) { return model.evaluation->metrics.value(metric.key); });
   if (scored && scored->metrics.empty())
-    add("loss", 4, [](const ModelFigures& model) { return model.evaluation->loss; });
+    add("loss", 4, [](const ModelFigures& model) { return *model.evaluation->loss; });
   print_table("lrr", rows);
 
   print_line("");

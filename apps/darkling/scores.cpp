@@ -30,9 +30,8 @@ void print_thresholds(const Evaluation& evaluation) {
 
 Json to_json(const Evaluation& evaluation) {
   Json object = {{"samples", evaluation.samples}};
-  for (const Metric& metric : evaluation.metrics) object[metric.key] = evaluation.scores.*metric.score;
-  if (!evaluation.is_detector) object["loss"] = evaluation.loss;
-  if (evaluation.bits_per_character) object["bits_per_character"] = *evaluation.bits_per_character;
+  for (const Metric& metric : evaluation.metrics) object[metric.key] = metric.value;
+  if (evaluation.loss) object["loss"] = *evaluation.loss;
   if (!evaluation.weights.empty()) object["weights"] = evaluation.weights.native();
   if (evaluation.at_threshold) {
     object.update(point_json(*evaluation.at_threshold));
@@ -40,10 +39,9 @@ Json to_json(const Evaluation& evaluation) {
     for (const OperatingPoint& point : evaluation.thresholds) object["thresholds"].push_back(point_json(point));
   }
   object["classes"] = Json::array();
-  for (const ClassScores& one : evaluation.classes) {
+  for (const ClassMetrics& one : evaluation.classes) {
     Json entry = {{"name", one.name}, {"count", one.count}};
-    for (const Metric& metric : evaluation.metrics)
-      entry[metric.key] = one.count > 0 ? Json(one.scores.*metric.score) : Json();
+    for (const Metric& metric : one.metrics) entry[metric.key] = one.count > 0 ? Json(metric.value) : Json();
     object["classes"].push_back(entry);
   }
   return object;
@@ -53,15 +51,14 @@ void print_scores(const Evaluation& evaluation) {
   print_line(fmt::format("{} on {} samples: {}", evaluation.weights.native(), evaluation.samples, evaluation.headline));
   if (evaluation.classes.empty()) return;
   print_line("");
-  std::vector<std::vector<std::string>> rows = {{"class", evaluation.is_detector ? "boxes" : "samples"}};
+  std::vector<std::vector<std::string>> rows = {{"class", evaluation.at_threshold ? "boxes" : "samples"}};
   for (const Metric& metric : evaluation.metrics) rows[0].emplace_back(metric.title);
-  const auto add_row = [&](const ClassScores& one) {
+  const auto add_row = [&](const ClassMetrics& one) {
     rows.push_back({one.name, std::to_string(one.count)});
-    for (const Metric& metric : evaluation.metrics)
-      rows.back().push_back(fmt::format("{:.4f}", one.scores.*metric.score));
+    for (const Metric& metric : one.metrics) rows.back().push_back(fmt::format("{:.4f}", metric.value));
   };
-  ClassScores all = {"all", 0, evaluation.scores};
-  for (const ClassScores& one : evaluation.classes) {
+  ClassMetrics all = {"all", 0, evaluation.metrics};
+  for (const ClassMetrics& one : evaluation.classes) {
     if (one.count > 0) add_row(one);
     all.count += one.count;
   }

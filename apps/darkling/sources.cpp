@@ -59,7 +59,7 @@ void play_video(const Arguments& arguments, const std::string& address, Batcher&
   ProgressDisplay display(arguments.quiet);
   VideoOptions options = arguments.video;
   options.stop = is_stopping;
-  options.on_message = [&](const std::string& text) { display.note(text); };
+  options.on_message = [&](const Message& message) { display.note(as_text(message)); };
   const auto video = open_video(address, options);
   const std::string source = without_secrets(address);
   const auto start = std::chrono::steady_clock::now();

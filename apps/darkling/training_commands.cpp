@@ -29,9 +29,9 @@ TrainResult train_with_display(const Arguments& arguments, const std::optional<C
   ProgressDisplay display(arguments.quiet || (cluster && cluster->rank() > 0));
   ProgressDisplay download(arguments.quiet);
   options.on_download = download.for_download();
-  options.on_message = [&](const std::string& text) {
+  options.on_message = [&](const Message& message) {
     download.erase();
-    display.note(text);
+    display.note(as_text(message));
   };
   // Until the first step there is nothing to save.
   options.on_progress = [&, armed = false](const Progress& progress) mutable {

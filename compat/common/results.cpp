@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tasks/overlap.hpp"
+#include "geometry/overlap.hpp"
 
 namespace darkling::compat {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "common/results.hpp"
+#include "geometry/nms.hpp"
 #include "library/shim.hpp"
-#include "tasks/nms.hpp"
 
 namespace darkling::compat {
 namespace {

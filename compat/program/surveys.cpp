@@ -6,9 +6,9 @@
 
 #include "common/planes.hpp"
 #include "common/results.hpp"
+#include "geometry/nms.hpp"
 #include "program/console.hpp"
 #include "program/job.hpp"
-#include "tasks/nms.hpp"
 
 namespace darkling::compat {
 namespace {

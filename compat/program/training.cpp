@@ -200,8 +200,8 @@ int classifier_train(const Job& job) {
           static_cast<double>(seen) / pictures, now.step_loss, now.loss, now.learning_rate, report.seconds, seen,
           report.hours_left);
     if (!now.validation) return;
-    print(" top 1: {:f}, top 5: {:f}\n", now.validation->scores.top1, now.validation->scores.top5);
-    training.add_accuracy(now.step, now.validation->scores.top1);
+    print(" top 1: {:f}, top 5: {:f}\n", now.validation->metrics.value("top1"), now.validation->metrics.value("top5"));
+    training.add_accuracy(now.step, now.validation->metrics.value("top1"));
   });
 }
 

@@ -14,7 +14,18 @@ class DARKLING_API Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Receives warnings and notes, one at a time. The library never prints.
-using MessageHandler = std::function<void(const std::string&)>;
+/// Something that the user should know, although the work goes on.
+struct Message {
+  enum class Level { info, warning };
+
+  Level level = Level::info;
+  std::string text;
+
+  /// So that a handler may take the text alone.
+  operator const std::string&() const { return text; }
+};
+
+/// Receives messages, one at a time. The library never prints.
+using MessageHandler = std::function<void(const Message&)>;
 
 }  // namespace darkling

@@ -67,7 +67,7 @@ struct BenchResult {
 DARKLING_API BenchResult bench(const ModelFiles& files, const BenchOptions& bench_options = {},
                                const LoadOptions& options = {});
 
-struct Trial {
+struct SelftestResult {
   std::string name;
   double distance = 0;  // From the reference device's results, relative to their length.
   double tolerance = 0;
@@ -82,7 +82,7 @@ struct SelftestOptions {
 };
 
 /// Compares every op, forward and backward, and a few training steps with the reference.
-DARKLING_API std::vector<Trial> selftest(const Device& device, const SelftestOptions& options = {});
+DARKLING_API std::vector<SelftestResult> selftest(const Device& device, const SelftestOptions& options = {});
 
 struct Timing {
   std::string name;

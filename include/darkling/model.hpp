@@ -12,22 +12,12 @@
 #include "darkling/error.hpp"
 #include "darkling/evaluation.hpp"
 #include "darkling/image.hpp"
+#include "darkling/model_files.hpp"
 #include "darkling/review.hpp"
 #include "darkling/shapes.hpp"
 #include "darkling/tensor.hpp"
 
 namespace darkling {
-
-struct ModelFiles {
-  std::filesystem::path cfg;
-  std::filesystem::path weights;  // If empty, the network is untrained.
-  std::filesystem::path names;    // If empty, the one .names file beside the cfg; failing that, numbers.
-
-  /// The model in a folder. Of a training run, that is best.weights, else final.weights, else last.weights.
-  DARKLING_API static ModelFiles in_folder(const std::filesystem::path& folder);
-  /// A weights file, with the cfg beside it that it fits.
-  DARKLING_API static ModelFiles for_weights(const std::filesystem::path& weights);
-};
 
 struct LoadOptions {
   std::optional<Device> device;
@@ -38,7 +28,7 @@ struct LoadOptions {
 enum class Fit { as_trained, stretch, letterbox };
 
 struct DetectOptions {
-  float threshold = 0.25f;
+  std::optional<float> threshold = {};  // The lowest score to keep. By default Model::threshold().
   float nms = 0.45f;
   Fit fit = Fit::as_trained;
   bool tile = false;  // Also look at overlapping tiles of the network's size, to find small objects in a large picture.
@@ -69,10 +59,10 @@ class Prediction {
 };
 
 struct ExportOptions {
-  bool raw = false;               // The tensors of Model::run(), in place of boxes and scores.
-  std::optional<float> nms;       // Adds NMS at this overlap.
-  float threshold = 0.25f;        // For NMS.
-  std::optional<int> batch = {};  // Fixes it, for runtimes that need every size.
+  bool raw = false;                     // The tensors of Model::run(), in place of boxes and scores.
+  std::optional<float> nms;             // Adds NMS at this overlap.
+  std::optional<float> threshold = {};  // For NMS. By default Model::threshold().
+  std::optional<int> batch = {};        // Fixes it, for runtimes that need every size.
 };
 
 struct Classification {
@@ -105,7 +95,6 @@ class DARKLING_API Model {
  public:
   explicit Model(const ModelFiles& files, const LoadOptions& options = {});
 
-  bool is_detector() const;
   /// `classes` for all that are not detectors.
   TaskKind task() const;
   Size input_size() const;
@@ -113,6 +102,8 @@ class DARKLING_API Model {
   const std::vector<std::string>& class_names() const;
   /// Of a class's name, or else of its number.
   int class_id(std::string_view name) const;
+  /// The lowest score that it keeps unless told otherwise.
+  float threshold() const;
 
   /// Best first.
   std::vector<Detection> detect(ImageView image, const DetectOptions& options = {}) const;
@@ -153,7 +144,7 @@ class DARKLING_API Model {
   Evaluation evaluate(const std::filesystem::path& data, const EvaluateOptions& options = {}) const;
 
   /// The labels that the model doubts most, by kind and with the likeliest first.
-  std::vector<Doubt> review(const std::filesystem::path& data, const ReviewOptions& options = {}) const;
+  std::vector<LabelIssue> review(const std::filesystem::path& data, const ReviewOptions& options = {}) const;
 
   void export_onnx(const std::filesystem::path& path, const ExportOptions& options = {}) const;
 

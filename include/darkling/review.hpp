@@ -10,7 +10,7 @@
 namespace darkling {
 
 /// A place where a model disagrees with the labels. Either may be wrong.
-struct Doubt {
+struct LabelIssue {
   enum class Kind { misnamed, missing, misplaced };
 
   Kind kind = Kind::misnamed;
@@ -20,7 +20,7 @@ struct Doubt {
   Detection found;
 };
 
-DARKLING_API std::string_view doubt_name(Doubt::Kind kind);
+DARKLING_API std::string_view issue_name(LabelIssue::Kind kind);
 
 struct ReviewOptions {
   std::filesystem::path page = {};  // Where to write them as HTML, with their pictures.

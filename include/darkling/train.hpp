@@ -19,10 +19,10 @@ namespace darkling {
 struct Progress {
   std::int64_t step = 0;
   std::int64_t last_step = 0;
-  double loss = 0;  // Smoothed.
+  double loss = 0;       // Smoothed.
+  double step_loss = 0;  // Not smoothed. NaN if the step was skipped.
   double learning_rate = 0;
   std::optional<Evaluation> validation;  // At the steps that have one.
-  double step_loss = 0;                  // Not smoothed. NaN if the step was skipped.
   /// Writes the weights as they are now. It may be called until on_progress returns.
   std::function<void(const std::filesystem::path&)> save_weights;
 };
@@ -30,42 +30,49 @@ struct Progress {
 struct TrainOptions {
   std::filesystem::path data;
   std::filesystem::path out;
-  std::filesystem::path cfg;      // If empty, a template is filled in from the data.
+
+  // The model. Without a cfg, a template is filled in from the data.
+  std::filesystem::path cfg;
   std::filesystem::path weights;  // A starting point. See train() for what it may be.
   std::filesystem::path names;
-  std::string template_name;  // If empty, one is chosen.
+  std::string template_name;     // If empty, one is chosen.
+  std::string backbone;          // A name, a .safetensors file or "none", in place of the template's.
+  std::optional<TaskKind> task;  // In place of the one that the labels suggest.
   std::optional<Size> size;
-  std::optional<Device> device;
-  std::optional<Cluster>
-      cluster;  // Its ranks must all call train() alike. Only rank 0 reads `weights`, writes, or gets messages.
 
+  // The length: at most one of these three. Epochs and minutes also fit a cfg's schedule to it.
   std::optional<std::int64_t> steps;  // Stop after this step. Without a cfg, the length of the schedule.
+  std::optional<double> epochs;
+  std::optional<double> minutes;  // Turned into steps by timing a few, once for a run.
+
+  // The recipe.
+  std::optional<int> early_stop;  // Finish once this many validations in a row have brought no better weights.
+  std::optional<int> batch;
+  std::optional<float> learning_rate;
   std::int64_t start_step = 0;
   std::uint64_t seed = 0;
   bool augment = true;
   bool shuffle = true;
   bool skip_faulty = false;  // Leave out pictures that are damaged or wrongly labelled, in place of stopping.
   bool validate = true;      // Without it, nothing is held out or scored.
+
+  // If `out` holds a run already.
   bool resume = false;
   bool overwrite = false;
+
+  // The machine.
+  std::optional<Device> device;
+  /// Without one: the device's unless that is fp32, and else the cfg's. A resumed run keeps the one that it began with.
+  std::optional<Precision> precision;
+  /// Its ranks must all call train() alike. Only rank 0 reads `weights`, writes, or gets messages.
+  std::optional<Cluster> cluster;
   std::optional<std::int64_t> cache_bytes;  // For decoded pictures. By default a quarter of the free memory.
 
   MessageHandler on_message;
+  /// Called as a backbone arrives. Returning false stops with an Error.
+  std::function<bool(std::int64_t bytes, std::int64_t total)> on_download;
   /// Called after every step. Returning false saves the run and stops it.
   std::function<bool(const Progress&)> on_progress;
-
-  // At most one of steps, epochs and minutes may be given. These two also fit a cfg's schedule to their length.
-  std::optional<double> epochs = {};
-  std::optional<double> minutes = {};  // Turned into steps by timing a few, once for a run.
-  std::optional<int> batch = {};
-  std::optional<float> learning_rate = {};
-  std::optional<int> early_stop = {};  // Finish once this many validations in a row have brought no better weights.
-  std::string backbone = {};           // A name, a .safetensors file or "none", in place of the template's.
-  /// Called as a backbone arrives. Returning false stops with an Error.
-  std::function<bool(std::int64_t bytes, std::int64_t total)> on_download = {};
-  /// Without one: the device's unless that is fp32, and else the cfg's. A resumed run keeps the one that it began with.
-  std::optional<Precision> precision = {};
-  std::optional<TaskKind> task = {};  // In place of the one that the labels suggest.
 };
 
 struct TrainResult {

@@ -60,19 +60,16 @@ class Evaluation(_Scores):
 
 
 def to_evaluation(fields: tuple[Any, ...]) -> Evaluation:
-    is_detector, samples, scores, loss, bits, classes, weights, thresholds, recommended, at_threshold = fields
-    ranks_classes = not is_detector and (bool(classes) or bits is not None)
+    samples, scores, loss, classes, weights, thresholds, recommended, at_threshold = fields
 
-    def applying(values: tuple[float, ...]) -> dict[str, Any]:
-        names = {"ap": is_detector, "ap50": is_detector, "ap75": is_detector, "map50": is_detector}
-        names |= {"top1": ranks_classes, "top5": ranks_classes}
-        return {name: value if applies else None for (name, applies), value in zip(names.items(), values, strict=True)}
+    def applying(values: dict[str, float]) -> dict[str, Any]:
+        return {name: values.get(name) for name in ("ap", "ap50", "ap75", "map50", "top1", "top5")}
 
     return Evaluation(
         **applying(scores),
         samples=samples,
-        loss=None if is_detector else loss,
-        bits_per_character=bits,
+        loss=loss,
+        bits_per_character=scores.get("bits_per_character"),
         classes=[ClassScores(**applying(own), name=name, count=count) for name, count, own in classes],
         weights=Path(weights) if weights else None,
         thresholds=[OperatingPoint(*point) for point in thresholds],

@@ -1,11 +1,11 @@
 #include "darkling/convert.hpp"
 #include <set>
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/exporters/exporters.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/picture_cache.hpp"
 #include "data/unicode.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {
@@ -15,7 +15,7 @@ Dataset open_to_convert(const ConvertOptions& options, DataHints hints) {
   hints.names = options.names;
   Findings findings;
   Dataset dataset = open_dataset(options.data, hints, findings);
-  if (dataset.form != DataForm::pictures || dataset.labels != LabelKind::instances)
+  if (dataset.form != DataForm::pictures || dataset.labels != LabelLevel::object)
     fail("{}: has no boxes, outlines or keypoints, so there is nothing to convert", options.data);
   if (hints.wants_test_set) dataset.training = {};
   PictureCache cache(3, 0);
@@ -48,7 +48,7 @@ Split open_test_set(const ConvertOptions& options, Dataset& others) {
   } catch (const NoTestSet&) {
     return {};
   } catch (const Error& error) {
-    tell(options.on_message, "warning: the test set is left out: {}", error.what());
+    log_warning(options.on_message, "the test set is left out: {}", error.what());
     return {};
   }
 }

@@ -1,11 +1,11 @@
 #include "darkling/files.hpp"
 
 #include "api/internals.hpp"
-#include "base/files.hpp"
 #include "data/dataset.hpp"
 #include "data/importers/lists.hpp"
 #include "data/importers/paths.hpp"
 #include "formats/darknet/weights_layout.hpp"
+#include "platform/files.hpp"
 #include "tasks/registry.hpp"
 #include "zoo/anchors.hpp"
 
@@ -24,7 +24,7 @@ std::vector<std::string> load_class_names(const std::filesystem::path& path) { r
 std::vector<LabelledImage> load_labels(const std::filesystem::path& data, const LabelOptions& options) {
   Findings findings;
   const Dataset dataset = open_dataset(data,
-                                       {.labels = options.boxes ? LabelKind::instances : LabelKind::classes,
+                                       {.labels = options.boxes ? LabelLevel::object : LabelLevel::picture,
                                         .classes = options.classes,
                                         .needs_training_set = !options.validation},
                                        findings);

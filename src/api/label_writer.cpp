@@ -1,12 +1,12 @@
 #include <deque>
 #include "api/model_state.hpp"
-#include "base/files.hpp"
 #include "darkling/convert.hpp"
 #include "data/exporters/exporters.hpp"
 #include "data/unicode.hpp"
+#include "geometry/mask.hpp"
+#include "geometry/transform.hpp"
+#include "platform/files.hpp"
 #include "tasks/keypoints/task.hpp"
-#include "tasks/mask.hpp"
-#include "tasks/transform.hpp"
 
 namespace darkling {
 namespace {

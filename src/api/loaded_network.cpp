@@ -21,8 +21,8 @@ LoadedNetwork::LoadedNetwork(const ModelFiles& files, const LoadOptions& options
     network.graph = std::move(quantized.graph);
     parameters = std::move(quantized.parameters);
   } else {
-    tell(options.on_message, "warning: {} ({}) has no int8 kernels, so {} runs in floating point", backend.name(),
-         backend.description(), files.weights);
+    log_warning(options.on_message, "{} ({}) has no int8 kernels, so {} runs in floating point", backend.name(),
+                backend.description(), files.weights);
     parameters = dequantize(quantized.graph, quantized.parameters);
   }
 }

@@ -9,13 +9,13 @@
 #include "formats/darknet/weights.hpp"
 #include "generate/dream.hpp"
 #include "generate/generate.hpp"
+#include "geometry/nms.hpp"
+#include "geometry/tiles.hpp"
 #include "image/pixels.hpp"
 #include "platform/machine.hpp"
 #include "tasks/instance_task.hpp"
-#include "tasks/nms.hpp"
 #include "tasks/onnx_export.hpp"
 #include "tasks/registry.hpp"
-#include "tasks/tiles.hpp"
 #include "zoo/model_files.hpp"
 
 namespace darkling {
@@ -26,8 +26,9 @@ Fitting fitting_for(const Network& network, const DetectOptions& options) {
   if (!network.is_detector())
     fail("{}: has no [boxes], [yolo], [region] or [detection] layer, so it finds no boxes; use classify or run",
          network.source);
-  if (!(options.threshold >= 0 && options.threshold <= 1 && options.nms >= 0 && options.nms <= 1)) {
-    fail("the threshold is {} and nms is {}, but both run from 0 to 1", options.threshold, options.nms);
+  if (const float threshold = options.threshold.value_or(network.threshold);
+      !(threshold >= 0 && threshold <= 1 && options.nms >= 0 && options.nms <= 1)) {
+    fail("the threshold is {} and nms is {}, but both run from 0 to 1", threshold, options.nms);
   }
   for (const int k : options.classes) {
     if (k < 0 || k >= network.classes())
@@ -40,8 +41,8 @@ Fitting fitting_for(const Network& network, const DetectOptions& options) {
   return fitting;
 }
 
-Decoding decoding_for(const DetectOptions& options, Size picture, Size input, Fitting fitting) {
-  return {.threshold = options.threshold,
+Decoding decoding_for(const Network& network, const DetectOptions& options, Size picture, Size input, Fitting fitting) {
+  return {.threshold = options.threshold.value_or(network.threshold),
           .overlap = options.nms,
           .view = Transform::fitting(picture, input, fitting),
           .tree_threshold = options.tree_threshold,
@@ -57,12 +58,13 @@ std::vector<std::vector<DetectedObject>> find_objects(const Network& network, Pi
   const Size input = {network.graph.input_shape().width, network.graph.input_shape().height};
   const auto find = [&](std::span<const ImageView> shown) {
     std::vector<std::vector<Instance>> found(shown.size());
-    runner.run(shown, fitting, options.threshold, [&](Index i, const SampleOutputs& outputs) {
-      const Size size = {shown[i].width, shown[i].height};
-      Decoding decoding = decoding_for(options, size, input, fitting);
-      if (wants_masks) decoding.picture = size;
-      found[i] = task_of(network).decode(network, outputs, decoding);
-    });
+    runner.run(shown, fitting, options.threshold.value_or(network.threshold),
+               [&](Index i, const SampleOutputs& outputs) {
+                 const Size size = {shown[i].width, shown[i].height};
+                 Decoding decoding = decoding_for(network, options, size, input, fitting);
+                 if (wants_masks) decoding.picture = size;
+                 found[i] = task_of(network).decode(network, outputs, decoding);
+               });
     return found;
   };
   const auto find_in_tile = [&](ImageView tile) { return std::move(find({&tile, 1}).front()); };
@@ -129,7 +131,7 @@ std::map<int, Tensor> run_samples(const Network& network, InferenceProgram& prog
 
 Model::Model(const ModelFiles& files, const LoadOptions& options) : state_(std::make_shared<State>(files, options)) {}
 
-bool Model::is_detector() const { return state_->network.is_detector(); }
+float Model::threshold() const { return state_->network.threshold; }
 Size Model::input_size() const {
   return {state_->network.graph.input_shape().width, state_->network.graph.input_shape().height};
 }
@@ -170,8 +172,8 @@ std::vector<Classification> Model::classify(ImageView image, int top) const {
 
 std::vector<std::vector<Classification>> Model::classify_batch(std::span<const ImageView> images, int top) const {
   const Network& network = state_->network;
-  if (is_detector() || state_->names.empty())
-    fail("{}: is not a classifier; use {}", network.source, is_detector() ? "detect" : "run");
+  if (network.is_detector() || state_->names.empty())
+    fail("{}: is not a classifier; use {}", network.source, network.is_detector() ? "detect" : "run");
   if (top < 1) fail("the best {} classes were asked for; ask for at least 1", top);
   std::vector<std::vector<Classification>> classes(images.size());
   state_->runner.run(images, default_fitting(network), std::nullopt, [&](Index i, const SampleOutputs& outputs) {
@@ -240,7 +242,7 @@ std::vector<Candidate> Model::candidates(const Prediction& prediction, Size pict
   if (picture.width < 1 || picture.height < 1)
     fail("the picture is {}x{} pixels; at least 1x1 is needed", picture.width, picture.height);
   const Network& network = state_->network;
-  const Decoding decoding = decoding_for(options, picture, input_size(), fitting_for(network, options));
+  const Decoding decoding = decoding_for(network, options, picture, input_size(), fitting_for(network, options));
   const auto& task = dynamic_cast<const InstanceTask&>(task_of(network));
   std::vector<Candidate> all;
   const auto collect = [&](const CentredBox& box, float objectness, const std::vector<float>& scores) {
@@ -271,7 +273,7 @@ Image Model::dream(const Image& image, const DreamOptions& options) const {
   return dream_picture(backend_of(state_->device), state_->cfg, state_->network, floats, image, options);
 }
 
-std::vector<Doubt> Model::review(const fs::path& data, const ReviewOptions& options) const {
+std::vector<LabelIssue> Model::review(const fs::path& data, const ReviewOptions& options) const {
   return review_labels(backend_of(state_->device), state_->network, state_->parameters, state_->names, data, options);
 }
 

@@ -4,6 +4,7 @@
 #include "api/picture_runner.hpp"
 #include "darkling/model.hpp"
 #include "zoo/model_files.hpp"
+#include "zoo/names.hpp"
 
 namespace darkling {
 

@@ -32,9 +32,9 @@ PictureRunner::PictureRunner(const LoadedNetwork& model) : model_(model), backen
   for (ValueId value = 0; value < model.network.graph.size(); ++value)
     values += model.network.graph[value].shape.size();
   // A program reuses its memory, and so takes about a byte for each of those, or less.
-  has_room_side_by_side_ = !backend_.works_apart() && backend_.threads().size() > 1 &&
+  has_room_side_by_side_ = !backend_.is_asynchronous() && backend_.threads().size() > 1 &&
                            values * backend_.threads().size() < available_memory() / kShareOfMemory;
-  while (backend_.works_apart() && largest_batch_ < kMostPictures &&
+  while (backend_.is_asynchronous() && largest_batch_ < kMostPictures &&
          backend_.inference_memory(model.network.graph, request_for(largest_batch_ * kBatchStep)) <
              backend_.own_free_memory().value_or(0) / kShareOfMemory)
     largest_batch_ *= kBatchStep;
@@ -42,7 +42,7 @@ PictureRunner::PictureRunner(const LoadedNetwork& model) : model_(model), backen
 
 int PictureRunner::batch_size() const {
   constexpr int kPicturesForThread = 4;
-  if (backend_.works_apart()) return kBatchesUnderWay * largest_batch_;
+  if (backend_.is_asynchronous()) return kBatchesUnderWay * largest_batch_;
   return has_room_side_by_side_ ? kPicturesForThread * backend_.threads().size() : 1;
 }
 
@@ -76,9 +76,10 @@ void PictureRunner::run(std::span<const ImageView> pictures, Fitting fitting, st
   for (const ImageView& picture : pictures) require_valid(picture);
   if (has_room_side_by_side_ && std::ssize(pictures) >= backend_.threads().size())
     return run_side_by_side(pictures, fitting, visit);
-  Leeway leeway = {.pictures = true};
+  TransferHints hints = {.pictures = true};
   for (const Output& output : network.outputs())
-    leeway.sieves.push_back(threshold ? task_of(network).sieve(network, output, *threshold) : std::nullopt);
+    hints.score_filters.push_back(threshold ? task_of(network).score_filter(network, output, *threshold)
+                                            : std::nullopt);
   const auto for_each_row = [&](Range rows, const auto& work) {
     if (rows.size() == 1) return work(0);
     backend_.threads().run(rows.size(), [&](Index row, int /*worker*/) { work(row); });
@@ -103,8 +104,8 @@ void PictureRunner::run(std::span<const ImageView> pictures, Fitting fitting, st
       fit_any_picture(pictures[own.begin + row], fitting, Canvas(&input[row * shape.size()], shape));
     });
     under_way.emplace_back(programs_for(size), own)
-        .program->start(std::span(input.get(), own.size() * shape.size()), leeway);
-    if (!backend_.works_apart() || under_way.size() == kBatchesUnderWay) finish_oldest();
+        .program->start(std::span(input.get(), own.size() * shape.size()), hints);
+    if (!backend_.is_asynchronous() || under_way.size() == kBatchesUnderWay) finish_oldest();
   }
   while (!under_way.empty()) finish_oldest();
 }

@@ -10,6 +10,7 @@
 #include "quantize/calibration_data.hpp"
 #include "quantize/selection.hpp"
 #include "zoo/model_files.hpp"
+#include "zoo/names.hpp"
 
 namespace darkling {
 namespace {
@@ -66,7 +67,7 @@ std::array<double, 2> race(Backend& backend, const std::array<const WeightedGrap
 }
 
 double accuracy_of(const Evaluation& evaluation) {
-  return evaluation.is_detector ? evaluation.scores.ap50 : evaluation.scores.top1;
+  return evaluation.metrics.value(evaluation.at_threshold ? "ap50" : "top1");
 }
 
 /// The float model, on a device that has int8 kernels.
@@ -122,8 +123,8 @@ QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize
   for (const int layer : calibration.layers())
     (selection.layers.contains(layer) ? result.int8_layers : result.sensitive_layers).push_back(layer);
   if (selection.layers.empty()) {
-    tell(options.on_message, "warning: all layers stay in floating point, since they are too {} for int8",
-         result.sensitive_layers.empty() ? "thin" : "sensitive");
+    log_warning(options.on_message, "all layers stay in floating point, since they are too {} for int8",
+                result.sensitive_layers.empty() ? "thin" : "sensitive");
   }
   if (data.can_score()) result.after.evaluation = data.score(backend, quantized);
   std::tie(result.before.milliseconds, result.after.milliseconds) =

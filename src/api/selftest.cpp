@@ -48,14 +48,15 @@ Timing time_gemm(BlasBackend& blas) {
 
 }  // namespace
 
-std::vector<Trial> selftest(const Device& device, const SelftestOptions& options) {
+std::vector<SelftestResult> selftest(const Device& device, const SelftestOptions& options) {
   const double tolerance = testcases::tolerance_in(device.precision());
-  std::vector<Trial> results;
+  std::vector<SelftestResult> results;
   auto cases = testcases::cases_for(backend_of(device), !options.quick);
   if (!options.quick && device.name() != "reference")
     cases["yolov4-tiny, against the CPU"] = [&] { return distance_on_real_network(backend_of(device)); };
   for (const auto& [name, run] : cases) {
-    Trial& trial = results.emplace_back(Trial{.name = name, .distance = HUGE_VAL, .tolerance = tolerance});
+    SelftestResult& trial =
+        results.emplace_back(SelftestResult{.name = name, .distance = HUGE_VAL, .tolerance = tolerance});
     try {
       trial.distance = run();
     } catch (const Error& error) {

@@ -27,8 +27,13 @@ template <class... Args>
 }
 
 template <class... Args>
-void tell(const MessageHandler& handler, fmt::format_string<Args...> message, Args&&... args) {
-  if (handler) handler(fmt::format(message, std::forward<Args>(args)...));
+void log_info(const MessageHandler& handler, fmt::format_string<Args...> message, Args&&... args) {
+  if (handler) handler({Message::Level::info, fmt::format(message, std::forward<Args>(args)...)});
+}
+
+template <class... Args>
+void log_warning(const MessageHandler& handler, fmt::format_string<Args...> message, Args&&... args) {
+  if (handler) handler({Message::Level::warning, fmt::format(message, std::forward<Args>(args)...)});
 }
 
 /// Guards against bugs of our own. It throws, since the process may be a user's.

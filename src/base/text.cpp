@@ -9,7 +9,6 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 
 namespace darkling {
 namespace {

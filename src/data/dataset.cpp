@@ -55,11 +55,11 @@ void Dataset::renumber_classes(std::span<const int> map) {
   const auto renumbered = [&](int id) { return id >= 0 && id < std::ssize(map) ? map[id] : id; };
   for (Split* split : {&training, &validation}) {
     for (Example& example : split->examples) {
-      if (labels == LabelKind::classes) example.class_id = renumbered(example.class_id);
+      if (labels == LabelLevel::picture) example.class_id = renumbered(example.class_id);
       for (Instance& box : example.instances) box.class_id = renumbered(box.class_id);
     }
   }
-  for (std::size_t i = 0; !map.empty() && labels == LabelKind::instances && i < targets.values.size(); i += 5) {
+  for (std::size_t i = 0; !map.empty() && labels == LabelLevel::object && i < targets.values.size(); i += 5) {
     if (targets.values[i + 3] > 0)
       targets.values[i] = static_cast<float>(renumbered(static_cast<int>(targets.values[i])));
   }

@@ -11,7 +11,8 @@
 #include "darkling/tensor.hpp"
 #include "data/findings.hpp"
 #include "formats/arrays/idx.hpp"
-#include "tasks/task.hpp"
+#include "geometry/instance.hpp"
+#include "model/labels.hpp"
 
 namespace darkling {
 
@@ -54,7 +55,7 @@ struct KeypointLayout {
 struct Dataset {
   std::filesystem::path source;
   DataForm form = DataForm::pictures;
-  LabelKind labels = LabelKind::instances;
+  LabelLevel labels = LabelLevel::object;
   std::vector<std::string> names;
   std::string names_origin;  // For messages. Empty if the names are only numbers.
   Split training;
@@ -84,7 +85,7 @@ struct Dataset {
 
 /// What is known before the data is read.
 struct DataHints {
-  std::optional<LabelKind> labels;
+  std::optional<LabelLevel> labels;
   std::optional<int> classes;
   std::filesystem::path names;
   bool needs_training_set = true;

@@ -17,7 +17,7 @@ std::vector<std::string> first_few(std::vector<std::string> messages) {
 }  // namespace
 
 void Findings::raise(const MessageHandler& warn) {
-  for (const std::string& warning : first_few(std::exchange(warnings, {}))) tell(warn, "{}", warning);
+  for (const std::string& warning : first_few(std::exchange(warnings, {}))) log_warning(warn, "{}", warning);
   if (faults.size() == 1) throw Error(faults.front());
   if (!faults.empty()) fail("{} faults:\n  {}", faults.size(), join(first_few(faults), "\n  "));
 }

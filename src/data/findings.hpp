@@ -40,8 +40,8 @@ struct Findings {
 
   void warn(const Tally& tally, std::string_view trouble) {
     if (tally.count > 0)
-      tell(warner(), "{}: {}{}", tally.first, trouble,
-           tally.count > 1 ? fmt::format(" ({} such cases)", tally.count) : "");
+      log_warning(warner(), "{}: {}{}", tally.first, trouble,
+                  tally.count > 1 ? fmt::format(" ({} such cases)", tally.count) : "");
   }
 
   /// Passes the warnings on, and throws the faults as one Error. Long lists are cut short.

@@ -31,7 +31,7 @@ DataFingerprint DataFingerprint::of(const Dataset& dataset) {
   for (Index i = 0; const Example& example : dataset.training.examples) {
     names.add_all(std::filesystem::path(example.file).filename().native());
     if (std::error_code ignored; !example.pack) contents.add(std::filesystem::file_size(example.file, ignored));
-    if (dataset.labels == LabelKind::classes) by_class[example.class_id].add(i);
+    if (dataset.labels == LabelLevel::picture) by_class[example.class_id].add(i);
     std::set<std::tuple<int, float, float, float, float>> seen;
     for (const Instance& one : example.instances) {
       // For scoring, COCO's labels are left as they are, so this evens them out.

@@ -1,8 +1,8 @@
 #include "data/sampler.hpp"
 
 #include "base/text.hpp"
+#include "data/augment/window_augmenter.hpp"
 #include "data/task_choice.hpp"
-#include "data/window_augmenter.hpp"
 #include "tasks/keypoints/task.hpp"
 #include "tasks/registry.hpp"
 
@@ -40,7 +40,7 @@ class PlainSampler final : public Sampler {
     const auto picture = source_.cache.get(example);
     const Fitting fitting = default_fitting(source_.network);
     fit_picture(picture->image, fitting, input);
-    if (source_.dataset.labels == LabelKind::classes) return one_hot(example.class_id, classes_);
+    if (source_.dataset.labels == LabelLevel::picture) return one_hot(example.class_id, classes_);
 
     const Transform view = Transform::fitting({picture->image.width, picture->image.height},
                                               {input.shape.width, input.shape.height}, fitting);
@@ -101,7 +101,7 @@ void require_arrays_fit(const Dataset& dataset, const Network& network) {
   const std::filesystem::path file = dataset.source / "y.npy";
   const Index width = std::ssize(row_of(y, 0));
   if (network.is_detector()) {
-    if (dataset.labels != LabelKind::instances)
+    if (dataset.labels != LabelLevel::object)
       fail("{}: is {}, but a detector needs N x boxes x 5", file, shape_text(y));
     for (Index i = 0; i < std::ssize(y.values); i += kBoxFields) {
       const std::span box = std::span(y.values).subspan(i + 1, 4);
@@ -137,8 +137,8 @@ void require_text_fits(const Dataset& dataset, const Network& network) {
 std::unique_ptr<Sampler> make_sampler(const SampleSource& source, bool augment) {
   if (!augment || source.dataset.form != DataForm::pictures) return std::make_unique<PlainSampler>(source);
   if (source.network.recipe.augmentation.windows) return make_window_augmenter(source);
-  return source.dataset.labels == LabelKind::instances ? make_detection_augmenter(source)
-                                                       : make_classification_augmenter(source);
+  return source.dataset.labels == LabelLevel::object ? make_detection_augmenter(source)
+                                                     : make_classification_augmenter(source);
 }
 
 void require_fit(const Dataset& dataset, const Network& network) {
@@ -157,7 +157,7 @@ void require_fit(const Dataset& dataset, const Network& network) {
   default_fitting(network);
   if (task_of(network).facts().labels != dataset.labels) {
     fail("{}: is data for a {}, but {} is not one", dataset.source,
-         dataset.labels == LabelKind::instances ? "detector" : "classifier", network.source);
+         dataset.labels == LabelLevel::object ? "detector" : "classifier", network.source);
   }
 }
 

@@ -1,6 +1,6 @@
 #include "data/task_choice.hpp"
-#include "tasks/polygon.hpp"
-#include "tasks/transform.hpp"
+#include "geometry/polygon.hpp"
+#include "geometry/transform.hpp"
 
 namespace darkling {
 namespace {
@@ -34,7 +34,7 @@ LabelCounts count_labels(const Dataset& dataset) {
 bool has_outlines(const Dataset& dataset) { return count_labels(dataset).outlines > 0; }
 
 TaskChoice suggest_task(const Dataset& dataset) {
-  if (dataset.labels == LabelKind::classes) return {TaskKind::classes, {}};
+  if (dataset.labels == LabelLevel::picture) return {TaskKind::classes, {}};
   const auto [objects, outlines, rectangles, with_keypoints] = count_labels(dataset);
   if (with_keypoints > 0)
     return {TaskKind::keypoints, fmt::format("the objects have {} keypoints", dataset.keypoints.count)};
@@ -47,10 +47,10 @@ TaskChoice suggest_task(const Dataset& dataset) {
 
 void require_labels_for(TaskKind task, const Dataset& dataset) {
   const LabelCounts counts = count_labels(dataset);
-  const char* lacking = (task == TaskKind::classes) != (dataset.labels == LabelKind::classes) ? "labels of that kind"
-                        : task == TaskKind::masks && counts.outlines == 0                     ? "outlines"
-                        : task == TaskKind::keypoints && counts.with_keypoints == 0           ? "keypoints"
-                                                                                              : nullptr;
+  const char* lacking = (task == TaskKind::classes) != (dataset.labels == LabelLevel::picture) ? "labels of that kind"
+                        : task == TaskKind::masks && counts.outlines == 0                      ? "outlines"
+                        : task == TaskKind::keypoints && counts.with_keypoints == 0            ? "keypoints"
+                                                                                               : nullptr;
   if (lacking != nullptr)
     fail("{}: has no {}, so it cannot train {}; give another --task, or none", dataset.source, lacking,
          task_name(task));

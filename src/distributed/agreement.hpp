@@ -4,6 +4,7 @@
 #include "base/communicator.hpp"
 #include "darkling/train.hpp"
 #include "data/dataset.hpp"
+#include "formats/darknet/cfg_syntax.hpp"
 #include "runtime/backend.hpp"
 
 namespace darkling {

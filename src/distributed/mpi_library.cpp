@@ -1,7 +1,7 @@
 #include "distributed/mpi_library.hpp"
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "platform/files.hpp"
 #include "platform/shared_library.hpp"
 
 namespace darkling {

@@ -1,8 +1,8 @@
 #include "eval/coco_results.hpp"
 #include <nlohmann/json.hpp>
-#include "base/files.hpp"
 #include "base/text.hpp"
-#include "tasks/transform.hpp"
+#include "geometry/transform.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {

@@ -1,11 +1,11 @@
 #include "eval/evaluate.hpp"
 
-#include "base/files.hpp"
 #include "data/fingerprint.hpp"
 #include "data/importers/coco.hpp"
 #include "data/importers/lists.hpp"
 #include "eval/coco_results.hpp"
 #include "eval/evaluator.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {
@@ -21,10 +21,10 @@ void repeat_hold_out(Dataset& dataset, const Network& network, const EvaluateOpt
   const auto match = DataFingerprint::of(dataset).compare(stored);
   if (match == same) dataset.hold_out(network.is_recurrent());
   if (match == same_file_names || match == classes_swapped) {
-    tell(options.on_message,
-         "warning: {}: has the file names that the model was trained on, but other labels or pictures. If it is that "
-         "set, edited, the scores are flattered",
-         dataset.source);
+    log_warning(options.on_message,
+                "{}: has the file names that the model was trained on, but other labels or pictures. If it is that "
+                "set, edited, the scores are flattered",
+                dataset.source);
   }
 }
 
@@ -33,10 +33,11 @@ void choose_validation_set(Dataset& dataset, const Network& network, const Evalu
   const bool has_own = dataset.validation.size() > 0;
   repeat_hold_out(dataset, network, options);
   if (dataset.validation.size() == 0) {
-    tell(note, "{}: has no validation set, so all {} samples are scored", dataset.source, dataset.training.size());
+    log_info(note, "{}: has no validation set, so all {} samples are scored", dataset.source, dataset.training.size());
     dataset.validation = std::move(dataset.training);
   } else if (!has_own) {
-    tell(note, "{}: scoring the {} samples that were held out in training", dataset.source, dataset.validation.size());
+    log_info(note, "{}: scoring the {} samples that were held out in training", dataset.source,
+             dataset.validation.size());
   }
   dataset.training = {};
 }
@@ -60,8 +61,8 @@ void require_sound_options(const Network& network, const EvaluateOptions& option
   if (is_file(options.results) && !options.overwrite && !is_results_file(options.results))
     fail("{}: exists, and holds something other than earlier results; choose another name, or give --overwrite",
          options.results);
-  if (!(options.threshold >= 0 && options.threshold <= 1))
-    fail("the threshold is {}, but runs from 0 to 1", options.threshold);
+  if (const float threshold = options.threshold.value_or(0); !(threshold >= 0 && threshold <= 1))
+    fail("the threshold is {}, but runs from 0 to 1", threshold);
 }
 
 }  // namespace

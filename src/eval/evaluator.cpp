@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "eval/evaluator.hpp"
 
 #include "data/importers/lists.hpp"
@@ -9,7 +11,7 @@ namespace {
 
 /// Small inputs need company to keep the kernels busy. The count does not depend on the machine, so nor do the results.
 int batch_for(const Backend& backend, const Network& network, Index samples) {
-  const Index pixels = backend.works_apart() ? 3'000'000 : 400'000;
+  const Index pixels = backend.is_asynchronous() ? 3'000'000 : 400'000;
   // A recurrent network starts each row of the batch from a zero state, so rows must be long.
   constexpr Index kLeastSequence = 2000;
   if (network.is_recurrent()) samples = divide_up(samples, kLeastSequence);
@@ -39,7 +41,7 @@ Outcome examine_sample(const SampleSource& source, Index index, Truth truth, con
 }  // namespace
 
 Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span<const float> parameters,
-                         const SampleSource& source, float threshold) {
+                         const SampleSource& source, std::optional<float> threshold) {
   const Index samples = source.split.size();
   if (samples == 0) fail("{}: has nothing to evaluate on", source.dataset.source);
   const Shape shape = source.network.graph.input_shape();
@@ -50,7 +52,7 @@ Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span
   Sequence sequence(*program, graph, outputs.size());
   const auto sampler = make_sampler(source, false);
 
-  Scorecard card = {std::vector<Outcome>(samples), threshold};
+  Scorecard card = {std::vector<Outcome>(samples), threshold.value_or(source.network.threshold)};
   card.network = &source.network;
   std::vector<float> inputs(batch * shape.size());
   std::vector<Truth> truths(batch);
@@ -90,9 +92,11 @@ Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span
       for (Index index = round; index < samples; index += rounds) visit(card.outcomes[index]);
     }
   });
-  card.summary = {
-      .is_detector = source.network.is_detector(), .samples = samples, .metrics = source.task().facts().metrics};
-  for (const Outcome& outcome : card.outcomes) card.summary.loss += outcome.loss / static_cast<double>(samples);
+  card.summary = {.samples = samples};
+  if (source.task().facts().validates_loss)
+    card.summary.loss =
+        std::accumulate(card.outcomes.begin(), card.outcomes.end(), 0.0,
+                        [&](double sum, const Outcome& one) { return sum + one.loss / static_cast<double>(samples); });
   const std::vector<std::string>& names = source.dataset.names;
   source.task().score(card, names.empty() ? numbered_names(source.network.classes()) : names, backend.threads());
   return card;

@@ -8,6 +8,6 @@ namespace darkling {
 
 /// Runs a model over a split, and has its task score it. The ranks share the work, and each gets the whole result.
 Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span<const float> parameters,
-                         const SampleSource& source, float threshold = EvaluateOptions().threshold);
+                         const SampleSource& source, std::optional<float> threshold = {});
 
 }  // namespace darkling

@@ -1,7 +1,7 @@
 #include "eval/review.hpp"
-#include "base/files.hpp"
 #include "eval/review_page.hpp"
-#include "tasks/overlap.hpp"
+#include "geometry/overlap.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {
@@ -11,7 +11,7 @@ constexpr float kNearby = 0.1f;
 constexpr double kLeastStrength = 0.05;
 
 /// Takes the kind, its strength, the label unless it is missing, and what was found.
-using DoubtVisitor = std::function<void(Doubt::Kind, double, const Instance*, const Instance&)>;
+using DoubtVisitor = std::function<void(LabelIssue::Kind, double, const Instance*, const Instance&)>;
 
 /// Of the objects that `counts` lets count. Null if there is none.
 const Instance* best_found(const Outcome& picture, const auto& counts) {
@@ -36,9 +36,10 @@ void doubt_objects(const Outcome& picture, const DoubtVisitor& visit) {
     const Instance* agreeing = best_on_it(true, kSameObject);
     const float support = agreeing != nullptr ? agreeing->score : 0;
     if (const Instance* rival = best_on_it(false, kSameObject))
-      visit(Doubt::Kind::misnamed, rival->score - support, &truth, *rival);
+      visit(LabelIssue::Kind::misnamed, rival->score - support, &truth, *rival);
     if (const Instance* beside = best_on_it(true, kNearby))
-      visit(Doubt::Kind::misplaced, (beside->score - support) * (1 - iou(beside->box, truth.box)), &truth, *beside);
+      visit(LabelIssue::Kind::misplaced, (beside->score - support) * (1 - iou(beside->box, truth.box)), &truth,
+            *beside);
   }
 
   std::vector<CentredBox> reported;
@@ -51,14 +52,14 @@ void doubt_objects(const Outcome& picture, const DoubtVisitor& visit) {
     const auto is_it = [&](const CentredBox& box) { return iou(box, found.box) > kSameObject; };
     if (std::ranges::any_of(picture.truths, explains) || std::ranges::any_of(reported, is_it)) continue;
     reported.push_back(found.box);
-    visit(Doubt::Kind::missing, found.score, nullptr, found);
+    visit(LabelIssue::Kind::missing, found.score, nullptr, found);
   }
 }
 
 /// A classifier's truth holds the score that it was given.
 void doubt_class(const Outcome& picture, const DoubtVisitor& visit) {
   const Instance& truth = picture.truths.front();
-  visit(Doubt::Kind::misnamed, picture.found.front().score - truth.score, &truth, picture.found.front());
+  visit(LabelIssue::Kind::misnamed, picture.found.front().score - truth.score, &truth, picture.found.front());
 }
 
 void require_sound_review(const Network& network, const ReviewOptions& options) {
@@ -75,16 +76,16 @@ void require_sound_review(const Network& network, const ReviewOptions& options) 
 
 }  // namespace
 
-std::string_view doubt_name(Doubt::Kind kind) {
+std::string_view issue_name(LabelIssue::Kind kind) {
   return std::array{"misnamed", "missing", "misplaced"}.at(static_cast<std::size_t>(kind));
 }
 
-std::vector<Doubt> review_labels(Backend& backend, const Network& network, std::span<const float> parameters,
-                                 const std::vector<std::string>& names, const std::filesystem::path& data,
-                                 const ReviewOptions& options) {
+std::vector<LabelIssue> review_labels(Backend& backend, const Network& network, std::span<const float> parameters,
+                                      const std::vector<std::string>& names, const std::filesystem::path& data,
+                                      const ReviewOptions& options) {
   require_sound_review(network, options);
   const ScoredSet scored =
-      score_set(backend, network, parameters, names, data, {.on_message = options.on_message, .split = options.split});
+      score_set(backend, network, parameters, names, data, {.split = options.split, .on_message = options.on_message});
   const std::vector<Example>& examples = scored.dataset.validation.examples;
   if (examples.empty()) fail("{}: has no pictures whose labels could be shown", data);
 
@@ -95,7 +96,7 @@ std::vector<Doubt> review_labels(Backend& backend, const Network& network, std::
       return Detection{one.class_id, names[one.class_id], score, one.box.in_pixels(picture.size)};
     };
     (network.is_detector() ? doubt_objects : doubt_class)(
-        picture, [&](Doubt::Kind kind, double strength, const Instance* label, const Instance& found) {
+        picture, [&](LabelIssue::Kind kind, double strength, const Instance* label, const Instance& found) {
           if (strength < kLeastStrength) return;
           all.push_back({{kind, strength, examples[i].name(),
                           label != nullptr ? std::optional(shown(*label, 1)) : std::nullopt, shown(found, found.score)},
@@ -104,14 +105,14 @@ std::vector<Doubt> review_labels(Backend& backend, const Network& network, std::
   }
   std::ranges::stable_sort(all, {},
                            [](const PlacedDoubt& one) { return std::pair(one.doubt.kind, -one.doubt.strength); });
-  std::map<Doubt::Kind, int> listed;
+  std::map<LabelIssue::Kind, int> listed;
   std::erase_if(all, [&](const PlacedDoubt& one) { return ++listed[one.doubt.kind] > options.count; });
 
   if (!options.page.empty()) {
     if (options.page.has_parent_path()) make_folder(options.page.parent_path());
     write_file(options.page, render_review(data, all));
   }
-  std::vector<Doubt> doubts(all.size());
+  std::vector<LabelIssue> doubts(all.size());
   std::ranges::transform(all, doubts.begin(), &PlacedDoubt::doubt);
   return doubts;
 }

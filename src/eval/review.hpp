@@ -5,8 +5,8 @@
 
 namespace darkling {
 
-std::vector<Doubt> review_labels(Backend& backend, const Network& network, std::span<const float> parameters,
-                                 const std::vector<std::string>& names, const std::filesystem::path& data,
-                                 const ReviewOptions& options);
+std::vector<LabelIssue> review_labels(Backend& backend, const Network& network, std::span<const float> parameters,
+                                      const std::vector<std::string>& names, const std::filesystem::path& data,
+                                      const ReviewOptions& options);
 
 }  // namespace darkling

@@ -1,7 +1,7 @@
 #include "eval/review_page.hpp"
 #include "eval/html.hpp"
+#include "geometry/overlap.hpp"
 #include "image/draw.hpp"
-#include "tasks/overlap.hpp"
 
 namespace darkling {
 namespace {
@@ -14,7 +14,7 @@ figure{margin:0}figcaption{font-size:.87em;overflow-wrap:anywhere}img{max-width:
 </style>)";
 
 /// The boxes with some of their surroundings, or else the whole picture.
-Image close_up(const Doubt& doubt, const Image& image) {
+Image close_up(const LabelIssue& doubt, const Image& image) {
   constexpr int kSide = 240;
   constexpr float kSurroundings = 1.8f;
   if (doubt.found.box.width == 0) return thumbnail(image, kSide);
@@ -36,7 +36,7 @@ Image close_up(const Doubt& doubt, const Image& image) {
 }
 
 std::string figure_of(const PlacedDoubt& placed) {
-  const Doubt& doubt = placed.doubt;
+  const LabelIssue& doubt = placed.doubt;
   return fmt::format(
       "<figure><img alt=\"\" src=\"{}\"><figcaption>labelled <b class=\"label\">{}</b>, found <b "
       "class=\"found\">{}</b> {:.2f}<br><small>{}</small></figcaption></figure>\n",
@@ -53,11 +53,11 @@ std::string render_review(const std::filesystem::path& data, std::span<const Pla
       "likeliest mistakes come first. <b class=\"label\">Labels</b> are green, and <b class=\"found\">what the model "
       "found</b> is pink.</p>\n",
       kReviewPageStart, kReviewStyle, escape_html(data.native()));
-  using enum Doubt::Kind;
+  using enum LabelIssue::Kind;
   for (const auto& [kind, title] : {std::pair(misnamed, "Misnamed"), {missing, "Missing"}, {misplaced, "Misplaced"}}) {
     std::string figures;
     for (const PlacedDoubt& placed : doubts) figures += placed.doubt.kind == kind ? figure_of(placed) : "";
-    html += fmt::format("<section id=\"{}\"><h2>{}</h2><div>\n{}</div></section>\n", doubt_name(kind), title,
+    html += fmt::format("<section id=\"{}\"><h2>{}</h2><div>\n{}</div></section>\n", issue_name(kind), title,
                         figures.empty() ? "None." : figures);
   }
   return html + "</html>\n";

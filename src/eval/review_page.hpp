@@ -10,7 +10,7 @@ inline constexpr std::string_view kReviewPageStart =
     "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>Darkling: doubtful labels</title>";
 
 struct PlacedDoubt {
-  Doubt doubt;
+  LabelIssue doubt;
   const Example* example;
 };
 

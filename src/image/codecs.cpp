@@ -4,9 +4,9 @@
 
 #include <bit>
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "image/pixels.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 #include "platform/whole_files.hpp"
 
@@ -83,7 +83,7 @@ Image decode_picture(std::string_view bytes, int channels, const MessageHandler&
   const PixelLimit limit(most_pixels);
   Decoded decoded = decode_by_content(bytes);
   if (decoded.bits_used < 16)
-    tell(note, "is a 16-bit picture that uses only {} bits, so it is scaled from those", decoded.bits_used);
+    log_warning(note, "is a 16-bit picture that uses only {} bits, so it is scaled from those", decoded.bits_used);
   return with_channels(upright(std::move(decoded.image), decoded.orientation), channels);
 }
 
@@ -100,7 +100,8 @@ Image load_image(const std::filesystem::path& path, int channels) { return load_
 Image load_image(const std::filesystem::path& path, int channels, const MessageHandler& on_message) {
   const std::string bytes = read_file(path);
   try {
-    return decode_picture(bytes, channels, [&](const std::string& note) { tell(on_message, "{}: {}", path, note); });
+    return decode_picture(bytes, channels,
+                          [&](const std::string& note) { log_warning(on_message, "{}: {}", path, note); });
   } catch (const Error& error) {
     fail("{}: {}", path, error.what());
   }

@@ -40,6 +40,7 @@ struct Network {
   std::vector<Head> heads;
   Recipe recipe;
   bool letterbox = false;
+  float threshold = 0.25f;
   std::optional<Fork> gate_order;  // In weights files, whatever their header suggests.
   std::shared_ptr<const Tree> tree;
   std::vector<int> class_map;                      // From the labels' classes to the network's. Usually empty.

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <string>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {

@@ -1,9 +1,9 @@
 #include "quantize/calibration_data.hpp"
 #include <fmt/ranges.h>
 #include <cmath>
-#include "base/files.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/evaluator.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {
@@ -38,7 +38,7 @@ Dataset open_for_calibration(const std::filesystem::path& source, const Network&
   } catch (const NoLabels&) {
     findings = {};
     Dataset dataset = open_dataset(
-        source, {.labels = LabelKind::instances, .needs_training_set = false, .needs_labels = false}, findings);
+        source, {.labels = LabelLevel::object, .needs_training_set = false, .needs_labels = false}, findings);
     std::ranges::move(dataset.validation.examples, std::back_inserter(dataset.training.examples));
     dataset.validation = {};
     dataset.labels = task_of(network).facts().labels;

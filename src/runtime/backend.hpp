@@ -67,7 +67,7 @@ class Program {
 
 /// Says which places of an output matter. Its channels are `groups` equal runs, and a place is one pixel of a run. It
 /// matters if one of the run's `count` scores, from channel `first` on, is above `least`.
-struct Sieve {
+struct ScoreFilter {
   int groups;
   int first;
   int count;
@@ -75,10 +75,10 @@ struct Sieve {
 };
 
 /// What the caller lets a device do to make its transfers smaller.
-struct Leeway {
+struct TransferHints {
   bool pictures = false;  // The input runs from 0 to 1. In a 16-bit precision it may be rounded to bytes.
   /// By output. A place that does not matter may get the lowest float as its scores, and anything as the rest.
-  std::vector<std::optional<Sieve>> sieves = {};
+  std::vector<std::optional<ScoreFilter>> score_filters = {};
 };
 
 class InferenceProgram : public Program {
@@ -87,7 +87,7 @@ class InferenceProgram : public Program {
   virtual void run(std::span<const float> input) = 0;
 
   /// run() in two halves, between which the host is free. `input` is not needed after the first.
-  virtual void start(std::span<const float> input, const Leeway& /*leeway*/) { run(input); }
+  virtual void start(std::span<const float> input, const TransferHints& /*hints*/) { run(input); }
   virtual void wait() {}
   /// A program for another thread. It shares the packed weights, and may be made while this one runs.
   virtual std::unique_ptr<InferenceProgram> clone() const = 0;
@@ -102,7 +102,7 @@ struct MicroBatch {
   /// Set if several ranks share this micro-batch. It turns means over this rank's samples into means over all of them.
   std::function<void(std::span<double> means)> average = {};
   double share = 1;       // Of the micro-batch's samples, that this rank has.
-  bool pictures = false;  // As in Leeway.
+  bool pictures = false;  // As in TransferHints.
 
   std::uint32_t seed_of(ValueId node) const { return static_cast<std::uint32_t>(random.fork(node).bits()); }
 
@@ -244,7 +244,7 @@ class Backend {
   /// Of the programs whose request names none.
   virtual Precision precision() const { return Precision::fp32; }
   /// Whether the host's threads are idle while it computes. Such a device also wants large batches.
-  virtual bool works_apart() const { return false; }
+  virtual bool is_asynchronous() const { return false; }
   /// Whether it takes graphs with int8 convolutions.
   virtual bool has_int8() const { return false; }
   virtual Fallbacks& fallbacks() { return fallbacks_; }

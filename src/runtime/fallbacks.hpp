@@ -18,7 +18,7 @@ class Fallbacks {
   }
 
   void tell_new(const MessageHandler& warn) {
-    for (const std::string& text : warn ? take_new() : std::vector<std::string>()) tell(warn, "warning: {}", text);
+    for (const std::string& text : warn ? take_new() : std::vector<std::string>()) log_warning(warn, "{}", text);
   }
 
  private:

@@ -12,8 +12,8 @@ std::string_view precision_name(Precision precision) {
 void warn_of_precision(const Backend& backend, Precision wanted, const MessageHandler& warn) {
   const Precision taken = backend.resolve(wanted);
   if (taken == wanted || wanted == Precision::automatic) return;
-  tell(warn, "warning: {} ({}) cannot compute in {}, so it takes {}", backend.name(), backend.description(),
-       precision_name(wanted), precision_name(taken));
+  log_warning(warn, "{} ({}) cannot compute in {}, so it takes {}", backend.name(), backend.description(),
+              precision_name(wanted), precision_name(taken));
 }
 
 }  // namespace darkling

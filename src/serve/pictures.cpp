@@ -21,7 +21,7 @@ Service::Wish wish_of(const Service& service, const Question& question, const st
 
 Answer answer_own(Service& service, const Question& question) {
   const auto [size, objects, classes] = service.look_at(question.body, wish_of(service, question, "threshold"));
-  const bool detects = service.model.is_detector();
+  const bool detects = service.model.task() != TaskKind::classes;
   return {fmt::format(R"({{"width":{},"height":{},"{}":{}}})", size.width, size.height,
                       detects ? "detections" : "classes", detects ? to_json(objects) : to_json(classes))};
 }

@@ -73,7 +73,7 @@ std::vector<Service::Result> Service::run(const std::vector<Job>& jobs) const {
   const Wish& wish = jobs.front().wish;
   std::vector<std::vector<DetectedObject>> objects(jobs.size());
   std::vector<std::vector<Classification>> classes(jobs.size());
-  if (model.is_detector()) {
+  if (model.task() != TaskKind::classes) {
     objects = model.detect_batch(images,
                                  {.threshold = wish.threshold, .nms = wish.nms, .max_detections = wish.max_detections});
   } else {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "tasks/overlap.hpp"
+#include "geometry/overlap.hpp"
 
 namespace darkling {
 namespace {

@@ -8,7 +8,7 @@ namespace darkling {
 namespace {
 
 // What a user sees unless they ask otherwise.
-constexpr float kShownScore = DetectOptions().threshold;
+constexpr float kShownScore = 0.25f;
 
 /// Counts the missed and the false. Boxes are matched whatever their class, so that a wrong name shows as a confusion.
 float count_confusions(const Outcome& picture, Scorecard& card) {
@@ -109,19 +109,16 @@ DetectedObject as_object(Instance instance, Size picture) {
 
 std::vector<int> commonest_classes(const Evaluation& summary, int count) {
   std::vector<float> sizes;
-  for (const ClassScores& one : summary.classes) sizes.push_back(static_cast<float>(one.count));
+  for (const ClassMetrics& one : summary.classes) sizes.push_back(static_cast<float>(one.count));
   std::vector<int> classes = best_classes(sizes, count);
   std::ranges::sort(classes);
   return classes;
 }
 
-InstanceTask::InstanceTask(std::vector<SectionType> sections, double Scores::*fitness, TaskKind kind)
-    : Task({.labels = LabelKind::instances,
+InstanceTask::InstanceTask(std::vector<SectionType> sections, std::string_view fitness, TaskKind kind)
+    : Task({.labels = LabelLevel::object,
             .sections = std::move(sections),
-            .metrics = {{"map50", "mAP@0.5", &Scores::map50},
-                        {"ap", "AP", &Scores::ap},
-                        {"ap50", "AP50", &Scores::ap50},
-                        {"ap75", "AP75", &Scores::ap75}},
+            .metrics = {"map50", "ap", "ap50", "ap75"},
             .validates_loss = false,
             .counted = "boxes",
             .confusion_note = fmt::format(", at a score of {} and IoU 0.5", kShownScore),
@@ -174,21 +171,26 @@ void InstanceTask::score(Scorecard& card, const std::vector<std::string>& names,
   const double present =
       std::max<double>(1, classes - static_cast<double>(std::ranges::count(precisions, 0, &ClassPrecision::truths)));
   Evaluation& summary = card.summary;
-  Scores& mean = summary.scores;
+  const auto metrics_of = [](const ClassPrecision& one) {
+    return Metrics{{"ap", "AP", one.ap},
+                   {"ap50", "AP50", one.ap50},
+                   {"ap75", "AP75", one.ap75},
+                   {"map50", "mAP@0.5", one.darknet_ap50}};
+  };
+  ClassPrecision mean;
   for (int k = 0; k < classes; ++k) {
     const ClassPrecision& one = precisions[k];
-    summary.classes.push_back({names[k], one.truths, {one.ap, one.ap50, one.ap75, one.darknet_ap50}});
+    summary.classes.push_back({names[k], one.truths, metrics_of(one)});
     mean.ap += one.ap / present;
     mean.ap50 += one.ap50 / present;
     mean.ap75 += one.ap75 / present;
-    mean.map50 += one.darknet_ap50 / classes;
+    mean.darknet_ap50 += one.darknet_ap50 / classes;
   }
   summary.headline = fmt::format("AP {:.3f}, AP50 {:.3f}", mean.ap, mean.ap50);
   if (facts().kind != TaskKind::boxes) summary.headline += fmt::format(" ({})", task_name(facts().kind));
-  // Darknet's figure, which comes first in metrics.csv, is shown last.
-  std::rotate(summary.metrics.begin(), summary.metrics.begin() + 1, summary.metrics.end());
+  summary.metrics = metrics_of(mean);
   score_thresholds(card, classes, rule);
-  card.fitness = mean.*fitness_;
+  card.fitness = summary.metrics.value(fitness_);
   card.charts.push_back(precision_chart(summary, precisions));
   card.charts.push_back(threshold_chart(summary));
   for (const Outcome& picture : card.outcomes) card.badness.push_back(count_confusions(picture, card));
@@ -243,9 +245,10 @@ void InstanceTask::write_results(onnx::Writer& writer, const Network& network, c
 
   // A row for each box that is kept: the picture, the class, the score and the four edges.
   const onnx::Value by_class = writer.node("Transpose", {all.scores}, {{"perm", onnx::Integers{0, 2, 1}}});
-  const onnx::Value kept = writer.node("NonMaxSuppression", {all.boxes, by_class, writer.integers({all.count}),
-                                                             writer.floats(std::array{*options.nms}, {1}),
-                                                             writer.floats(std::array{options.threshold}, {1})});
+  const onnx::Value kept =
+      writer.node("NonMaxSuppression",
+                  {all.boxes, by_class, writer.integers({all.count}), writer.floats(std::array{*options.nms}, {1}),
+                   writer.floats(std::array{options.threshold.value_or(network.threshold)}, {1})});
   const onnx::Value places = writer.pick(kept, 1, {0, 2});
   const OnnxBoxes survivors = {writer.node("GatherND", {all.boxes, places}), writer.node("GatherND", {by_class, kept}),
                                count, extras.empty() ? "" : writer.node("GatherND", {all.extras, places})};

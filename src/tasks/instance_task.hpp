@@ -1,7 +1,7 @@
 #pragma once
 
+#include "geometry/nms.hpp"
 #include "tasks/average_precision.hpp"
-#include "tasks/nms.hpp"
 #include "tasks/task.hpp"
 
 namespace darkling {
@@ -21,7 +21,7 @@ class InstanceTask : public Task {
   };
 
   /// `fitness` is the score that chooses the best weights.
-  InstanceTask(std::vector<SectionType> sections, double Scores::*fitness, TaskKind kind = TaskKind::boxes);
+  InstanceTask(std::vector<SectionType> sections, std::string_view fitness, TaskKind kind = TaskKind::boxes);
 
   /// Visits what one output proposes, before NMS.
   virtual void for_each_candidate(const Network& network, const Output& output, std::span<const float> raw,
@@ -52,7 +52,7 @@ class InstanceTask : public Task {
   virtual OnnxBoxes write_boxes(onnx::Writer& writer, const Network& network, const Output& output,
                                 const onnx::Value& activated) const = 0;
 
-  double Scores::*fitness_;
+  std::string_view fitness_;
 };
 
 /// A little under the logit whose sigmoid is `threshold`, to allow for rounding.

@@ -47,9 +47,9 @@ std::string export_network(const Network& network, std::span<const float> parame
                            const std::vector<std::string>& names, const ExportOptions& options) {
   if (options.nms && (options.raw || !network.is_detector()))
     fail("{}: NMS needs the decoded boxes of a detector", network.source);
-  if (const float nms = options.nms.value_or(0);
-      !(nms >= 0 && nms <= 1 && options.threshold >= 0 && options.threshold <= 1))
-    fail("the threshold is {} and nms is {}, but both run from 0 to 1", options.threshold, nms);
+  const float threshold = options.threshold.value_or(network.threshold);
+  if (const float nms = options.nms.value_or(0); !(nms >= 0 && nms <= 1 && threshold >= 0 && threshold <= 1))
+    fail("the threshold is {} and nms is {}, but both run from 0 to 1", threshold, nms);
   if (network.tree && !options.raw)
     fail("{}: has a tree of classes, whose decoding cannot be exported; export the raw outputs", network.source);
 

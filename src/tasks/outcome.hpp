@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "darkling/evaluation.hpp"
-#include "tasks/instance.hpp"
+#include "geometry/instance.hpp"
 
 namespace darkling {
 
@@ -48,7 +48,7 @@ struct Scorecard {
   static constexpr int kNothing = -1;
 
   std::vector<Outcome> outcomes;
-  float threshold = EvaluateOptions().threshold;
+  float threshold = 0;
   Evaluation summary = {};
   double fitness = 0;  // The figure by which one set of weights beats another.
   const Network* network = nullptr;

@@ -55,7 +55,7 @@ std::vector<std::string> find_training_obstacles(const Network& network) {
   }
   for (const Head& head : network.heads) {
     const Index size = network.graph[head.tensors.front().reads].shape.size();
-    if (head.task->facts().labels == LabelKind::instances || (!network.is_detector() && size == network.classes()))
+    if (head.task->facts().labels == LabelLevel::object || (!network.is_detector() && size == network.classes()))
       continue;
     obstacles.push_back(fmt::format("{} is a loss on {} values, but all losses must fit the truth of the last",
                                     network.describe_layer(head.layer), size));

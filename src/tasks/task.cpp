@@ -102,6 +102,12 @@ void Results::add_box(const CentredBox& box, std::span<const float> scores) {
   add_row("scores", scores, {std::ssize(scores)});
 }
 
+double Metrics::value(std::string_view key) const {
+  const auto found = std::ranges::find(*this, key, &Metric::key);
+  if (found == end()) fail("there is no metric {} for this kind of model", key);
+  return found->value;
+}
+
 std::string_view task_name(TaskKind task) {
   constexpr std::array kNames = {"classes", "boxes", "masks", "rotated", "keypoints"};
   return kNames.at(static_cast<std::size_t>(task));

@@ -10,16 +10,13 @@
 #include "darkling/model.hpp"
 #include "formats/darknet/cfg.hpp"
 #include "formats/onnx/writer.hpp"
+#include "geometry/transform.hpp"
 #include "image/draw.hpp"
+#include "model/labels.hpp"
 #include "runtime/backend.hpp"
 #include "tasks/outcome.hpp"
-#include "tasks/transform.hpp"
 
 namespace darkling {
-
-enum class DataForm { pictures, arrays, text };
-/// What a sample is labelled with.
-enum class LabelKind { instances, classes };
 
 /// One sample's values of Network::outputs().
 using SampleOutputs = std::vector<std::span<const float>>;
@@ -77,9 +74,9 @@ struct LossProblem {
 };
 
 struct TaskFacts {
-  LabelKind labels = LabelKind::classes;
+  LabelLevel labels = LabelLevel::picture;
   std::vector<SectionType> sections = {};  // Those of a cfg that make its heads.
-  std::vector<Metric> metrics = {};        // In the order of metrics.csv.
+  std::vector<std::string> metrics = {};   // In the order of metrics.csv.
   bool validates_loss = true;
   // For the report.
   std::string counted = "samples";
@@ -108,7 +105,8 @@ class Task {
                                        const Decoding& decoding) const;
 
   /// The places of an output that decode() needs at this threshold, unless that may be any.
-  virtual std::optional<Sieve> sieve(const Network& /*network*/, const Output& /*output*/, float /*threshold*/) const {
+  virtual std::optional<ScoreFilter> score_filter(const Network& /*network*/, const Output& /*output*/,
+                                                  float /*threshold*/) const {
     return std::nullopt;
   }
 

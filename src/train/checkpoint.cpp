@@ -1,21 +1,24 @@
 #include "train/checkpoint.hpp"
 
+#include <fmt/ranges.h>
 #include <zlib.h>
+#include <bit>
+#include <set>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/text.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {
 
 constexpr std::string_view kSignature = "DARKLING";
-constexpr std::uint64_t kVersion = 3;
+constexpr std::uint64_t kVersion = 4;
 
 // These are stored as they lie in memory. A change to any of them needs a new version, and a migration.
-constexpr std::array<std::size_t, kVersion> kStateBytes = {72, 112, 128};
+constexpr std::array<std::size_t, kVersion> kStateBytes = {72, 112, 128, 128};
 static_assert(offsetof(RunState, last_step) == kStateBytes[0] && offsetof(RunState, precision) == kStateBytes[1] &&
-              sizeof(RunState) == kStateBytes[2] && sizeof(StepRecord) == 8 && sizeof(ValidationRecord) == 64 &&
-              kOptimiserStates == 5);
+              sizeof(RunState) == kStateBytes[2] && sizeof(StepRecord) == 8 && kOptimiserStates == 5);
 
 class Checksum {
  public:
@@ -28,12 +31,37 @@ class Checksum {
   uLong sum_ = 0;
 };
 
-template <class AnyCheckpoint, class Visit>
-void for_each_array(AnyCheckpoint& checkpoint, const Visit& visit) {
-  visit(checkpoint.history.steps);
-  visit(checkpoint.history.validations);
-  for (auto& array : checkpoint.arrays) visit(array);
-}
+/// The validations as a table: for each its step, and then a value for each key, or NaN if it has none.
+struct ValidationTable {
+  std::string keys = "ap,ap50,ap75,map50,top1,top5,validation_loss";  // Versions before 4 have just these.
+  std::vector<std::int64_t> cells;                                    // The values are the bits of doubles.
+
+  static ValidationTable of(std::span<const ValidationRecord> records) {
+    std::set<std::string> keys;
+    for (const ValidationRecord& record : records) {
+      for (const auto& [key, value] : record.metrics) keys.insert(key);
+    }
+    ValidationTable table = {fmt::format("{}", fmt::join(keys, ",")), {}};
+    for (const auto& [step, metrics] : records) {
+      table.cells.push_back(step);
+      for (const std::string& key : keys)
+        table.cells.push_back(std::bit_cast<std::int64_t>(metrics.contains(key) ? metrics.at(key) : double{NAN}));
+    }
+    return table;
+  }
+
+  std::size_t columns() const { return 1 + split_words(keys, ",").size(); }
+
+  std::vector<ValidationRecord> records() const {
+    std::vector<ValidationRecord> all;
+    for (auto cell = cells.begin(); cell != cells.end();) {
+      all.push_back({*cell++, {}});
+      for (const std::string_view key : split_words(keys, ","))
+        all.back().metrics.emplace(key, std::bit_cast<double>(*cell++));
+    }
+    return all;
+  }
+};
 
 /// Version 1 stored Darknet's deltas, which point downhill.
 void turn_deltas_into_gradients(Checkpoint& checkpoint) {
@@ -68,10 +96,15 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
   file.write(kSignature);
   write_value(kVersion);
   write_value(checkpoint.state);
-  for_each_array(checkpoint, [&](const auto& array) {
-    write_value(std::uint64_t{array.size()});
+  const auto write_array = [&](const auto& array, std::size_t columns = 1) {
+    write_value(std::uint64_t{array.size() / columns});
     write(std::as_bytes(std::span(array)));
-  });
+  };
+  const ValidationTable validations = ValidationTable::of(checkpoint.history.validations);
+  write_array(checkpoint.history.steps);
+  write_array(validations.keys);
+  write_array(validations.cells, validations.columns());
+  for (const std::vector<float>& array : checkpoint.arrays) write_array(array);
   write_value(checksum.value());
   file.commit();
 }
@@ -98,12 +131,17 @@ Checkpoint read_checkpoint(const std::filesystem::path& path) {
   }
   Checkpoint checkpoint;
   read(std::as_writable_bytes(std::span(&checkpoint.state, 1)).first(kStateBytes[version - 1]));
-  for_each_array(checkpoint, [&]<class T>(std::vector<T>& array) {
-    const auto size = read_value(std::uint64_t{});
-    if (size > file.remaining() / sizeof(T)) reject(path, "it is cut short");
-    array.resize(size);
+  const auto read_array = [&](auto& array, std::size_t columns = 1) {
+    const auto rows = read_value(std::uint64_t{});
+    if (rows > file.remaining() / sizeof(array[0]) / columns) reject(path, "it is cut short");
+    array.resize(rows * columns);
     read(std::as_writable_bytes(std::span(array)));
-  });
+  };
+  ValidationTable validations;
+  read_array(checkpoint.history.steps);
+  if (version >= 4) read_array(validations.keys);
+  read_array(validations.cells, validations.columns());
+  for (std::vector<float>& array : checkpoint.arrays) read_array(array);
   const std::uint32_t expected = checksum.value();
   if (read_value(expected) != expected || file.remaining() != 0) reject(path, "its checksum is wrong");
   const RunState& state = checkpoint.state;
@@ -114,6 +152,7 @@ Checkpoint read_checkpoint(const std::filesystem::path& path) {
       state.step - state.start_step != std::ssize(checkpoint.history.steps)) {
     reject(path, "its counters disagree");
   }
+  checkpoint.history.validations = validations.records();
   if (version == 1) turn_deltas_into_gradients(checkpoint);
   return checkpoint;
 }

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <filesystem>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "darkling/evaluation.hpp"
@@ -39,9 +41,12 @@ struct StepRecord {
 
 struct ValidationRecord {
   Index step;
-  Scores scores;
-  double loss;
+  std::map<std::string, double> metrics;  // By key, with the loss as kValidationLoss.
+
+  double value(const std::string& key) const { return metrics.contains(key) ? metrics.at(key) : NAN; }
 };
+
+inline constexpr const char* kValidationLoss = "validation_loss";
 
 struct History {
   std::vector<StepRecord> steps;  // From the step after RunState::start_step.

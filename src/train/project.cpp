@@ -33,7 +33,7 @@ void open_weights(const TrainOptions& options, Project& project) {
 void warn_of_rare_classes(const Dataset& dataset, Findings& findings) {
   for (const ClassCount& count : count_classes(dataset)) {
     if (count.training == 0 && dataset.training.size() > 0) {
-      tell(findings.warner(), "{}: class \"{}\" does not occur in the training set", dataset.source, count.name);
+      log_warning(findings.warner(), "{}: class \"{}\" does not occur in the training set", dataset.source, count.name);
     }
   }
 }
@@ -56,7 +56,7 @@ void open_data(const TrainOptions& options, ThreadPool& threads, Communicator& c
   if (resumes) hints.known_names = names_of_run(options.out, communicator);
   int channels = 3;
   const std::optional<Network>& known = project.network ? project.network : project.tuned;
-  if (options.task) hints.labels = options.task == TaskKind::classes ? LabelKind::classes : LabelKind::instances;
+  if (options.task) hints.labels = options.task == TaskKind::classes ? LabelLevel::picture : LabelLevel::object;
   hints.wants_keypoints = (known ? task_of(*known).facts().kind : options.task) == TaskKind::keypoints;
   if (known) {
     if (const TaskKind own = task_of(*known).facts().kind; options.task.value_or(own) != own)
@@ -157,7 +157,7 @@ Project open_project(const TrainOptions& options, ThreadPool& threads, Communica
   }
   findings.raise(options.on_message);
   require_training_set(options, project);
-  for (const std::string& note : project.notes) tell(options.on_message, "{}", note);
+  for (const std::string& note : project.notes) log_info(options.on_message, "{}", note);
   if (!cfg) start.complete(project, starts_run);
   if (const int channels = project.network->graph.input_shape().channels;
       options.cfg.empty() && channels != project.cache->channels())
@@ -177,7 +177,7 @@ std::vector<ClassCount> count_classes(const Dataset& dataset) {
   for (const std::string& name : dataset.names) counts.push_back({name});
   const auto add = [&](const Split& split, std::int64_t ClassCount::*count) {
     for (const Example& example : split.examples) {
-      if (dataset.labels == LabelKind::classes) ++(counts[example.class_id].*count);
+      if (dataset.labels == LabelLevel::picture) ++(counts[example.class_id].*count);
       for (const Instance& box : example.instances) {
         if (box.class_id < std::ssize(counts)) ++(counts[box.class_id].*count);
       }

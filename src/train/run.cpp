@@ -33,14 +33,15 @@ class Run {
         learner_(backend_, communicator_, *project_.cfg, network_, state_, checkpoint.arrays) {}
 
   TrainResult run() && {
-    tell(options_.on_message,
-         "training on {} samples, validating on {}; steps {} to {} of {} samples each, which makes {:.3g} epochs, on "
-         "{} with {} threads, in {}",
-         dataset_.training.size(), dataset_.validation.size(), state_.step + 1, last_step_, network_.recipe.batch(),
-         static_cast<double>((last_step_ - state_.start_step) * network_.recipe.batch()) /
-             static_cast<double>(dataset_.training.size()),
-         backend_.name(), backend_.threads().size(),
-         precision_name(backend_.resolve(static_cast<Precision>(state_.precision))));
+    log_info(
+        options_.on_message,
+        "training on {} samples, validating on {}; steps {} to {} of {} samples each, which makes {:.3g} epochs, on "
+        "{} with {} threads, in {}",
+        dataset_.training.size(), dataset_.validation.size(), state_.step + 1, last_step_, network_.recipe.batch(),
+        static_cast<double>((last_step_ - state_.start_step) * network_.recipe.batch()) /
+            static_cast<double>(dataset_.training.size()),
+        backend_.name(), backend_.threads().size(),
+        precision_name(backend_.resolve(static_cast<Precision>(state_.precision))));
     if (communicator_.size() > 1) describe_sharing();
     const auto sampler = make_sampler({dataset_, dataset_.training, network_, *project_.cache}, state_.augment != 0);
     Loader loader(*sampler, backend_.threads(),
@@ -76,18 +77,19 @@ class Run {
   void describe_sharing() const {
     const WorkShare& share = learner_.share();
     if (!share.splits)
-      return tell(options_.on_message, "{} ranks share the {} micro-batches of each step", communicator_.size(),
-                  share.micro_batch_count);
-    tell(options_.on_message,
-         "{} ranks are more than the {} micro-batches of a step, so the micro-batches are split. Each batch norm then "
-         "waits "
-         "for all "
-         "ranks; "
-         "subdivisions={} or more would avoid that",
-         communicator_.size(), share.micro_batch_count, communicator_.size());
+      return log_info(options_.on_message, "{} ranks share the {} micro-batches of each step", communicator_.size(),
+                      share.micro_batch_count);
+    log_info(
+        options_.on_message,
+        "{} ranks are more than the {} micro-batches of a step, so the micro-batches are split. Each batch norm then "
+        "waits "
+        "for all "
+        "ranks; "
+        "subdivisions={} or more would avoid that",
+        communicator_.size(), share.micro_batch_count, communicator_.size());
     const int most = network_.recipe.batch() / network_.recipe.runs.length;
     if (communicator_.size() > most)
-      tell(options_.on_message, "the batch has work for only {} ranks; raise batch= to use the others", most);
+      log_info(options_.on_message, "the batch has work for only {} ranks; raise batch= to use the others", most);
   }
 
   /// Does what is due after a step, and returns whether to go on.
@@ -99,9 +101,9 @@ class Run {
     Progress progress = {state_.step,
                          last_step_,
                          smoothed_loss_,
+                         record.loss,
                          record.rate,
                          {},
-                         record.loss,
                          [this](const std::filesystem::path& path) {
                            write_weights(path, network_, learner_.model_parameters(), seen());
                          }};
@@ -110,8 +112,8 @@ class Run {
     if (is_due && dataset_.validation.size() > 0) progress.validation = validate();
     if (progress.validation && options_.early_stop && state_.stalled >= *options_.early_stop &&
         state_.step < last_step_) {
-      tell(options_.on_message, "stopping early: the last {} validations have brought no better weights",
-           state_.stalled);
+      log_info(options_.on_message, "stopping early: the last {} validations have brought no better weights",
+               state_.stalled);
       last_step_ = state_.step;
     }
     // Saving a large model takes seconds, and should not take much of the run.
@@ -130,10 +132,10 @@ class Run {
       return;
     }
     ++state_.skipped_in_a_row;
-    tell(options_.on_message, "step {} is skipped: its loss or gradient is not finite{}", state_.step,
-         state_.precision == static_cast<Index>(Precision::fp16)
-             ? ", which may be due to the range of fp16; bf16 has that of fp32"
-             : "");
+    log_info(options_.on_message, "step {} is skipped: its loss or gradient is not finite{}", state_.step,
+             state_.precision == static_cast<Index>(Precision::fp16)
+                 ? ", which may be due to the range of fp16; bf16 has that of fp32"
+                 : "");
     if (state_.skipped_in_a_row < std::min(kMostSkippedInARow, last_step_ - state_.start_step)) return;
     fail(
         "training diverged: the loss has not been finite since step {}. The usual cause is too high a rate: lower "
@@ -149,7 +151,9 @@ class Run {
     scorecard_ = evaluate_split(backend_, communicator_, parameters, validation_source());
     const Evaluation& summary = scorecard_->summary;
     if (history_.validations.empty() || history_.validations.back().step != state_.step) {
-      history_.validations.push_back({state_.step, summary.scores, summary.loss});
+      ValidationRecord& record = history_.validations.emplace_back(ValidationRecord{state_.step, {}});
+      for (const Metric& metric : summary.metrics) record.metrics[metric.key] = metric.value;
+      if (summary.loss) record.metrics[kValidationLoss] = *summary.loss;
       state_.stalled = scorecard_->fitness > state_.best_fitness ? 0 : state_.stalled + 1;
     }
     if (scorecard_->fitness >= state_.best_fitness) {
@@ -223,7 +227,7 @@ LoaderSettings loader_settings(Backend& backend, Communicator& communicator, con
                                    : network.graph.input_shape();
               },
           .background_threads = std::clamp(usable_cores() / communicator.neighbours().count_on_cores -
-                                               (backend.works_apart() ? 1 : backend.threads().size()),
+                                               (backend.is_asynchronous() ? 1 : backend.threads().size()),
                                            1, 16),
           .runs = network.recipe.runs,
           .share = share.samples(),

@@ -62,16 +62,16 @@ void RunFolder::remove_earlier_run() const {
 
 void RunFolder::write_metrics(const RunState& state, const History& history, const TaskFacts& task) const {
   std::string text = "step,loss,learning_rate";
-  for (const Metric& metric : task.metrics) text += "," + metric.key;
+  for (const std::string& key : task.metrics) text += "," + key;
   text += task.validates_loss ? ",validation_loss\n" : "\n";
   auto validation = history.validations.begin();
   Index step = state.start_step;
   for (const StepRecord& record : history.steps) {
     text += fmt::format("{},{:.6g},{:.6g}", ++step, record.loss, record.rate);
     const bool is_scored = validation != history.validations.end() && validation->step == step;
-    for (const Metric& metric : task.metrics)
-      text += is_scored ? fmt::format(",{:.5f}", validation->scores.*metric.score) : ",";
-    if (task.validates_loss) text += is_scored ? fmt::format(",{:.6g}", validation->loss) : ",";
+    for (const std::string& key : task.metrics)
+      text += is_scored ? fmt::format(",{:.5f}", validation->value(key)) : ",";
+    if (task.validates_loss) text += is_scored ? fmt::format(",{:.6g}", validation->value(kValidationLoss)) : ",";
     text += '\n';
     if (is_scored) ++validation;
   }

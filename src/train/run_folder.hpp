@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "base/files.hpp"
 #include "model/run_files.hpp"
+#include "platform/files.hpp"
 #include "tasks/task.hpp"
 #include "train/checkpoint.hpp"
 

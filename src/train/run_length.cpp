@@ -26,13 +26,13 @@ std::optional<Index> wanted_last_step(const TrainOptions& options, const Project
 void warn_of_idle_rates(const TrainOptions& options, const Network& network, Index last) {
   const Schedule& schedule = network.recipe.schedule;
   if (last < schedule.burn_in) {
-    tell(options.on_message,
-         "warning: the run ends with step {}, inside burn_in={}, where the rate is still {:.2g} of learning_rate, so "
-         "it will learn little; --epochs and --minutes fit the schedule to the run",
-         last, schedule.burn_in, std::pow(static_cast<double>(last) / schedule.burn_in, schedule.power));
+    log_warning(options.on_message,
+                "the run ends with step {}, inside burn_in={}, where the rate is still {:.2g} of learning_rate, so "
+                "it will learn little; --epochs and --minutes fit the schedule to the run",
+                last, schedule.burn_in, std::pow(static_cast<double>(last) / schedule.burn_in, schedule.power));
   } else if (last > schedule.length && schedule.policy == Schedule::Policy::poly) {
-    tell(options.on_message, "warning: the rate is 0 after max_batches={}, so the later steps learn nothing",
-         schedule.length);
+    log_warning(options.on_message, "the rate is 0 after max_batches={}, so the later steps learn nothing",
+                schedule.length);
   }
 }
 
@@ -90,9 +90,9 @@ Index settle_length(const TrainOptions& options, Project& project, RunState& sta
          wanted ? "--steps" : "max_batches or --steps", state.start_step + 1, kMostSteps);
   }
   if (resumes && runs_down(schedule) && last > std::max({length, state.last_step, state.step})) {
-    tell(options.on_message,
-         "the schedule is lengthened from {} to {} steps: the rate rises again, and runs down to the new end", length,
-         last);
+    log_info(options.on_message,
+             "the schedule is lengthened from {} to {} steps: the rate rises again, and runs down to the new end",
+             length, last);
     state.lengthened_after = state.step;
     state.lengthened_to = last;
   }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "data/window_augmenter.hpp"
+#include "data/augment/window_augmenter.hpp"
 
 namespace darkling {
 namespace {

@@ -8,6 +8,7 @@
 #include "zoo/fine_tuning.hpp"
 #include "zoo/hub.hpp"
 #include "zoo/model_files.hpp"
+#include "zoo/names.hpp"
 
 namespace darkling {
 namespace {
@@ -46,11 +47,11 @@ TaskKind choose_task(const TrainOptions& options, const Dataset& dataset, const 
   if (task > TaskKind::boxes && chosen.backbone.empty()) {
     if (options.task)
       fail("the template {} finds only boxes; for {}, take small or large", chosen.name, task_name(task));
-    tell(options.on_message, "training boxes, which is all that the template {} finds", chosen.name);
+    log_info(options.on_message, "training boxes, which is all that the template {} finds", chosen.name);
     return TaskKind::boxes;
   }
   if (!options.task && !reason.empty())
-    tell(options.on_message, "the task is {}, since {}; --task chooses another", task_name(task), reason);
+    log_info(options.on_message, "the task is {}, since {}; --task chooses another", task_name(task), reason);
   return task;
 }
 
@@ -93,7 +94,7 @@ void StartingPoint::complete(Project& project, bool needs_backbone) {
   if (backbone_ == nullptr || !needs_backbone || !communicator_.leads()) return;
   project.start = random_start(options_, *project.network);
   const int layers = load_backbone(*backbone_, Safetensors(backbone_file_), *project.network, project.start);
-  tell(options_.on_message, "layers 0 to {} start from {}, in {}", layers - 1, backbone_->name, backbone_file_);
+  log_info(options_.on_message, "layers 0 to {} start from {}, in {}", layers - 1, backbone_->name, backbone_file_);
 }
 
 void StartingPoint::fine_tune(Project& project) const {
@@ -105,8 +106,8 @@ void StartingPoint::fine_tune(Project& project) const {
                               load_names(*model_, project.tuned->classes(), options_.on_message)};
   project.start = random_start(options_, *project.network);
   const std::string kept = transfer_weights(model, *project.network, project.dataset->names, project.start);
-  tell(options_.on_message, "fine-tuning {}: {}; {}", model_->weights,
-       describe_network(*project.network, *project.dataset), kept);
+  log_info(options_.on_message, "fine-tuning {}: {}; {}", model_->weights,
+           describe_network(*project.network, *project.dataset), kept);
 }
 
 void StartingPoint::fill_in_template(Project& project, bool needs_backbone) {
@@ -126,12 +127,12 @@ void StartingPoint::fill_in_template(Project& project, bool needs_backbone) {
   std::string remark;
   set_cfg(project,
           fill_template(chosen, {dataset, options_.size, layout, backbone_ == nullptr, task}, options_, remark));
-  tell(options_.on_message, "using the {} template: {}{}", chosen.name, describe_network(*project.network, dataset),
-       remark);
+  log_info(options_.on_message, "using the {} template: {}{}", chosen.name, describe_network(*project.network, dataset),
+           remark);
   if (has_weights_) backbone_ = nullptr;
   if (options_.weights.empty()) return;
   project.start = random_start(options_, *project.network);
-  tell(options_.on_message, "{}", read_starting_weights(options_.weights, *project.network, project.start));
+  log_info(options_.on_message, "{}", read_starting_weights(options_.weights, *project.network, project.start));
 }
 
 void StartingPoint::adjust_cfg(Project& project, bool needs_backbone) {
@@ -191,10 +192,10 @@ void StartingPoint::fetch(bool was_asked_for) {
     if (was_asked_for)
       fail("the backbone {} cannot be had: {}. Try again, give --backbone none, or {}", backbone_->name, error.what(),
            advice);
-    tell(options_.on_message,
-         "warning: training from scratch, which gives a much worse model, since the backbone {} cannot be had: {}. For "
-         "a better one, {}",
-         backbone_->name, error.what(), advice);
+    log_warning(options_.on_message,
+                "training from scratch, which gives a much worse model, since the backbone {} cannot be had: {}. For "
+                "a better one, {}",
+                backbone_->name, error.what(), advice);
     is_missing = true;
   }
   communicator_.broadcast(std::as_writable_bytes(std::span(&is_missing, 1)));

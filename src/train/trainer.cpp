@@ -43,8 +43,9 @@ Checkpoint first_checkpoint(Backend& backend, Communicator& communicator, const 
   const int micro_batch_size =
       agree_on_micro_batch_size(backend, communicator, project, options.augment, available_memory() / 10 * 9);
   if (micro_batch_size < network.recipe.micro_batch_size) {
-    tell(options.on_message, "memory is short, so a micro-batch takes {} samples in place of {}; the batch stays {}",
-         micro_batch_size, network.recipe.micro_batch_size, network.recipe.batch());
+    log_info(options.on_message,
+             "memory is short, so a micro-batch takes {} samples in place of {}; the batch stays {}", micro_batch_size,
+             network.recipe.micro_batch_size, network.recipe.batch());
   }
   const Precision precision = options.precision.value_or(
       backend.precision() != Precision::fp32 ? backend.precision() : network.recipe.precision);
@@ -83,9 +84,10 @@ TrainResult start_run(Backend& backend, Communicator& communicator, const TrainO
   Project project = open_project(options, backend.threads(), communicator, {}, true);
   const bool takes_default = options.cfg.empty() && options.weights.empty() && options.template_name.empty();
   if (takes_default && !project.network->recipe.backbone.empty() && backend.own_free_memory())
-    tell(options.on_message,
-         "this template is sized for two processor cores; on a GPU, try --template large, or --minutes for a longer "
-         "run");
+    log_info(
+        options.on_message,
+        "this template is sized for two processor cores; on a GPU, try --template large, or --minutes for a longer "
+        "run");
   Checkpoint checkpoint = first_checkpoint(backend, communicator, options, project);
   follow_leader(communicator, checkpoint);
   if (options.minutes) {
@@ -121,7 +123,7 @@ CfgFile cfg_to_resume(Communicator& communicator, const TrainOptions& options) {
   if (!was_refitted)
     fail("{}: differs from {}, which the run goes on with; edit that one, and resume without a cfg", options.cfg,
          own.path);
-  tell(options.on_message, "the run goes on with {}, so any change to {} has no effect", own.path, options.cfg);
+  log_info(options.on_message, "the run goes on with {}, so any change to {} has no effect", own.path, options.cfg);
   return own;
 }
 
@@ -140,8 +142,8 @@ void require_same_recipe(const TrainOptions& options, const Network& network) {
 void warn_of_kept_precision(const Backend& backend, const TrainOptions& options, Precision kept) {
   warn_of_precision(backend, kept, options.on_message);
   if (options.precision && backend.resolve(*options.precision) != backend.resolve(kept)) {
-    tell(options.on_message, "warning: the run began in {}, and goes on in that, not in {}", precision_name(kept),
-         precision_name(*options.precision));
+    log_warning(options.on_message, "the run began in {}, and goes on in that, not in {}", precision_name(kept),
+                precision_name(*options.precision));
   }
 }
 
@@ -155,12 +157,12 @@ void compare_with_first_data(const TrainOptions& options, const Project& project
           "or numbers, or start a new run",
           options.data);
     case same_file_names:
-      return tell(options.on_message, "warning: {}: its labels or pictures have changed since this run started",
-                  options.data);
+      return log_warning(options.on_message, "{}: its labels or pictures have changed since this run started",
+                         options.data);
     case other:
-      return tell(options.on_message,
-                  "{}: is not the data that this run started with, so a held-out part may have been trained on",
-                  options.data);
+      return log_info(options.on_message,
+                      "{}: is not the data that this run started with, so a held-out part may have been trained on",
+                      options.data);
   }
 }
 
@@ -185,14 +187,14 @@ TrainResult resume_run(Backend& backend, Communicator& communicator, TrainOption
       agree_on_micro_batch_size(backend, communicator, project, checkpoint.state.augment != 0, available_memory());
   if (fitting < checkpoint.state.micro_batch_size || network.recipe.batch() % checkpoint.state.micro_batch_size != 0 ||
       checkpoint.state.micro_batch_size % network.recipe.runs.length != 0) {
-    tell(options.on_message, "a micro-batch now takes {} samples in place of {}", fitting,
-         checkpoint.state.micro_batch_size);
+    log_info(options.on_message, "a micro-batch now takes {} samples in place of {}", fitting,
+             checkpoint.state.micro_batch_size);
     checkpoint.state.micro_batch_size = fitting;
   }
   require_same_recipe(options, network);
   warn_of_kept_precision(backend, options, static_cast<Precision>(checkpoint.state.precision));
   const Index last_step = settle_length(options, project, checkpoint.state, true);
-  tell(options.on_message, "resuming after step {}", checkpoint.state.step);
+  log_info(options.on_message, "resuming after step {}", checkpoint.state.step);
   return run_from({backend, communicator, options, project, folder ? &*folder : nullptr, last_step},
                   std::move(checkpoint));
 }
@@ -210,7 +212,7 @@ TrainResult run_training(Backend& backend, Communicator& communicator, TrainOpti
   communicator.broadcast(std::as_writable_bytes(std::span(&resumes, 1)));
   if (resumes) return resume_run(backend, communicator, std::move(options));
   if (options.resume)
-    tell(options.on_message, "{}: holds no checkpoint, so the run starts from the beginning", options.out);
+    log_info(options.on_message, "{}: holds no checkpoint, so the run starts from the beginning", options.out);
   return start_run(backend, communicator, options);
 }
 

@@ -1,6 +1,6 @@
 #include "zoo/anchors.hpp"
 
-#include "tasks/overlap.hpp"
+#include "geometry/overlap.hpp"
 
 namespace darkling {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "data/window_augmenter.hpp"
+#include "data/augment/window_augmenter.hpp"
 
 namespace darkling {
 namespace {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "base/files.hpp"
 #include "base/numbers.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 

@@ -12,10 +12,11 @@ void download_backbone(const Backbone& backbone, const std::filesystem::path& fi
   std::string hub = environment("HF_ENDPOINT").value_or("https://huggingface.co");
   if (hub.ends_with('/')) hub.pop_back();
   const std::string address = fmt::format("{}/{}/resolve/main/model.safetensors", hub, backbone.repository);
-  tell(options.on_message,
-       "fetching {} ({}). It was trained on ImageNet, whose terms allow only research and may reach what is made from "
-       "it; check them before you ship",
-       address, describe_bytes(backbone.bytes));
+  log_info(
+      options.on_message,
+      "fetching {} ({}). It was trained on ImageNet, whose terms allow only research and may reach what is made from "
+      "it; check them before you ship",
+      address, describe_bytes(backbone.bytes));
   const std::filesystem::path part = std::filesystem::path(file) += ".part";
   download(address, part, backbone.bytes,
            [&](Index done) { return !options.on_progress || options.on_progress(done, backbone.bytes); });

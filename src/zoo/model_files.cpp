@@ -1,24 +1,12 @@
 #include "zoo/model_files.hpp"
 
-#include "base/files.hpp"
 #include "data/importers/lists.hpp"
 #include "formats/darknet/weights.hpp"
 #include "model/run_files.hpp"
+#include "platform/files.hpp"
 #include "tasks/registry.hpp"
 
 namespace darkling {
-
-std::vector<std::string> load_names(const ModelFiles& files, int classes, const MessageHandler& warn) {
-  const auto file = files.names.empty() ? only_file_in(files.cfg.parent_path(), ".names") : files.names;
-  if (!file) return numbered_names(classes);
-  std::vector<std::string> names = read_names(*file);
-  if (std::ssize(names) == classes) return names;
-  const std::string mismatch =
-      fmt::format("{}: has {} names, but {} has {} classes", *file, names.size(), files.cfg, classes);
-  if (!files.names.empty()) throw Error(mismatch);
-  tell(warn, "{}, so they are numbered", mismatch);
-  return numbered_names(classes);
-}
 
 ModelFiles ModelFiles::in_folder(const std::filesystem::path& folder) {
   if (!is_folder(folder)) fail("{}: is not a folder; a model is a folder, or a .cfg followed by its .weights", folder);

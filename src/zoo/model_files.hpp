@@ -4,9 +4,6 @@
 
 namespace darkling {
 
-/// A names file that was asked for must fit. One that merely lies nearby may belong to something else.
-std::vector<std::string> load_names(const ModelFiles& files, int classes, const MessageHandler& warn);
-
 /// The cfg beside a weights file that those fit exactly, if there is just one.
 std::optional<std::filesystem::path> find_cfg_for(const std::filesystem::path& weights);
 bool weights_fit(const std::filesystem::path& weights, const std::filesystem::path& cfg);

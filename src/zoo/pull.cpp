@@ -1,9 +1,9 @@
 #include "zoo/pull.hpp"
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/importers/lists.hpp"
 #include "formats/darknet/weights.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 #include "platform/whole_files.hpp"
 #include "tasks/registry.hpp"
@@ -43,7 +43,7 @@ void fetch_weights(const CatalogueEntry& entry, const Network& network, const fs
     if (entry.layers == 0 || tensor.layer < entry.layers) bytes += tensor.size * Index{sizeof(float)};
   }
   const fs::path part = fs::path(file) += ".part";
-  tell(options.on_message, "fetching {} ({})", source_of(entry.weights), describe_bytes(bytes));
+  log_info(options.on_message, "fetching {} ({})", source_of(entry.weights), describe_bytes(bytes));
   download(source_of(entry.weights), part, bytes + kHeaderBytes,
            [&](Index done) { return !options.on_progress || options.on_progress(done, bytes + kHeaderBytes); });
   try {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
-#include "tasks/polygon.hpp"
+#include "geometry/polygon.hpp"
 
 namespace darkling {
 namespace {

@@ -90,9 +90,9 @@ Draft draft_characters(const DraftRequest& request) {
 }
 
 std::string_view purpose_of(const Dataset& dataset) {
-  return dataset.form == DataForm::text           ? "character model"
-         : dataset.labels == LabelKind::instances ? "detector"
-                                                  : "classifier";
+  return dataset.form == DataForm::text         ? "character model"
+         : dataset.labels == LabelLevel::object ? "detector"
+                                                : "classifier";
 }
 
 // The first for each purpose is the default.
@@ -112,7 +112,7 @@ constexpr auto kTemplates = std::to_array<Template>({
 /// Tiny pictures by the ten thousand teach a small network more in its time than a backbone brings along.
 bool suits_backbone(const Dataset& dataset) {
   if (dataset.form != DataForm::pictures || dataset.training.examples.front().pack) return false;
-  return dataset.labels == LabelKind::instances || shorter_side(dataset) >= 64 || dataset.training.size() < 10'000;
+  return dataset.labels == LabelLevel::object || shorter_side(dataset) >= 64 || dataset.training.size() < 10'000;
 }
 
 std::string write_cfg(const Draft& draft, Index steps) {

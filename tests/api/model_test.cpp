@@ -41,11 +41,12 @@ TEST(Models, AreScoredAgainstCocoAnnotations) {
   const fs::path coco = folder.write(
       "truth.json", R"({"images": [{"id": 5, "file_name": "val/a.png"}], "categories": [{"id": 9}, {"id": 3}],
       "annotations": [{"image_id": 5, "category_id": 9, "bbox": [75, 37.5, 50, 25], "iscrowd": 0, "segmentation": [[1, 2]]}]})");
-  const Scores scores = model.evaluate(folder / "pictures", {coco, folder / "out.json"}).scores;
-  EXPECT_NEAR(scores.ap, 1, 1e-9);
-  EXPECT_NEAR(scores.map50, 0.5, 1e-9) << "Darknet counts the absent class as 0";
+  const Metrics metrics = model.evaluate(folder / "pictures", {.coco = coco, .results = folder / "out.json"}).metrics;
+  EXPECT_NEAR(metrics.value("ap"), 1, 1e-9);
+  EXPECT_NEAR(metrics.value("map50"), 0.5, 1e-9) << "Darknet counts the absent class as 0";
   EXPECT_THAT(read_file(folder / "out.json"), Mentions(R"("category_id":9)", R"("image_id":5)"));
-  EXPECT_THAT(error_of([&] { model.evaluate(folder / "pictures", {coco, coco}); }), HasSubstr("replace no input"));
+  EXPECT_THAT(error_of([&] { model.evaluate(folder / "pictures", {.coco = coco, .results = coco}); }),
+              HasSubstr("replace no input"));
 }
 
 TEST(Models, RefuseWhatDoesNotFit) {

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "data/distort.hpp"
+#include "data/augment/distort.hpp"
 #include "data/loader.hpp"
 #include "support/support.hpp"
 

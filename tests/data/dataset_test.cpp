@@ -57,7 +57,7 @@ class Data : public ::testing::Test {
   }
 
   static void expect_tree(const Dataset& dataset) {
-    EXPECT_EQ(dataset.labels, LabelKind::instances);
+    EXPECT_EQ(dataset.labels, LabelLevel::object);
     EXPECT_THAT(dataset.names, ElementsAre("cat", "dog"));
     ASSERT_EQ(dataset.training.size(), 2);
     ASSERT_EQ(dataset.validation.size(), 1);
@@ -99,7 +99,7 @@ TEST_F(Data, AYamlFileFromUltralyticsOrRoboflow) {
 
 TEST_F(Data, AFolderForEachClass) {
   const Dataset dataset = open(write_colours(folder_, 3));
-  EXPECT_EQ(dataset.labels, LabelKind::classes);
+  EXPECT_EQ(dataset.labels, LabelLevel::picture);
   EXPECT_THAT(dataset.names, ElementsAre("green", "red"));
   EXPECT_EQ(dataset.training.examples.back().class_id, 1);
 }

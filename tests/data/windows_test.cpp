@@ -1,4 +1,4 @@
-#include "data/window_augmenter.hpp"
+#include "data/augment/window_augmenter.hpp"
 #include "support/support.hpp"
 
 namespace darkling::test {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "platform/files.hpp"
 #include "readers/readers.hpp"
 
 namespace {

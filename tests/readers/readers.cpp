@@ -2,7 +2,6 @@
 
 #include <fstream>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "darkling/inspect.hpp"
 #include "data/fingerprint.hpp"
@@ -15,9 +14,10 @@
 #include "formats/darknet/class_files.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/int8/int8_file.hpp"
+#include "geometry/mask.hpp"
 #include "image/codecs.hpp"
+#include "platform/files.hpp"
 #include "platform/whole_files.hpp"
-#include "tasks/mask.hpp"
 #include "tasks/registry.hpp"
 #include "train/checkpoint.hpp"
 

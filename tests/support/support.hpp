@@ -7,8 +7,8 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "darkling/darkling.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 #include "tasks/registry.hpp"
 

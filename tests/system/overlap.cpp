@@ -2,7 +2,7 @@
 #include <iomanip>
 #include <iostream>
 
-#include "tasks/polygon.hpp"
+#include "geometry/polygon.hpp"
 
 int main() {
   std::array<darkling::Vertex, 8> corners;

@@ -1,7 +1,7 @@
+#include "geometry/overlap.hpp"
 #include "selftest/comparison.hpp"
 #include "support/support.hpp"
 #include "tasks/boxes/loss.hpp"
-#include "tasks/overlap.hpp"
 
 namespace darkling::test {
 namespace {
@@ -113,7 +113,7 @@ TEST(Thresholds, GivePrecisionAndRecallAndTheBestF1) {
   Scorecard card = {{{{100, 100}, {{0, a, 0.905f}, {1, a, 0.805f}, {1, b, 0.505f}, {0, b, 0.205f}}, {{0, a}, {1, b}}}},
                     0.85f};
   const Task& task = task_of(network_of("[net] width=1 height=1 channels=6 [empty] [boxes] layers=0 classes=2"));
-  card.summary.metrics = task.facts().metrics;
+
   ThreadPool threads(1);
   task.score(card, {"a", "b"}, threads);
   const auto fields_of = [](const OperatingPoint& point) {
@@ -121,7 +121,7 @@ TEST(Thresholds, GivePrecisionAndRecallAndTheBestF1) {
   };
   EXPECT_THAT(fields_of(*card.summary.at_threshold), Pointwise(::testing::DoubleNear(1e-6), {0.85, 1.0, 0.5, 2 / 3.0}));
   EXPECT_THAT(fields_of(*card.summary.recommended), Pointwise(::testing::DoubleNear(1e-6), {0.36, 2 / 3.0, 1.0, 0.8}));
-  EXPECT_EQ(card.fitness, card.summary.scores.ap);
+  EXPECT_EQ(card.fitness, card.summary.metrics.value("ap"));
   EXPECT_EQ(card.summary.metrics.front().key, "ap");
 }
 

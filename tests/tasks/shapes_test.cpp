@@ -1,14 +1,14 @@
 // Masks, rotated boxes and keypoints.
 #include "data/sampler.hpp"
+#include "geometry/mask.hpp"
+#include "geometry/nms.hpp"
+#include "geometry/polygon.hpp"
+#include "geometry/tiles.hpp"
 #include "image/pixels.hpp"
 #include "selftest/comparison.hpp"
 #include "support/support.hpp"
 #include "tasks/boxes/anchor_free.hpp"
-#include "tasks/mask.hpp"
 #include "tasks/masks/prototypes.hpp"
-#include "tasks/nms.hpp"
-#include "tasks/polygon.hpp"
-#include "tasks/tiles.hpp"
 
 namespace darkling::test {
 namespace {

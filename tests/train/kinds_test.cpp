@@ -27,7 +27,7 @@ TEST(Kinds, EveryDetectionHeadLearnsToFindSquares) {
         "[local] filters=4 activation=leaky [conn] output=28 activation=linear [detection] classes=2 coords=4 side=2 "
         "sqrt=1 noobject_scale=.5 coord_scale=3"}) {
     const Folder folder;
-    EXPECT_GT(train(squares_with_head(folder, "", head)).validation->scores.map50, 0.7) << head;
+    EXPECT_GT(train(squares_with_head(folder, "", head)).validation->metrics.value("map50"), 0.7) << head;
   }
 }
 
@@ -39,7 +39,7 @@ TEST(Kinds, Yolo9000NamesTheDeepestClassAndItsFolderKeepsTheTree) {
                                            "[conv] filters=8 activation=linear [region] classes=3 anchors=1.5,1.5 "
                                            "object_scale=5 tree=classes/net.tree map=classes/net.map");
   options.names = folder.write("all.names", "square\ngreen\nred\n");
-  EXPECT_GT(train(options).validation->classes[2].scores.map50, 0.7);
+  EXPECT_GT(train(options).validation->classes[2].metrics.value("map50"), 0.7);
   fs::remove_all(folder / "classes");
   EXPECT_EQ(Model(ModelFiles::in_folder(options.out)).detect(load_image(options.data / "00.png")).at(0).label, "red");
 }
@@ -58,7 +58,7 @@ TEST(Kinds, ADetectorLearnsBesideAContrastiveHead) {
       train(squares_with_head(folder, "contrastive=1 contrastive_jit_flip=1",
                               "[conv] filters=7 activation=linear [yolo] classes=2 anchors=12,12 [route] layers=3 "
                               "onlyforward=1 [conv] filters=4 activation=linear [contrastive] yolo_layer=5"))
-          .validation->scores.map50,
+          .validation->metrics.value("map50"),
       0.7);
 }
 
@@ -73,7 +73,7 @@ TEST(Kinds, ACharacterModelNeedsItsMemory) {
                                               "[lstm] output=12 [conn] output=100 activation=linear [softmax]")),
       .steps = 200};
   // Without a memory, 0.69 bits is the best there is.
-  EXPECT_LT(train(options).validation->bits_per_character, 0.2);
+  EXPECT_LT(train(options).validation->metrics.value("bits_per_character"), 0.2);
   const Model model(ModelFiles::in_folder(options.out));
   EXPECT_EQ(model.generate({.prompt = "aaaba", .length = 8, .temperature = 0}), "aabaaaba");
   EXPECT_EQ(model.generate({.length = 50, .temperature = 9, .seed = 1}),
@@ -98,7 +98,7 @@ TEST(Kinds, ArraysTeachRegressionAndPerPixelTargets) {
                              loss)));
     const Evaluation result =
         *train({.data = folder.path(), .out = folder / "run", .cfg = cfg, .steps = 200, .overwrite = true}).validation;
-    EXPECT_LT(result.loss, 0.1) << loss;
+    EXPECT_LT(*result.loss, 0.1) << loss;
     EXPECT_THAT(result.classes, IsEmpty());
   }
 }

@@ -58,13 +58,15 @@ TEST(Recipe, TheAnchorFreeHeadLearnsAndItsAverageIsWhatIsScored) {
   const Folder folder;
   const TrainOptions options = anchor_free_project(folder, "", "first_scale=0.75");
   const Evaluation result = *train(options).validation;
-  EXPECT_GT(result.scores.ap50, 0.9);
-  EXPECT_EQ(Model(ModelFiles::for_weights(result.weights)).evaluate(options.data).scores.ap, result.scores.ap);
+  EXPECT_GT(result.metrics.value("ap50"), 0.9);
+  EXPECT_EQ(Model(ModelFiles::for_weights(result.weights)).evaluate(options.data).metrics.value("ap"),
+            result.metrics.value("ap"));
   const Checkpoint checkpoint = read_checkpoint(options.out / "checkpoint");
   const float saved = read_weights(result.weights, network_in(options.out)).back();
   EXPECT_EQ(saved, checkpoint.arrays[static_cast<int>(OptimiserState::average)].back());
   EXPECT_NE(saved, checkpoint.arrays[static_cast<int>(OptimiserState::parameters)].back());
-  EXPECT_EQ(checkpoint.state.best_fitness, Model(ModelFiles::in_folder(options.out)).evaluate(options.data).scores.ap);
+  EXPECT_EQ(checkpoint.state.best_fitness,
+            Model(ModelFiles::in_folder(options.out)).evaluate(options.data).metrics.value("ap"));
   EXPECT_THAT(read_file(options.out / "report.html"), Mentions("final.weights", "best threshold", "F1"));
 }
 

@@ -19,7 +19,7 @@ TEST(Runs, ADetectorLearnsAndItsFolderIsAModel) {
   TrainOptions options = squares_project(folder, "max_batches=400 policy=sgdr burn_in=20");
   const TrainResult result = train(options);
   ASSERT_TRUE(result.validation);
-  EXPECT_GT(result.validation->scores.map50, 0.9);
+  EXPECT_GT(result.validation->metrics.value("map50"), 0.9);
 
   const Model model(ModelFiles::in_folder(options.out));
   const std::vector<Detection> found = model.detect(load_image(options.data / "03.png"));
@@ -27,7 +27,7 @@ TEST(Runs, ADetectorLearnsAndItsFolderIsAModel) {
   EXPECT_EQ(found[0].label, "green");
   const Evaluation evaluation = model.evaluate(options.data, {.results = folder / "results.json"});
   EXPECT_EQ(evaluation.samples, 4) << "only what was held out";
-  EXPECT_GE(evaluation.scores.map50, result.validation->scores.map50);
+  EXPECT_GE(evaluation.metrics.value("map50"), result.validation->metrics.value("map50"));
   EXPECT_THAT(read_file(folder / "results.json"), Mentions("image_id", "bbox"));
 }
 
@@ -39,7 +39,7 @@ TEST(Runs, AClassifierLearnsFromFoldersWithoutACfg) {
                                 .template_name = "classifier",
                                 .steps = 20,
                                 .on_message = [&](const std::string& note) { notes += note; }};
-  EXPECT_EQ(train(options).validation->scores.top1, 1);
+  EXPECT_EQ(train(options).validation->metrics.value("top1"), 1);
   EXPECT_THAT(notes, HasSubstr("classifier template"));
   EXPECT_EQ(Model(ModelFiles::in_folder(options.out)).classify(plain_image({30, 30}, {170, 60, 60}))[0].label, "red");
 }
@@ -55,7 +55,7 @@ TEST(Runs, TextTeachesTheNextCharacter) {
           "net.cfg",
           cfg_text("[net] inputs=128 batch=8 learning_rate=1 [conn] output=128 activation=linear [softmax]")),
       .steps = 30};
-  EXPECT_EQ(train(options).validation->scores.top1, 1);
+  EXPECT_EQ(train(options).validation->metrics.value("top1"), 1);
 }
 
 TEST(Runs, TheSeedAloneDecidesTheBytes) {
@@ -126,7 +126,7 @@ TEST(Runs, ADamagedCheckpointIsRefused) {
     return error_of([&] { train(options); });
   };
   EXPECT_THAT(error_with(whole, whole.size() / 2), HasSubstr("checksum"));
-  EXPECT_THAT(error_with(whole, 8), HasSubstr("version 4"));
+  EXPECT_THAT(error_with(whole, 8), HasSubstr("version 5"));
   EXPECT_THAT(error_with(whole.substr(0, 500), 20), HasSubstr("cut short"));
 }
 

@@ -87,7 +87,7 @@ TEST(Templates, TheDefaultTakesAFewEpochsOfAnyData) {
 TEST(Templates, ClassifiersArePretrainedUnlessTheirPicturesAreTinyAndPlentiful) {
   const auto chosen = [](int side, std::size_t count) {
     Dataset dataset = imagined_data({{side, side}}, 1, 2, count);
-    dataset.labels = LabelKind::classes;
+    dataset.labels = LabelLevel::picture;
     return template_network("", dataset).recipe.backbone;
   };
   EXPECT_EQ(chosen(500, 20'000), "mobilenetv4");

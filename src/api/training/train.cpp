@@ -67,7 +67,7 @@ CheckReport check(const TrainOptions& options) {
   Project project = inspect_project(without_cache, backend_of(or_default(options.device)).threads(), alone, findings);
   rehearse_start(without_cache, project, findings);
   CheckReport report = {.faults = std::move(findings.faults), .warnings = std::move(findings.warnings)};
-  for (const std::string& note : project.notes) tell(options.on_message, "{}", note);
+  for (const std::string& note : project.notes) log_info(options.on_message, "{}", note);
   if (project.dataset) {
     report.training_samples = project.dataset->training.size();
     report.validation_samples = project.dataset->validation.size();

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
-#include "base/files.hpp"
 #include "data/exporters/exporters.hpp"
-#include "tasks/mask.hpp"
-#include "tasks/polygon.hpp"
+#include "geometry/mask.hpp"
+#include "geometry/polygon.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {

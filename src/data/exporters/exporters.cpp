@@ -1,11 +1,11 @@
 #include "data/exporters/exporters.hpp"
 #include <cmath>
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/unicode.hpp"
+#include "geometry/transform.hpp"
+#include "platform/files.hpp"
 #include "platform/whole_files.hpp"
-#include "tasks/transform.hpp"
 
 namespace darkling {
 

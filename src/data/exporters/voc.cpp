@@ -1,9 +1,9 @@
 #include <pugixml.hpp>
 #include <sstream>
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/exporters/exporters.hpp"
 #include "data/unicode.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {

@@ -1,6 +1,6 @@
 #include <yaml-cpp/yaml.h>
-#include "base/files.hpp"
 #include "data/exporters/exporters.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {

@@ -1,10 +1,10 @@
 #include "data/importers/class_names.hpp"
 #include <algorithm>
 #include <set>
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/importers/json.hpp"
 #include "data/importers/lists.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {
@@ -73,7 +73,7 @@ std::vector<bool> classes_that_occur(const Dataset& dataset) {
     if (id < std::ssize(occurs)) occurs[id] = true;
   };
   dataset.for_each_example([&](const Example& example) {
-    if (dataset.labels == LabelKind::classes) note(example.class_id);
+    if (dataset.labels == LabelLevel::picture) note(example.class_id);
     for (const Instance& label : example.instances) note(label.class_id);
   });
   return occurs;
@@ -103,7 +103,7 @@ void find_names(Dataset& dataset, const std::filesystem::path& root, std::span<c
     if (!main)
       fail("{} and {} list different classes; make them agree, or give the right one as --names", dataset.names_origin,
            *file);
-    tell(findings.warner(), "{}: is ignored, although its classes differ from those of {}", *file, *main);
+    log_warning(findings.warner(), "{}: is ignored, although its classes differ from those of {}", *file, *main);
   }
 }
 
@@ -130,11 +130,11 @@ void match_classes(Dataset& dataset, const std::vector<std::string>& names, std:
          owner, names.size(), excerpt(join(unknown, ", ")), excerpt(join(names, ", ")));
   }
   if (!unknown.empty())
-    tell(findings.warner(), "{}: {} has other names for {}, so those classes are matched by their order",
-         dataset.names_origin, owner, excerpt(join(unknown, ", ")));
+    log_warning(findings.warner(), "{}: {} has other names for {}, so those classes are matched by their order",
+                dataset.names_origin, owner, excerpt(join(unknown, ", ")));
   if (has_moved) {
-    tell(findings.warner(), "{}: has its classes in another order than {}, so they are matched by name",
-         dataset.names_origin, owner);
+    log_warning(findings.warner(), "{}: has its classes in another order than {}, so they are matched by name",
+                dataset.names_origin, owner);
     dataset.renumber_classes(places);
   }
   std::map<std::string, Index> ids;

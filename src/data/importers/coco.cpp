@@ -9,9 +9,9 @@
 #include "data/importers/labels.hpp"
 #include "data/importers/lists.hpp"
 #include "data/importers/paths.hpp"
-#include "tasks/mask.hpp"
-#include "tasks/polygon.hpp"
-#include "tasks/transform.hpp"
+#include "geometry/mask.hpp"
+#include "geometry/polygon.hpp"
+#include "geometry/transform.hpp"
 
 namespace darkling {
 namespace {

@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/importers/coco.hpp"
 #include "data/importers/lists.hpp"
 #include "data/importers/parts.hpp"
 #include "data/importers/sources.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {

@@ -1,10 +1,10 @@
 // Darknet's .data files.
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/importers/lists.hpp"
 #include "data/importers/paths.hpp"
 #include "data/importers/sources.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace fs = std::filesystem;
@@ -59,7 +59,7 @@ Dataset open_darknet_data(const fs::path& file, const DataHints& hints, Findings
   };
 
   Dataset dataset;
-  dataset.labels = hints.labels.value_or(settings.contains("labels") ? LabelKind::classes : LabelKind::instances);
+  dataset.labels = hints.labels.value_or(settings.contains("labels") ? LabelLevel::picture : LabelLevel::object);
   if (hints.wants_test_set && !path_of("test")) reject_test_split(file, "test=LIST");
   if (const auto valid = path_of(hints.wants_test_set ? "test" : "valid"))
     dataset.validation.examples = gather_examples(*valid, findings);
@@ -70,7 +70,7 @@ Dataset open_darknet_data(const fs::path& file, const DataHints& hints, Findings
     fail("{}: names no pictures; expected train=LIST or valid=LIST", file);
 
   if (const auto names = path_of("names")) use_names(dataset, *names);
-  if (dataset.labels == LabelKind::classes && hints.needs_labels) {
+  if (dataset.labels == LabelLevel::picture && hints.needs_labels) {
     const auto labels = settings.contains("labels") ? path_of("labels") : path_of("names");
     if (!labels)
       fail("{}: a classifier needs labels=FILE, with the words that mark each class in the pictures' paths", file);
@@ -80,8 +80,8 @@ Dataset open_darknet_data(const fs::path& file, const DataHints& hints, Findings
   }
   if (const auto classes = settings.find("classes"); classes != settings.end() && !dataset.names.empty()) {
     if (parse_integer(classes->second) != std::ssize(dataset.names)) {
-      tell(findings.warner(), "{}: classes={} is ignored, since {} has {} names", file, classes->second,
-           dataset.names_origin, dataset.names.size());
+      log_warning(findings.warner(), "{}: classes={} is ignored, since {} has {} names", file, classes->second,
+                  dataset.names_origin, dataset.names.size());
     }
   }
   return dataset;

@@ -1,12 +1,12 @@
 #include "data/importers/label_files.hpp"
 #include <algorithm>
 #include <unordered_set>
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/importers/labels.hpp"
 #include "data/importers/lists.hpp"
 #include "data/importers/parts.hpp"
+#include "platform/files.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {

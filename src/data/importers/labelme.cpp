@@ -3,12 +3,12 @@
 #include "data/importers/class_names.hpp"
 #include "data/importers/json.hpp"
 #include "data/importers/labels.hpp"
+#include "geometry/mask.hpp"
+#include "geometry/overlap.hpp"
+#include "geometry/polygon.hpp"
+#include "geometry/transform.hpp"
 #include "image/codecs.hpp"
 #include "image/pixels.hpp"
-#include "tasks/mask.hpp"
-#include "tasks/overlap.hpp"
-#include "tasks/polygon.hpp"
-#include "tasks/transform.hpp"
 
 namespace darkling {
 namespace {
@@ -76,7 +76,7 @@ class LabelmeShapes {
     const JsonValue points_field = shape["points"];
     const Polygon points = read_points(points_field);
     if (type == "line" || type == "linestrip" || type == "points" || type == "cuboid")
-      return tell(findings.warner(), "{} is a {}, which is no object, and is passed over", shape.place(), type);
+      return log_warning(findings.warner(), "{} is a {}, which is no object, and is passed over", shape.place(), type);
     constexpr auto kTypes = std::to_array<std::string_view>(
         {"rectangle", "polygon", "circle", "mask", "point", "rotation", "oriented_rectangle", "quadrilateral"});
     if (std::ranges::count(kTypes, type) == 0)
@@ -107,8 +107,9 @@ class LabelmeShapes {
     for (const auto& [name, group, at, place] : points_) {
       if (NamedLabel* owner = owner_of(group, at);
           owner == nullptr || !owner->keypoints.emplace(name, Keypoint{at, 2}).second)
-        tell(findings.warner(),
-             "{} is a point that belongs to no one object, and is passed over; give it the group_id of its box", place);
+        log_warning(findings.warner(),
+                    "{} is a point that belongs to no one object, and is passed over; give it the group_id of its box",
+                    place);
     }
     return std::move(labels_);
   }

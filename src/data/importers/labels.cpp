@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "tasks/polygon.hpp"
+#include "geometry/polygon.hpp"
 
 namespace darkling {
 namespace fs = std::filesystem;
@@ -146,9 +146,9 @@ std::vector<Instance> parse_labels(std::string_view text, const fs::path& origin
       for (Instance& label : read_line(read_numbers(line.text), classes, keypoints)) {
         const CentredBox whole = std::exchange(label.box, label.box.clipped());
         if (std::max(whole.width - label.box.width, whole.height - label.box.height) > 2 * kRoundingError) {
-          tell(findings.warner(),
-               "{}:{}: the box sticks out of the picture and is clipped; x and y should be its centre", origin,
-               line.number);
+          log_warning(findings.warner(),
+                      "{}:{}: the box sticks out of the picture and is clipped; x and y should be its centre", origin,
+                      line.number);
         }
         labels.push_back(std::move(label));
       }

@@ -3,11 +3,11 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "darkling/image.hpp"
 #include "data/findings.hpp"
 #include "data/importers/paths.hpp"
+#include "platform/files.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {

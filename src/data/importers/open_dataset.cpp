@@ -1,4 +1,3 @@
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/audit.hpp"
 #include "data/importers/class_names.hpp"
@@ -6,6 +5,7 @@
 #include "data/importers/lists.hpp"
 #include "data/importers/sources.hpp"
 #include "data/unicode.hpp"
+#include "platform/files.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {
@@ -18,7 +18,7 @@ Dataset open_list(const fs::path& list, Findings& findings) { return {.training 
 Dataset with_labels(Dataset dataset, const fs::path& file, const DataHints& hints, Findings& findings) {
   dataset.source = file;
   LabelFiles files;
-  if (dataset.labels == LabelKind::instances && hints.needs_labels)
+  if (dataset.labels == LabelLevel::object && hints.needs_labels)
     read_label_files(dataset, files, file.parent_path(), hints, findings);
   return dataset;
 }
@@ -49,7 +49,7 @@ void override_names(Dataset& dataset, const fs::path& file, Findings& findings) 
   if (dataset.names_origin == file) return;
   const std::size_t own = dataset.names.size();
   use_names(dataset, file);
-  if (dataset.labels == LabelKind::classes && own > 0 && own != dataset.names.size())
+  if (dataset.labels == LabelLevel::picture && own > 0 && own != dataset.names.size())
     fail("{}: has {} names, but {} has {} classes", file, dataset.names.size(), dataset.source, own);
 }
 
@@ -92,13 +92,13 @@ Dataset open_dataset(const fs::path& source, const DataHints& hints, Findings& f
   dataset.source = source;
   if (!hints.names.empty()) override_names(dataset, hints.names, findings);
   if (const std::string all = join(dataset.names, "\n"); as_valid_utf8(all) != all)
-    tell(findings.warner(), "{}: its class names are not UTF-8, and will be garbled; save them as UTF-8",
-         dataset.names_origin);
+    log_warning(findings.warner(), "{}: its class names are not UTF-8, and will be garbled; save them as UTF-8",
+                dataset.names_origin);
   if (dataset.form != DataForm::pictures) return dataset;
 
   const int used = classes_in_use(dataset);
   if (dataset.names.empty()) dataset.names = numbered_names(std::max(used, hints.classes.value_or(0)));
-  if (dataset.labels == LabelKind::classes && used > std::ssize(dataset.names)) {
+  if (dataset.labels == LabelLevel::picture && used > std::ssize(dataset.names)) {
     fail("{}: has {} names, but {} has {} classes", dataset.names_origin, dataset.names.size(), source, used);
   }
   if (!hints.known_names.empty() && hints.needs_labels) {

@@ -2,12 +2,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/importers/labels.hpp"
 #include "data/importers/lists.hpp"
 #include "data/importers/sources.hpp"
+#include "platform/files.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {
@@ -90,7 +90,7 @@ bool holds_idx_files(const fs::path& folder) {
 }
 
 Dataset open_idx_folder(const fs::path& folder) {
-  Dataset dataset = {.labels = LabelKind::classes,
+  Dataset dataset = {.labels = LabelLevel::picture,
                      .training = {read_idx_split(folder, true)},
                      .validation = {read_idx_split(folder, false)}};
   if (const auto names = only_file_in(folder, ".names")) use_names(dataset, *names);
@@ -104,14 +104,14 @@ Dataset open_arrays(const fs::path& folder) {
   if (dataset.targets.shape[0] != count)
     fail("{}: has {} samples, but x.npy has {}", folder / "y.npy", dataset.targets.shape[0], count);
   dataset.labels =
-      dataset.targets.shape.size() == 3 && dataset.targets.shape[2] == 5 ? LabelKind::instances : LabelKind::classes;
+      dataset.targets.shape.size() == 3 && dataset.targets.shape[2] == 5 ? LabelLevel::object : LabelLevel::picture;
   dataset.training = first_rows(count);
   if (const auto names = only_file_in(folder, ".names")) use_names(dataset, *names);
   return dataset;
 }
 
 Dataset open_text(const fs::path& file, const DataHints& hints) {
-  Dataset dataset = {.form = DataForm::text, .labels = LabelKind::classes, .text = read_file(file)};
+  Dataset dataset = {.form = DataForm::text, .labels = LabelLevel::picture, .text = read_file(file)};
   if (dataset.text.size() < 2 || dataset.text.find('\0') != std::string::npos) {
     fail("{}: is not data to train on; expected a folder, a .data file, a data.yaml, a list of pictures or plain text",
          file);

@@ -1,8 +1,8 @@
 #include "data/importers/paths.hpp"
 #include <algorithm>
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 namespace {
@@ -32,7 +32,7 @@ std::optional<std::filesystem::path> PathFinder::find_as_written(std::string_vie
     }
     // The working folder comes first, as in Darknet.
     if (!std::exchange(has_compared_, true) && is_present(beside) && !is_same_file(path, beside))
-      tell(note_, "{}: {} is taken from the working folder, although there is also {}", origin_, path, beside);
+      log_warning(note_, "{}: {} is taken from the working folder, although there is also {}", origin_, path, beside);
     return path;
   }
   return std::nullopt;
@@ -92,7 +92,8 @@ std::optional<std::filesystem::path> PathFinder::search(std::string_view written
     }
   }
   if (!found) return std::nullopt;
-  tell(note_, "{}: {} does not exist, so {} is taken for it, and likewise for other paths", origin_, written, *found);
+  log_warning(note_, "{}: {} does not exist, so {} is taken for it, and likewise for other paths", origin_, written,
+              *found);
   if (moves_.size() < kMostMoves) moves_.push_back(std::move(move));
   return found;
 }

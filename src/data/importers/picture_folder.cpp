@@ -63,7 +63,7 @@ Dataset open_class_folders(const std::filesystem::path& root, std::span<const st
     for (const std::string& folder : way) all.back().part = part_named(folder).value_or(all.back().part);
   }
 
-  Dataset dataset = {.labels = LabelKind::classes, .names_origin = root};
+  Dataset dataset = {.labels = LabelLevel::picture, .names_origin = root};
   for (auto& [name, id] : classes) {
     id = static_cast<int>(dataset.names.size());
     dataset.names.push_back(tidy_name(name));
@@ -121,7 +121,7 @@ Dataset open_picture_folder(const std::filesystem::path& folder, const DataHints
   const std::vector<std::filesystem::path> tree = list_tree(folder);
   std::vector<std::filesystem::path> pictures = pictures_among(tree, findings.warner());
   if (pictures.empty()) fail("{}: holds no pictures, IDX files, x.npy, .data file or data.yaml", folder);
-  if (hints.labels == LabelKind::classes) return open_class_folders(folder, pictures, hints);
+  if (hints.labels == LabelLevel::picture) return open_class_folders(folder, pictures, hints);
 
   // Pascal VOC keeps its masks as pictures.
   std::erase_if(pictures, [](const std::filesystem::path& picture) {

@@ -106,7 +106,8 @@ void read_label_files(Dataset& dataset, LabelFiles& files, const std::filesystem
   if (extension != ".txt")
     return read_named(labelled, extension == ".xml" ? read_voc : read_labelme, dataset, findings);
   if (dataset.names.empty() && hints.needs_training_set)
-    tell(findings.warner(), "{}: has no .names file or classes.txt, so the classes are only numbered", dataset.source);
+    log_warning(findings.warner(), "{}: has no .names file or classes.txt, so the classes are only numbered",
+                dataset.source);
   read_numbered(labelled, dataset, hints, findings);
 }
 

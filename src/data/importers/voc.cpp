@@ -4,9 +4,9 @@
 #include "base/text.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/importers/labels.hpp"
+#include "geometry/polygon.hpp"
+#include "geometry/transform.hpp"
 #include "platform/whole_files.hpp"
-#include "tasks/polygon.hpp"
-#include "tasks/transform.hpp"
 
 namespace darkling {
 namespace {

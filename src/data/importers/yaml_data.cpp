@@ -44,7 +44,7 @@ class YamlData {
       fail("{}: names has no entry {}; expected a list, or a map from 0, 1, 2 and so on", line_of("names"),
            gap - names.begin());
     if (has("nc") && list<int>("nc", "the count of classes") != std::vector{static_cast<int>(names.size())})
-      tell(findings_.warner(), "{}: nc is ignored, since there are {} names", line_of("nc"), names.size());
+      log_warning(findings_.warner(), "{}: nc is ignored, since there are {} names", line_of("nc"), names.size());
     std::ranges::transform(names, names.begin(), tidy_name);
     return names;
   }
@@ -104,14 +104,14 @@ class YamlData {
     std::filesystem::path beside = file_.parent_path() / (path.starts_with("../") ? path.substr(3) : path);
     if (home && exists(*home / path)) {
       if (exists(beside) && !is_same_file(beside, *home / path))
-        tell(findings_.warner(), "{}: {} is taken to be {}, although there is also {}", line_of(key), key, *home / path,
-             beside);
+        log_warning(findings_.warner(), "{}: {} is taken to be {}, although there is also {}", line_of(key), key,
+                    *home / path, beside);
       return *home / path;
     }
     if (exists(beside)) {
       if (has_base)
-        tell(findings_.warner(), "{}: there is no {} under {}, so {} is taken for it", line_of(key), path, base,
-             beside);
+        log_warning(findings_.warner(), "{}: there is no {} under {}, so {} is taken for it", line_of(key), path, base,
+                    beside);
       return beside;
     }
     if (auto found = finder_.find_as_written(path)) return *found;

@@ -19,7 +19,7 @@ class GpuBackend final : public Backend {
   BlasBackend& blas() override { return blas_; }
   Fallbacks& fallbacks() override { return driver_->fallbacks(); }
   Precision precision() const override { return precision_; }
-  bool works_apart() const override { return true; }
+  bool is_asynchronous() const override { return true; }
 
   Precision resolve(Precision wanted) const override {
     const std::vector<Precision>& known = driver_->properties().precisions;

@@ -70,13 +70,13 @@ class Inference final : public InferenceProgram {
     wait();
   }
 
-  void start(std::span<const float> input, const Leeway& leeway) override {
+  void start(std::span<const float> input, const TransferHints& hints) override {
     // The last caller may have given up on its run.
     if (fence_) std::exchange(fence_, {})();
     const Driver::Lock lock(driver_);
-    compiled_.input.send(driver_, input, leeway.pictures);
+    compiled_.input.send(driver_, input, hints.pictures);
     replay_&& times() == nullptr ? replay_() : compiled_.forward.run(times());
-    sifter_.receive(driver_, leeway.sieves);
+    sifter_.receive(driver_, hints.score_filters);
     fence_ = driver_.fence();
   }
 

@@ -1,9 +1,9 @@
 #include "devices/gpu/program_cache.hpp"
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/fingerprint.hpp"
 #include "kernel_sources.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 #include "platform/whole_files.hpp"
 

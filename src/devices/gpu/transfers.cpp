@@ -63,7 +63,7 @@ int Sifter::capacity(std::size_t output) const {
   return static_cast<int>((starts_[output + 1] - starts_[output] - 1) / (1 + channels));
 }
 
-void Sifter::receive(Driver& driver, std::vector<std::optional<Sieve>> sieves) {
+void Sifter::receive(Driver& driver, std::vector<std::optional<ScoreFilter>> sieves) {
   const bool sifts = std::ranges::any_of(sieves, [](const auto& sieve) { return sieve.has_value(); });
   sieves_ = std::move(sieves);
   sieves_.resize(outputs_.count());

@@ -56,7 +56,7 @@ class Sifter {
   Sifter(Block& block, const StagingBuffer& outputs);
 
   void allocate_on_host(Driver& driver) { host_ = driver.allocate_pinned(starts_.back()); }
-  void receive(Driver& driver, std::vector<std::optional<Sieve>> sieves);
+  void receive(Driver& driver, std::vector<std::optional<ScoreFilter>> sieves);
   /// Once that has been waited for, puts the places where they belong. Says whether all that came is finite.
   /// If more have passed than there was room for, it fetches the whole output, and waits.
   bool unpack(Driver& driver) const;
@@ -68,7 +68,7 @@ class Sifter {
   std::vector<Index> starts_ = {0};
   Address start_;
   std::shared_ptr<float[]> host_;
-  std::vector<std::optional<Sieve>> sieves_;
+  std::vector<std::optional<ScoreFilter>> sieves_;
 };
 
 }  // namespace darkling::gpu

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {

@@ -3,9 +3,9 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "darkling/tensor.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <span>
-#include "base/files.hpp"
 #include "base/numbers.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 

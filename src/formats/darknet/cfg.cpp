@@ -151,7 +151,7 @@ std::optional<Network> try_read_network(const CfgFile& cfg, SectionTypes heads, 
     try {
       Network network =
           read_network(patched, heads, {}, [&](const std::string& warning) { warnings.push_back(warning); });
-      for (const std::string& warning : warnings) tell(warn, "{}", warning);
+      for (const std::string& warning : warnings) log_warning(warn, "{}", warning);
       return attempt == 0 ? std::optional(std::move(network)) : std::nullopt;
     } catch (const CfgFault& fault) {
       if (shapes_hold || fault.is_local) faults.emplace_back(fault.what());
@@ -163,7 +163,7 @@ std::optional<Network> try_read_network(const CfgFile& cfg, SectionTypes heads, 
       break;
     }
   }
-  for (const std::string& warning : warnings) tell(warn, "{}", warning);
+  for (const std::string& warning : warnings) log_warning(warn, "{}", warning);
   return std::nullopt;
 }
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "base/files.hpp"
 #include "formats/darknet/class_files.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 

@@ -1,6 +1,7 @@
 // The sections that read earlier layers.
 #include "base/text.hpp"
 #include "formats/darknet/cfg_builder.hpp"
+#include "model/shortcut.hpp"
 
 namespace darkling {
 namespace {
@@ -108,7 +109,7 @@ ValueId read_shortcut(NetworkBuilder& builder) {
   Add add = {section.real("alpha", 1), section.real("beta", 1)};
   ValueId sum = terms.front();
   for (const ValueId term : std::span(terms).subspan(1)) {
-    sum = builder.add(add, {sum, term});
+    sum = add_shortcut(builder.network.graph, sum, term, add.alpha, add.beta, builder.index());
     add.alpha = 1;
   }
   return builder.activate(sum, "linear");

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
+#include "platform/files.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {
@@ -141,12 +141,12 @@ void Section::report_unused(const MessageHandler& warn) const {
     if (warnings == kMostWarnings) break;
     if (std::ranges::find(asked_, entry.key) == asked_.end()) {
       const auto nearest = nearest_word(entry.key, asked_);
-      tell(warn, "{}:{}: [{}] has no key {}, so it is ignored{}", file_, entry.line, name_, excerpt(entry.key),
-           nearest ? fmt::format("; did you mean {}?", *nearest) : "");
+      log_warning(warn, "{}:{}: [{}] has no key {}, so it is ignored{}", file_, entry.line, name_, excerpt(entry.key),
+                  nearest ? fmt::format("; did you mean {}?", *nearest) : "");
       ++warnings;
     } else if (const Entry* winner = first(entry.key); winner->value != entry.value) {
-      tell(warn, "{}:{}: [{}] {} is set again; as in Darknet, the first value ({:.80}, line {}) holds", file_,
-           entry.line, name_, entry.key, winner->value, winner->line);
+      log_warning(warn, "{}:{}: [{}] {} is set again; as in Darknet, the first value ({:.80}, line {}) holds", file_,
+                  entry.line, name_, entry.key, winner->value, winner->line);
       ++warnings;
     }
   }
@@ -174,7 +174,7 @@ CfgFile parse_cfg(std::string text, const std::filesystem::path& path, const Mes
       fail("{}:{}: found {}{}; a cfg starts with [net]", path, raw.number, excerpt(raw.text),
            line.front() == '<' ? ", so this is a web page" : "");
     } else if (equals == std::string::npos || equals + 1 == line.size()) {
-      tell(warn, "{}:{}: {} is ignored; expected key=value", path, raw.number, excerpt(raw.text));
+      log_warning(warn, "{}:{}: {} is ignored; expected key=value", path, raw.number, excerpt(raw.text));
     } else {
       cfg.sections.back().add(line.substr(0, equals), line.substr(equals + 1), raw.number);
     }

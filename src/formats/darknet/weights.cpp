@@ -5,10 +5,10 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "formats/darknet/weights_layout.hpp"
 #include "formats/int8/int8_file.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {

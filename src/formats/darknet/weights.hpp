@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
 #include "model/network.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <filesystem>
-#include "base/files.hpp"
 #include "graph/quantization.hpp"
 #include "model/network.hpp"
+#include "platform/files.hpp"
 
 namespace darkling {
 

@@ -143,9 +143,10 @@ Results AnchorFreeTask::results(const Network& network, const SampleOutputs& out
   return results;
 }
 
-std::optional<Sieve> AnchorFreeTask::sieve(const Network& network, const Output& output, float threshold) const {
+std::optional<ScoreFilter> AnchorFreeTask::score_filter(const Network& network, const Output& output,
+                                                        float threshold) const {
   if (!is_level(output)) return std::nullopt;
-  return Sieve{1, BoxesHead::kSides, level_of(network, output).classes, least_logit(threshold)};
+  return ScoreFilter{1, BoxesHead::kSides, level_of(network, output).classes, least_logit(threshold)};
 }
 
 // Every cell starts with a box of the same size, and with scores as rare as objects are.

@@ -19,7 +19,7 @@ struct AssignedPicture {
 /// object.
 class AnchorFreeTask : public InstanceTask {
  public:
-  AnchorFreeTask(const SectionType& section, TaskKind kind) : InstanceTask({section}, &Scores::ap, kind) {}
+  AnchorFreeTask(const SectionType& section, TaskKind kind) : InstanceTask({section}, "ap", kind) {}
 
   /// Reads the keys that all such heads have, and adds the head. `extras_reason` names the extra channels.
   ValueId read_head(NetworkBuilder& builder, BoxesHead settings = {}, std::string_view extras_reason = {}) const;
@@ -31,7 +31,7 @@ class AnchorFreeTask : public InstanceTask {
                           const Decoding& decoding, const CandidateVisitor& visit) const override;
   std::vector<Instance> decode(const Network& network, const SampleOutputs& outputs,
                                const Decoding& decoding) const override;
-  std::optional<Sieve> sieve(const Network& network, const Output& output, float threshold) const override;
+  std::optional<ScoreFilter> score_filter(const Network& network, const Output& output, float threshold) const override;
   void initialise(const Network& network, const Head& head, std::span<float> parameters) const override;
 
   double loss(const LossProblem& problem) const override { return loss_given(problem, assign(problem)); }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "tasks/overlap.hpp"
+#include "geometry/overlap.hpp"
 
 namespace darkling {
 namespace {

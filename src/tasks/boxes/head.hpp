@@ -5,9 +5,9 @@
 #include <span>
 
 #include <vector>
+#include "geometry/instance.hpp"
 #include "graph/activation.hpp"
 #include "graph/shape.hpp"
-#include "tasks/instance.hpp"
 
 namespace darkling {
 

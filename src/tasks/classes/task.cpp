@@ -58,21 +58,11 @@ double binary_cross_entropy(std::span<const float> probabilities, std::span<cons
   return loss;
 }
 
-void count_hit(const Outcome& outcome, Scores& scores) {
-  scores.top1 += outcome.rank < 1 ? 1 : 0;
-  scores.top5 += outcome.rank < 5 ? 1 : 0;
-}
-
-void average_hits(Scores& scores, Index count) {
-  scores.top1 /= static_cast<double>(std::max<Index>(count, 1));
-  scores.top5 /= static_cast<double>(std::max<Index>(count, 1));
-}
-
 class ClassesTask final : public Task {
  public:
   ClassesTask()
       : Task({.sections = {{"softmax", "soft", read_softmax}, {"logistic", "", read_logistic}},
-              .metrics = accuracy_metrics(),
+              .metrics = {"top1", "top5"},
               .mistakes_note = "The most confident mistakes."}) {}
 
   bool suits(const Network& network, DataForm form) const override {
@@ -89,30 +79,31 @@ class ClassesTask final : public Task {
   }
 
   void score(Scorecard& card, const std::vector<std::string>& names, ThreadPool& /*threads*/) const override {
-    score_accuracy(card);
     Evaluation& summary = card.summary;
-    for (const std::string& name : names) summary.classes.push_back({name});
+    std::vector<std::vector<Outcome>> by_class(names.size());
     for (const Outcome& outcome : card.outcomes) {
       const int truth = outcome.truths.front().class_id;
       const Instance& best = outcome.found.front();
-      ++summary.classes[truth].count;
-      count_hit(outcome, summary.classes[truth].scores);
+      by_class[truth].push_back(outcome);
       ++card.confusion[{truth, best.class_id}];
       card.badness.push_back(truth != best.class_id ? best.score : 0);
     }
-    for (ClassScores& one : summary.classes) average_hits(one.scores, one.count);
-    summary.headline = fmt::format("top-1 accuracy {:.4f}, loss {:.4g}", summary.scores.top1, summary.loss);
-    card.fitness = summary.scores.top1;
+    for (std::size_t k = 0; k < names.size(); ++k)
+      summary.classes.push_back({names[k], std::ssize(by_class[k]), accuracy_of(by_class[k])});
+    summary.metrics = accuracy_of(card.outcomes);
+    card.fitness = summary.metrics.value("top1");
+    summary.headline = fmt::format("top-1 accuracy {:.4f}, loss {:.4g}", card.fitness, *summary.loss);
   }
 };
 
 }  // namespace
 
-std::vector<Metric> accuracy_metrics() { return {{"top1", "top-1", &Scores::top1}, {"top5", "top-5", &Scores::top5}}; }
-
-void score_accuracy(Scorecard& card) {
-  for (const Outcome& outcome : card.outcomes) count_hit(outcome, card.summary.scores);
-  average_hits(card.summary.scores, card.summary.samples);
+Metrics accuracy_of(std::span<const Outcome> outcomes) {
+  const auto share_within = [&](int ranks) {
+    const auto hits = std::ranges::count_if(outcomes, [&](const Outcome& outcome) { return outcome.rank < ranks; });
+    return static_cast<double>(hits) / static_cast<double>(std::max<std::size_t>(outcomes.size(), 1));
+  };
+  return {{"top1", "top-1", share_within(1)}, {"top5", "top-5", share_within(5)}};
 }
 
 const Task& classes_task() {

@@ -7,8 +7,7 @@ namespace darkling {
 /// A class for each sample: [softmax] and [logistic].
 const Task& classes_task();
 
-std::vector<Metric> accuracy_metrics();
-/// Counts top-1 and top-5 over all outcomes.
-void score_accuracy(Scorecard& card);
+/// Top-1 and top-5.
+Metrics accuracy_of(std::span<const Outcome> outcomes);
 
 }  // namespace darkling

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "geometry/overlap.hpp"
 #include "tasks/darknet_boxes/heads.hpp"
-#include "tasks/overlap.hpp"
 
 namespace darkling {
 

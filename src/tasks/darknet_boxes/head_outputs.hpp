@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "geometry/overlap.hpp"
 #include "tasks/darknet_boxes/heads.hpp"
-#include "tasks/overlap.hpp"
 
 namespace darkling {
 

@@ -4,8 +4,8 @@
 #include <limits>
 #include <vector>
 
+#include "geometry/nms.hpp"
 #include "model/head.hpp"
-#include "tasks/nms.hpp"
 
 namespace darkling {
 

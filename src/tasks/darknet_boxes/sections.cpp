@@ -16,8 +16,8 @@ std::vector<Anchor> read_anchors(NetworkBuilder& builder) {
   const auto count = static_cast<std::size_t>(builder.section.integer("num", 1, kAnchorCount));
   std::vector<float> sides = builder.section.reals("anchors", kNotNegative);
   if (!sides.empty() && sides.size() != 2 * count) {
-    tell(builder.warn, "{} has {} numbers, but num={} needs {}", builder.section.locate("anchors"), sides.size(), count,
-         2 * count);
+    log_warning(builder.warn, "{} has {} numbers, but num={} needs {}", builder.section.locate("anchors"), sides.size(),
+                count, 2 * count);
   }
   sides.resize(std::max(2 * count, round_up(sides.size(), 2)), Anchor{}.width);
   std::vector<Anchor> anchors;

@@ -22,7 +22,7 @@ class DarknetBoxesTask final : public InstanceTask {
                       {"region", "", read_region},
                       {"detection", "", read_detection},
                       {"contrastive", "", read_contrastive}},
-                     &Scores::map50) {}
+                     "map50") {}
 
   void activate(const Network& network, const Output& output, std::span<const float> raw,
                 std::span<float> out) const override {
@@ -53,11 +53,12 @@ class DarknetBoxesTask final : public InstanceTask {
     });
   }
 
-  std::optional<Sieve> sieve(const Network& /*network*/, const Output& output, float threshold) const override {
+  std::optional<ScoreFilter> score_filter(const Network& /*network*/, const Output& output,
+                                          float threshold) const override {
     const auto* yolo = output.head->as<YoloHead>();
     if (yolo == nullptr) return std::nullopt;
-    return Sieve{static_cast<int>(yolo->mask.size()), yolo->gaussian ? 2 * kObjectness : kObjectness, 1,
-                 yolo->new_coords ? threshold : least_logit(threshold)};
+    return ScoreFilter{static_cast<int>(yolo->mask.size()), yolo->gaussian ? 2 * kObjectness : kObjectness, 1,
+                       yolo->new_coords ? threshold : least_logit(threshold)};
   }
 
   double loss(const LossProblem& problem) const override {

@@ -1,6 +1,6 @@
 #include "tasks/boxes/loss.hpp"
 #include <numeric>
-#include "tasks/mask.hpp"
+#include "geometry/mask.hpp"
 #include "tasks/masks/prototypes.hpp"
 
 namespace darkling {

@@ -1,7 +1,7 @@
 #include "tasks/masks/task.hpp"
-#include "tasks/mask.hpp"
+#include "geometry/mask.hpp"
+#include "geometry/polygon.hpp"
 #include "tasks/masks/prototypes.hpp"
-#include "tasks/polygon.hpp"
 
 namespace darkling {
 namespace {

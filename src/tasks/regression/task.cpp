@@ -58,8 +58,8 @@ class RegressionTask final : public Task {
   }
 
   void score(Scorecard& card, const std::vector<std::string>& /*names*/, ThreadPool& /*threads*/) const override {
-    card.summary.headline = fmt::format("loss {:.4g}", card.summary.loss);
-    card.fitness = -card.summary.loss;
+    card.summary.headline = fmt::format("loss {:.4g}", *card.summary.loss);
+    card.fitness = -*card.summary.loss;
   }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "geometry/polygon.hpp"
 #include "tasks/boxes/anchor_free.hpp"
-#include "tasks/polygon.hpp"
 
 namespace darkling {
 

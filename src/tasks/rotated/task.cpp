@@ -1,6 +1,6 @@
 #include "tasks/rotated/task.hpp"
 #include <numbers>
-#include "tasks/overlap.hpp"
+#include "geometry/overlap.hpp"
 #include "tasks/rotated/loss.hpp"
 
 namespace darkling {

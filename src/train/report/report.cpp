@@ -29,13 +29,13 @@ td,th{padding:.25em .7em;text-align:right;border-bottom:1px solid #e2e8f0}th:fir
 constexpr int kMostConfusedClasses = 20;
 constexpr int kWorstPictures = 12;
 
-std::string headline(const Evaluation& summary, const TaskFacts& task) {
+std::string headline(const Evaluation& summary) {
   const auto figure = [](std::string_view name, double value) {
     return fmt::format("<div><b>{:.3f}</b>{}</div>", value, name);
   };
-  std::string figures = summary.bits_per_character ? figure("bits per character", *summary.bits_per_character) : "";
-  for (const Metric& metric : summary.metrics) figures += figure(metric.title, summary.scores.*metric.score);
-  if (task.validates_loss) figures += figure("validation loss", summary.loss);
+  std::string figures;
+  for (const Metric& metric : summary.metrics) figures += figure(metric.title, metric.value);
+  if (summary.loss) figures += figure("validation loss", *summary.loss);
   return "<div class=\"scores\">" + figures + "</div>\n";
 }
 
@@ -80,7 +80,8 @@ std::string loss_chart(const RunView& run) {
   if (!run.validation.task().facts().validates_loss || run.history.validations.empty()) return render_chart(chart);
   Series& held_out = chart.series.emplace_back(Series{"validation", {}});
   for (const ValidationRecord& record : run.history.validations) {
-    if (std::isfinite(record.loss)) held_out.points.push_back({static_cast<double>(record.step), record.loss});
+    if (std::isfinite(record.value(kValidationLoss)))
+      held_out.points.push_back({static_cast<double>(record.step), record.value(kValidationLoss)});
   }
   return render_chart(chart);
 }
@@ -90,7 +91,7 @@ std::string score_chart(const RunView& run) {
   for (const Metric& metric : std::span(run.scorecard->summary.metrics).first(2)) {
     Series& series = chart.series.emplace_back(Series{metric.title, {}});
     for (const ValidationRecord& record : run.history.validations)
-      series.points.push_back({static_cast<double>(record.step), record.scores.*metric.score});
+      series.points.push_back({static_cast<double>(record.step), record.value(metric.key)});
   }
   return render_chart(chart);
 }
@@ -98,10 +99,10 @@ std::string score_chart(const RunView& run) {
 std::string class_table(const Evaluation& summary, const TaskFacts& task) {
   std::string html = "<tr><th>class<th>" + task.counted;
   for (const Metric& metric : summary.metrics) html += "<th>" + metric.title;
-  for (const auto& [name, count, scores] : summary.classes) {
+  for (const auto& [name, count, metrics] : summary.classes) {
     if (count == 0) continue;
     html += fmt::format("\n<tr><th>{}<td>{}", escape_html(name), count);
-    for (const Metric& metric : summary.metrics) html += fmt::format("<td>{:.3f}", scores.*metric.score);
+    for (const Metric& metric : metrics) html += fmt::format("<td>{:.3f}", metric.value);
   }
   return "<h2>Classes</h2><div class=\"wide\"><table>" + html + "</table></div>\n";
 }
@@ -112,7 +113,7 @@ std::string confusion_table(const Scorecard& card, const TaskFacts& task) {
   std::string html = fmt::format(
       "<h2>Confusion</h2><p>Rows are the truth and columns the answer{}{}.</p><div class=\"wide\"><table><tr><th>",
       task.confusion_note, classes.size() < summary.classes.size() ? ", for the commonest classes" : "");
-  if (task.labels == LabelKind::instances) classes.push_back(Scorecard::kNothing);
+  if (task.labels == LabelLevel::object) classes.push_back(Scorecard::kNothing);
   const auto name = [&](int k) {
     return k == Scorecard::kNothing ? "<em>nothing</em>" : escape_html(summary.classes[k].name);
   };
@@ -170,7 +171,7 @@ std::string render_report(const RunView& run) {
       finished ? "" : R"(<meta http-equiv="refresh" content="30">)", run.state.step, kStyle,
       escape_html(dataset.source.native()), run.state.step, run.last_step, dataset.training.size(),
       dataset.validation.size(), run.validation.network.graph.input_shape().text());
-  if (run.scorecard != nullptr) html += headline(run.scorecard->summary, task) + explanation(run, finished);
+  if (run.scorecard != nullptr) html += headline(run.scorecard->summary) + explanation(run, finished);
   html += R"(<h2>Curves</h2><div class="charts" style="--least:340px">)" + loss_chart(run);
   const bool has_classes = run.scorecard != nullptr && !run.scorecard->summary.classes.empty();
   if (has_classes) html += score_chart(run);

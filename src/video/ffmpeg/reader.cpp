@@ -29,9 +29,11 @@ class ThreadedReader final : public VideoReader {
     while (true) {
       changed_.wait(lock, [&] { return !ready_.empty() || !notes_.empty() || ended_; });
       if (notes_.empty()) break;
-      const std::vector<std::string> notes = std::exchange(notes_, {});
+      const std::vector<Message> notes = std::exchange(notes_, {});
       lock.unlock();
-      for (const std::string& note : notes) tell(options_.on_message, "{}", note);
+      for (const Message& note : notes) {
+        if (options_.on_message) options_.on_message(note);
+      }
       lock.lock();
     }
     if (ready_.empty() && failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
@@ -105,7 +107,7 @@ class ThreadedReader final : public VideoReader {
 
   void reconnect(std::string reason) {
     constexpr double kLongestPause = 8;
-    change([&] { notes_.push_back("warning: " + reason + "; trying again"); });
+    change([&] { notes_.push_back({Message::Level::warning, reason + "; trying again"}); });
     for (decoder_.reset(); !decoder_;) {
       if (since_frame_.seconds() > options_.reconnect)
         fail("{}; gave up after {:g} seconds", reason, options_.reconnect);
@@ -121,8 +123,8 @@ class ThreadedReader final : public VideoReader {
       }
     }
     change([&] {
-      notes_.push_back(
-          fmt::format("{}: is back, after {:.0f} seconds", without_secrets(source_), since_frame_.seconds()));
+      notes_.push_back({Message::Level::info, fmt::format("{}: is back, after {:.0f} seconds", without_secrets(source_),
+                                                          since_frame_.seconds())});
     });
   }
 
@@ -144,7 +146,7 @@ class ThreadedReader final : public VideoReader {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Frame> ready_;
-  std::vector<std::string> notes_;
+  std::vector<Message> notes_;
   bool ended_ = false;
   std::exception_ptr failure_;
   std::jthread thread_;

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/files.hpp"
+#include "platform/files.hpp"
 #include "video/ffmpeg/api.hpp"
 
 namespace darkling::DARKLING_FFMPEG {

@@ -172,7 +172,7 @@ TEST(Gpu, OnlyThePlacesThatPassComeBack) {
   constexpr Index kArea = 1600;
   for (const float least : {0.99f, 0.0f}) {
     counts = {};
-    program->start(input, {.sieves = {Sieve{2, 1, 2, least}}});
+    program->start(input, {.score_filters = {ScoreFilter{2, 1, 2, least}}});
     program->wait();
     // At 0, more pass than there is room for.
     EXPECT_EQ(counts.waits, least > 0 ? 1 : 2);

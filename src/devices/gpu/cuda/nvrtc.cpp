@@ -3,10 +3,10 @@
 #include <nvrtc.h>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "devices/gpu/cuda/context.hpp"
 #include "devices/gpu/program_cache.hpp"
+#include "platform/files.hpp"
 
 namespace darkling::gpu::cuda {
 namespace {

@@ -1,6 +1,6 @@
 #include "devices/gpu/cuda/toolkit.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling::gpu::cuda {

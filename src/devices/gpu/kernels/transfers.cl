@@ -9,11 +9,11 @@ KERNEL void widen_bytes(Index n, ARRAY(bytes), ARRAY(out)) {
 typedef struct {
   int groups, first, count;
   float least;
-} Sieve;
+} ScoreFilter;
 
 // `kept` counts the places that pass, and then has the number and the channels of the first `capacity`, in any order.
 // A NaN passes, so that the host sees it.
-KERNEL void sift(ARRAY(kept), int capacity, TENSOR(in), Sieve sieve) {
+KERNEL void sift(ARRAY(kept), int capacity, TENSOR(in), ScoreFilter sieve) {
   TAKE_INDEX(place, (Index)in.rows * sieve.groups * area_of(in));
   const int channels = in.channels / sieve.groups;
   const int row = (int)(place / area_of(in) / sieve.groups);

@@ -1,9 +1,9 @@
-#include "tasks/polygon.hpp"
+#include "geometry/polygon.hpp"
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include "base/numbers.hpp"
-#include "tasks/transform.hpp"
+#include "geometry/transform.hpp"
 
 namespace darkling {
 namespace {

@@ -1,9 +1,9 @@
-#include "tasks/mask.hpp"
+#include "geometry/mask.hpp"
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include "base/error.hpp"
-#include "tasks/polygon.hpp"
+#include "geometry/polygon.hpp"
 
 namespace darkling {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "geometry/instance.hpp"
 #include "image/resample.hpp"
-#include "tasks/instance.hpp"
 
 namespace darkling {
 

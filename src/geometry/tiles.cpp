@@ -1,12 +1,12 @@
-#include "tasks/tiles.hpp"
+#include "geometry/tiles.hpp"
 
+#include "geometry/box_grid.hpp"
+#include "geometry/mask.hpp"
+#include "geometry/nms.hpp"
+#include "geometry/polygon.hpp"
+#include "geometry/transform.hpp"
 #include "image/codecs.hpp"
 #include "image/pixels.hpp"
-#include "tasks/box_grid.hpp"
-#include "tasks/mask.hpp"
-#include "tasks/nms.hpp"
-#include "tasks/polygon.hpp"
-#include "tasks/transform.hpp"
 
 namespace darkling {
 namespace {

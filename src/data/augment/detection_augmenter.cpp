@@ -1,5 +1,5 @@
 // The AlexeyAB fork's augmentation for detectors.
-#include "data/distort.hpp"
+#include "data/augment/distort.hpp"
 #include "data/sampler.hpp"
 
 namespace darkling {

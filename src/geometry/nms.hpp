@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tasks/overlap.hpp"
+#include "geometry/overlap.hpp"
 
 namespace darkling {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <unordered_map>
-#include "tasks/instance.hpp"
+#include "geometry/instance.hpp"
 
 namespace darkling {
 

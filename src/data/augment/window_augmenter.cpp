@@ -1,12 +1,12 @@
-#include "data/window_augmenter.hpp"
+#include "data/augment/window_augmenter.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <set>
 
-#include "data/distort.hpp"
-#include "tasks/polygon.hpp"
+#include "data/augment/distort.hpp"
+#include "geometry/polygon.hpp"
 
 namespace darkling {
 namespace {

@@ -1,4 +1,4 @@
-#include "data/distort.hpp"
+#include "data/augment/distort.hpp"
 
 #include <numeric>
 #include <vector>

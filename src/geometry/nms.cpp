@@ -1,10 +1,10 @@
-#include "tasks/nms.hpp"
+#include "geometry/nms.hpp"
 
 #include <cmath>
 #include <map>
 #include <unordered_map>
-#include "tasks/box_grid.hpp"
-#include "tasks/polygon.hpp"
+#include "geometry/box_grid.hpp"
+#include "geometry/polygon.hpp"
 
 namespace darkling {
 namespace {

@@ -1,7 +1,7 @@
 #include "darkling/tracker.hpp"
 #include <algorithm>
 #include <cmath>
-#include "tasks/overlap.hpp"
+#include "geometry/overlap.hpp"
 
 namespace darkling {
 namespace {

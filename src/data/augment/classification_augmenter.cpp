@@ -1,5 +1,5 @@
 // The AlexeyAB fork's augmentation for classifiers.
-#include "data/distort.hpp"
+#include "data/augment/distort.hpp"
 #include "data/sampler.hpp"
 #include "image/pixels.hpp"
 

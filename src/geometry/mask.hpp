@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 #include "base/numbers.hpp"
-#include "tasks/instance.hpp"
+#include "geometry/instance.hpp"
 
 namespace darkling {
 

@@ -1,6 +1,6 @@
+#include "geometry/tiles.hpp"
 #include "image/pixels.hpp"
 #include "support/support.hpp"
-#include "tasks/tiles.hpp"
 
 namespace darkling::test {
 namespace {

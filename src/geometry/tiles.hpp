@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "tasks/instance.hpp"
+#include "geometry/instance.hpp"
 
 namespace darkling {
 

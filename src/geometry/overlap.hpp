@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tasks/instance.hpp"
+#include "geometry/instance.hpp"
 
 namespace darkling {
 

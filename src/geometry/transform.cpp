@@ -1,4 +1,4 @@
-#include "tasks/transform.hpp"
+#include "geometry/transform.hpp"
 
 namespace darkling {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <span>
-#include "tasks/instance.hpp"
+#include "geometry/instance.hpp"
 
 namespace darkling {
 

@@ -1,9 +1,9 @@
 #include "darkling/counter.hpp"
 #include <cmath>
 #include "base/error.hpp"
+#include "geometry/polygon.hpp"
 #include "image/draw.hpp"
 #include "image/pixels.hpp"
-#include "tasks/polygon.hpp"
 
 namespace darkling {
 namespace {
