@@ -13,7 +13,7 @@ target_compile_options(darkling_tests PRIVATE -O0)
 darkling_add_folders(darkling_tests devices runtime)
 
 if(NOT DARKLING_ENGINE_ONLY)
-  darkling_add_folders(darkling_tests base formats image geometry tasks track data eval quantize zoo distributed train
+  darkling_add_folders(darkling_tests base platform formats image geometry tasks track data eval quantize zoo distributed train
     api video serve apps readers support)
   if(TARGET dep::opencl)
     darkling_add_folders(darkling_tests devices/gpu)

@@ -44,14 +44,14 @@ bool is_same(const std::filesystem::path& a, const std::filesystem::path& b) {
   return std::filesystem::equivalent(a, b, ignored);
 }
 
-OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
+StreamedFile::StreamedFile(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code ignored;
   std::filesystem::create_directories(path_.parent_path(), ignored);
   stream_.open(path_, std::ios::binary);
   write("");
 }
 
-void OutputFile::write(std::string_view bytes) {
+void StreamedFile::write(std::string_view bytes) {
   if (!(stream_ << bytes << std::flush))
     throw Error(fmt::format("{}: cannot write: {}", path_.native(), std::generic_category().message(errno)));
 }

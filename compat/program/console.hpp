@@ -30,10 +30,11 @@ int for_each_picture(const std::string& given, int channels,
 std::string base_name(const std::filesystem::path& path);
 bool is_same(const std::filesystem::path& a, const std::filesystem::path& b);
 
-class OutputFile {
+/// Each write reaches the file at once, as in Darknet, so that other programs can follow it.
+class StreamedFile {
  public:
   /// Makes the folders on the way.
-  explicit OutputFile(std::filesystem::path path);
+  explicit StreamedFile(std::filesystem::path path);
   void write(std::string_view bytes);
 
  private:
@@ -52,7 +53,7 @@ class JsonArrayFile {
   void add(std::string_view element);
 
  private:
-  OutputFile file_;
+  StreamedFile file_;
   std::string_view separator_;
   bool is_empty_ = true;
 };

@@ -32,7 +32,7 @@ int nightmare(CommandLine& line) {
     const std::string name =
         std::filesystem::path(line.text("-prefix")) /
         fmt::format("{}_{}_{}_{:06}", base_name(picture), base_name(files.cfg), options.layer, round);
-    OutputFile(name + ".jpg").write(encode_jpeg(image, 80));
+    StreamedFile(name + ".jpg").write(encode_jpeg(image, 80));
     print("{} {}\n", round, name);
   }
   return 0;

@@ -74,7 +74,7 @@ void save_labels(const std::filesystem::path& picture, const Image& image, const
   const std::filesystem::path path = std::filesystem::path(picture).replace_extension(".txt");
   if (std::filesystem::exists(path))
     throw Error(path.native() + ": exists and may be ground truth, so -save_labels leaves it; remove it first");
-  OutputFile file(path);
+  StreamedFile file(path);
   for (const std::vector<Detection>& classes : group_by_box(found)) {
     const Box box = in_fractions(classes[0].box, {image.width, image.height});
     file.write(fmt::format("{} {:.4f} {:.4f} {:.4f} {:.4f}\n", classes[0].class_id, box.left + box.width / 2,
@@ -131,7 +131,7 @@ class FrameOutputs {
     const Image drawn = line_.has("-dontdraw_bbox") ? frame.image : draw_detections(frame.image, found);
     if (is_watched) pictures_->publish(encode_jpeg(drawn, Stream::kQuality));
     if (line_.has("-prefix"))
-      OutputFile(fmt::format("{}_{:08}.jpg", line_.text("-prefix"), frame.number + 1)).write(encode_jpeg(drawn, 80));
+      StreamedFile(fmt::format("{}_{:08}.jpg", line_.text("-prefix"), frame.number + 1)).write(encode_jpeg(drawn, 80));
     if (!line_.has("-out_filename")) return;
     if (!video_) video_ = create_video(line_.text("-out_filename"), {drawn.width, drawn.height}, rate_);
     video_->write(drawn, frame.seconds);
@@ -170,7 +170,7 @@ int detector_test(const Job& job, float usual_threshold) {
         print("{}: {:.0f}%{}\n", one.label, 100 * one.score, job.line.has("-ext_output") ? coordinates(one.box) : "");
     }
     if (json) json->add(to_json(++count, path, found, image));
-    if (!is_same(path, kDrawing)) OutputFile(kDrawing).write(encode_jpeg(draw_detections(image, found), 80));
+    if (!is_same(path, kDrawing)) StreamedFile(kDrawing).write(encode_jpeg(draw_detections(image, found), 80));
     if (job.line.has("-save_labels")) save_labels(path, image, found);
   });
 }

@@ -71,7 +71,7 @@ class Submission {
  private:
   std::string format_;
   std::optional<JsonArrayFile> json_;
-  std::vector<OutputFile> files_;
+  std::vector<StreamedFile> files_;
 };
 
 /// In fractions, whatever their class.
@@ -154,7 +154,7 @@ int calc_anchors(CommandLine& line) {
   const std::vector<Box> anchors = fit_anchors(shapes, line.integer("-num_of_clusters", 5));
 
   const std::string counters = fmt::format("counters_per_class = {}", fmt::join(counts, ", "));
-  OutputFile("counters_per_class.txt").write(counters);
+  StreamedFile("counters_per_class.txt").write(counters);
   double overlaps = 0;
   for (const Box& shape : shapes) overlaps += best_overlap(shape, anchors);
   print("\n{}\n\n avg IoU = {:.2f} % \n", counters, 100 * overlaps / static_cast<double>(shapes.size()));
@@ -166,7 +166,7 @@ int calc_anchors(CommandLine& line) {
     return fmt::format("{0:3.{2}f},{1:3.{2}f}", anchor.width, anchor.height, width > kWidestGrid ? 0 : 4);
   });
   const std::string numbers = fmt::format("{}", fmt::join(pairs, ", "));
-  OutputFile("anchors.txt").write(numbers);
+  StreamedFile("anchors.txt").write(numbers);
   print("\nSaving anchors to the file: anchors.txt \nanchors = {}\n", numbers);
   return 0;
 }

@@ -7,6 +7,7 @@
 #include "darkling/files.hpp"
 #include "darkling/inspect.hpp"
 #include "darkling/model.hpp"
+#include "darkling/output.hpp"
 #include "darkling/quantize.hpp"
 #include "darkling/server.hpp"
 #include "darkling/tracker.hpp"

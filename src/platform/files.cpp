@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <random>
 #include <set>
 #include <system_error>
 
-#include <random>
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -20,12 +20,6 @@ constexpr std::string_view kUnfinishedEnding = ".unfinished";
 
 [[noreturn]] void fail_to(std::string_view action, const fs::path& path) {
   fail("{}: cannot {}: {}", path, action, std::generic_category().message(errno));
-}
-
-/// Random, since processes in other containers or on other machines may share the folder, and our ids.
-std::string unfinished_name() {
-  std::random_device source;
-  return fmt::format(".{:08x}{:08x}{}", source(), source(), kUnfinishedEnding);
 }
 
 void collect_files(const fs::path& folder, std::set<fs::path>& ancestors, std::vector<fs::path>& files) {
@@ -103,6 +97,12 @@ void AtomicFile::commit() {
   }
   if (fdatasync(file_.get()) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0) fail_to("write", path_);
   committed_ = true;
+}
+
+// Random, since processes in other containers or on other machines may share the folder, and our ids.
+std::string unfinished_name() {
+  std::random_device source;
+  return fmt::format(".{:08x}{:08x}{}", source(), source(), kUnfinishedEnding);
 }
 
 bool is_unfinished_write(const fs::path& path) {

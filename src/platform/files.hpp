@@ -1,3 +1,4 @@
+// Reading files, replacing them in one step, and listing folders.
 #pragma once
 
 #include <filesystem>
@@ -72,6 +73,8 @@ class AtomicFile {
   bool committed_ = false;
 };
 
+/// A new hidden name, for what is being written.
+std::string unfinished_name();
 /// Whether a file is what an AtomicFile leaves when its process is killed.
 bool is_unfinished_write(const std::filesystem::path& path);
 

@@ -1,3 +1,4 @@
+// This process's share of the machine: cores, memory and environment.
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,4 @@
+// The instruction sets and cores of the processor.
 #pragma once
 
 #include <string>

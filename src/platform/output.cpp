@@ -1,0 +1,132 @@
+#include "platform/output.hpp"
+
+#include "base/error.hpp"
+#include "platform/files.hpp"
+
+namespace darkling {
+namespace fs = std::filesystem;
+namespace {
+
+/// Pictures have their comment near the start, and videos near the end.
+constexpr Index kMarkReach = 4096;
+
+bool may_replace(const fs::path& path, bool overwrite) {
+  std::error_code ignored;
+  return overwrite || !fs::exists(fs::symlink_status(path, ignored)) || is_earlier_output(path);
+}
+
+void require_replaceable(const fs::path& path, const OutputPolicy& policy) {
+  if (std::ranges::any_of(policy.inputs, [&](const fs::path& input) { return is_same_file(input, path); }))
+    fail("{}: is an input, and would be replaced; choose another name", path);
+  if (!may_replace(path, policy.overwrite)) fail("{}: exists already; choose another name, or give --overwrite", path);
+}
+
+void move_into_place(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (error) fail("{}: cannot write: {}", to, error.message());
+}
+
+}  // namespace
+
+bool is_earlier_output(const fs::path& file) {
+  using namespace output_mark;
+  try {
+    InputFile input(file);
+    const std::string head = input.peek(kMarkReach);
+    const std::string extension = extension_of(file);
+    if (extension == ".html") return head.starts_with(kReviewPage);
+    if (extension == ".json") return head.starts_with(kCocoResults) || head == kNoCocoResults;
+    if (extension != ".jpg" && extension != ".png" && extension != ".mp4") return false;
+    input.skip(std::max<Index>(input.size() - kMarkReach, 0));
+    return (head + input.peek(kMarkReach)).find(kComment) != std::string::npos;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+OutputFile::OutputFile(fs::path path, const OutputPolicy& policy) : path_(std::move(path)) {
+  require_replaceable(path_, policy);
+}
+
+const fs::path& OutputFile::prepare() const {
+  make_folder(path_.parent_path());
+  return path_;
+}
+
+void OutputFile::write(std::string_view bytes) const { write_file(prepare(), bytes); }
+
+OutputFolder::OutputFolder(fs::path path, OutputPolicy policy) : path_(std::move(path)), policy_(std::move(policy)) {
+  if (path_.empty()) fail("no folder was given for the output");
+  if (!path_.has_filename()) path_ = path_.parent_path();
+  if (is_file(path_)) fail("{}: is a file; the output needs a folder", path_);
+}
+
+OutputFolder::~OutputFolder() {
+  std::error_code ignored;
+  if (!staging_.empty()) fs::remove_all(staging_, ignored);
+}
+
+void OutputFolder::require_empty() const {
+  if (is_folder(path_) && !list_folder(path_).empty())
+    fail("{}: exists and is not empty; give a new folder, so that nothing is replaced or mixed", path_);
+}
+
+const fs::path& OutputFolder::staging() {
+  // A folder that exists may be a mount point, and a rename cannot cross file systems.
+  if (staging_.empty()) staging_ = (is_folder(path_) ? path_ : path_.parent_path()) / unfinished_name();
+  make_folder(staging_);
+  return staging_;
+}
+
+void OutputFolder::commit() {
+  if (!is_folder(path_)) return move_into_place(staging(), path_);
+  const std::vector<fs::path> entries = list_folder(staging());
+  for (const fs::path& entry : entries) require_replaceable(path_ / entry.filename(), policy_);
+  for (const fs::path& entry : entries) move_into_place(entry, path_ / entry.filename());
+  std::error_code ignored;
+  fs::remove(staging_, ignored);
+}
+
+OutputNames::OutputNames(fs::path folder, const OutputPolicy& policy, MessageHandler on_message)
+    : folder_(std::move(folder)), overwrite_(policy.overwrite), on_message_(std::move(on_message)) {
+  std::error_code ignored;
+  const fs::path real_folder = fs::weakly_canonical(fs::absolute(folder_) / "x", ignored).parent_path();
+  for (const fs::path& input : policy.inputs) {
+    // Either the input or what it links to may lie there.
+    const fs::path own = fs::absolute(input);
+    const bool is_inside =
+        fs::weakly_canonical(own, ignored).parent_path() == real_folder || is_same_file(own.parent_path(), folder_);
+    if (is_inside && fs::exists(own, ignored))
+      fail("{}: holds the input {}, which a copy could replace; choose another folder", folder_, input);
+  }
+  make_folder(folder_);
+}
+
+bool OutputNames::is_free(const std::string& name) {
+  if (!taken_.insert(name).second) return false;
+  if (may_replace(folder_ / name, overwrite_)) return true;
+  log_info(
+      on_message_,
+      "{}: is not an earlier output, so it is kept and the new file gets another name; --overwrite would replace it",
+      folder_ / name);
+  return false;
+}
+
+fs::path OutputNames::next(const std::string& stem, const std::string& extension) {
+  std::string name = stem + extension;
+  for (int& repeats = repeats_[name]; !is_free(name);) name = fmt::format("{}-{}{}", stem, ++repeats + 1, extension);
+  return folder_ / name;
+}
+
+std::string as_file_name(std::string text) {
+  constexpr std::size_t kLongestName = 200;
+  constexpr std::string_view kReserved = "/\\:*?\"<>|";
+  const auto is_unsafe = [&](char letter) {
+    return static_cast<unsigned char>(letter) < ' ' || kReserved.find(letter) != std::string_view::npos;
+  };
+  std::ranges::replace_if(text, is_unsafe, '_');
+  return text.find_first_not_of('.') == std::string::npos ? "_" + text : text.substr(0, kLongestName);
+}
+
+}  // namespace darkling
