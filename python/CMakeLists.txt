@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(darkling_python STABLE_ABI NB_SUPPRESS_WARNINGS native.cpp deployment.cpp)
+nanobind_add_module(darkling_python STABLE_ABI NB_SUPPRESS_WARNINGS native.cpp options.cpp results.cpp deployment.cpp)
 set_target_properties(darkling_python PROPERTIES UNITY_BUILD ON)
 target_link_libraries(darkling_python PRIVATE darkling_core darkling_video darkling_server)
 target_link_options(darkling_python PRIVATE LINKER:--exclude-libs,ALL)

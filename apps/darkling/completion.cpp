@@ -1,10 +1,7 @@
-#include "completion.hpp"
-
-#include <fmt/format.h>
+// completion: scripts for shells, made from the parser itself.
 #include <fmt/ranges.h>
 
-#include <CLI/CLI.hpp>
-#include <darkling/darkling.hpp>
+#include "command.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -73,10 +70,17 @@ std::string fish_script(const std::vector<const CLI::App*>& commands) {
 
 }  // namespace
 
-std::string completion_script(const CLI::App& app, const std::string& shell) {
-  const std::vector<const CLI::App*> commands = app.get_subcommands({});
-  if (shell == "fish") return fish_script(commands);
-  return (shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "") + bash_script(commands);
+void add_completion_command(Program& program) {
+  CLI::App& command = *program.parser.add_subcommand("completion", "Print a completion script for a shell")
+                           ->footer("Example:\n  source <(darkling completion bash)");
+  CLI::Option* given =
+      command.add_option("SHELL")->type_name("TEXT")->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  command.callback([given, &parser = std::as_const(program.parser)] {
+    const auto shell = given->as<std::string>();
+    const std::vector<const CLI::App*> commands = parser.get_subcommands({});
+    if (shell == "zsh") print_line("autoload -U +X bashcompinit && bashcompinit");
+    print_text(shell == "fish" ? fish_script(commands) : bash_script(commands));
+  });
 }
 
 }  // namespace darkling::cli

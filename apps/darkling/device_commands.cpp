@@ -1,10 +1,5 @@
 // devices and selftest.
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
-#include "loading.hpp"
-#include "output.hpp"
+#include "command.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -20,66 +15,83 @@ std::string details_of(const DeviceInfo& device) {
                      device.compute_units, device.clock_mhz, device.largest_work_group);
 }
 
-void print_trials(const Device& device, const std::vector<SelftestResult>& trials) {
+void print_results(const Device& device, const std::vector<SelftestResult>& results) {
   print_line(fmt::format("{}: {}, in {}", device.name(), device.description(), precision_name(device.precision())));
   double largest = 0;
-  for (const SelftestResult& trial : trials) {
-    if (trial.passed()) {
-      largest = std::max(largest, trial.distance);
+  for (const SelftestResult& result : results) {
+    if (result.passed()) {
+      largest = std::max(largest, result.distance);
     } else {
-      print_line(fmt::format("FAILED {}: {}", trial.name,
-                             trial.error.empty()
-                                 ? fmt::format("off by {:.2g}, where {:g} is allowed", trial.distance, trial.tolerance)
-                                 : trial.error));
+      print_line(fmt::format(
+          "FAILED {}: {}", result.name,
+          result.error.empty() ? fmt::format("off by {:.2g}, where {:g} is allowed", result.distance, result.tolerance)
+                               : result.error));
     }
   }
   print_line(fmt::format("{} of {} cases agree with the reference, to within {:.2g}",
-                         std::ranges::count_if(trials, &SelftestResult::passed), trials.size(), largest));
+                         std::ranges::count_if(results, &SelftestResult::passed), results.size(), largest));
   flush_results();
 }
 
+struct DevicesCommand : Command {
+  explicit DevicesCommand(CLI::App& program) : Command(program, "devices", "List the devices", "devices") {}
+
+  int run() override {
+    Json list = Json::array();
+    std::vector<std::vector<std::string>> rows;
+    for (const DeviceInfo& info : list_devices()) {
+      list.push_back({{"name", info.name},
+                      {"description", info.description},
+                      {"available", info.available},
+                      {"memory_bytes", info.memory_bytes},
+                      {"largest_allocation_bytes", info.largest_allocation_bytes},
+                      {"clock_mhz", info.clock_mhz},
+                      {"compute_units", info.compute_units},
+                      {"largest_work_group", info.largest_work_group},
+                      {"libraries", info.libraries}});
+      rows.push_back({info.name, details_of(info)});
+      for (const std::string& library : info.libraries) rows.push_back({"", library});
+    }
+    json ? print_json({{"devices", list}}) : print_table("ll", rows);
+    return 0;
+  }
+};
+
+struct SelftestCommand : Command {
+  SelftestOptions options;
+
+  explicit SelftestCommand(CLI::App& program)
+      : Command(program, "selftest", "Compare a device with the reference, and time it", "selftest --device cuda") {
+    parser.add_flag("--quick", options.quick, "Only small tensors, and no timings");
+  }
+
+  int run() override {
+    const Device tested = open_device();
+    const std::vector<SelftestResult> results = selftest(tested, options);
+    const bool passed = std::ranges::all_of(results, &SelftestResult::passed);
+    Json report = {{"device", tested.name()},
+                   {"description", tested.description()},
+                   {"passed", passed},
+                   {"timings", Json::array()}};
+    for (const SelftestResult& result : results)
+      report["trials"].push_back(
+          {{"name", result.name}, {"passed", result.passed()}, {"distance", result.distance}, {"error", result.error}});
+    if (!json) print_results(tested, results);
+
+    std::vector<std::vector<std::string>> rows;
+    for (const auto& [name, milliseconds, operations] :
+         passed && !options.quick ? time_device(tested) : std::vector<Timing>()) {
+      report["timings"].push_back({{"name", name}, {"ms", milliseconds}, {"gflop", operations / 1e9}});
+      rows.push_back({name, fmt::format("{:.2f} ms", milliseconds),
+                      fmt::format("{:.0f} GFLOP/s", operations / milliseconds / 1e6)});
+    }
+    json ? print_json(report) : print_table("lrr", rows);
+    return passed ? 0 : kFault;
+  }
+};
+
 }  // namespace
 
-int devices_command(const Arguments& arguments) {
-  Json list = Json::array();
-  std::vector<std::vector<std::string>> rows;
-  for (const DeviceInfo& device : list_devices()) {
-    list.push_back({{"name", device.name},
-                    {"description", device.description},
-                    {"available", device.available},
-                    {"memory_bytes", device.memory_bytes},
-                    {"largest_allocation_bytes", device.largest_allocation_bytes},
-                    {"clock_mhz", device.clock_mhz},
-                    {"compute_units", device.compute_units},
-                    {"largest_work_group", device.largest_work_group},
-                    {"libraries", device.libraries}});
-    rows.push_back({device.name, details_of(device)});
-    for (const std::string& library : device.libraries) rows.push_back({"", library});
-  }
-  arguments.json ? print_json({{"devices", list}}) : print_table("ll", rows);
-  return 0;
-}
-
-int selftest_command(const Arguments& arguments) {
-  const Device device = open_device(arguments);
-  const std::vector<SelftestResult> trials = selftest(device, {.quick = arguments.quick});
-  const bool passed = std::ranges::all_of(trials, &SelftestResult::passed);
-  Json report = {
-      {"device", device.name()}, {"description", device.description()}, {"passed", passed}, {"timings", Json::array()}};
-  for (const SelftestResult& trial : trials)
-    report["trials"].push_back(
-        {{"name", trial.name}, {"passed", trial.passed()}, {"distance", trial.distance}, {"error", trial.error}});
-  if (!arguments.json) print_trials(device, trials);
-
-  std::vector<std::vector<std::string>> rows;
-  for (const auto& [name, milliseconds, operations] :
-       passed && !arguments.quick ? time_device(device) : std::vector<Timing>()) {
-    report["timings"].push_back({{"name", name}, {"ms", milliseconds}, {"gflop", operations / 1e9}});
-    rows.push_back(
-        {name, fmt::format("{:.2f} ms", milliseconds), fmt::format("{:.0f} GFLOP/s", operations / milliseconds / 1e6)});
-  }
-  arguments.json ? print_json(report) : print_table("lrr", rows);
-  return passed ? 0 : 1;
-}
+void add_device_commands(Program& program) { program.add<DevicesCommand, SelftestCommand>(); }
 
 }  // namespace darkling::cli

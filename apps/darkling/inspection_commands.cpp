@@ -1,8 +1,5 @@
 // info and bench.
-#include <nlohmann/json.hpp>
-
-#include "loading.hpp"
-#include "output.hpp"
+#include "command.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -10,7 +7,7 @@ namespace {
 double megabytes(std::int64_t bytes) { return static_cast<double>(bytes) / 1e6; }
 std::string shape_text(Size size, int channels) { return fmt::format("{}x{}x{}", size.width, size.height, channels); }
 
-Json to_json(const NetworkInfo& info) {
+Json network_json(const NetworkInfo& info) {
   Json layers = Json::array();
   for (const LayerInfo& layer : info.layers) {
     layers.push_back({{"type", layer.type},
@@ -67,39 +64,59 @@ void print_profile(const BenchResult& result) {
   }
 }
 
-}  // namespace
-
-int info_command(const Arguments& arguments) {
-  const NetworkInfo info = describe(take_model(arguments, false).files.cfg, load_options(arguments));
-  if (arguments.json) {
-    print_json(to_json(info));
-  } else {
-    print_layers(info);
+struct InfoCommand : ModelCommand {
+  explicit InfoCommand(CLI::App& program)
+      : ModelCommand(program, "info", "List a network's layers, operations and memory", "info net.cfg") {
+    add_words("CFG", "NET.cfg, or a folder that holds a model", 1, 1);
+    add_size(size);
   }
-  return 0;
-}
 
-int bench_command(const Arguments& arguments) {
-  const LoadOptions options = load_options(arguments);
-  const BenchResult result = bench(take_model(arguments, false).files, arguments.bench, options);
-  if (!arguments.json) {
-    if (arguments.bench.profile) print_profile(result);
-    print_line(fmt::format("{:.2f} ms for {} of {} (median of {}) on {} with {} threads; peak memory {:.0f} MB",
-                           result.median_ms, arguments.bench.train ? "a training step" : "a batch",
-                           arguments.bench.batch, result.runs, options.device->name(), options.device->threads(),
-                           megabytes(result.peak_memory_bytes)));
+  int run() override {
+    const NetworkInfo info = describe(take_model(false).cfg, load_options());
+    json ? print_json(network_json(info)) : print_layers(info);
     return 0;
   }
-  Json object = {{"median_ms", result.median_ms},    {"peak_memory_mb", megabytes(result.peak_memory_bytes)},
-                 {"device", options.device->name()}, {"threads", options.device->threads()},
-                 {"batch", arguments.bench.batch},   {"runs", result.runs}};
-  if (arguments.bench.profile) object["peak_gflops"] = result.peak_gflops;
-  for (const StepProfile& step : result.steps) {
-    object["steps"].push_back(
-        {{"layer", step.layer}, {"name", step.name}, {"ms", step.milliseconds}, {"gflop", step.operations / 1e9}});
+};
+
+struct BenchCommand : ModelCommand {
+  BenchOptions options;
+
+  explicit BenchCommand(CLI::App& program)
+      : ModelCommand(program, "bench", "Time a network", "bench net.cfg --profile") {
+    add_words("MODEL", "NET.cfg with or without weights, or a folder that holds a model", 1, 2);
+    add_count("--batch", options.batch, "Samples at a time");
+    parser.add_flag("--train", options.train, "Time forward, backward and update");
+    parser.add_flag("--profile", options.profile, "Show each step against the processor's ceiling");
+    parser.add_option("--seconds", options.seconds, "How long to measure")->check(CLI::Range(0.0, 3600.0));
+    add_size(size);
   }
-  print_json(object);
-  return 0;
-}
+
+  int run() override {
+    const LoadOptions loading = load_options();
+    const BenchResult result = bench(take_model(false), options, loading);
+    if (!json) {
+      if (options.profile) print_profile(result);
+      print_line(fmt::format("{:.2f} ms for {} of {} (median of {}) on {} with {} threads; peak memory {:.0f} MB",
+                             result.median_ms, options.train ? "a training step" : "a batch", options.batch,
+                             result.runs, loading.device->name(), loading.device->threads(),
+                             megabytes(result.peak_memory_bytes)));
+      return 0;
+    }
+    Json object = {{"median_ms", result.median_ms},    {"peak_memory_mb", megabytes(result.peak_memory_bytes)},
+                   {"device", loading.device->name()}, {"threads", loading.device->threads()},
+                   {"batch", options.batch},           {"runs", result.runs}};
+    if (options.profile) object["peak_gflops"] = result.peak_gflops;
+    for (const StepProfile& step : result.steps) {
+      object["steps"].push_back(
+          {{"layer", step.layer}, {"name", step.name}, {"ms", step.milliseconds}, {"gflop", step.operations / 1e9}});
+    }
+    print_json(object);
+    return 0;
+  }
+};
+
+}  // namespace
+
+void add_inspection_commands(Program& program) { program.add<InfoCommand, BenchCommand>(); }
 
 }  // namespace darkling::cli

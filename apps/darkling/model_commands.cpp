@@ -1,95 +1,152 @@
-// run, eval, generate, dream, export and pull.
+// export, run, generate, dream and pull.
 #include <fmt/ranges.h>
 
-#include <nlohmann/json.hpp>
-
-#include "loading.hpp"
-#include "scores.hpp"
+#include "command.hpp"
+#include "progress_display.hpp"
 
 namespace darkling::cli {
+namespace {
 
-int run_command(const Arguments& arguments) {
-  const Model model = load_only_model(arguments);
-  const Tensor input = load_npy(arguments.input);
-  const std::map<int, Tensor> outputs = arguments.sequence ? model.run_sequence(input) : model.run(input);
-  const auto path_of = [&](int layer) { return arguments.train.out / fmt::format("{}.npy", layer); };
-  for (const auto& [layer, tensor] : outputs) {
-    if (std::error_code ignored; std::filesystem::equivalent(path_of(layer), arguments.input, ignored)) {
-      throw Error(arguments.input.native() +
-                  ": is the input, and an output would replace it; give --output another folder");
+struct ExportCommand : ModelCommand {
+  ExportOptions options;
+  fs::path out;
+  OutputPolicy policy;
+
+  explicit ExportCommand(CLI::App& program)
+      : ModelCommand(program, "export", "Write a model as ONNX", "export runs/cells --onnx cells.onnx") {
+    add_model();
+    add_path("--onnx", out, "The file to write")->required();
+    CLI::Option* nms = add_fraction("--nms", options.nms, "Add NMS at this overlap, such as 0.45");
+    add_fraction("--threshold", options.threshold, "The lowest score that NMS keeps. By default the model's")
+        ->needs(nms);
+    parser.add_flag("--raw", options.raw, "The outputs of `run`, in place of boxes and scores")->excludes(nms);
+    parser.add_flag("--overwrite", policy.overwrite, "Replace the file if it exists");
+    add_count("--batch", options.batch, "Fix the batch, which is otherwise dynamic");
+  }
+
+  int run() override {
+    policy.inputs.assign(words.begin(), words.end());
+    const OutputFile output(out, policy);
+    device = "cpu";
+    const Model model = load_only_model();
+    model.export_onnx(output.prepare(), options);
+    print_written(out);
+    return 0;
+  }
+};
+
+struct RunCommand : ModelCommand {
+  fs::path input;
+  fs::path out;
+  bool sequence = false;
+
+  explicit RunCommand(CLI::App& program)
+      : ModelCommand(program, "run", "Run a network on raw tensors",
+                     "run net.cfg net.weights --input x.npy --output out/") {
+    add_words("MODEL", kModelHelp, 1, 2);
+    add_path("--input", input, "A .npy file of N x C x H x W values")->required();
+    add_path("--output", out, "A folder for one <layer index>.npy per output layer")->required();
+    parser.add_flag("--sequence", sequence, "Feed the N axis as time");
+    add_size(size);
+  }
+
+  int run() override {
+    const Model model = load_only_model();
+    const Tensor samples = load_npy(input);
+    const std::map<int, Tensor> outputs = sequence ? model.run_sequence(samples) : model.run(samples);
+    std::map<int, OutputFile> files;
+    for (const auto& [layer, tensor] : outputs)
+      files.try_emplace(layer, out / fmt::format("{}.npy", layer), OutputPolicy{{input}, true});
+    Json list = Json::array();
+    for (const auto& [layer, tensor] : outputs) {
+      const fs::path& file = files.at(layer).prepare();
+      save_npy(file, tensor);
+      list.push_back({{"layer", layer}, {"file", file.native()}, {"shape", tensor.shape}});
+      if (!json) print_line(file.native());
     }
+    if (json) print_json({{"outputs", list}});
+    return 0;
   }
-  make_output_folder(arguments.train.out);
-  Json list = Json::array();
-  for (const auto& [layer, tensor] : outputs) {
-    save_npy(path_of(layer), tensor);
-    list.push_back({{"layer", layer}, {"file", path_of(layer).native()}, {"shape", tensor.shape}});
-    if (!arguments.json) print_line(path_of(layer).native());
-  }
-  if (arguments.json) print_json({{"outputs", list}});
-  return 0;
-}
+};
 
-int generate_command(const Arguments& arguments) {
-  const std::string text = load_only_model(arguments).generate(arguments.generate);
-  if (arguments.json) {
-    print_json({{"prompt", arguments.generate.prompt}, {"text", text}});
-  } else {
-    print_text(arguments.generate.prompt + text);
-  }
-  return 0;
-}
+struct GenerateCommand : ModelCommand {
+  GenerateOptions options;
 
-int dream_command(const Arguments& arguments) {
-  const ModelWords words = take_model(arguments);
-  if (words.rest.size() != 1) throw UsageError("after the model comes one picture");
-  if (std::error_code ignored; std::filesystem::equivalent(words.rest[0], arguments.train.out, ignored)) {
-    throw Error(words.rest[0] + ": is the input; give --out another name");
+  explicit GenerateCommand(CLI::App& program)
+      : ModelCommand(program, "generate", "Write text with a character model", "generate runs/plays --prompt ROMEO:") {
+    add_words("MODEL", kModelHelp, 1, 2);
+    parser.add_option("--prompt", options.prompt, "The text to go on from");
+    add_count("--length", options.length, "How many bytes to write", 0, kHugeCount);
+    parser.add_option("--temperature", options.temperature, "Lower is safer, higher is wilder")
+        ->check(CLI::Range(0.0, 100.0));
+    parser.add_option("--seed", options.seed, "The same seed gives the same text");
   }
-  require_new_file(arguments);
-  const Model model(words.files, load_options(arguments));
-  const Image dreamt = model.dream(load_image(words.rest[0], model.input_channels() == 4 ? 4 : 3), arguments.dream);
-  make_output_folder(arguments.train.out.parent_path());
-  save_image(arguments.train.out, dreamt);
-  print_written(arguments);
-  return 0;
-}
 
-int export_command(const Arguments& arguments) {
-  require_new_file(arguments);
-  Arguments on_cpu = arguments;
-  on_cpu.device = "cpu";
-  const Model model = load_only_model(on_cpu);
-  make_output_folder(arguments.train.out.parent_path());
-  model.export_onnx(arguments.train.out, arguments.onnx);
-  print_written(arguments);
-  return 0;
-}
+  int run() override {
+    const std::string text = load_only_model().generate(options);
+    json ? print_json({{"prompt", options.prompt}, {"text", text}}) : print_text(options.prompt + text);
+    return 0;
+  }
+};
 
-int pull_command(const Arguments& arguments) {
-  if (arguments.words.empty()) {
-    arguments.json ? print_json({{"models", catalogue_names()}})
-                   : print_text(fmt::format("{}", fmt::join(catalogue_names(), "\n")));
-  }
-  for (const std::string& name : arguments.words) {
-    const auto [cfg, weights, names] = pull_with_display(arguments, name);
-    arguments.json ? print_json({{"cfg", cfg.native()}, {"weights", weights.native()}, {"names", names.native()}})
-                   : print_line(cfg.parent_path().native());
-  }
-  return 0;
-}
+struct DreamCommand : ModelCommand {
+  DreamOptions options;
+  fs::path out;
+  OutputPolicy policy;
 
-int eval_command(const Arguments& arguments) {
-  EvaluateOptions options = arguments.evaluate;
-  options.on_message = messages(arguments);
-  options.overwrite = arguments.train.overwrite;
-  const Evaluation evaluation = load_only_model(arguments).evaluate(arguments.train.data, options);
-  if (arguments.json) {
-    print_json(to_json(evaluation));
-  } else {
-    print_scores(evaluation);
+  explicit DreamCommand(CLI::App& program)
+      : ModelCommand(program, "dream", "Strengthen what a layer sees in a picture",
+                     "dream net.cfg net.weights photo.jpg --layer 10 --out dream.jpg") {
+    constexpr int kMostOctaves = 32;
+    add_words("MODEL_AND_PICTURE", std::string(kModelHelp) + " Then a picture.", 2, 3);
+    parser.add_option("--layer", options.layer, "As `info` numbers them")->required()->default_str("");
+    add_path("--out", out, "The .jpg or .png to write")->required();
+    add_count("--iterations", options.iterations, "How many steps to take");
+    add_count("--octaves", options.octaves, "How many sizes the picture is seen at", 1, kMostOctaves);
+    add_fraction("--rate", options.rate, "The size of a step");
+    parser.add_option("--seed", options.seed, "The same seed gives the same picture");
+    parser.add_flag("--overwrite", policy.overwrite, "Replace the file if it exists");
   }
-  return 0;
+
+  int run() override {
+    policy.inputs.assign(words.begin(), words.end());
+    const ModelFiles files = take_model();
+    if (words.size() != 1) throw UsageError("after the model comes one picture");
+    const OutputFile output(out, policy);
+    const Model model(files, load_options());
+    const Image dreamt = model.dream(load_image(words[0], model.input_channels() == 4 ? 4 : 3), options);
+    save_image(output.prepare(), dreamt);
+    print_written(out);
+    return 0;
+  }
+};
+
+struct PullCommand : Command {
+  explicit PullCommand(CLI::App& program)
+      : Command(program, "pull", "Fetch a published model, or list them", "pull yolov4-tiny") {
+    add_words("NAME", "Without one, the names are listed", 0, -1);
+  }
+
+  int run() override {
+    if (words.empty())
+      json ? print_json({{"models", catalogue_names()}})
+           : print_text(fmt::format("{}", fmt::join(catalogue_names(), "\n")));
+    for (const std::string& name : words) {
+      ProgressDisplay display(quiet);
+      const ModelFiles files = pull(name, {display.for_download(), display.for_messages()});
+      display.erase();
+      json ? print_json(
+                 {{"cfg", files.cfg.native()}, {"weights", files.weights.native()}, {"names", files.names.native()}})
+           : print_line(files.cfg.parent_path().native());
+    }
+    return 0;
+  }
+};
+
+}  // namespace
+
+void add_model_commands(Program& program) {
+  program.add<ExportCommand, RunCommand, GenerateCommand, DreamCommand, PullCommand>();
 }
 
 }  // namespace darkling::cli

@@ -1,34 +1,31 @@
 // detect and classify.
-#include <fmt/format.h>
+#include <chrono>
 
-#include <nlohmann/json.hpp>
-
-#include "darkling/video.hpp"
-#include "detect_files.hpp"
-#include "loading.hpp"
-#include "output.hpp"
-#include "sources.hpp"
+#include "command.hpp"
+#include "progress_display.hpp"
+#include "signals.hpp"
 
 namespace darkling::cli {
 namespace {
 
-std::string text_of(const Shot& shot) {
-  return shot.frame ? fmt::format("{}, frame {}", shot.source, *shot.frame) : shot.source;
+std::string text_of(const SourceFrame& frame) {
+  return frame.is_video ? fmt::format("{}, frame {}", frame.source, frame.number) : frame.source;
 }
 
-Json json_of(const Shot& shot) {
-  if (!shot.frame) return {{"image", shot.source}};
-  return {{"image", shot.source}, {"frame", *shot.frame}, {"seconds", tidy(static_cast<float>(shot.seconds))}};
+Json json_of(const SourceFrame& frame) {
+  if (!frame.is_video) return {{"image", frame.source}};
+  return {{"image", frame.source}, {"frame", frame.number}, {"seconds", tidy(static_cast<float>(frame.seconds))}};
 }
 
 std::string shape_text(const DetectedObject& found) {
+  constexpr float kLeastShownScore = 0.5f;
   std::string text = found.mask.picture.width > 0 ? fmt::format(", {} pixels", found.mask.area())
                      : found.corners.empty()      ? ""
                                                   : ", corners";
   for (const auto [x, y] : found.corners) text += fmt::format(" ({:.0f}, {:.0f})", x, y);
   if (!found.keypoints.empty()) text += ", keypoints";
   for (const auto& [at, score] : found.keypoints)
-    text += score < 0.5f ? " -" : fmt::format(" ({:.0f}, {:.0f})", at.x, at.y);
+    text += score < kLeastShownScore ? " -" : fmt::format(" ({:.0f}, {:.0f})", at.x, at.y);
   return text;
 }
 
@@ -55,94 +52,265 @@ void print_counts(const Counts& counts, const MessageHandler& print) {
   for (std::size_t i = 0; i < counts.zones.size(); ++i) line(fmt::format("zone {}", i + 1), counts.zones[i].visitors);
 }
 
-void print_detections(const Arguments& arguments, const Shot& shot, const std::vector<DetectedObject>& detections,
-                      const Counter* counter) {
-  if (arguments.json) {
-    Json object = json_of(shot);
-    object.update({{"width", shot.image.width}, {"height", shot.image.height}});
-    if (counter != nullptr) object["counts"] = counts_json(counter->counts());
-    return print_json(object, "detections", to_json(detections));
-  }
-  print_line(fmt::format("{}: {} object{}", text_of(shot), detections.size(), detections.size() == 1 ? "" : "s"));
-  for (const DetectedObject& found : detections) {
-    const auto& [id, label, score, box, track] = static_cast<const Detection&>(found);
-    print_line(fmt::format("  {:.2f}  {:<16} {:.0f}x{:.0f} at ({:.0f}, {:.0f}){}", score,
-                           track != 0 ? fmt::format("{} #{}", label, track) : label, box.width, box.height, box.left,
-                           box.top, shape_text(found)));
-  }
+std::vector<Vertex> parse_points(const char* option, const std::string& text, std::size_t most) {
+  const std::vector<std::string> numbers = CLI::detail::split(text, ',');
+  std::vector<Vertex> points(numbers.size() / 2);
+  bool fits = numbers.size() % 2 == 0 && points.size() >= 2 && points.size() <= most;
+  for (std::size_t i = 0; fits && i < numbers.size(); ++i)
+    fits =
+        CLI::detail::lexical_cast(CLI::detail::trim_copy(numbers[i]), i % 2 == 0 ? points[i / 2].x : points[i / 2].y);
+  if (!fits)
+    throw CLI::ValidationError(option, "found " + text + ", but expected points in pixels, such as 0,240,640,240");
+  return points;
 }
 
-void print_classes(const Arguments& arguments, const Shot& shot, const std::vector<Classification>& classes) {
-  if (arguments.json) return print_json(json_of(shot), "classes", to_json(classes));
-  print_line(text_of(shot) + ":");
-  for (const auto& [id, label, score] : classes) print_line(fmt::format("  {:.3f}  {}", score, label));
-}
+/// The progress of one video.
+class VideoProgress {
+ public:
+  explicit VideoProgress(bool quiet) : display(quiet) {}
 
-/// The frames of one video, or all the pictures.
-struct Sequence {
-  Tracker tracker;
-  Counter counter;
-  bool has_begun = false;
+  void add(const SourceFrame& frame) {
+    source_ = frame.source;
+    ++frames_;
+    const std::string total = frame.frame_count > 0 ? fmt::format("/{}", frame.frame_count) : "";
+    display.show(frames_, frame.frame_count, fmt::format("frame {}{}  {:.1f} a second", frames_, total, rate()));
+  }
 
-  explicit Sequence(const Arguments& arguments) : counter(arguments.lines, arguments.zones) {}
+  void finish() {
+    if (frames_ > 0) display.note(fmt::format("{}: {} frames, {:.1f} a second", source_, frames_, rate()));
+  }
+
+  ProgressDisplay display;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  double rate() const {
+    return static_cast<double>(frames_) / std::chrono::duration<double>(Clock::now() - start_).count();
+  }
+
+  Clock::time_point start_ = Clock::now();
+  std::string source_;
+  std::int64_t frames_ = 0;
+};
+
+/// A command that runs a model over pictures and videos. A source that fails is reported, and the others go on.
+struct SourceCommand : ModelCommand {
+  VideoOptions video;
+  std::vector<fs::path> sources;
+  std::size_t failures = 0;
+  std::optional<VideoProgress> progress;
+
+  SourceCommand(CLI::App& program, const char* name, const char* job, const char* example)
+      : ModelCommand(program, name, job, example) {
+    constexpr const char* kGroup = "Cameras and streams";
+    add_words("MODEL_AND_SOURCES",
+              std::string(kModelHelp) + " Then pictures, folders, list files, videos, streams or camera numbers.", 2,
+              -1);
+    add_names(names);
+    add_size(size);
+    parser.add_option("--timeout", video.timeout, "The seconds of silence after which one counts as lost")
+        ->check(CLI::PositiveNumber)
+        ->group(kGroup);
+    parser.add_option("--reconnect", video.reconnect, "The seconds for which a lost one is tried again")
+        ->check(CLI::NonNegativeNumber)
+        ->group(kGroup);
+    parser.add_flag("--udp", video.udp, "RTSP over UDP, in place of TCP")->group(kGroup);
+    add_size("--camera-size", video.camera_size, "What to ask of a camera of this machine")->group(kGroup);
+    parser.add_option("--camera-rate", video.camera_rate, "Likewise, in frames a second")
+        ->check(CLI::PositiveNumber)
+        ->group(kGroup);
+  }
+
+  Model load_model_and_list_sources() {
+    const ModelFiles files = take_model();
+    if (words.empty())
+      throw UsageError("no pictures were given; after the model come pictures, folders, list files or videos");
+    for (const std::string& word : words) std::ranges::move(find_images(word, messages()), std::back_inserter(sources));
+    return Model(files, load_options());
+  }
+
+  virtual void end_video() {}
+
+  SourceOptions source_options() {
+    SourceOptions options = {video};
+    options.video.stop = is_stopping;
+    options.video.on_message = [this](const Message& message) {
+      if (progress) progress->display.erase();
+      if (!quiet) print_note(as_text(message));
+    };
+    options.on_error = [this](const Error& error) {
+      progress.reset();
+      if (!is_stopping()) print_error(error.what());
+      ++failures;
+    };
+    options.on_video_start = [this] {
+      stop_on_signals();
+      progress.emplace(quiet);
+    };
+    options.on_video_end = [this] {
+      if (progress) progress->finish();
+      progress.reset();
+      end_video();
+    };
+    return options;
+  }
+
+  /// Prints one frame's results without tearing the bar.
+  void report(const SourceFrame& frame, const std::function<void()>& print) {
+    if (progress && results_go_to_terminal()) progress->display.erase();
+    print();
+    flush_results();
+    if (progress) progress->add(frame);
+  }
+
+  int exit_status() const {
+    if (is_stopping()) return stopped_status();
+    if (failures > 0 && sources.size() > 1)
+      print_error(fmt::format("{} of {} pictures could not be read", failures, sources.size()));
+    return failures > 0 ? kFault : 0;
+  }
+};
+
+struct DetectCommand : SourceCommand {
+  DetectOptions options;
+  std::vector<std::string> classes;
+  TrackOptions tracking;
+  ResultOptions outputs;
+
+  std::optional<ResultWriter> writer;
+  std::optional<Counts> video_counts;
+  std::optional<Counts> picture_counts;
+
+  explicit DetectCommand(CLI::App& program)
+      : SourceCommand(program, "detect", "Find objects in pictures and videos",
+                      "detect net.cfg net.weights photos/ --out drawn/") {
+    constexpr std::size_t kMostCorners = 1000;
+    add_fraction("--threshold", options.threshold, "The lowest score to keep. By default the model's, usually 0.25");
+    add_fraction("--nms", options.nms, "The overlap above which the worse box goes");
+    const auto add_fit = [&](const char* name, Fit fit, const char* help) {
+      return parser.add_flag_callback(
+          name, [this, fit] { options.fit = fit; }, help);
+    };
+    add_fit("--letterbox", Fit::letterbox, "Keep the pictures' proportions")
+        ->excludes(add_fit("--stretch", Fit::stretch, "Stretch pictures to the input"));
+    add_path("--out", outputs.drawn, "A folder for copies with the boxes drawn");
+    parser.add_flag("--overwrite", outputs.policy.overwrite, "Let the copies replace other files than earlier copies");
+    parser.add_flag("--tile", options.tile, "Also look at tiles, for small objects in large pictures");
+    parser.add_flag("--track", tracking.track, "Give objects ids that last from frame to frame");
+    add_points("--line", 2, "Count the objects that cross this line. May be repeated",
+               [this](const std::vector<Vertex>& ends) {
+                 tracking.lines.push_back({ends[0], ends[1]});
+               })
+        ->type_name("X,Y,X,Y");
+    add_points("--zone", kMostCorners, "Count the objects in this rectangle or polygon. May be repeated",
+               [this](const std::vector<Vertex>& corners) { tracking.zones.push_back(corners); })
+        ->type_name("X,Y,X,Y...");
+    parser.add_option("--classes", classes, "Only these, by name or number")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("A,B")
+        ->default_str("");
+    add_count("--max-detections", options.max_detections, "Keep only so many of the best", 1, kHugeCount)
+        ->default_str("");
+    parser.add_flag("--nms-across-classes", options.nms_across_classes, "Let a box suppress those of other classes");
+    add_path("--crops", outputs.crops, "A folder for a picture of each object, by class");
+    CLI::Option* labels =
+        add_path("--labels", outputs.labels, "A new folder for a data set, with what is found as its labels");
+    add_format(outputs.format)->needs(labels);
+  }
+
+  CLI::Option* add_points(const char* name, std::size_t most, const char* help,
+                          const std::function<void(const std::vector<Vertex>&)>& keep) {
+    const auto parse = [=](const std::vector<std::string>& all) {
+      for (const std::string& text : all) keep(parse_points(name, text, most));
+    };
+    return parser.add_option_function<std::vector<std::string>>(name, parse, help)->allow_extra_args(false);
+  }
+
+  void print_objects(const DetectedFrame& frame) const {
+    const std::vector<DetectedObject>& objects = frame.objects;
+    if (json) {
+      Json object = json_of(frame);
+      object.update({{"width", frame.image.width}, {"height", frame.image.height}});
+      if (frame.counter != nullptr) object["counts"] = counts_json(frame.counter->counts());
+      return print_json(object, "detections", to_json(objects));
+    }
+    print_line(fmt::format("{}: {} object{}", text_of(frame), objects.size(), objects.size() == 1 ? "" : "s"));
+    for (const DetectedObject& found : objects) {
+      const auto& [id, label, score, box, track] = static_cast<const Detection&>(found);
+      print_line(fmt::format("  {:.2f}  {:<16} {:.0f}x{:.0f} at ({:.0f}, {:.0f}){}", score,
+                             track != 0 ? fmt::format("{} #{}", label, track) : label, box.width, box.height, box.left,
+                             box.top, shape_text(found)));
+    }
+  }
+
+  /// They are a result if lines or zones were asked for, and else a message.
+  void print_totals(const std::optional<Counts>& counts) const {
+    if (!counts) return;
+    const bool is_result = !counts->lines.empty() || !counts->zones.empty();
+    print_counts(*counts, is_result ? [](const Message& line) { print_line(line.text); } : messages());
+  }
+
+  void end_video() override {
+    print_totals(std::exchange(video_counts, {}));
+    writer->end_video();
+  }
+
+  int run() override {
+    const Model model = load_model_and_list_sources();
+    std::vector<int> class_ids(classes.size());
+    std::ranges::transform(classes, class_ids.begin(), [&](const std::string& name) { return model.class_id(name); });
+    options.classes = class_ids;
+    DetectionStream stream(model, sources, options, tracking, source_options());
+    outputs.policy.inputs = sources;
+    outputs.on_message = messages();
+    writer.emplace(model, outputs);
+    // So that Ctrl-C leaves a whole set of what was done.
+    if (!outputs.labels.empty()) stop_on_signals();
+
+    while (const std::optional<DetectedFrame> frame = stream.next()) {
+      report(*frame, [&] { print_objects(*frame); });
+      writer->add(*frame);
+      if (frame->counter != nullptr && !json)
+        (frame->is_video ? video_counts : picture_counts) = frame->counter->counts();
+    }
+    print_totals(picture_counts);
+    if (const std::optional<ConvertResult> set = writer->finish(); set && !quiet)
+      print_note(
+          fmt::format("{}: has {} pictures with {} labels that the model made; check them before you train on them",
+                      outputs.labels.native(), set->pictures, set->objects));
+    return exit_status();
+  }
+};
+
+struct ClassifyCommand : SourceCommand {
+  int top = 5;
+
+  explicit ClassifyCommand(CLI::App& program)
+      : SourceCommand(program, "classify", "Name what pictures show", "classify runs/pets photo.jpg --top 3") {
+    add_count("--top", top, "How many classes to list", 1, kHugeCount);
+  }
+
+  void print_classes(const SourceFrame& frame, const std::vector<Classification>& classes) const {
+    if (json) return print_json(json_of(frame), "classes", to_json(classes));
+    print_line(text_of(frame) + ":");
+    for (const auto& [id, label, score] : classes) print_line(fmt::format("  {:.3f}  {}", score, label));
+  }
+
+  int run() override {
+    const Model model = load_model_and_list_sources();
+    SourceReader reader(model, sources, source_options());
+    for (std::vector<SourceFrame> batch; !(batch = reader.next_batch()).empty();) {
+      const auto classes = model.classify_batch(images_of(batch), top);
+      for (std::size_t i = 0; i < batch.size(); ++i) report(batch[i], [&] { print_classes(batch[i], classes[i]); });
+    }
+    return exit_status();
+  }
 };
 
 }  // namespace
 
-int detect_command(const Arguments& arguments) {
-  const ModelWords words = take_model(arguments);
-  const std::vector<std::filesystem::path> sources = list_sources(words.rest, messages(arguments));
-  Sequence pictures(arguments);
-  Sequence frames(arguments);
-  const Model model(words.files, load_options(arguments));
-
-  const bool counts_places = !arguments.lines.empty() || !arguments.zones.empty();
-  const bool tracks = arguments.track || counts_places;
-  std::vector<int> classes(arguments.classes.size());
-  std::ranges::transform(arguments.classes, classes.begin(),
-                         [&](const std::string& name) { return model.class_id(name); });
-  DetectOptions options = arguments.detect;
-  options.classes = classes;
-  const float threshold = options.threshold.value_or(model.threshold());
-  if (tracks) options.threshold = Tracker::weak_threshold(threshold);
-  DetectFiles files(arguments, sources, model);
-
-  const auto use = [&](std::span<const Shot> shots) {
-    auto found = model.detect_batch(images_of(shots), options);
-    for (std::size_t i = 0; i < shots.size(); ++i) {
-      Sequence& sequence = shots[i].frame ? frames : pictures;
-      if (tracks) {
-        sequence.tracker.update(found[i], threshold);
-        sequence.counter.update(found[i]);
-        sequence.has_begun = true;
-      }
-      print_detections(arguments, shots[i], found[i], tracks ? &sequence.counter : nullptr);
-      files.add(shots[i], found[i], sequence.counter);
-    }
-  };
-  const auto end = [&](Sequence& sequence) {
-    if (sequence.has_begun && !arguments.json)
-      print_counts(sequence.counter.counts(),
-                   counts_places ? [](const Message& line) { print_line(line.text); } : messages(arguments));
-    sequence = Sequence(arguments);
-  };
-  const int status = for_each_batch(arguments, sources, model, use, [&] {
-    end(frames);
-    files.end_video();
-  });
-  end(pictures);
-  files.finish();
-  return status;
-}
-
-int classify_command(const Arguments& arguments) {
-  const ModelWords words = take_model(arguments);
-  const std::vector<std::filesystem::path> sources = list_sources(words.rest, messages(arguments));
-  const Model model(words.files, load_options(arguments));
-  return for_each_batch(arguments, sources, model, [&](std::span<const Shot> shots) {
-    const auto classes = model.classify_batch(images_of(shots), arguments.top);
-    for (std::size_t i = 0; i < shots.size(); ++i) print_classes(arguments, shots[i], classes[i]);
-  });
-}
+void add_picture_commands(Program& program) { program.add<DetectCommand, ClassifyCommand>(); }
 
 }  // namespace darkling::cli

@@ -6,18 +6,24 @@
 
 #include <algorithm>
 
-#include "output.hpp"
+#include "printing.hpp"
 
 namespace darkling::cli {
 namespace {
 
 using namespace std::chrono_literals;
 
+constexpr auto kBarInterval = 100ms;
+constexpr auto kLogInterval = 10s;
+constexpr int kUsualWidth = 80;
+constexpr int kStatusWidth = 62;
+constexpr int kLongestBar = 40;
+
 void write_raw(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
 
 int terminal_width() {
   winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kUsualWidth;
 }
 
 }  // namespace
@@ -48,15 +54,14 @@ void ProgressDisplay::show(std::int64_t done, std::int64_t total, const std::str
   if (!first_done_) {
     first_done_ = done;
     started_ = now;
-  } else if (on_terminal_ ? bar_shown_ && now - last_shown_ < 100ms : now - last_shown_ < 10s) {
+  } else if (on_terminal_ ? bar_shown_ && now - last_shown_ < kBarInterval : now - last_shown_ < kLogInterval) {
     return;
   }
   last_shown_ = now;
   if (quiet_ || !on_terminal_) return note(status + time_left(done, total));
 
-  constexpr int kStatusWidth = 62;
   const int width = terminal_width() - 1;
-  const int cells = total > 0 ? std::clamp(width - kStatusWidth, 0, 40) : 0;
+  const int cells = total > 0 ? std::clamp(width - kStatusWidth, 0, kLongestBar) : 0;
   std::string bar;
   for (int cell = 0; cell < cells; ++cell) bar += cell * total < cells * done ? "█" : "░";
   write_raw(fmt::format("\r{}{}\x1b[K", bar, (" " + status + time_left(done, total)).substr(0, width - cells)));
@@ -69,6 +74,10 @@ std::function<bool(std::int64_t, std::int64_t)> ProgressDisplay::for_download() 
          fmt::format("{:.1f} of {:.1f} MB", static_cast<double>(bytes) / 1e6, static_cast<double>(total) / 1e6));
     return true;
   };
+}
+
+MessageHandler ProgressDisplay::for_messages() {
+  return [this](const Message& message) { note(as_text(message)); };
 }
 
 }  // namespace darkling::cli

@@ -1,9 +1,12 @@
+// Progress on standard error.
 #pragma once
 
 #include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
+
+#include "darkling/error.hpp"
 
 namespace darkling::cli {
 
@@ -18,6 +21,7 @@ class ProgressDisplay {
   /// `total` is 0 if there is no end in sight. The time left is added to `status`.
   void show(std::int64_t done, std::int64_t total, const std::string& status);
   std::function<bool(std::int64_t bytes, std::int64_t total)> for_download();
+  MessageHandler for_messages();
   /// Prints a line without tearing the bar.
   void note(const std::string& text);
   /// Makes way for other output.

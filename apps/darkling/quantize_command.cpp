@@ -1,8 +1,7 @@
+// quantize.
 #include <fmt/ranges.h>
-#include "commands.hpp"
-#include "darkling/quantize.hpp"
-#include "loading.hpp"
-#include "output.hpp"
+
+#include "command.hpp"
 #include "progress_display.hpp"
 #include "scores.hpp"
 
@@ -12,10 +11,10 @@ namespace {
 Json figures_json(const ModelFigures& figures) {
   return {{"bytes", figures.bytes},
           {"median_ms", figures.milliseconds},
-          {"validation", figures.evaluation ? cli::to_json(*figures.evaluation) : Json()}};
+          {"validation", figures.evaluation ? to_json(*figures.evaluation) : Json()}};
 }
 
-void print_comparison(const Arguments& arguments, const QuantizeResult& result) {
+void print_comparison(const QuantizeOptions& options, const QuantizeResult& result) {
   std::vector<std::vector<std::string>> rows = {{"", "before", "after"}};
   const auto add = [&](const std::string& title, int digits, const auto& figure) {
     rows.push_back({title, fmt::format("{:.{}f}", figure(result.before), digits),
@@ -39,39 +38,53 @@ void print_comparison(const Arguments& arguments, const QuantizeResult& result) 
   print_line(
       !scored ? "accuracy was not measured, for want of labelled pictures; compare the two models with `darkling eval`"
               : fmt::format("accuracy is on {} other samples{}", scored->samples,
-                            arguments.max_loss ? ", which --max-loss also chose the layers by" : ""));
+                            options.max_loss ? ", which --max-loss also chose the layers by" : ""));
   if (result.after.milliseconds >= result.before.milliseconds) print_line("on this processor, int8 is no faster");
-  print_line(fmt::format("the model is in {}", arguments.train.out.native()));
+  print_line(fmt::format("the model is in {}", options.out.native()));
 }
+
+struct QuantizeCommand : ModelCommand {
+  QuantizeOptions options;
+
+  explicit QuantizeCommand(CLI::App& program)
+      : ModelCommand(program, "quantize", "Make a smaller and faster int8 model",
+                     "quantize runs/cells --data cells/ --out runs/cells-int8") {
+    add_model();
+    add_path("--data", options.data, "A data set, a folder of pictures, or a .npy file of inputs")->required();
+    add_path("--out", options.out, "The new model's folder")->required();
+    add_fraction("--max-loss", options.max_loss, "The most AP50 or top-1 to lose, such as 0.005");
+    parser.add_flag("--overwrite", options.overwrite, "Replace the int8 model in --out");
+  }
+
+  int run() override {
+    const ModelFiles files = take_only_model();
+    std::optional<ProgressDisplay> display;
+    std::string current;
+    options.on_progress = [&](const std::string& stage, std::int64_t done, std::int64_t total) {
+      if (std::exchange(current, stage) != stage) display.emplace(quiet);
+      display->show(done, total, fmt::format("{} {}/{}", stage, done, total));
+      if (done == total) display->erase();
+      return true;
+    };
+    const QuantizeResult result = quantize(files, options, load_options());
+    display.reset();
+    if (json) {
+      print_json({{"out", options.out.native()},
+                  {"before", figures_json(result.before)},
+                  {"after", figures_json(result.after)},
+                  {"int8_layers", result.int8_layers},
+                  {"sensitive_layers", result.sensitive_layers},
+                  {"calibration_samples", result.calibration_samples},
+                  {"output_error", result.output_error}});
+    } else {
+      print_comparison(options, result);
+    }
+    return 0;
+  }
+};
 
 }  // namespace
 
-int quantize_command(const Arguments& arguments) {
-  const ModelFiles files = take_only_model(arguments);
-  std::optional<ProgressDisplay> display;
-  std::string current;
-  const auto show = [&](const std::string& stage, std::int64_t done, std::int64_t total) {
-    if (std::exchange(current, stage) != stage) display.emplace(arguments.quiet);
-    display->show(done, total, fmt::format("{} {}/{}", stage, done, total));
-    if (done == total) display->erase();
-    return true;
-  };
-  const QuantizeResult result =
-      quantize(files, {arguments.train.data, arguments.train.out, arguments.max_loss, arguments.train.overwrite, show},
-               load_options(arguments));
-  display.reset();
-  if (arguments.json) {
-    print_json({{"out", arguments.train.out.native()},
-                {"before", figures_json(result.before)},
-                {"after", figures_json(result.after)},
-                {"int8_layers", result.int8_layers},
-                {"sensitive_layers", result.sensitive_layers},
-                {"calibration_samples", result.calibration_samples},
-                {"output_error", result.output_error}});
-  } else {
-    print_comparison(arguments, result);
-  }
-  return 0;
-}
+void add_quantize_command(Program& program) { program.add<QuantizeCommand>(); }
 
 }  // namespace darkling::cli

@@ -1,6 +1,6 @@
 #include "scores.hpp"
 
-#include <nlohmann/json.hpp>
+#include <map>
 
 namespace darkling::cli {
 
@@ -17,7 +17,9 @@ void print_thresholds(const Evaluation& evaluation) {
     by_threshold[threshold] = {threshold, fmt::format("{:.4f}", point.precision), fmt::format("{:.4f}", point.recall),
                                fmt::format("{:.4f}", point.f1), remark};
   };
-  for (std::size_t i = 9; i < evaluation.thresholds.size(); i += 10) add(evaluation.thresholds[i], "");
+  constexpr std::size_t kShownEvery = 10;
+  for (std::size_t i = kShownEvery - 1; i < evaluation.thresholds.size(); i += kShownEvery)
+    add(evaluation.thresholds[i], "");
   add(*evaluation.at_threshold, "--threshold");
   if (evaluation.recommended) add(*evaluation.recommended, "recommended: the best F1");
   std::vector<std::vector<std::string>> rows = {{"threshold", "precision", "recall", "F1", ""}};

@@ -1,6 +1,8 @@
+// An evaluation as JSON and as tables.
 #pragma once
 
-#include "output.hpp"
+#include "darkling/evaluation.hpp"
+#include "printing.hpp"
 
 namespace darkling::cli {
 

@@ -1,45 +1,21 @@
 // train, check, convert, new and preview.
+#include <unistd.h>
 
-#include <fstream>
-#include <nlohmann/json.hpp>
-
-#include "loading.hpp"
-#include "output.hpp"
+#include "command.hpp"
 #include "progress_display.hpp"
-#include "ranks.hpp"
 #include "scores.hpp"
 #include "signals.hpp"
 
 namespace darkling::cli {
 namespace {
 
+constexpr int kMostSteps = std::numeric_limits<int>::max();
+constexpr const char* kSkipFaultyHelp = "Leave out damaged and wrongly labelled pictures";
+
 void show_progress(ProgressDisplay& display, const Progress& progress) {
   const std::string place = fmt::format("step {}/{}  loss {:.4g}", progress.step, progress.last_step, progress.loss);
   if (progress.validation) display.note(fmt::format("{}  validation: {}", place, progress.validation->headline));
   display.show(progress.step, progress.last_step, fmt::format("{}  rate {:.2g}", place, progress.learning_rate));
-}
-
-TrainResult train_with_display(const Arguments& arguments, const std::optional<Cluster>& cluster) {
-  TrainOptions options = train_options(arguments);
-  options.cluster = cluster;
-  options.precision = arguments.precision;
-  options.device =
-      cluster ? cluster->device(arguments.device, arguments.threads, arguments.precision.value_or(Precision::fp32))
-              : open_device(arguments);
-  ProgressDisplay display(arguments.quiet || (cluster && cluster->rank() > 0));
-  ProgressDisplay download(arguments.quiet);
-  options.on_download = download.for_download();
-  options.on_message = [&](const Message& message) {
-    download.erase();
-    display.note(as_text(message));
-  };
-  // Until the first step there is nothing to save.
-  options.on_progress = [&, armed = false](const Progress& progress) mutable {
-    if (!std::exchange(armed, true)) stop_on_signals();
-    show_progress(display, progress);
-    return !is_stopping();
-  };
-  return train(options);
 }
 
 void print_report(const CheckReport& report, bool has_data) {
@@ -53,93 +29,274 @@ void print_report(const CheckReport& report, bool has_data) {
   print_line(fmt::format("faults: {}, warnings: {}", report.faults.size(), report.warnings.size()));
 }
 
+/// Replaces this process with an mpirun of the same command.
+[[noreturn]] void launch_ranks(std::int64_t ranks, const std::vector<std::string>& arguments) {
+  // The user has asked for Darkling, not for mpirun, so its notices and objections are out of place. Every mpirun
+  // ignores the variables of the others, but refuses their options.
+  for (const char* name : {"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
+                           "OMPI_MCA_rmaps_base_oversubscribe", "OMPI_MCA_orte_execute_quiet"})
+    setenv(name, "1", 0);  // NOLINT(concurrency-mt-unsafe): there are no other threads yet.
+  setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);  // NOLINT(concurrency-mt-unsafe)
+  std::vector<std::string> words = {"mpirun",    "-np",  std::to_string(ranks),
+                                    "--bind-to", "none", fs::read_symlink("/proc/self/exe")};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  execvp(pointers[0], pointers.data());
+  throw Error(fmt::format("several devices need the mpirun of Open MPI or MPICH, which cannot be started: {}",
+                          std::generic_category().message(errno)));
+}
+
+/// A command that takes some of train's options.
+struct RecipeCommand : Command {
+  TrainOptions options;
+
+  RecipeCommand(CLI::App& program, const char* name, const char* job, const char* example)
+      : Command(program, name, job, example) {
+    add_names(options.names);
+    add_size(options.size);
+    std::vector<std::pair<std::string, TaskKind>> tasks;
+    for (const TaskKind task :
+         {TaskKind::boxes, TaskKind::masks, TaskKind::rotated, TaskKind::keypoints, TaskKind::classes})
+      tasks.emplace_back(task_name(task), task);
+    add_choice("--task", options.task, tasks, "What to learn, in place of what the labels suggest");
+  }
+
+  void add_sampling() {
+    parser.add_option("--template", options.template_name, "The network to use without a cfg")
+        ->check(CLI::IsMember(template_names()));
+    parser.add_option("--seed", options.seed, "The same seed gives the same weights");
+    parser.add_flag_callback(
+        "--no-augment", [this] { options.augment = false; }, "Show the pictures as they are");
+    parser.add_flag_callback(
+        "--no-shuffle", [this] { options.shuffle = false; }, "Take the samples in order");
+    parser.add_flag("--skip-faulty", options.skip_faulty, kSkipFaultyHelp);
+  }
+
+  void add_recipe(const char* help_for_steps) {
+    CLI::Option* steps = add_count("--steps", options.steps, help_for_steps, 1, kMostSteps);
+    parser.add_option("--epochs", options.epochs, "Fit the schedule to this many rounds over the data")
+        ->check(CLI::PositiveNumber)
+        ->excludes(steps);
+    add_count("--batch", options.batch, "Samples in a step");
+    parser.add_option("--lr", options.learning_rate, "The highest learning rate")->check(CLI::PositiveNumber);
+    parser.add_option("--backbone", options.backbone,
+                      "mobilenetv4, resnet18, resnet50, a .safetensors file of one, or none");
+  }
+
+  /// Takes the cfg and the weights from the words. The device is the CPU, which serves all but training itself.
+  void complete_options() {
+    for (const fs::path word : words) {
+      const ModelForm form = model_form(word);
+      const bool is_weights = !options.cfg.empty() || (form != ModelForm::cfg && form != ModelForm::unknown) ||
+                              word.stem().extension() == ".conv";
+      if (is_weights && !options.weights.empty())
+        throw UsageError("two weights files were given; give NET.cfg, then one");
+      (is_weights ? options.weights : options.cfg) = form == ModelForm::published ? fetch_model(word).weights : word;
+    }
+    options.device = Device("cpu", threads);
+    options.on_message = messages();
+  }
+
+  /// For the commands that write one file.
+  OutputFile output_file() const {
+    return {options.out, {{options.data, options.cfg, options.weights, options.names}, options.overwrite}};
+  }
+};
+
+struct TrainCommand : RecipeCommand {
+  const std::vector<std::string>& arguments;
+  double patience = 60;
+
+  explicit TrainCommand(Program& program)
+      : RecipeCommand(program.parser, "train", "Train a network", "train --data cells/ --out runs/cells"),
+        arguments(program.arguments) {
+    add_words("MODEL",
+              "A model to fine-tune, or NET.cfg and perhaps weights to start from. Without one, a network is made for "
+              "the data.",
+              0, 2);
+    add_data(options.data)->required();
+    add_path("--out", options.out, "The run's folder")->required();
+    add_recipe("Stop after this step. Without a cfg, the length of the schedule");
+    parser.add_option("--minutes", options.minutes, "Fit the schedule to about this much time")
+        ->check(CLI::PositiveNumber)
+        ->excludes("--steps", "--epochs");
+    add_count("--early-stop", options.early_stop, "Finish after this many validations without better weights");
+    add_count("--start-step", options.start_step, "Start the schedule after this step", 0, kMostSteps);
+    parser.add_flag("--resume", options.resume, "Go on with the run in --out")
+        ->excludes(parser.add_flag("--overwrite", options.overwrite, "Replace the run in --out"));
+    const auto keep_cache = [this](int megabytes) { options.cache_bytes = std::int64_t{megabytes} * 1'000'000; };
+    parser
+        .add_option_function<int>("--cache-mb", keep_cache,
+                                  "Memory for decoded pictures; a quarter of what is free by default")
+        ->check(CLI::Range(0, kHugeCount));
+    parser.add_option("--patience", patience, "Under mpirun, the seconds that a rank may be silent")
+        ->check(CLI::Range(1.0, 1e6));
+    add_sampling();
+  }
+
+  TrainResult train_with_display(const std::optional<Cluster>& cluster) {
+    complete_options();
+    TrainOptions own = options;
+    own.cluster = cluster;
+    own.precision = precision;
+    own.device = cluster ? cluster->device(device, threads, precision.value_or(Precision::fp32)) : open_device();
+    ProgressDisplay display(quiet || (cluster && cluster->rank() > 0));
+    ProgressDisplay download(quiet);
+    own.on_download = download.for_download();
+    own.on_message = [&](const Message& message) {
+      download.erase();
+      display.note(as_text(message));
+    };
+    // Until the first step there is nothing to save.
+    own.on_progress = [&, armed = false](const Progress& progress) mutable {
+      if (!std::exchange(armed, true)) stop_on_signals();
+      show_progress(display, progress);
+      return !is_stopping();
+    };
+    return train(own);
+  }
+
+  int run() override {
+    const std::optional<Cluster> cluster = Cluster::join(patience);
+    if (const auto devices = std::ranges::count(device, ',') + 1; !cluster && devices > 1)
+      launch_ranks(devices, arguments);
+    TrainResult result;
+    try {
+      result = train_with_display(cluster);
+    } catch (const Error& error) {
+      if (!cluster) throw;
+      throw Error(fmt::format("rank {}: {}", cluster->rank(), error.what()));
+    }
+    if (cluster && cluster->rank() > 0) return 0;
+    if (json) {
+      print_json({{"out", options.out.native()},
+                  {"step", result.step},
+                  {"finished", result.finished},
+                  {"seconds", result.seconds},
+                  {"stepping_seconds", result.stepping_seconds},
+                  {"loading_seconds", result.loading_seconds},
+                  {"validation", result.validation ? to_json(*result.validation) : Json()}});
+    } else if (result.finished) {
+      print_line(fmt::format("trained to step {} in {:.0f} s{}", result.step, result.seconds,
+                             result.validation ? ": " + result.validation->headline : ""));
+      if (result.validation && result.validation->recommended)
+        print_line(fmt::format("those are the figures of final.weights, whose best --threshold is {:.2f}",
+                               result.validation->recommended->threshold));
+      print_line(fmt::format("the model is in {}; open {} to see how it went", options.out.native(),
+                             (options.out / "report.html").native()));
+    } else {
+      print_line(fmt::format("stopped and saved after step {}; add --resume to go on", result.step));
+    }
+    flush_results();
+    return result.finished ? 0 : stopped_status();
+  }
+};
+
+struct CheckCommand : RecipeCommand {
+  explicit CheckCommand(CLI::App& program)
+      : RecipeCommand(program, "check", "List every fault in a cfg, weights and data",
+                      "check net.cfg --data obj.data") {
+    add_words("CFG_AND_WEIGHTS", "NET.cfg, then its weights", 0, 2);
+    add_data(options.data);
+  }
+
+  int run() override {
+    complete_options();
+    if (options.cfg.empty() && !options.weights.empty())
+      throw UsageError("weights can only be checked against a cfg; give NET.cfg first");
+    if (options.cfg.empty() && options.data.empty()) throw UsageError("nothing to check; give NET.cfg, --data or both");
+    const CheckReport report = check(options);
+    if (json) {
+      Json classes = Json::array();
+      for (const auto& [name, training, validation] : report.classes)
+        classes.push_back({{"name", name}, {"training", training}, {"validation", validation}});
+      print_json({{"faults", report.faults},
+                  {"warnings", report.warnings},
+                  {"training_samples", report.training_samples},
+                  {"validation_samples", report.validation_samples},
+                  {"classes", classes}});
+    } else {
+      print_report(report, !options.data.empty());
+    }
+    return report.faults.empty() ? 0 : kFault;
+  }
+};
+
+struct ConvertCommand : Command {
+  ConvertOptions options;
+
+  explicit ConvertCommand(CLI::App& program)
+      : Command(program, "convert", "Write a data set's labels in another form",
+                "convert --data cells/ --out cells-coco --format coco") {
+    add_path("--data", options.data, "Any set of labelled objects")->required();
+    add_path("--out", options.out, "A new folder")->required();
+    add_format(options.format);
+    add_names(options.names);
+    parser.add_flag("--skip-faulty", options.skip_faulty, kSkipFaultyHelp);
+  }
+
+  int run() override {
+    options.on_message = messages();
+    const ConvertResult set = convert(options);
+    json ? print_json({{"out", options.out.native()}, {"pictures", set.pictures}, {"objects", set.objects}})
+         : print_line(
+               fmt::format("{} pictures with {} objects are in {}", set.pictures, set.objects, options.out.native()));
+    return 0;
+  }
+};
+
+struct NewCommand : RecipeCommand {
+  explicit NewCommand(CLI::App& program)
+      : RecipeCommand(program, "new", "Write a cfg that fits a data set",
+                      "new yolov4-tiny --data cells/ --out cells.cfg") {
+    parser.add_option("TEMPLATE", options.template_name)->required()->check(CLI::IsMember(template_names()));
+    add_data(options.data)->required();
+    add_path("--out", options.out, "The cfg to write")->required();
+    add_recipe("The length of the schedule");
+    parser.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
+    parser.add_flag("--skip-faulty", options.skip_faulty, kSkipFaultyHelp);
+  }
+
+  int run() override {
+    complete_options();
+    const OutputFile output = output_file();
+    output.write(make_cfg(options));
+    print_written(options.out);
+    return 0;
+  }
+};
+
+struct PreviewCommand : RecipeCommand {
+  int count = 16;
+
+  explicit PreviewCommand(CLI::App& program)
+      : RecipeCommand(program, "preview", "Draw augmented samples with their labels",
+                      "preview --data cells/ --out samples.jpg") {
+    constexpr int kMostSamples = 400;
+    add_words("CFG", "NET.cfg. Without one, as `train` would choose.", 0, 1);
+    add_data(options.data)->required();
+    add_path("--out", options.out, "The .jpg or .png to write")->required();
+    add_count("--count", count, "How many samples", 1, kMostSamples);
+    parser.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
+    add_sampling();
+  }
+
+  int run() override {
+    complete_options();
+    const OutputFile output = output_file();
+    const Image sheet = preview_samples(options, count);
+    save_image(output.prepare(), sheet);
+    print_written(options.out);
+    return 0;
+  }
+};
+
 }  // namespace
 
-int train_command(const Arguments& arguments) {
-  const std::optional<Cluster> cluster = join_or_launch(arguments);
-  TrainResult result;
-  try {
-    result = train_with_display(arguments, cluster);
-  } catch (const Error& error) {
-    if (!cluster) throw;
-    throw Error(fmt::format("rank {}: {}", cluster->rank(), error.what()));
-  }
-  if (cluster && cluster->rank() > 0) return 0;
-  if (arguments.json) {
-    print_json({{"out", arguments.train.out.native()},
-                {"step", result.step},
-                {"finished", result.finished},
-                {"seconds", result.seconds},
-                {"stepping_seconds", result.stepping_seconds},
-                {"loading_seconds", result.loading_seconds},
-                {"validation", result.validation ? to_json(*result.validation) : Json()}});
-  } else if (result.finished) {
-    print_line(fmt::format("trained to step {} in {:.0f} s{}", result.step, result.seconds,
-                           result.validation ? ": " + result.validation->headline : ""));
-    if (result.validation && result.validation->recommended)
-      print_line(fmt::format("those are the figures of final.weights, whose best --threshold is {:.2f}",
-                             result.validation->recommended->threshold));
-    print_line(fmt::format("the model is in {}; open {} to see how it went", arguments.train.out.native(),
-                           (arguments.train.out / "report.html").native()));
-  } else {
-    print_line(fmt::format("stopped and saved after step {}; add --resume to go on", result.step));
-  }
-  flush_results();
-  return result.finished ? 0 : stopped_status();
-}
-
-int check_command(const Arguments& arguments) {
-  const TrainOptions options = train_options(arguments);
-  if (options.cfg.empty() && !options.weights.empty())
-    throw UsageError("weights can only be checked against a cfg; give NET.cfg first");
-  if (options.cfg.empty() && options.data.empty()) throw UsageError("nothing to check; give NET.cfg, --data or both");
-  const CheckReport report = check(options);
-  if (arguments.json) {
-    Json classes = Json::array();
-    for (const auto& [name, training, validation] : report.classes)
-      classes.push_back({{"name", name}, {"training", training}, {"validation", validation}});
-    print_json({{"faults", report.faults},
-                {"warnings", report.warnings},
-                {"training_samples", report.training_samples},
-                {"validation_samples", report.validation_samples},
-                {"classes", classes}});
-  } else {
-    print_report(report, !arguments.train.data.empty());
-  }
-  return report.faults.empty() ? 0 : 1;
-}
-
-int convert_command(const Arguments& arguments) {
-  const TrainOptions& given = arguments.train;
-  const auto [pictures, objects] =
-      convert({given.data, given.out, arguments.format, given.names, given.skip_faulty, messages(arguments)});
-  if (arguments.json) {
-    print_json({{"out", given.out.native()}, {"pictures", pictures}, {"objects", objects}});
-  } else {
-    print_line(fmt::format("{} pictures with {} objects are in {}", pictures, objects, given.out.native()));
-  }
-  return 0;
-}
-
-int new_command(const Arguments& arguments) {
-  require_new_file(arguments);
-  const std::string cfg = make_cfg(train_options(arguments));
-  make_output_folder(arguments.train.out.parent_path());
-  std::ofstream file(arguments.train.out);
-  if (!(file << cfg << std::flush))
-    throw Error(
-        fmt::format("{}: cannot write: {}", arguments.train.out.native(), std::generic_category().message(errno)));
-  print_written(arguments);
-  return 0;
-}
-
-int preview_command(const Arguments& arguments) {
-  require_new_file(arguments);
-  const Image sheet = preview_samples(train_options(arguments), arguments.count);
-  make_output_folder(arguments.train.out.parent_path());
-  save_image(arguments.train.out, sheet);
-  print_written(arguments);
-  return 0;
+void add_training_commands(Program& program) {
+  program.commands.push_back(std::make_unique<TrainCommand>(program));
+  program.add<CheckCommand, ConvertCommand, NewCommand, PreviewCommand>();
 }
 
 }  // namespace darkling::cli

@@ -1,3 +1,4 @@
+// Ctrl-C and its like, as a request to stop and save.
 #pragma once
 
 #include <atomic>

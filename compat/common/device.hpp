@@ -1,3 +1,4 @@
+// The device that Darknet's GPU index stands for.
 #pragma once
 
 #include <cstdlib>

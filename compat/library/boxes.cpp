@@ -1,3 +1,4 @@
+// Darknet's functions for detections and NMS.
 #include <algorithm>
 #include <cmath>
 

@@ -1,3 +1,4 @@
+// Darknet's functions for pictures.
 #include <algorithm>
 
 #include "library/shim.hpp"

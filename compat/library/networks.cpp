@@ -1,3 +1,4 @@
+// Darknet's functions for loading and running networks.
 #include <algorithm>
 #include <atomic>
 #include <darkling/files.hpp>

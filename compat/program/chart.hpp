@@ -1,3 +1,4 @@
+// Darknet's chart of a training.
 #pragma once
 
 #include <darkling/image.hpp>

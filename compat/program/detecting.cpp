@@ -15,9 +15,9 @@
 namespace darkling::compat {
 namespace {
 
-class Finder {
+class Detector {
  public:
-  Finder(const Job& job, float usual_threshold)
+  Detector(const Job& job, float usual_threshold)
       : model_(job.load()),
         names_(job.names()),
         options_{.threshold = job.line.real("-thresh", usual_threshold),
@@ -155,14 +155,14 @@ class FrameOutputs {
 
 int detector_test(const Job& job, float usual_threshold) {
   constexpr const char* kDrawing = "predictions.jpg";
-  const Finder finder(job, usual_threshold);
+  const Detector detector(job, usual_threshold);
   const std::string given = job.line.take_optional();
   std::optional<JsonArrayFile> json;
   open_json(json, job, "-out", given);
   std::int64_t count = 0;
   return for_each_picture(given, job.info.channels, [&](const std::string& path, const Image& image) {
     const Timer timer;
-    const std::vector<Detection> found = finder.find(image);
+    const std::vector<Detection> found = detector.find(image);
     print_heads(job.info);
     print("{}: Predicted in {:f} milli-seconds.\n", path, 1000 * timer.seconds());
     for (const std::vector<Detection>& classes : group_by_box(found)) {
@@ -176,7 +176,7 @@ int detector_test(const Job& job, float usual_threshold) {
 }
 
 int detector_demo(const Job& job) {
-  const Finder finder(job, 0.25f);
+  const Detector detector(job, kDarknetThreshold);
   std::string source = job.line.take_optional();
   if (source.empty()) source = "/dev/video" + std::to_string(job.line.integer("-c", 0));
   const int stride = 1 + std::clamp(job.line.integer("-s", 0), 0, 1'000'000);
@@ -189,7 +189,7 @@ int detector_demo(const Job& job) {
   int shown = 0;
   for (Timer since_last; const std::optional<Frame> frame = video->next();) {
     if (frame->number % stride != 0) continue;
-    const std::vector<Detection> found = finder.find(frame->image);
+    const std::vector<Detection> found = detector.find(frame->image);
     print_frame(found, job.line.has("-ext_output"));
     print("\nFPS:{:.1f} \t AVG_FPS:{:.1f}\n", 1 / std::exchange(since_last, {}).seconds(), ++shown / running.seconds());
     outputs.add(*frame, found);

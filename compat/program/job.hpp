@@ -5,6 +5,9 @@
 
 namespace darkling::compat {
 
+/// Darknet's default for -thresh, whatever the model.
+inline constexpr float kDarknetThreshold = 0.25f;
+
 struct Job {
   CommandLine& line;
   std::filesystem::path data;

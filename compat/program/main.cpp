@@ -27,7 +27,7 @@ Action with_data(const std::function<int(const Job&)>& action, const std::string
 
 int run(CommandLine line) {
   const std::map<std::string, Action> actions = {
-      {"detector test", with_data([](const Job& job) { return detector_test(job, 0.25f); })},
+      {"detector test", with_data([](const Job& job) { return detector_test(job, kDarknetThreshold); })},
       {"detector demo", with_data(detector_demo)},
       {"detector train", with_data(detector_train)},
       {"detector map", with_data(detector_map)},

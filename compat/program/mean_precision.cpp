@@ -24,7 +24,7 @@ double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 }  // namespace
 
 double report_map(const Job& job, const Model& model, const std::vector<LabelledImage>& pictures) {
-  const float threshold = job.line.real("-thresh", 0.25f);
+  const float threshold = job.line.real("-thresh", kDarknetThreshold);
   const float least_overlap = job.line.real("-iou_thresh", 0.5f);
   const int points = job.line.integer("-points", 0);
   if (points < 0 || points == 1) throw UsageError(fmt::format("-points is {}, but should be 0 or at least 2", points));

@@ -1,3 +1,4 @@
+// Training one model in several processes.
 #pragma once
 
 #include <optional>

@@ -1,11 +1,13 @@
+// Counts of tracked objects: in all, over lines, and in zones.
 #pragma once
 
 #include <cstdint>
 #include <map>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
+
 #include "darkling/shapes.hpp"
 
 namespace darkling {
@@ -41,6 +43,8 @@ struct Counts {
 class DARKLING_API Counter {
  public:
   explicit Counter(std::vector<CountingLine> lines = {}, std::vector<CountingZone> zones = {});
+  Counter(Counter&& other) noexcept;
+  ~Counter();
 
   /// Takes the next frame from a Tracker.
   void update(std::span<const DetectedObject> objects);
@@ -49,27 +53,8 @@ class DARKLING_API Counter {
   void draw(Image& image) const;
 
  private:
-  struct Passage {
-    std::optional<Vertex> last_clear;  // Where it last was, clear of the line.
-    int forward = 0;
-    int backward = 0;
-  };
-
-  struct History {
-    std::string label;
-    std::int64_t sightings = 0;
-    std::int64_t last_frame = 0;
-    std::vector<Passage> passages;
-    std::vector<std::int64_t> last_inside;  // By zone; 0 for never.
-  };
-
-  void add_to(Counts& counts, const History& history) const;
-
-  std::vector<CountingLine> lines_;
-  std::vector<CountingZone> zones_;
-  std::int64_t frame_ = 0;
-  std::map<int, History> histories_;
-  Counts settled_;  // Of the objects that are long gone.
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace darkling

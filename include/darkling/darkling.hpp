@@ -1,3 +1,4 @@
+// The whole public API.
 #pragma once
 
 #include "darkling/blas.hpp"
@@ -10,6 +11,7 @@
 #include "darkling/output.hpp"
 #include "darkling/quantize.hpp"
 #include "darkling/server.hpp"
+#include "darkling/sources.hpp"
 #include "darkling/tracker.hpp"
 #include "darkling/train.hpp"
 #include "darkling/video.hpp"

@@ -1,3 +1,4 @@
+// Devices, and the precision that they compute in.
 #pragma once
 
 #include <cstdint>

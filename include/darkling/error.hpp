@@ -1,3 +1,4 @@
+// How the library reports: errors that it throws, and messages to a handler.
 #pragma once
 
 #include <functional>

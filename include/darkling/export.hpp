@@ -1,3 +1,4 @@
+// Visibility of symbols.
 #pragma once
 
 /// Marks what the shared library exports. Everything else is hidden.

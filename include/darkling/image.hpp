@@ -1,3 +1,4 @@
+// Pictures, boxes in them, and their files.
 #pragma once
 
 #include <array>
@@ -50,14 +51,12 @@ struct Detection {
   std::string label;
   float score = 0;
   Box box;
-  int track_id = 0;  // From 1, once a Tracker has followed it.
+  int track_id = 0;  // From 1, once a Tracker has had it.
 };
 
-/// Recognises the format by content, and turns the picture upright as its EXIF data says.
-DARKLING_API Image load_image(const std::filesystem::path& path, int channels = 3);
-
-/// The same, and tells what it had to assume.
-DARKLING_API Image load_image(const std::filesystem::path& path, int channels, const MessageHandler& on_message);
+/// Recognises the format by content, and turns the picture upright as its EXIF data says. Tells what it had to assume.
+DARKLING_API Image load_image(const std::filesystem::path& path, int channels = 3,
+                              const MessageHandler& on_message = {});
 /// The same, from the bytes of a file.
 DARKLING_API Image decode_image(std::string_view bytes, int channels = 3);
 
@@ -66,9 +65,6 @@ DARKLING_API Image crop(ImageView image, const Box& box);
 
 /// Writes JPEG or PNG, as the name ends.
 DARKLING_API void save_image(const std::filesystem::path& path, const Image& image);
-
-/// With a comment of up to 1,000 bytes near the start of the file.
-DARKLING_API void save_image(const std::filesystem::path& path, const Image& image, std::string_view comment);
 /// The bytes of a JPEG file. The quality runs from 1 to 100.
 DARKLING_API std::string encode_jpeg(const Image& image, int quality);
 
@@ -81,9 +77,8 @@ DARKLING_API void draw_text(Image& image, std::string_view text, int left, int t
 DARKLING_API Image draw_detections(const Image& image, std::span<const Detection> detections);
 
 /// The pictures that a source stands for: itself, those in and below a folder, or those in a list file.
-DARKLING_API std::vector<std::filesystem::path> find_images(const std::filesystem::path& source);
-/// The same, and tells what it had to assume or pass over.
+/// Tells what it had to assume or pass over.
 DARKLING_API std::vector<std::filesystem::path> find_images(const std::filesystem::path& source,
-                                                            const MessageHandler& on_message);
+                                                            const MessageHandler& on_message = {});
 
 }  // namespace darkling

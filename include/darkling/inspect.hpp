@@ -77,8 +77,7 @@ struct SelftestResult {
 };
 
 struct SelftestOptions {
-  Precision precision = Precision::fp32;  // Not read: the device knows its own.
-  bool quick = false;                     // Only small tensors, as for a simulated device.
+  bool quick = false;  // Only small tensors, as for a simulated device.
 };
 
 /// Compares every op, forward and backward, and a few training steps with the reference.

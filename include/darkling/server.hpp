@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <vector>
+
 #include "darkling/model.hpp"
 
 namespace darkling {
@@ -18,7 +19,7 @@ struct ServeOptions {
   std::string host = "127.0.0.1";
   int port = 8000;                          // 0 takes any that is free.
   std::optional<std::string> api_key = {};  // That every route but those of health asks for.
-  float threshold = 0.25f;                  // Unless a request gives its own.
+  std::optional<float> threshold = {};      // Unless a request gives its own. By default each model's.
   float nms = 0.45f;
   std::int64_t max_body_bytes = 64'000'000;
   std::int64_t max_pixels = 50'000'000;

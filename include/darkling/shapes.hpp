@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <vector>
+
 #include "darkling/image.hpp"
 
 namespace darkling {
@@ -55,6 +56,6 @@ struct DetectedObject : Detection {
 DARKLING_API std::string to_json(std::span<const DetectedObject> objects);
 
 /// An RGB copy with labelled shapes.
-DARKLING_API Image draw_objects(const Image& image, std::span<const DetectedObject> objects);
+DARKLING_API Image draw_detections(const Image& image, std::span<const DetectedObject> objects);
 
 }  // namespace darkling

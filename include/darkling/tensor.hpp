@@ -1,3 +1,4 @@
+// Tensors, and NumPy's files.
 #pragma once
 
 #include <cstdint>

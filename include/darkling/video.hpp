@@ -1,11 +1,12 @@
 // Videos in and out, through FFmpeg's libraries, which are loaded with the first one.
 #pragma once
 
-#include <darkling/error.hpp>
-#include <darkling/image.hpp>
 #include <limits>
 #include <memory>
 #include <optional>
+
+#include "darkling/error.hpp"
+#include "darkling/image.hpp"
 
 namespace darkling {
 
@@ -44,9 +45,6 @@ class DARKLING_API VideoReader {
 
 /// Decodes ahead on a thread of its own. A live source drops the frames that the caller has no time for.
 DARKLING_API std::unique_ptr<VideoReader> open_video(const std::string& source, const VideoOptions& options = {});
-
-/// Marks the pictures and videos that a later command may replace.
-inline constexpr const char* kDrawnComment = "Drawn by Darkling";
 
 class DARKLING_API VideoWriter {
  public:

@@ -2,30 +2,41 @@
 
 from . import _native
 from ._converting import ConvertResult, convert
-from ._detections import Box, Detection, Detections, Doubt
-from ._masks import Mask
-from ._model import Model, catalogue, load, pull
-from ._native import Error
+from ._detections import Box, Detections
+from ._model import Classification, Model, catalogue, load, pull
+from ._native import (
+    ClassMetrics,
+    Counts,
+    Detection,
+    Error,
+    Evaluation,
+    LabelIssue,
+    Mask,
+    ModelFigures,
+    OperatingPoint,
+    Progress,
+    QuantizeResult,
+    TrainResult,
+)
 from ._pictures import load_image
-from ._quantizing import ModelFigures, QuantizeResult, quantize
-from ._results import Classification, ClassScores, Evaluation, OperatingPoint
+from ._quantizing import quantize
 from ._serving import Server
-from ._tracking import Counts, Frame, Tracker
-from ._training import Progress, TrainResult, train
+from ._tracking import Frame, Tracker
+from ._training import train
 
 __version__ = _native.version
 __all__ = [
     "Box",
-    "ClassScores",
+    "ClassMetrics",
     "Classification",
     "ConvertResult",
     "Counts",
     "Detection",
     "Detections",
-    "Doubt",
     "Error",
     "Evaluation",
     "Frame",
+    "LabelIssue",
     "Mask",
     "Model",
     "ModelFigures",

@@ -1,8 +1,10 @@
+"""Data sets in another form."""
+
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from . import _native
-from ._options import PathLike, checked, choose, logger, path_text
+from ._options import PathLike, checked, choose, filled
 
 
 class ConvertResult(NamedTuple):
@@ -22,5 +24,5 @@ def convert(
 ) -> ConvertResult:
     """Copies a data set into a new folder, with its labels in another form, as `darkling convert` does."""
     form = choose(_native.Format, format)
-    counts = _native.convert(path_text(data), path_text(out), form, path_text(names), skip_faulty, logger.warning)
-    return ConvertResult(Path(out), *counts)
+    options = filled(_native.ConvertOptions(), data=data, out=out, format=form, names=names, skip_faulty=skip_faulty)
+    return ConvertResult(Path(out), *_native.convert(options))

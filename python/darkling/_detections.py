@@ -1,3 +1,5 @@
+"""The objects in one picture, and what can be done with them."""
+
 import importlib
 import os
 from collections.abc import Iterable
@@ -7,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._masks import Mask
+from ._native import Detection
 from ._options import PathLike
 from ._pictures import NativePicture, Pixels
+
+NOTEBOOK_JPEG_QUALITY = 90
 
 
 class Box(NamedTuple):
@@ -22,33 +26,6 @@ class Box(NamedTuple):
 
     def __repr__(self) -> str:
         return f"Box(left={self.left:.1f}, top={self.top:.1f}, width={self.width:.1f}, height={self.height:.1f})"
-
-
-class _Detection(NamedTuple):
-    label: str
-    score: float
-    box: Box
-    class_id: int
-
-
-class Detection(_Detection):
-    """It unpacks as its label, score, box and class_id. Only the shape of the model's task is not None."""
-
-    mask: Mask | None = None
-    corners: list[tuple[float, float]] | None = None
-    keypoints: list[tuple[float, float, float]] | None = None  # x, y, and how likely it is to be in the picture.
-    track_id: int | None = None
-
-    def __repr__(self) -> str:
-        return f"Detection({self.label!r}, score={self.score:.2f}, {self.box!r})"
-
-
-def to_detection(names: tuple[str, ...] | dict[int, str], fields: tuple[Any, ...]) -> Detection:
-    class_id, score, *box, mask, corners, keypoints, track_id = fields
-    found = Detection(names[class_id], score, Box(*box), class_id)
-    found.mask, found.corners, found.keypoints = mask and Mask(mask), corners or None, keypoints or None
-    found.track_id = track_id or None
-    return found
 
 
 class Detections(list[Detection]):
@@ -74,13 +51,6 @@ class Detections(list[Detection]):
 
     def _with(self, found: Iterable[Detection]) -> "Detections":
         return Detections(found, self._picture, self._bgr)
-
-    def _labelled(self) -> list[Any]:
-        def row(one: Detection) -> tuple[Any, ...]:
-            mask = one.mask._packed if one.mask else None
-            return one.class_id, one.score, *one.box, mask, one.corners or [], one.keypoints or [], one.track_id or 0
-
-        return [(one.label, row(one)) for one in self]
 
     def filter(self, *, classes: Iterable[str | int] | str | int | None = None, threshold: float = 0) -> "Detections":
         """Those of some classes, by name or number, whose score is at least the threshold."""
@@ -126,28 +96,17 @@ class Detections(list[Detection]):
 
     def crops(self) -> list[Pixels]:
         """A copy of each box's pixels. Those of an array keep its order of channels."""
-        return _native.crop(self._picture, [one.box for one in self])
+        return _native.crop(self._picture, self)
 
     def draw(self, *, bgr: bool = False) -> Pixels:
         """A copy of the picture with labelled boxes and shapes: in RGB, or with `bgr` in OpenCV's order."""
-        drawn = _native.draw(self._picture, self._bgr, self._labelled())
+        drawn = _native.draw(self._picture, self._bgr, self)
         return np.ascontiguousarray(drawn[..., ::-1]) if bgr else drawn
 
     def save(self, path: PathLike) -> None:
         """Writes the drawing as JPEG or PNG."""
-        if isinstance(self._picture, str) and os.path.exists(path) and os.path.samefile(path, self._picture):
-            raise _native.Error(f"{path}: is the picture itself; choose another name")
-        _native.save_image(os.fspath(path), self.draw())
+        inputs = [self._picture] if isinstance(self._picture, str) else []
+        _native.save_image(os.fspath(path), self.draw(), inputs)
 
     def _repr_jpeg_(self) -> bytes:
-        return _native.encode_jpeg(self.draw())
-
-
-class Doubt(NamedTuple):
-    """A place where a model disagrees with the labels. Either may be wrong."""
-
-    kind: str  # misnamed, missing or misplaced.
-    strength: float
-    picture: os.PathLike[str]
-    label: Detection | None
-    found: Detection
+        return _native.encode_jpeg(self.draw(), NOTEBOOK_JPEG_QUALITY)

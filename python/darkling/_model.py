@@ -1,40 +1,35 @@
+"""Loading a model, and all that it can do."""
+
 import contextlib
 import itertools
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._converting import ConvertResult
-from ._detections import Detections, Doubt, to_detection
-from ._options import PathLike, Precision, Size, checked, choose, device_choice, logger, path_text, sides
+from ._detections import Detections
+from ._native import Evaluation, LabelIssue
+from ._options import PathLike, Precision, Size, checked, choose, filled, ignore, open_device, path_text, sides
 from ._pictures import NativePicture, Picture, as_native
-from ._results import Classification, Evaluation, to_evaluation
-from ._tracking import Frame, Points, Tracker
+from ._tracking import Frame, Points, track_options
 
 Fit: TypeAlias = Literal["as_trained", "stretch", "letterbox"]
 Classes: TypeAlias = Iterable[str | int] | str | int
 Split: TypeAlias = Literal["val", "test", "train"]
 
 
-def _frames_in_batches(video: _native.Video, size: int) -> Iterator[list[tuple[NDArray[np.uint8], int, float]]]:
-    """Damage is raised after the frames that came before it."""
-    frames = []
-    try:
-        while frame := video.next():
-            frames.append(frame)
-            if len(frames) == size:
-                yield frames
-                frames = []
-    except _native.Error:
-        yield frames
-        raise
-    yield frames
+class Classification(NamedTuple):
+    label: str
+    score: float
+    class_id: int
+
+    def __repr__(self) -> str:
+        return f"Classification({self.label!r}, score={self.score:.3f})"
 
 
 class Model:
@@ -44,17 +39,17 @@ class Model:
     An array is in RGB order unless `bgr` is set.
     """
 
-    def __init__(self, native: _native.Model, cfg: Path, device: str, precision: str = "fp32") -> None:
-        self._native = native
-        self._cfg = cfg
-        is_detector, width, height, channels, names, task, self.batch_size = native.facts()
-        self.device = device
-        self.precision = precision
-        self.is_detector = is_detector
-        self.task = task.name
-        self.size = (width, height)
-        self.channels = channels
-        self.names = tuple(names)
+    def __init__(self, files: _native.ModelFiles, device: _native.Device, size: Size | None) -> None:
+        self._native = _native.Model.load(files, filled(_native.LoadOptions(), device=device, size=sides(size)))
+        self._cfg = files.cfg
+        self.device = device.name()
+        self.precision = device.precision().name
+        self.task = self._native.task().name
+        self.size = self._native.input_size()
+        self.channels = self._native.input_channels()
+        self.names = tuple(self._native.class_names())
+        self.threshold = self._native.threshold()
+        self.batch_size = self._native.batch_size()
 
     def __repr__(self) -> str:
         width, height = self.size
@@ -66,7 +61,7 @@ class Model:
         self,
         picture: Picture,
         *,
-        threshold: float = 0.25,
+        threshold: float | None = None,
         nms: float = 0.45,
         fit: Fit = "as_trained",
         tile: bool = False,
@@ -77,26 +72,17 @@ class Model:
     ) -> Detections:
         """`tile` also looks at overlapping tiles, to find small objects in a large picture.
 
-        `classes` are names or numbers.
+        `threshold` is by default the model's. `classes` are names or numbers.
         """
-        return self.detect_batch(
-            [picture],
-            threshold=threshold,
-            nms=nms,
-            fit=fit,
-            tile=tile,
-            bgr=bgr,
-            classes=classes,
-            max_detections=max_detections,
-            nms_across_classes=nms_across_classes,
-        )[0]
+        options = self._detect_options(threshold, nms, fit, tile, classes, max_detections, nms_across_classes)
+        return self._detect([picture], bgr, options)[0]
 
     @checked
     def detect_batch(
         self,
         pictures: Iterable[Picture],
         *,
-        threshold: float = 0.25,
+        threshold: float | None = None,
         nms: float = 0.45,
         fit: Fit = "as_trained",
         tile: bool = False,
@@ -106,19 +92,13 @@ class Model:
         nms_across_classes: bool = False,
     ) -> list[Detections]:
         """Takes pictures of any sizes, or one array of count x height x width x channels."""
-        ids = self._class_ids(classes)
-        settings = threshold, nms, choose(_native.Fit, fit), tile, ids, max_detections or 0, nms_across_classes
-        return [
-            Detections([to_detection(self.names, row) for row in rows], source, bgr)
-            for batch in self._batches(pictures)
-            for source, rows in zip(batch, self._native.detect(batch, bgr, *settings), strict=True)
-        ]
+        options = self._detect_options(threshold, nms, fit, tile, classes, max_detections, nms_across_classes)
+        return self._detect(pictures, bgr, options)
 
     def detect_video(
         self,
         source: PathLike | int,
         *,
-        threshold: float = 0.25,
         track: bool = False,
         lines: Sequence[Points] = (),
         zones: Sequence[Points] = (),
@@ -133,16 +113,15 @@ class Model:
 
         Lines and zones imply `track`. A live source that is lost is tried again for `reconnect` seconds.
         """
-        tracker = Tracker(threshold=threshold, lines=lines, zones=zones) if track or len(lines) or len(zones) else None
+        video = filled(_native.VideoOptions(), timeout=timeout, reconnect=reconnect, udp=udp)
+        filled(video, camera_size=sides(camera_size), camera_rate=camera_rate)
         address = str(source) if isinstance(source, int) else path_text(source)
-        video = _native.Video(address, timeout, reconnect, udp, sides(camera_size), camera_rate, logger.warning)
-        with contextlib.closing(video):
-            for frames in _frames_in_batches(video, 1 if video.is_live() else self.batch_size):
-                least = tracker.weak_threshold if tracker else threshold
-                results = self.detect_batch([frame[0] for frame in frames], threshold=least, **options)
-                for (pixels, number, seconds), found in zip(frames, results, strict=True):
-                    tracked = tracker.update(found) if tracker else found
-                    yield Frame(number, seconds, pixels, tracked, tracker.counts if tracker else None)
+        tracking = track_options(track, lines, zones)
+        stream = _native.VideoStream(self._native, address, self._detect_options(**options), tracking, video)
+        with contextlib.closing(stream):
+            while frame := stream.next():
+                number, seconds, pixels, found, counts = frame
+                yield Frame(number, seconds, pixels, Detections(found, pixels, False), counts)
 
     def write_labels(
         self, results: Iterable[Detections], out: PathLike, *, format: Literal["yolo", "coco", "voc"] = "yolo"
@@ -150,8 +129,33 @@ class Model:
         """Writes pictures and what was found in them as a new data set, which says that a model labelled it."""
         writer = _native.LabelWriter(self._native, path_text(out), choose(_native.Format, format))
         for number, found in enumerate(results):
-            writer.add(found._picture, found._bgr, f"{number:06}", found._labelled())
+            writer.add(found._picture, found._bgr, f"{number:06}", found)
         return ConvertResult(Path(out), *writer.finish())
+
+    def _detect_options(
+        self,
+        threshold: float | None = None,
+        nms: float | None = None,
+        fit: Fit = "as_trained",
+        tile: bool = False,
+        classes: Classes | None = None,
+        max_detections: int | None = None,
+        nms_across_classes: bool = False,
+    ) -> _native.DetectOptions:
+        options = filled(_native.DetectOptions(), threshold=threshold, nms=nms, fit=choose(_native.Fit, fit), tile=tile)
+        return filled(
+            options,
+            classes=self._class_ids(classes),
+            max_detections=max_detections,
+            nms_across_classes=nms_across_classes,
+        )
+
+    def _detect(self, pictures: Iterable[Picture], bgr: bool, options: _native.DetectOptions) -> list[Detections]:
+        return [
+            Detections(found, picture, bgr)
+            for batch in self._batches(pictures)
+            for picture, found in zip(batch, self._native.detect(batch, bgr, options), strict=True)
+        ]
 
     def _class_ids(self, classes: Classes | None) -> list[int]:
         if classes is None:
@@ -194,18 +198,19 @@ class Model:
     @checked
     def generate(self, prompt: str = "", *, length: int = 1000, temperature: float = 0.7, seed: int = 0) -> str:
         """What a character model writes after the prompt."""
-        return self._native.generate(prompt, length, temperature, seed)
+        options = filled(_native.GenerateOptions(), prompt=prompt, length=length, temperature=temperature, seed=seed)
+        return self._native.generate(options)
 
     @checked
     def evaluate(
-        self, data: PathLike, *, coco: PathLike | None = None, split: Split = "val", threshold: float = 0.25
+        self, data: PathLike, *, coco: PathLike | None = None, split: Split = "val", threshold: float | None = None
     ) -> Evaluation:
         """Scores the model on a part of the data.
 
         `coco` names annotations to use in place of the label files. `threshold` is that of `Evaluation.at_threshold`.
         """
-        part = choose(_native.Split, split)
-        return to_evaluation(self._native.evaluate(path_text(data), path_text(coco), part, threshold, logger.warning))
+        options = filled(_native.EvaluateOptions(), split=choose(_native.Split, split), threshold=threshold, coco=coco)
+        return self._native.evaluate(path_text(data), options)
 
     @checked
     def review(
@@ -216,15 +221,11 @@ class Model:
         split: Split = "val",
         count: int = 60,
         overwrite: bool = False,
-    ) -> list[Doubt]:
+    ) -> list[LabelIssue]:
         """The `count` labels of each kind that are likeliest to be wrong. `page` is an .html file to show them in."""
-        rows = self._native.review(
-            path_text(data), path_text(page), choose(_native.Split, split), count, overwrite, logger.warning
-        )
-        return [
-            Doubt(kind, strength, picture, label and to_detection(self.names, label), to_detection(self.names, found))
-            for kind, strength, picture, label, found in rows
-        ]
+        part = choose(_native.Split, split)
+        options = filled(_native.ReviewOptions(), page=page, split=part, count=count, overwrite=overwrite)
+        return self._native.review(path_text(data), options)
 
     @checked
     def export(
@@ -233,11 +234,12 @@ class Model:
         *,
         raw: bool = False,
         nms: float | None = None,
-        threshold: float = 0.25,
+        threshold: float | None = None,
         batch: int | None = None,
     ) -> None:
         """Writes an ONNX file that gives boxes and scores, or with `nms` detections, or with `raw` what `run` gives."""
-        self._native.export(path_text(path), raw, nms, threshold, batch)
+        options = filled(_native.ExportOptions(), raw=raw, nms=nms, threshold=threshold, batch=batch)
+        self._native.export(path_text(path), options)
 
 
 def catalogue() -> list[str]:
@@ -247,17 +249,11 @@ def catalogue() -> list[str]:
 
 def pull(name: str, *, on_progress: Callable[[int, int], object] | None = None) -> Path:
     """Fetches a published model unless it is in the cache, and returns its weights file. Progress is in bytes."""
-    return _native.pull(name, logger.info, on_progress or (lambda _done, _total: None))[1]
+    return _native.pull(name, on_progress or ignore).weights
 
 
-def is_published(name: PathLike) -> bool:
-    return name in catalogue() and not os.path.exists(name)
-
-
-def find_files(model: PathLike, weights: PathLike | None, names: PathLike | None) -> tuple[str, str, str]:
-    if not weights:
-        model, weights, _ = _native.files_of(path_text(pull(str(model)).parent if is_published(model) else model))
-    return path_text(model), path_text(weights), path_text(names)
+def find_files(model: PathLike, weights: PathLike | None, names: PathLike | None) -> _native.ModelFiles:
+    return filled(_native.find_model(path_text(model), path_text(weights), ignore), names=names)
 
 
 @checked
@@ -277,7 +273,5 @@ def load(
 
     `size` is a width and a height, or the side of a square, to use in place of the cfg's.
     """
-    files = find_files(model, weights, names)
-    choice = device_choice(device, threads, precision)
-    native, name, taken = _native.Model.load(files, choice, sides(size), logger.warning)
-    return Model(native, Path(files[0]), name, taken.name)
+    opened = open_device(device, threads, precision)
+    return Model(find_files(model, weights, names), opened, size)

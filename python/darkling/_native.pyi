@@ -1,190 +1,220 @@
-from collections.abc import Callable
+# The types of the compiled module.
+
+from collections.abc import Callable, Sequence
 from enum import Enum
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._detections import Box
+
 _Pixels: TypeAlias = NDArray[np.uint8]
-_Mask: TypeAlias = tuple[int, int, bytes]
-_Points: TypeAlias = list[tuple[float, float]]
-_Found: TypeAlias = tuple[
-    int, float, float, float, float, float, _Mask | None, _Points, list[tuple[float, float, float]], int
-]
-_Labelled: TypeAlias = list[tuple[str, _Found]]
 _Picture: TypeAlias = _Pixels | bytes | str
-_ByClass: TypeAlias = dict[str, int]
-_Device: TypeAlias = tuple[str, int, Precision]
-_Files: TypeAlias = tuple[Path, Path, Path | None]
-_Log: TypeAlias = Callable[[str], object]
-_Evaluation: TypeAlias = tuple[Any, ...]
-_Figures: TypeAlias = tuple[int, float, _Evaluation | None]
+_Size: TypeAlias = tuple[int, int]
+_Line: TypeAlias = tuple[float, ...]
+_Points: TypeAlias = list[tuple[float, float]]
+_OnBytes: TypeAlias = Callable[[int, int], object]
 
 version: str
 
 class Error(Exception): ...
 
-class Precision(Enum):
-    fp32 = 0
-    tf32 = 1
-    fp16 = 2
-    bf16 = 3
-    auto = 4
+Precision: type[Enum]
+Fit: type[Enum]
+Split: type[Enum]
+Format: type[Enum]
+Task: type[Enum]
 
-class Fit(Enum):
-    as_trained = 0
-    stretch = 1
-    letterbox = 2
+# Options are written through `filled`, so only the fields that are read again are listed.
+class ModelFiles:
+    cfg: Path
+    weights: Path
 
-class Split(Enum):
-    val = 0
-    test = 1
-    train = 2
+class TrackOptions:
+    lines: list[_Line]
+    zones: list[_Points]
 
-class Format(Enum):
-    yolo = 0
-    coco = 1
-    voc = 2
+class LoadOptions: ...
+class DetectOptions: ...
+class GenerateOptions: ...
+class EvaluateOptions: ...
+class ReviewOptions: ...
+class ExportOptions: ...
+class TrainOptions: ...
+class QuantizeOptions: ...
+class ConvertOptions: ...
+class VideoOptions: ...
+class ServeOptions: ...
 
-class Task(Enum):
-    classes = 0
-    boxes = 1
-    masks = 2
-    rotated = 3
-    keypoints = 4
+class Mask:
+    area: int
+    def array(self) -> NDArray[np.bool_]: ...
+    def outline(self) -> _Points: ...
+    def coco(self) -> dict[str, object]: ...
+
+class Detection:
+    label: str
+    score: float
+    box: Box
+    class_id: int
+    mask: Mask | None
+    corners: _Points | None
+    keypoints: list[tuple[float, float, float]] | None
+    track_id: int | None
+    def __init__(
+        self,
+        label: str,
+        score: float,
+        box: Sequence[float],
+        class_id: int,
+        mask: Mask | None = None,
+        corners: Sequence[Sequence[float]] = (),
+        keypoints: Sequence[Sequence[float]] = (),
+        track_id: int = 0,
+    ) -> None: ...
+
+class LabelIssue:
+    kind: str
+    strength: float
+    picture: Path
+    label: Detection | None
+    found: Detection
+
+class LineCounts:
+    forward: dict[str, int]
+    backward: dict[str, int]
+
+class ZoneCounts:
+    visitors: dict[str, int]
+    inside: dict[str, int]
+
+class Counts:
+    objects: dict[str, int]
+    lines: list[LineCounts]
+    zones: list[ZoneCounts]
+
+class OperatingPoint:
+    threshold: float
+    precision: float
+    recall: float
+    f1: float
+
+class _Scored:
+    metrics: dict[str, float]
+    ap: float | None
+    ap50: float | None
+    ap75: float | None
+    map50: float | None
+    top1: float | None
+    top5: float | None
+    bits_per_character: float | None
+
+class ClassMetrics(_Scored):
+    name: str
+    count: int
+
+class Evaluation(_Scored):
+    samples: int
+    loss: float | None
+    classes: list[ClassMetrics]
+    weights: Path | None
+    thresholds: list[OperatingPoint]
+    recommended: OperatingPoint | None
+    at_threshold: OperatingPoint | None
+
+class Progress:
+    step: int
+    last_step: int
+    loss: float
+    learning_rate: float
+    validation: Evaluation | None
+
+class TrainResult:
+    folder: Path
+    step: int
+    finished: bool
+    seconds: float
+    validation: Evaluation | None
+
+class ModelFigures:
+    bytes: int
+    milliseconds: float
+    evaluation: Evaluation | None
+
+class QuantizeResult:
+    folder: Path
+    before: ModelFigures
+    after: ModelFigures
+    int8_layers: list[int]
+    sensitive_layers: list[int]
+    calibration_samples: int
+    output_error: float
+
+class Device:
+    def __init__(self, name: str, threads: int, precision: Enum, /) -> None: ...
+    def name(self) -> str: ...
+    def precision(self) -> Enum: ...
 
 class Model:
     @staticmethod
-    def load(
-        files: tuple[str, str, str], device: _Device, size: tuple[int, int] | None, log: _Log, /
-    ) -> tuple[Model, str, Precision]: ...
-    def facts(self) -> tuple[bool, int, int, int, list[str], Task, int]: ...
-    def detect(
-        self,
-        pictures: list[_Picture],
-        bgr: bool,
-        threshold: float,
-        nms: float,
-        fit: Fit,
-        tile: bool,
-        classes: list[int],
-        most: int,
-        across: bool,
-        /,
-    ) -> list[list[_Found]]: ...
+    def load(files: ModelFiles, options: LoadOptions, /) -> Model: ...
+    def task(self) -> Enum: ...
+    def input_size(self) -> _Size: ...
+    def input_channels(self) -> int: ...
+    def batch_size(self) -> int: ...
+    def threshold(self) -> float: ...
+    def class_id(self, name: str, /) -> int: ...
+    def class_names(self) -> list[str]: ...
+    def detect(self, pictures: list[_Picture], bgr: bool, options: DetectOptions, /) -> list[list[Detection]]: ...
     def classify(self, pictures: list[_Picture], bgr: bool, top: int, /) -> list[list[tuple[int, float]]]: ...
     def run(self, array: NDArray[np.float32], sequence: bool, /) -> dict[int, NDArray[np.float32]]: ...
     def infer(self, array: NDArray[np.float32], /) -> dict[str, NDArray[np.float32]]: ...
-    def class_id(self, name: str, /) -> int: ...
-    def review(
-        self, data: str, page: str, split: Split, count: int, overwrite: bool, log: _Log, /
-    ) -> list[tuple[Any, ...]]: ...
-    def generate(self, prompt: str, length: int, temperature: float, seed: int, /) -> str: ...
-    def evaluate(self, data: str, coco: str, split: Split, threshold: float, log: _Log, /) -> _Evaluation: ...
-    def export(self, path: str, raw: bool, nms: float | None, threshold: float, batch: int | None, /) -> None: ...
+    def generate(self, options: GenerateOptions, /) -> str: ...
+    def evaluate(self, data: str, options: EvaluateOptions, /) -> Evaluation: ...
+    def review(self, data: str, options: ReviewOptions, /) -> list[LabelIssue]: ...
+    def export(self, path: str, options: ExportOptions, /) -> None: ...
 
-class TrainOptions:
-    data: str
-    out: str
-    cfg: str
-    weights: str
-    names: str
-    template_name: str
-    steps: int | None
-    epochs: float | None
-    minutes: float | None
-    batch: int | None
-    learning_rate: float | None
-    early_stop: int | None
-    backbone: str
-    precision: Precision | None
-    task: Task | None
-    seed: int
-    augment: bool
-    skip_faulty: bool
-    resume: bool
-    overwrite: bool
-
-def train(
-    options: TrainOptions,
-    device: _Device,
-    size: tuple[int, int] | None,
-    log: _Log,
-    report: Callable[[int, int, float, float, _Evaluation | None], object],
-    report_download: Callable[[int, int], object],
-    /,
-) -> tuple[int, bool, float, _Evaluation | None]: ...
+def train(options: TrainOptions, on_progress: Callable[[Progress], bool], on_download: _OnBytes, /) -> TrainResult: ...
 def quantize(
-    files: tuple[str, str, str],
-    data: str,
-    out: str,
-    max_loss: float | None,
-    overwrite: bool,
-    threads: int,
-    size: tuple[int, int] | None,
-    log: _Log,
-    report: Callable[[str, int, int], object],
-    /,
-) -> tuple[_Figures, _Figures, list[int], list[int], int, float]: ...
-def convert(data: str, out: str, form: Format, names: str, skip_faulty: bool, log: _Log, /) -> tuple[int, int]: ...
-def files_of(model: str, /) -> _Files: ...
+    files: ModelFiles, options: QuantizeOptions, loading: LoadOptions, report: Callable[[str, int, int], object], /
+) -> QuantizeResult: ...
+def pull(name: str, on_progress: _OnBytes, /) -> ModelFiles: ...
+def find_model(model: str, weights: str, on_progress: _OnBytes, /) -> ModelFiles: ...
+def is_published(model: str, /) -> bool: ...
 def catalogue() -> list[str]: ...
-def pull(name: str, log: _Log, report: Callable[[int, int], object], /) -> _Files: ...
+def convert(options: ConvertOptions, /) -> tuple[int, int]: ...
 def load_image(path: str, /) -> _Pixels: ...
-def save_image(path: str, pixels: _Pixels, /) -> None: ...
-def coco_counts(mask: _Mask, /) -> str: ...
-def outline(mask: _Mask, /) -> _Points: ...
-def encode_jpeg(pixels: _Pixels, /) -> bytes: ...
-def draw(picture: _Picture, bgr: bool, labelled: _Labelled, /) -> _Pixels: ...
-def crop(picture: _Picture, boxes: list[tuple[float, float, float, float]], /) -> list[_Pixels]: ...
+def save_image(path: str, pixels: _Pixels, inputs: list[str], /) -> None: ...
+def encode_jpeg(pixels: _Pixels, quality: int, /) -> bytes: ...
+def draw(picture: _Picture, bgr: bool, objects: list[Detection], /) -> _Pixels: ...
+def crop(picture: _Picture, objects: list[Detection], /) -> list[_Pixels]: ...
 
-class Video:
+class VideoStream:
     def __init__(
-        self,
-        source: str,
-        timeout: float,
-        reconnect: float,
-        udp: bool,
-        size: tuple[int, int] | None,
-        rate: float | None,
-        log: _Log,
-        /,
+        self, model: Model, source: str, options: DetectOptions, tracking: TrackOptions, video: VideoOptions, /
     ) -> None: ...
-    def next(self) -> tuple[_Pixels, int, float] | None: ...
-    def is_live(self) -> bool: ...
+    def next(self) -> tuple[int, float, _Pixels, list[Detection], Counts | None] | None: ...
     def close(self) -> None: ...
 
 class Tracker:
     def __init__(self, memory: int, /) -> None: ...
     @staticmethod
     def weak_threshold(threshold: float, /) -> float: ...
-    def update(self, labelled: _Labelled, threshold: float, /) -> list[_Found]: ...
+    def update(self, objects: list[Detection], threshold: float, /) -> list[Detection]: ...
 
 class Counter:
-    def __init__(self, lines: list[tuple[float, ...]], zones: list[_Points], /) -> None: ...
-    def update(
-        self, labelled: _Labelled, /
-    ) -> tuple[_ByClass, list[tuple[_ByClass, _ByClass]], list[tuple[_ByClass, _ByClass]]]: ...
+    def __init__(self, lines: list[_Line], zones: list[_Points], /) -> None: ...
+    def update(self, objects: list[Detection], /) -> None: ...
+    def counts(self) -> Counts: ...
 
 class LabelWriter:
-    def __init__(self, model: Model, folder: str, form: Format, /) -> None: ...
-    def add(self, picture: _Picture, bgr: bool, stem: str, labelled: _Labelled, /) -> None: ...
+    def __init__(self, model: Model, folder: str, form: Enum, /) -> None: ...
+    def add(self, picture: _Picture, bgr: bool, stem: str, objects: list[Detection], /) -> None: ...
     def finish(self) -> tuple[int, int]: ...
 
 class Server:
-    def __init__(
-        self,
-        models: list[tuple[str, Model]],
-        host: str,
-        port: int,
-        key: str | None,
-        threshold: float,
-        nms: float,
-        body: int,
-        pixels: int,
-        queue: int,
-        /,
-    ) -> None: ...
+    def __init__(self, models: list[tuple[str, Model]], options: ServeOptions, /) -> None: ...
     def port(self) -> int: ...
     def close(self) -> None: ...

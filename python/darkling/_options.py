@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import logging
 import numbers
 import os
 from collections.abc import Callable
@@ -14,18 +13,28 @@ from . import _native
 PathLike: TypeAlias = str | os.PathLike[str]
 Precision: TypeAlias = Literal["fp32", "bf16", "tf32", "fp16", "auto"]
 Size: TypeAlias = int | tuple[int, int]
-Choice = TypeVar("Choice", bound=Enum)
+Options = TypeVar("Options")
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-logger = logging.getLogger("darkling")
+
+def filled(options: Options, **fields: object) -> Options:
+    """Sets the fields of a native struct. One that is None keeps the library's default."""
+    for name, value in fields.items():
+        if value is not None:
+            setattr(options, name, value)
+    return options
+
+
+def ignore(*_progress: object) -> None:
+    """The callback of a caller who gives none."""
 
 
 def path_text(path: PathLike | None) -> str:
     return "" if path is None else os.fspath(path)
 
 
-def choose(choices: type[Choice], name: str) -> Choice:
+def choose(choices: type[Enum], name: str) -> Enum:
     try:
         return choices[name]
     except KeyError:
@@ -34,8 +43,8 @@ def choose(choices: type[Choice], name: str) -> Choice:
         ) from None
 
 
-def device_choice(name: str, threads: int, precision: Precision) -> tuple[str, int, _native.Precision]:
-    return name, threads, choose(_native.Precision, precision)
+def open_device(name: str, threads: int, precision: Precision = "fp32") -> _native.Device:
+    return _native.Device(name, threads, choose(_native.Precision, precision))
 
 
 class ArgumentError(_native.Error, TypeError):

@@ -1,3 +1,5 @@
+"""From paths, bytes, arrays and PIL images to what the native module takes."""
+
 import importlib
 import os
 from typing import Any, Protocol, TypeAlias, runtime_checkable

@@ -1,3 +1,5 @@
+"""A progress bar for terminals and notebooks."""
+
 import sys
 import time
 
@@ -6,6 +8,7 @@ class ProgressBar:
     """One line on standard error, which is written over."""
 
     WIDTH = 30
+    REDRAW_SECONDS = 0.2
 
     def __init__(self) -> None:
         self._first: tuple[float, int] | None = None
@@ -18,7 +21,7 @@ class ProgressBar:
     def show(self, step: int, last_step: int, text: str) -> None:
         now = time.monotonic()
         began, first_step = self._first = self._first or (now, step)
-        if now - self._shown < 0.2 and step < last_step:
+        if now - self._shown < self.REDRAW_SECONDS and step < last_step:
             return
         self._shown = now
         minutes, seconds = divmod(round((now - began) / max(step - first_step, 1) * (last_step - step)), 60)

@@ -1,7 +1,10 @@
+"""Models over HTTP."""
+
 from collections.abc import Mapping
 
 from . import _native
 from ._model import Model
+from ._options import filled
 
 
 class Server:
@@ -14,15 +17,15 @@ class Server:
         host: str = "127.0.0.1",
         port: int = 8000,
         api_key: str | None = None,
-        threshold: float = 0.25,
+        threshold: float | None = None,
         nms: float = 0.45,
         max_body_mb: float = 64,
         max_megapixels: float = 50,
         queue: int = 64,
     ) -> None:
-        named = [(name, model._native) for name, model in models.items()]
-        limits = round(max_body_mb * 1e6), round(max_megapixels * 1e6), queue
-        self._native = _native.Server(named, host, port, api_key, threshold, nms, *limits)
+        options = filled(_native.ServeOptions(), host=host, port=port, api_key=api_key, threshold=threshold, nms=nms)
+        filled(options, max_body_bytes=round(max_body_mb * 1e6), max_pixels=round(max_megapixels * 1e6), queue=queue)
+        self._native = _native.Server([(name, model._native) for name, model in models.items()], options)
         self.port = self._native.port()
 
     def close(self) -> None:

@@ -1,34 +1,18 @@
+"""Lasting ids and counts."""
+
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from . import _native
-from ._detections import Detections, to_detection
+from ._detections import Detections
+from ._native import Counts
+from ._options import filled
 from ._pictures import Pixels
 
 # Points in pixels, as pairs or as x and y by turns.
 Points: TypeAlias = Sequence[float] | Sequence[Sequence[float]]
-
-
-class LineCounts(NamedTuple):
-    """By class. Forward is rightwards over a line that points down, and upwards over one that points right."""
-
-    forward: dict[str, int]
-    backward: dict[str, int]
-
-
-class ZoneCounts(NamedTuple):
-    """By class: each object that has ever been in it, and those in it now."""
-
-    visitors: dict[str, int]
-    inside: dict[str, int]
-
-
-class Counts(NamedTuple):
-    objects: dict[str, int]
-    lines: list[LineCounts]
-    zones: list[ZoneCounts]
 
 
 class Frame(NamedTuple):
@@ -48,6 +32,12 @@ def _points(given: Points, what: str, most: float) -> list[tuple[float, float]]:
     return list(zip(numbers[::2], numbers[1::2], strict=True))
 
 
+def track_options(track: bool, lines: Iterable[Points], zones: Iterable[Points]) -> _native.TrackOptions:
+    ends = [(*start, *end) for start, end in (_points(line, "line", 2) for line in lines)]
+    corners = [_points(zone, "zone", np.inf) for zone in zones]
+    return filled(_native.TrackOptions(), track=track, lines=ends, zones=corners)
+
+
 class Tracker:
     """Gives objects lasting ids, and counts them: in all, over lines, and in zones.
 
@@ -60,20 +50,15 @@ class Tracker:
         self.threshold = threshold
         self.weak_threshold = _native.Tracker.weak_threshold(threshold)
         self._tracker = _native.Tracker(memory)
-        ends = [_points(line, "line", 2) for line in lines]
-        self._counter = _native.Counter([(*a, *b) for a, b in ends], [_points(zone, "zone", np.inf) for zone in zones])
-        self._names: dict[int, str] = {}
-        self._count(Detections([], "", False))
+        places = track_options(True, lines, zones)
+        self._counter = _native.Counter(places.lines, places.zones)
 
     def update(self, found: Detections) -> Detections:
         """Takes the next frame's objects, and gives those that are tracked, each as the class that it mostly has."""
-        self._names |= {one.class_id: one.label for one in found}
-        tracked = found._with(
-            to_detection(self._names, row) for row in self._tracker.update(found._labelled(), self.threshold)
-        )
-        self._count(tracked)
+        tracked = found._with(self._tracker.update(found, self.threshold))
+        self._counter.update(tracked)
         return tracked
 
-    def _count(self, tracked: Detections) -> None:
-        objects, lines, zones = self._counter.update(tracked._labelled())
-        self.counts = Counts(objects, [LineCounts(*one) for one in lines], [ZoneCounts(*one) for one in zones])
+    @property
+    def counts(self) -> Counts:
+        return self._counter.counts()

@@ -1,3 +1,4 @@
+// Checks each call's bounds, and hands it to the device.
 #include "darkling/blas.hpp"
 
 #include <zlib.h>
@@ -14,6 +15,9 @@ DeviceMemory& memory_of(const Buffer& buffer) { return *buffer.memory_; }
 namespace {
 
 constexpr Index kLargestBuffer = Index{1} << 48;
+constexpr Index kFloatsInPiece = 1 << 22;
+constexpr Index kLargestSide = 1 << 20;
+constexpr int kLargestWindow = 1 << 14;
 
 /// Checks that `rows` rows of `columns` values, `stride` apart, lie in the buffer.
 Strided locate(std::string_view what, const Buffer& buffer, Index offset, Index rows, Index columns, Index stride) {
@@ -49,7 +53,7 @@ BlasBackend& common_device(std::string_view kernel, const Buffer& first, const B
 void download_in_pieces(const Buffer& buffer, Index offset, Index count, const auto& visit) {
   std::vector<float> piece;
   for (Index done = 0; done < count; done += std::ssize(piece)) {
-    piece.resize(std::min<Index>(count - done, 1 << 22));
+    piece.resize(std::min<Index>(count - done, kFloatsInPiece));
     buffer.download(piece, offset + done);
     visit(std::span(piece), done);
   }
@@ -67,11 +71,13 @@ CheckedUnfolding check_patches(const Patches& patches, const Vector& images, con
       fail("im2col and col2im need a {} from {} to {}, not {}", name, least, most, value);
     return static_cast<int>(value);
   };
-  const Shape image = {field("channel count", patches.channels, 1, 1 << 20),
-                       field("height", patches.height, 1, 1 << 20), field("width", patches.width, 1, 1 << 20)};
-  const int padding = field("padding", patches.padding, 0, 1 << 14);
-  const int size = field("size", patches.size, 1, std::min(std::min(image.height, image.width) + 2 * padding, 1 << 14));
-  const Slide slide = {size, field("stride", patches.stride, 1, 1 << 20), 1, padding, padding};
+  const Shape image = {field("channel count", patches.channels, 1, kLargestSide),
+                       field("height", patches.height, 1, kLargestSide),
+                       field("width", patches.width, 1, kLargestSide)};
+  const int padding = field("padding", patches.padding, 0, kLargestWindow);
+  const int size =
+      field("size", patches.size, 1, std::min(std::min(image.height, image.width) + 2 * padding, kLargestWindow));
+  const Slide slide = {size, field("stride", patches.stride, 1, kLargestSide), 1, padding, padding};
   const Unfolding unfolding = {patches.batch, image, {slide, slide}};
   if (images.stride != 1 || columns.stride != 1)
     fail("im2col and col2im need strides of 1, not {} and {}", images.stride, columns.stride);

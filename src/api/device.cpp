@@ -1,3 +1,4 @@
+// Opening and listing devices by name.
 #include "api/internals.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"

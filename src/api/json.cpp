@@ -1,3 +1,4 @@
+// Detections and classes as JSON, for the command and the server.
 #include <nlohmann/json.hpp>
 #include "darkling/model.hpp"
 

@@ -1,3 +1,4 @@
+// Checking a device against the reference, and timing it.
 #include "api/internals.hpp"
 #include "base/stopwatch.hpp"
 #include "darkling/inspect.hpp"
@@ -55,12 +56,12 @@ std::vector<SelftestResult> selftest(const Device& device, const SelftestOptions
   if (!options.quick && device.name() != "reference")
     cases["yolov4-tiny, against the CPU"] = [&] { return distance_on_real_network(backend_of(device)); };
   for (const auto& [name, run] : cases) {
-    SelftestResult& trial =
+    SelftestResult& result =
         results.emplace_back(SelftestResult{.name = name, .distance = HUGE_VAL, .tolerance = tolerance});
     try {
-      trial.distance = run();
+      result.distance = run();
     } catch (const Error& error) {
-      trial.error = error.what();
+      result.error = error.what();
     }
   }
   return results;
@@ -82,7 +83,9 @@ std::vector<Timing> time_device(const Device& device) {
       {"yolov4-tiny at 416, one picture", best_milliseconds([&] { inference->run(picture); }), operations});
 
   // A batch that keeps a fast device busy, and a slow one from taking minutes.
-  const int batch = timings.back().milliseconds < 20 ? 16 : 1;
+  constexpr double kFastMilliseconds = 20;
+  constexpr int kBatchIfFast = 16;
+  const int batch = timings.back().milliseconds < kFastMilliseconds ? kBatchIfFast : 1;
   const std::vector<float> pictures = testcases::random_values(batch * graph.input_shape().size(), Random(0));
   const auto training = backend.compile_training(graph, parameters, {batch, outputs, outputs});
   const Update update = {.batch = batch, .layers = std::vector<LayerUpdate>(network.layers.size())};

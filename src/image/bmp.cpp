@@ -1,3 +1,4 @@
+// BMP, through stb_image.
 #include <stb_image.h>
 
 #include <memory>

@@ -1,8 +1,8 @@
 #include "image/codecs.hpp"
 
+#include <bit>
 #include <memory>
 
-#include <bit>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "image/pixels.hpp"
@@ -95,8 +95,6 @@ Image decode_image(std::string_view bytes, int channels) {
   }
 }
 
-Image load_image(const std::filesystem::path& path, int channels) { return load_image(path, channels, {}); }
-
 Image load_image(const std::filesystem::path& path, int channels, const MessageHandler& on_message) {
   const std::string bytes = read_file(path);
   try {
@@ -107,12 +105,7 @@ Image load_image(const std::filesystem::path& path, int channels, const MessageH
   }
 }
 
-void save_image(const std::filesystem::path& path, const Image& image) { save_image(path, image, {}); }
-
-void save_image(const std::filesystem::path& path, const Image& image, std::string_view comment) {
-  constexpr std::size_t kLongestComment = 1000;
-  if (comment.size() > kLongestComment)
-    fail("{}: the comment has {} bytes, over the limit of 1,000", path, comment.size());
+std::string encode_picture(const std::filesystem::path& path, const Image& image, std::string_view comment) {
   constexpr int kQuality = 92;
   require_valid(image);
   const std::string extension = extension_of(path);
@@ -120,8 +113,12 @@ void save_image(const std::filesystem::path& path, const Image& image, std::stri
     fail("{}: cannot write this kind of picture; end the name in .png or .jpg", path);
   }
   std::string bytes = extension == ".png" ? encode_png(image) : encode_jpeg(image, kQuality);
-  if (!comment.empty()) bytes = (extension == ".png" ? with_png_comment : with_jpeg_comment)(std::move(bytes), comment);
-  write_file(path, bytes);
+  if (comment.empty()) return bytes;
+  return (extension == ".png" ? with_png_comment : with_jpeg_comment)(std::move(bytes), comment);
+}
+
+void save_image(const std::filesystem::path& path, const Image& image) {
+  write_file(path, encode_picture(path, image));
 }
 
 }  // namespace darkling

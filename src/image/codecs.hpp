@@ -25,6 +25,8 @@ Decoded decode_heif(std::string_view bytes);
 Decoded decode_bmp(std::string_view bytes);
 Decoded decode_pnm(std::string_view bytes);
 
+/// JPEG or PNG, as the name ends. A short comment goes near the start.
+std::string encode_picture(const std::filesystem::path& path, const Image& image, std::string_view comment = {});
 std::string encode_png(const Image& image);
 /// These take the bytes of a file.
 std::string with_png_comment(std::string bytes, std::string_view comment);

@@ -20,7 +20,11 @@ int to_pixel(float position, int limit) {
   return static_cast<int>(std::lround(std::fmin(std::fmax(position, 0.0f), static_cast<float>(limit))));
 }
 
-int line_width(const Image& image) { return std::max(1, (std::max(image.width, image.height) + 100) / 350); }
+int line_width(const Image& image) {
+  constexpr int kSideForEachPixel = 350;
+  constexpr int kHeadStart = 100;
+  return std::max(1, (std::max(image.width, image.height) + kHeadStart) / kSideForEachPixel);
+}
 
 void draw_dot(Image& image, Vertex at, int side, Colour colour) {
   if (!(at.x >= 0 && at.y >= 0 && at.x <= static_cast<float>(image.width) && at.y <= static_cast<float>(image.height)))
@@ -76,7 +80,10 @@ void draw_box(Image& image, Box box, std::string_view label, Colour colour, Labe
   fill(image, right - line, top, right, bottom, colour);
   if (label.empty()) return;
 
-  const int height = std::clamp(side / 45, 12, 1000);
+  constexpr int kLinesOfText = 45;  // That would fill the longer side.
+  constexpr int kLeastTextHeight = 12;
+  constexpr int kMostTextHeight = 1000;
+  const int height = std::clamp(side / kLinesOfText, kLeastTextHeight, kMostTextHeight);
   const int width = text_width(label, height) + 4 * line;
   const int x = std::max(0, std::min(left, image.width - width));
   const int y = edge == LabelEdge::bottom ? std::min(bottom, image.height - height)
@@ -113,7 +120,7 @@ void draw_object(Image& image, const DetectedObject& object, std::string_view la
   }
 }
 
-Image draw_objects(const Image& image, std::span<const DetectedObject> objects) {
+Image draw_detections(const Image& image, std::span<const DetectedObject> objects) {
   require_valid(image);
   Image result = with_channels(image, 3);
   // The best comes first, and is drawn last.
@@ -125,7 +132,7 @@ Image draw_objects(const Image& image, std::span<const DetectedObject> objects) 
 Image draw_detections(const Image& image, std::span<const Detection> detections) {
   std::vector<DetectedObject> objects(detections.size());
   std::ranges::transform(detections, objects.begin(), [](const Detection& found) { return DetectedObject{found}; });
-  return draw_objects(image, objects);
+  return draw_detections(image, objects);
 }
 
 Image contact_sheet(std::span<const SheetCell> cells, int columns) {

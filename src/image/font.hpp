@@ -1,3 +1,4 @@
+// Text on pictures, in the embedded font.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// GIFs of one frame, through giflib.
 #include <gif_lib.h>
 #include <memory>
 #include "base/error.hpp"

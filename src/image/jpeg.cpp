@@ -1,3 +1,4 @@
+// JPEG in and out, through libjpeg-turbo.
 #include <array>
 #include <csetjmp>
 #include <cstdio>

@@ -1,8 +1,8 @@
 #include "image/pixels.hpp"
 
 #include <array>
-
 #include <cmath>
+
 #include "base/error.hpp"
 #include "image/codecs.hpp"
 
@@ -31,6 +31,7 @@ Image with_channels(Image image, int channels) {
   const std::uint8_t* from = image.pixels.data();
   for (auto to = result.pixels.begin(); to != result.pixels.end(); to += channels, from += image.channels) {
     if (channels == 1) {
+      // The luma of BT.601, in 256ths.
       *to = static_cast<std::uint8_t>((77 * from[0] + 150 * from[1] + 29 * from[2]) >> 8);
       continue;
     }

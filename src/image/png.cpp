@@ -1,3 +1,4 @@
+// PNG in and out, through libpng.
 #include <png.h>
 
 #include <csetjmp>

@@ -1,3 +1,4 @@
+// TIFF, through libtiff.
 #include <tiffio.h>
 
 #include <array>

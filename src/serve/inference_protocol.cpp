@@ -1,4 +1,6 @@
+// The Open Inference Protocol, with Triton's binary tensors.
 #include <cstring>
+
 #include "base/text.hpp"
 #include "serve/protocols.hpp"
 
@@ -38,8 +40,8 @@ void flatten(const Json& data, std::size_t depth, std::vector<float>& values) {
     item.is_number() ? values.push_back(item.get<float>()) : flatten(item, depth - 1, values);
 }
 
-Tensor read_input(const Model& model, const Json& request, std::string_view binary) {
-  const Json& inputs = member(request, "inputs");
+Tensor read_input(const Model& model, const Json& infer_request, std::string_view binary) {
+  const Json& inputs = member(infer_request, "inputs");
   if (!inputs.is_array() || inputs.size() != 1 || member(inputs[0], "name") != kInputName)
     refuse(400, "inputs must list one tensor, named {}", kInputName);
   const Json& input = inputs[0];
@@ -68,13 +70,13 @@ Tensor read_input(const Model& model, const Json& request, std::string_view bina
 }
 
 /// The name of each, and whether it is wanted in binary.
-std::vector<std::pair<std::string, bool>> wanted_outputs(const Json& request,
+std::vector<std::pair<std::string, bool>> wanted_outputs(const Json& infer_request,
                                                          const std::map<std::string, Tensor>& outputs) {
-  const bool usually_binary = asks_for(request, "binary_data_output", false);
+  const bool usually_binary = asks_for(infer_request, "binary_data_output", false);
   std::vector<std::string> names(outputs.size());
   std::ranges::transform(outputs, names.begin(), [](const auto& entry) { return entry.first; });
   std::vector<std::pair<std::string, bool>> wanted;
-  const Json& listed = member(request, "outputs");
+  const Json& listed = member(infer_request, "outputs");
   for (const Json& output : listed) {
     const Json& name = member(output, "name");
     if (!name.is_string() || !outputs.contains(name) || listed.size() > outputs.size())
@@ -87,12 +89,12 @@ std::vector<std::pair<std::string, bool>> wanted_outputs(const Json& request,
 
 }  // namespace
 
-Answer describe_server() {
+Response describe_server() {
   return {text_of({{"name", "darkling"}, {"version", version()}, {"extensions", {"binary_tensor_data"}}})};
 }
 
-Answer describe_tensors(Service& service) {
-  const Service::Turn turn(service);
+Response describe_tensors(Service& service) {
+  const Service::Permit permit(service);
   const std::vector<Index> one = input_shape(service.model, 1);
   Json outputs = Json::array();
   for (auto& [name, tensor] : infer(service.model, {one, std::vector<float>(one[1] * one[2] * one[3])})) {
@@ -107,16 +109,15 @@ Answer describe_tensors(Service& service) {
                    {"outputs", outputs}})};
 }
 
-Answer answer_inference(Service& service, const Question& question) {
-  const std::string_view body = question.body;
-  const std::optional<Index> json_length =
-      question.json_length ? parse_integer(*question.json_length) : std::ssize(body);
+Response handle_inference(Service& service, const Request& request) {
+  const std::string_view body = request.body;
+  const std::optional<Index> json_length = request.json_length ? parse_integer(*request.json_length) : std::ssize(body);
   if (!json_length || *json_length < 0 || *json_length > std::ssize(body))
     refuse(400, "Inference-Header-Content-Length must be from 0 to the body's {} bytes", body.size());
-  const Service::Turn turn(service);
-  Json request;
+  const Service::Permit permit(service);
+  Json infer_request;
   try {
-    request = Json::parse(body.substr(0, *json_length), [](int depth, auto /*event*/, const Json& /*value*/) {
+    infer_request = Json::parse(body.substr(0, *json_length), [](int depth, auto /*event*/, const Json& /*value*/) {
       constexpr int kDeepest = 16;
       if (depth > kDeepest) refuse(400, "the JSON is nested over {} deep", kDeepest);
       return true;
@@ -125,14 +126,14 @@ Answer answer_inference(Service& service, const Question& question) {
     refuse(400, "the body is not JSON: {}", std::string_view(error.what()).substr(0, 200));
   }
   const std::map<std::string, Tensor> outputs =
-      infer(service.model, read_input(service.model, request, body.substr(*json_length)));
+      infer(service.model, read_input(service.model, infer_request, body.substr(*json_length)));
   service.pictures += outputs.begin()->second.shape.front();
   ++service.batches;
 
   Json json = {{"model_name", service.name}, {"model_version", "1"}, {"outputs", Json::array()}};
-  if (member(request, "id").is_string()) json["id"] = request["id"];
+  if (member(infer_request, "id").is_string()) json["id"] = infer_request["id"];
   std::string binary;
-  for (const auto& [name, is_binary] : wanted_outputs(request, outputs)) {
+  for (const auto& [name, is_binary] : wanted_outputs(infer_request, outputs)) {
     const Tensor& tensor = outputs.at(name);
     Json& output = json["outputs"].emplace_back(Json{{"name", name}, {"datatype", kDatatype}, {"shape", tensor.shape}});
     if (is_binary) {

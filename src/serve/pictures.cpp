@@ -5,31 +5,30 @@
 namespace darkling::serve {
 namespace {
 
-// At a threshold of 0, a small request could otherwise ask for an answer of gigabytes.
+// At a threshold of 0, a small request could otherwise ask for a response of gigabytes.
 constexpr int kMostDetections = 10'000;
 
-Service::Wish wish_of(const Service& service, const Question& question, const std::string& threshold_field) {
+Service::Parameters parameters_of(const Service& service, const Request& request, const std::string& threshold_field) {
   constexpr int kUsualTop = 5;
   constexpr float kLeastThreshold = 0.001f;
-  return {std::max(question.fraction(threshold_field, service.options.threshold), kLeastThreshold),
-          question.fraction("nms", service.options.nms),
-          std::min(question.count("max_detections", kMostDetections), kMostDetections),
-          question.count("top", kUsualTop)};
+  return {std::max(request.fraction(threshold_field, service.threshold), kLeastThreshold),
+          request.fraction("nms", service.options.nms),
+          std::min(request.count("max_detections", kMostDetections), kMostDetections), request.count("top", kUsualTop)};
 }
 
 }  // namespace
 
-Answer answer_own(Service& service, const Question& question) {
-  const auto [size, objects, classes] = service.look_at(question.body, wish_of(service, question, "threshold"));
-  const bool detects = service.model.task() != TaskKind::classes;
+Response handle_picture(Service& service, const Request& request) {
+  const auto [size, objects, classes] = service.predict(request.body, parameters_of(service, request, "threshold"));
   return {fmt::format(R"({{"width":{},"height":{},"{}":{}}})", size.width, size.height,
-                      detects ? "detections" : "classes", detects ? to_json(objects) : to_json(classes))};
+                      objects ? "detections" : "classes", objects ? to_json(*objects) : to_json(classes))};
 }
 
-Answer answer_deepstack(Service& service, const Question& question) {
-  const auto [size, objects, classes] = service.look_at(question.body, wish_of(service, question, "min_confidence"));
+Response handle_deepstack(Service& service, const Request& request) {
+  const auto [size, objects, classes] =
+      service.predict(request.body, parameters_of(service, request, "min_confidence"));
   Json json = {{"success", true}, {"predictions", Json::array()}};
-  for (const DetectedObject& found : objects) {
+  for (const DetectedObject& found : objects.value_or(std::vector<DetectedObject>())) {
     const auto [left, top, width, height] = found.box;
     json["predictions"].push_back({{"confidence", found.score},
                                    {"label", found.label},

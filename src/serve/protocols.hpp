@@ -1,17 +1,18 @@
+// The handlers of the routes that run a model.
 #pragma once
 
-#include "serve/exchange.hpp"
+#include "serve/http.hpp"
 #include "serve/service.hpp"
 
 namespace darkling::serve {
 
 /// As `detect --json` or `classify --json`.
-Answer answer_own(Service& service, const Question& question);
-Answer answer_deepstack(Service& service, const Question& question);
+Response handle_picture(Service& service, const Request& request);
+Response handle_deepstack(Service& service, const Request& request);
 
 // The Open Inference Protocol, with Triton's binary tensors.
-Answer describe_server();
-Answer describe_tensors(Service& service);
-Answer answer_inference(Service& service, const Question& question);
+Response describe_server();
+Response describe_tensors(Service& service);
+Response handle_inference(Service& service, const Request& request);
 
 }  // namespace darkling::serve

@@ -5,18 +5,24 @@
 namespace darkling::serve {
 namespace {
 
-constexpr std::string_view kPage =
-#include "page.inc"
+constexpr const char* kPage =
+#include "web/serve.html.inc"
+    ;
+constexpr const char* kStyle =
+#include "web/serve.css.inc"
+    ;
+constexpr const char* kScript =
+#include "web/serve.js.inc"
     ;
 
-Answer page() {
-  return {
-      std::string(kPage),
-      "text/html; charset=utf-8",
-      200,
-      {{"Content-Security-Policy",
-        "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:"},
-       {"Referrer-Policy", "no-referrer"}}};
+/// In one piece, since a browser would ask for separate files without the key.
+Response page() {
+  constexpr const char* kPolicy =
+      "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:";
+  return {fmt::format("{}<style>{}</style><script type=\"module\">{}</script>", kPage, kStyle, kScript),
+          "text/html; charset=utf-8",
+          200,
+          {{"Content-Security-Policy", kPolicy}, {"Referrer-Policy", "no-referrer"}}};
 }
 
 std::vector<std::string> names_of(const std::list<Service>& services) {
@@ -25,7 +31,7 @@ std::vector<std::string> names_of(const std::list<Service>& services) {
   return names;
 }
 
-Answer list_models(const std::list<Service>& services) {
+Response list_models(const std::list<Service>& services) {
   Json list = Json::array();
   for (const Service& service : services) {
     const Model& model = service.model;
@@ -33,7 +39,7 @@ Answer list_models(const std::list<Service>& services) {
                     {"task", task_name(model.task())},
                     {"width", model.input_size().width},
                     {"height", model.input_size().height},
-                    {"threshold", service.options.threshold},
+                    {"threshold", service.threshold},
                     {"classes", model.class_names()}});
   }
   return {text_of({{"models", list}})};
@@ -58,7 +64,7 @@ struct Call {
   std::list<Service>& services;
   const std::function<std::string()>& metrics;
   const std::string& name;
-  const Question& question;
+  const Request& request;
 
   Service& named() const {
     const auto found = std::ranges::find(services, name, &Service::name);
@@ -68,34 +74,35 @@ struct Call {
   }
 };
 
-struct Entry {
+struct Endpoint {
   std::string_view method;
   std::string_view pattern;
-  Answer (*answer)(const Call&);
+  Response (*handle)(const Call&);
+  bool is_public = false;
 };
 
-Answer model_is_ready(const Call& call) { return {text_of({{"name", call.named().name}, {"ready", true}})}; }
-Answer model_tensors(const Call& call) { return describe_tensors(call.named()); }
-Answer model_inference(const Call& call) { return answer_inference(call.named(), call.question); }
+Response model_is_ready(const Call& call) { return {text_of({{"name", call.named().name}, {"ready", true}})}; }
+Response model_tensors(const Call& call) { return describe_tensors(call.named()); }
+Response model_inference(const Call& call) { return handle_inference(call.named(), call.request); }
 
-constexpr auto kEntries = std::to_array<Entry>({
+constexpr auto kEndpoints = std::to_array<Endpoint>({
     {"GET", "/", [](const Call&) { return page(); }},
     {"GET", "/metrics",
      [](const Call& call) {
-       return Answer{call.metrics(), "text/plain; version=0.0.4; charset=utf-8"};
+       return Response{call.metrics(), "text/plain; version=0.0.4; charset=utf-8"};
      }},
     {"GET", "/models", [](const Call& call) { return list_models(call.services); }},
-    {"POST", "/models/NAME", [](const Call& call) { return answer_own(call.named(), call.question); }},
+    {"POST", "/models/NAME", [](const Call& call) { return handle_picture(call.named(), call.request); }},
     {"POST", "/v1/vision/detection",
-     [](const Call& call) { return answer_deepstack(call.services.front(), call.question); }},
+     [](const Call& call) { return handle_deepstack(call.services.front(), call.request); }},
     {"POST", "/v1/vision/custom/list",
      [](const Call& call) {
-       return Answer{text_of({{"success", true}, {"models", names_of(call.services)}})};
+       return Response{text_of({{"success", true}, {"models", names_of(call.services)}})};
      }},
-    {"POST", "/v1/vision/custom/NAME", [](const Call& call) { return answer_deepstack(call.named(), call.question); }},
+    {"POST", "/v1/vision/custom/NAME", [](const Call& call) { return handle_deepstack(call.named(), call.request); }},
     {"GET", "/v2", [](const Call&) { return describe_server(); }},
-    {"GET", "/v2/health/live", [](const Call&) { return Answer{R"({"live":true})"}; }},
-    {"GET", "/v2/health/ready", [](const Call&) { return Answer{R"({"ready":true})"}; }},
+    {"GET", "/v2/health/live", [](const Call&) { return Response{R"({"live":true})"}; }, true},
+    {"GET", "/v2/health/ready", [](const Call&) { return Response{R"({"ready":true})"}; }, true},
     {"GET", "/v2/models/NAME", model_tensors},
     {"GET", "/v2/models/NAME/versions/1", model_tensors},
     {"GET", "/v2/models/NAME/ready", model_is_ready},
@@ -108,23 +115,23 @@ constexpr auto kEntries = std::to_array<Entry>({
 
 Route find_route(std::string_view method, std::string_view path, std::list<Service>& services,
                  const std::function<std::string()>& metrics) {
-  Answer refusal = failure(
+  Response refusal = error_response(
       404, fmt::format("there is no route {}; GET /models lists the models, and POST /models/NAME takes a picture",
                        excerpt(path)));
-  for (const Entry& entry : kEntries) {
-    const std::optional<std::string> name = match(entry.pattern, path);
-    if (name && entry.method == (method == "HEAD" ? "GET" : method)) {
-      return {std::string(entry.pattern),
-              [&, name](const Question& question) {
-                return entry.answer({services, metrics, *name, question});
+  for (const Endpoint& endpoint : kEndpoints) {
+    const std::optional<std::string> name = match(endpoint.pattern, path);
+    if (name && endpoint.method == (method == "HEAD" ? "GET" : method)) {
+      return {std::string(endpoint.pattern),
+              [&, name](const Request& request) {
+                return endpoint.handle({services, metrics, *name, request});
               },
-              entry.pattern.starts_with("/v2/health/")};
+              endpoint.is_public};
     }
     if (!name) continue;
-    refusal = failure(405, fmt::format("{} takes {}", entry.pattern, entry.method));
-    refusal.headers["Allow"] = entry.method;
+    refusal = error_response(405, fmt::format("{} takes {}", endpoint.pattern, endpoint.method));
+    refusal.headers["Allow"] = endpoint.method;
   }
-  return {"other", [refusal](const Question&) { return refusal; }};
+  return {"other", [refusal](const Request&) { return refusal; }};
 }
 
 }  // namespace darkling::serve

@@ -1,16 +1,17 @@
+// From a method and a path to their handler.
 #pragma once
 
 #include <functional>
 #include <list>
-#include "serve/exchange.hpp"
+#include "serve/http.hpp"
 #include "serve/service.hpp"
 
 namespace darkling::serve {
 
 struct Route {
   std::string pattern;
-  std::function<Answer(const Question&)> answer;
-  bool is_open = false;  // Even without the key.
+  std::function<Response(const Request&)> handle;
+  bool is_public = false;  // Even without the key.
 };
 
 /// Never fails: a request that fits no route gets one that says so, once its key has been checked.

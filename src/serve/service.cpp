@@ -1,6 +1,6 @@
 #include "serve/service.hpp"
 #include "image/codecs.hpp"
-#include "serve/exchange.hpp"
+#include "serve/http.hpp"
 
 namespace darkling::serve {
 namespace {
@@ -17,32 +17,33 @@ Image decode_upload(std::string_view bytes, int channels, Index most_pixels) {
 
 }  // namespace
 
-Service::Turn::Turn(Service& service) : service_(service) {
+Service::Permit::Permit(Service& service) : service_(service) {
   std::unique_lock lock(service.mutex_);
-  service.turn_freed_.wait(lock, [&] { return service.free_turns_ > 0; });
-  --service.free_turns_;
+  service.permit_freed_.wait(lock, [&] { return service.free_permits_ > 0; });
+  --service.free_permits_;
 }
 
-Service::Turn::~Turn() {
+Service::Permit::~Permit() {
   const std::lock_guard lock(service_.mutex_);
-  ++service_.free_turns_;
-  service_.turn_freed_.notify_one();
+  ++service_.free_permits_;
+  service_.permit_freed_.notify_one();
 }
 
 Service::Service(const ServedModel& served, ServeOptions settings)
     : name(served.name),
       model(served.model),
       options(std::move(settings)),
-      free_turns_(2 * model.batch_size()),
+      threshold(options.threshold.value_or(model.threshold())),
+      free_permits_(2 * model.batch_size()),
       worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
-Service::Result Service::look_at(std::string_view bytes, const Wish& wish) {
+Service::Result Service::predict(std::string_view bytes, const Parameters& parameters) {
   const int channels = model.input_channels();
   if (model.class_names().empty() || (channels != 1 && channels != 3 && channels != 4))
     refuse(400, "the model {} neither detects nor classifies pictures; send it tensors at /v2/models/{}/infer", name,
            name);
-  const Turn turn(*this);
-  Job job = {decode_upload(bytes, channels == 4 ? 4 : 3, options.max_pixels), wish};
+  const Permit permit(*this);
+  Job job = {decode_upload(bytes, channels == 4 ? 4 : 3, options.max_pixels), parameters};
   std::future<Result> result = job.result.get_future();
   {
     const std::lock_guard lock(mutex_);
@@ -57,7 +58,7 @@ std::vector<Service::Job> Service::next_batch(const std::stop_token& stop) {
   added_.wait(lock, stop, [&] { return !jobs_.empty(); });
   std::vector<Job> batch;
   for (auto job = jobs_.begin(); job != jobs_.end() && std::ssize(batch) < model.batch_size();) {
-    if (batch.empty() || job->wish == batch.front().wish) {
+    if (batch.empty() || job->parameters == batch.front().parameters) {
       batch.push_back(std::move(*job));
       job = jobs_.erase(job);
     } else {
@@ -70,18 +71,18 @@ std::vector<Service::Job> Service::next_batch(const std::stop_token& stop) {
 std::vector<Service::Result> Service::run(const std::vector<Job>& jobs) const {
   std::vector<ImageView> images(jobs.size());
   std::ranges::transform(jobs, images.begin(), &Job::image);
-  const Wish& wish = jobs.front().wish;
-  std::vector<std::vector<DetectedObject>> objects(jobs.size());
-  std::vector<std::vector<Classification>> classes(jobs.size());
-  if (model.task() != TaskKind::classes) {
-    objects = model.detect_batch(images,
-                                 {.threshold = wish.threshold, .nms = wish.nms, .max_detections = wish.max_detections});
-  } else {
-    classes = model.classify_batch(images, wish.top);
-  }
+  const Parameters& parameters = jobs.front().parameters;
   std::vector<Result> results(jobs.size());
-  for (std::size_t i = 0; i < jobs.size(); ++i)
-    results[i] = {{images[i].width, images[i].height}, std::move(objects[i]), std::move(classes[i])};
+  for (std::size_t i = 0; i < jobs.size(); ++i) results[i].size = {images[i].width, images[i].height};
+  if (model.task() == TaskKind::classes) {
+    auto classes = model.classify_batch(images, parameters.top);
+    for (std::size_t i = 0; i < jobs.size(); ++i) results[i].classes = std::move(classes[i]);
+  } else {
+    auto objects = model.detect_batch(
+        images,
+        {.threshold = parameters.threshold, .nms = parameters.nms, .max_detections = parameters.max_detections});
+    for (std::size_t i = 0; i < jobs.size(); ++i) results[i].objects = std::move(objects[i]);
+  }
   return results;
 }
 

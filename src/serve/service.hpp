@@ -1,3 +1,4 @@
+// Dynamic batching: the queue and the worker of one served model.
 #pragma once
 
 #include <atomic>
@@ -10,31 +11,32 @@
 
 namespace darkling::serve {
 
-/// One model's work. Requests that come while a batch runs make up the next one, so none waits for company.
+/// One model's work. Requests that come while a batch runs make up the next one, so none waits for others.
 class Service {
  public:
-  struct Wish {
+  /// Requests share a batch only if these are equal.
+  struct Parameters {
     float threshold = 0;
     float nms = 0;
     int max_detections = 0;
     int top = 1;
 
-    bool operator==(const Wish&) const = default;
+    bool operator==(const Parameters&) const = default;
   };
 
   struct Result {
     Size size;
-    std::vector<DetectedObject> objects;
-    std::vector<Classification> classes;
+    std::optional<std::vector<DetectedObject>> objects = {};  // From a detector.
+    std::vector<Classification> classes = {};
   };
 
-  /// While it lives, its holder may keep a decoded picture or tensor. There are enough for two batches.
-  class Turn {
+  /// Of a semaphore. While it lives, its holder may keep a decoded picture or tensor. There are enough for two batches.
+  class Permit {
    public:
-    explicit Turn(Service& service);
-    ~Turn();
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
+    explicit Permit(Service& service);
+    ~Permit();
+    Permit(const Permit&) = delete;
+    Permit& operator=(const Permit&) = delete;
 
    private:
     Service& service_;
@@ -43,18 +45,19 @@ class Service {
   Service(const ServedModel& served, ServeOptions settings);
 
   /// Takes the bytes of a picture's file, and waits for the result.
-  Result look_at(std::string_view bytes, const Wish& wish);
+  Result predict(std::string_view bytes, const Parameters& parameters);
 
   const std::string name;
   const Model model;
   const ServeOptions options;
+  const float threshold;  // Unless a request gives its own.
   std::atomic<Index> pictures = 0;
   std::atomic<Index> batches = 0;
 
  private:
   struct Job {
     Image image;
-    Wish wish;
+    Parameters parameters;
     std::promise<Result> result = {};
   };
 
@@ -63,8 +66,8 @@ class Service {
   void work(const std::stop_token& stop);
 
   std::mutex mutex_;
-  int free_turns_;
-  std::condition_variable turn_freed_;
+  int free_permits_;
+  std::condition_variable permit_freed_;
   std::condition_variable_any added_;
   std::deque<Job> jobs_;
   std::jthread worker_;

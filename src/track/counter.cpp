@@ -1,5 +1,8 @@
 #include "darkling/counter.hpp"
+
 #include <cmath>
+#include <optional>
+
 #include "base/error.hpp"
 #include "geometry/polygon.hpp"
 #include "image/draw.hpp"
@@ -15,6 +18,7 @@ float distance_from(const CountingLine& line, Vertex point) {
   return (across * (point.y - line.from.y) - down * (point.x - line.from.x)) / std::hypot(across, down);
 }
 
+/// By the even-odd rule.
 bool lies_in_zone(Vertex point, const CountingZone& zone) {
   bool inside = false;
   for (std::size_t i = 0; i < zone.size(); ++i) {
@@ -34,78 +38,106 @@ std::int64_t total_of(const Counts::ByClass& counts) {
 
 }  // namespace
 
+/// One object's crossings of one line.
+struct LineCrossings {
+  std::optional<Vertex> last_clear;  // Where it last was, clear of the line.
+  int forward = 0;
+  int backward = 0;
+
+  void update(const CountingLine& line, const CentredBox& box) {
+    // Hysteresis, as a share of the box: a box trembles, so an object on the line would cross it again and again.
+    constexpr float kClearance = 0.1f;
+    const Vertex now = {box.x, box.y};
+    const float distance = distance_from(line, now);
+    if (std::abs(distance) <= kClearance * std::min(box.width, box.height)) return;
+    const CountingLine path = {last_clear.value_or(now), now};
+    last_clear = now;
+    // Two segments intersect if the ends of each lie on opposite sides of the other.
+    if (distance * distance_from(line, path.from) < 0 &&
+        distance_from(path, line.from) * distance_from(path, line.to) <= 0)
+      ++(distance < 0 ? forward : backward);
+  }
+};
+
+struct TrackHistory {
+  std::string label;
+  std::int64_t hits = 0;
+  std::int64_t last_frame = 0;
+  std::vector<LineCrossings> crossings;       // By line.
+  std::vector<std::int64_t> last_inside;  // By zone; 0 for never.
+
+  void add_to(Counts& counts, std::int64_t frame) const {
+    constexpr std::int64_t kFewestHits = 3;
+    const auto add = [&](Counts::ByClass& by_class, int count) {
+      if (count > 0 && hits >= kFewestHits) by_class[label] += count;
+    };
+    add(counts.objects, 1);
+    for (std::size_t i = 0; i < crossings.size(); ++i) {
+      add(counts.lines[i].forward, crossings[i].forward);
+      add(counts.lines[i].backward, crossings[i].backward);
+    }
+    for (std::size_t i = 0; i < last_inside.size(); ++i) {
+      add(counts.zones[i].visitors, last_inside[i] > 0 ? 1 : 0);
+      add(counts.zones[i].inside, last_inside[i] == frame ? 1 : 0);
+    }
+  }
+};
+
+struct Counter::State {
+  std::vector<CountingLine> lines;
+  std::vector<CountingZone> zones;
+  std::int64_t frame = 0;
+  std::map<int, TrackHistory> histories = {};  // By track_id.
+  Counts settled = {};                         // Of the objects that are long gone.
+};
+
 Counter::Counter(std::vector<CountingLine> lines, std::vector<CountingZone> zones)
-    : lines_(std::move(lines)), zones_(std::move(zones)) {
-  for (const auto& [from, to] : lines_) {
+    : state_(new State{std::move(lines), std::move(zones)}) {
+  for (const auto& [from, to] : state_->lines) {
     if (!std::isnormal(std::hypot(to.x - from.x, to.y - from.y)))
       fail("the line from ({}, {}) to ({}, {}) has no direction; give two different points", from.x, from.y, to.x,
            to.y);
   }
-  for (CountingZone& zone : zones_) {
+  for (CountingZone& zone : state_->zones) {
     if (zone.size() == 2) zone = corners_of(CentredBox::from_edges(zone[0].x, zone[0].y, zone[1].x, zone[1].y));
     if (zone.empty() || !std::isnormal(signed_area(zone)))
       fail("a zone has no area; give two opposite corners, or three or more in the order of a walk around it");
   }
-  settled_.lines.resize(lines_.size());
-  settled_.zones.resize(zones_.size());
+  state_->settled.lines.resize(state_->lines.size());
+  state_->settled.zones.resize(state_->zones.size());
 }
 
+Counter::Counter(Counter&& other) noexcept = default;
+Counter::~Counter() = default;
+
 void Counter::update(std::span<const DetectedObject> objects) {
-  // A box trembles, so an object that stands on a line would cross it again and again.
-  constexpr float kClearance = 0.1f;
-  constexpr std::int64_t kLongGone = 1000;
-  ++frame_;
+  constexpr std::int64_t kFramesUntilSettled = 1000;
+  State& state = *state_;
+  ++state.frame;
   for (const DetectedObject& object : objects) {
-    if (object.track_id == 0)
-      fail("an object has no track_id; let a Tracker follow the objects before they are counted");
-    History& history = histories_[object.track_id];
+    if (object.track_id == 0) fail("an object has no track_id; give the objects to a Tracker before they are counted");
+    TrackHistory& history = state.histories[object.track_id];
     history.label = object.label;
-    ++history.sightings;
-    history.last_frame = frame_;
-    history.passages.resize(lines_.size());
-    history.last_inside.resize(zones_.size());
+    ++history.hits;
+    history.last_frame = state.frame;
+    history.crossings.resize(state.lines.size());
+    history.last_inside.resize(state.zones.size());
     const CentredBox box = CentredBox::from(object.box);
-    const Vertex now = {box.x, box.y};
-    for (std::size_t i = 0; i < zones_.size(); ++i) {
-      if (lies_in_zone(now, zones_[i])) history.last_inside[i] = frame_;
-    }
-    for (std::size_t i = 0; i < lines_.size(); ++i) {
-      const float distance = distance_from(lines_[i], now);
-      if (std::abs(distance) <= kClearance * std::min(box.width, box.height)) continue;
-      Passage& passage = history.passages[i];
-      const CountingLine path = {passage.last_clear.value_or(now), now};
-      passage.last_clear = now;
-      if (distance * distance_from(lines_[i], path.from) < 0 &&
-          distance_from(path, lines_[i].from) * distance_from(path, lines_[i].to) <= 0)
-        ++(distance < 0 ? passage.forward : passage.backward);
+    for (std::size_t i = 0; i < state.lines.size(); ++i) history.crossings[i].update(state.lines[i], box);
+    for (std::size_t i = 0; i < state.zones.size(); ++i) {
+      if (lies_in_zone({box.x, box.y}, state.zones[i])) history.last_inside[i] = state.frame;
     }
   }
-  std::erase_if(histories_, [&](const auto& entry) {
-    const bool is_gone = frame_ - entry.second.last_frame > kLongGone;
-    if (is_gone) add_to(settled_, entry.second);
+  std::erase_if(state.histories, [&](const auto& entry) {
+    const bool is_gone = state.frame - entry.second.last_frame > kFramesUntilSettled;
+    if (is_gone) entry.second.add_to(state.settled, state.frame);
     return is_gone;
   });
 }
 
-void Counter::add_to(Counts& counts, const History& history) const {
-  constexpr std::int64_t kFewestSightings = 3;
-  const auto add = [&](Counts::ByClass& by_class, int count) {
-    if (count > 0 && history.sightings >= kFewestSightings) by_class[history.label] += count;
-  };
-  add(counts.objects, 1);
-  for (std::size_t i = 0; i < lines_.size(); ++i) {
-    add(counts.lines[i].forward, history.passages[i].forward);
-    add(counts.lines[i].backward, history.passages[i].backward);
-  }
-  for (std::size_t i = 0; i < zones_.size(); ++i) {
-    add(counts.zones[i].visitors, history.last_inside[i] > 0 ? 1 : 0);
-    add(counts.zones[i].inside, history.last_inside[i] == frame_ ? 1 : 0);
-  }
-}
-
 Counts Counter::counts() const {
-  Counts counts = settled_;
-  for (const auto& [id, history] : histories_) add_to(counts, history);
+  Counts counts = state_->settled;
+  for (const auto& [id, history] : state_->histories) history.add_to(counts, state_->frame);
   return counts;
 }
 
@@ -118,11 +150,11 @@ void Counter::draw(Image& image) const {
     draw_box(image, {corners[0].x, corners[0].y, 0, 0}, text, kYellow);
   };
   const Counts now = counts();
-  for (std::size_t i = 0; i < lines_.size(); ++i)
-    mark({lines_[i].from, lines_[i].to},
+  for (std::size_t i = 0; i < state_->lines.size(); ++i)
+    mark({state_->lines[i].from, state_->lines[i].to},
          fmt::format("{} forward, {} backward", total_of(now.lines[i].forward), total_of(now.lines[i].backward)));
-  for (std::size_t i = 0; i < zones_.size(); ++i)
-    mark(zones_[i],
+  for (std::size_t i = 0; i < state_->zones.size(); ++i)
+    mark(state_->zones[i],
          fmt::format("{} inside, {} in all", total_of(now.zones[i].inside), total_of(now.zones[i].visitors)));
 }
 

@@ -1,3 +1,4 @@
+// Chooses the newest version of FFmpeg that is installed.
 #include "video/versions.hpp"
 
 #include "base/error.hpp"

@@ -1,3 +1,4 @@
+// Matching weights with their cfg.
 #pragma once
 
 #include "darkling/model.hpp"

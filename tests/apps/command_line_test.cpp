@@ -1,3 +1,4 @@
+// The darkling program, as a user at a shell sees it.
 #include <csignal>
 #include <nlohmann/json.hpp>
 

@@ -1,3 +1,4 @@
+// Runs the darkling program.
 #pragma once
 
 #include <sys/types.h>

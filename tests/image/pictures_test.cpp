@@ -1,3 +1,4 @@
+// Fitting, saving, turning and drawing pictures.
 #include "image/codecs.hpp"
 #include "image/pixels.hpp"
 #include "image/resample.hpp"

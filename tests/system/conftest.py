@@ -1,3 +1,5 @@
+"""Fixtures: a folder for each test, and models that have learnt the squares."""
+
 import os
 
 import cv2

@@ -58,10 +58,19 @@ def test_the_counts_are_exact(model, clip):
 def test_python_counts_the_same(model, clip):
     *_, last = darkling.load(model, size=SIZE).detect_video(clip, lines=[LINE], zones=[ZONE])
     assert (last.number, last.counts.objects) == (67, EXPECTED["objects"])
-    assert [one._asdict() for one in last.counts.lines] == EXPECTED["lines"]
-    assert [one._asdict() for one in last.counts.zones] == EXPECTED["zones"]
+    assert [{"forward": one.forward, "backward": one.backward} for one in last.counts.lines] == EXPECTED["lines"]
+    assert [{"visitors": one.visitors, "inside": one.inside} for one in last.counts.zones] == EXPECTED["zones"]
     assert (last.pixels[..., ::-1] == frame_at(67)).all()
     assert len(set(last.detections.track_ids) - {0}) == 6
+
+
+def test_a_tracker_counts_the_same_in_frames_of_ones_own(model):
+    net, tracker = darkling.load(model, size=SIZE), darkling.Tracker(lines=[LINE], zones=[ZONE])
+    for time in range(68):
+        tracked = tracker.update(net.detect(frame_at(time), bgr=True, threshold=tracker.weak_threshold))
+    assert tracked.track_ids.all()
+    assert tracker.counts.objects == EXPECTED["objects"]
+    assert tracker.counts.lines[0].forward == EXPECTED["lines"][0]["forward"]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""The darknet program, as Darknet's users call it."""
+
 import json
 import re
 import shutil

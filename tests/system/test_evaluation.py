@@ -18,7 +18,10 @@ def test_eval_names_its_weights_and_recommends_a_threshold(anchor_free_model, sq
     assert (result["weights"], result["recall"]) == (str(anchor_free_model / "final.weights"), 0)
     assert result["recommended"]["f1"] == max(point["f1"] for point in result["thresholds"]) > 0.9
     scores = darkling.load(anchor_free_model / "final.weights").evaluate(squares, threshold=0.999)
-    assert scores.recommended._asdict() == result["recommended"]
+    assert {key: getattr(scores.recommended, key) for key in ("threshold", "precision", "recall", "f1")} == result[
+        "recommended"
+    ]
+    assert scores.metrics == {key: result[key] for key in ("ap", "ap50", "ap75", "map50")}
     assert (scores.at_threshold.recall, scores.weights.name) == (0, "final.weights")
 
 

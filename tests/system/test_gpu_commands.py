@@ -1,3 +1,5 @@
+"""The commands on an OpenCL device."""
+
 import json
 import os
 import struct
@@ -109,4 +111,4 @@ def test_the_commands_keep_their_order_in_batches(model, squares, picture):
 def test_selftest_reports_every_trial():
     report = json.loads(run(DARKLING, "selftest", "--device", "opencl", "--json", "--quick").stdout)
     assert report["passed"]
-    assert {"op: batch norm", "steps of Adam", "BLAS"} <= {trial["name"] for trial in report["trials"]}
+    assert {"op: batch norm", "steps of Adam", "BLAS"} <= {case["name"] for case in report["trials"]}

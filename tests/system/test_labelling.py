@@ -1,4 +1,4 @@
-"""Choosing among detections, and turning them into crops, labels and doubts."""
+"""Choosing among detections, and turning them into crops, labels and lists of wrong labels."""
 
 import html
 import json
@@ -70,13 +70,13 @@ def test_each_kind_of_wrong_label_comes_first(model, squares):
     kind, x, y, width, height = misplaced.read_text().split()
     misplaced.write_text(f"{kind} {x} {y} {float(width) / 3} {height}")
 
-    (doubts,) = darkling_json("review", model, "--data", "data", "--out", "page.html")
-    assert {kind: Path(listed[0]["image"]).stem for kind, listed in doubts.items()} == {
+    (issues,) = darkling_json("review", model, "--data", "data", "--out", "page.html")
+    assert {kind: Path(listed[0]["image"]).stem for kind, listed in issues.items()} == {
         "misnamed": "2",
         "missing": "3",
         "misplaced": "4",
     }
-    assert [doubts["misnamed"][0][side]["class"] for side in ("found", "label")] == NAMES
+    assert [issues["misnamed"][0][side]["class"] for side in ("found", "label")] == NAMES
     assert NAMES[1] not in Path("page.html").read_text()
     assert NAMES[1] in html.unescape(Path("page.html").read_text())
     first = darkling.load(model).review("data", "page.html", count=1)

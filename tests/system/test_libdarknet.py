@@ -1,3 +1,5 @@
+"""libdarknet.so, as each fork's clients call it."""
+
 import json
 from ctypes import POINTER, c_char_p, c_float, c_int, c_longlong, c_void_p, sizeof
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""Exported files, in other runtimes."""
+
 import json
 import sys
 from pathlib import Path

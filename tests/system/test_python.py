@@ -1,5 +1,8 @@
+"""The Python package."""
+
 import logging
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -134,7 +137,7 @@ def test_training_reports_stops_and_survives_ctrl_c(squares, caplog):
         whole = darkling.train(squares, "whole", cfg="net.cfg")
     assert whole.finished
     assert whole.validation.samples > 0
-    assert "training on" in caplog.text
+    assert {record.levelname for record in caplog.records if "training on" in record.message} == {"INFO"}
 
     assert darkling.train(squares, "run", cfg="net.cfg", on_progress=lambda now: now.step < 3).step == 3
     # A shell starts background jobs with this signal ignored.
@@ -158,7 +161,7 @@ def test_the_stubs_describe_the_native_module():
     names = run(
         sys.executable,
         "-c",
-        "import darkling._native as n; print(*dir(n), *dir(n.Model), *dir(n.TrainOptions))",
+        "import darkling._native as n; print(*dir(n), *dir(n.Model), *dir(n.Detection), *dir(n.Evaluation))",
         env=environment,
     )
     assert [name for name in names.stdout.split() if not name.startswith("_") and name not in stub] == []
@@ -184,6 +187,22 @@ def test_results_are_sliced_filtered_and_converted(model, picture):
     assert (theirs.xyxy == found.xyxy).all()
     assert theirs["class_name"].tolist() == [one.label for one in found]
     assert len(found[:0].to_supervision()) == 0
+
+
+def test_detections_can_be_sent_to_another_process(net, picture):
+    found = net.detect(picture)
+    copy = pickle.loads(pickle.dumps(found))
+    assert copy == found != found[::-1]
+    assert (copy.draw() == found.draw()).all()
+    with pytest.raises(darkling.Error, match="is an input"):
+        copy.save(picture)
+
+
+def test_a_warning_is_logged_by_its_level(model, caplog):
+    Path("net.cfg").write_text(detector_cfg("lerning_rate=1"))
+    darkling.load("net.cfg", model / "final.weights")
+    (record,) = [record for record in caplog.records if "lerning_rate" in record.message]
+    assert (record.levelname, "warning:" in record.message) == ("WARNING", False)
 
 
 def test_training_shows_a_bar_when_asked(model, squares, capsys):

@@ -1,6 +1,7 @@
 """Masks, rotated boxes and keypoints, from labels to exports."""
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -133,6 +134,7 @@ def test_every_front_device_and_precision_gives_the_shape(models, bars, task):
     net = darkling.load(models(task), device="cpu")
     found = net.detect("a.png")
     assert (net.task, sorted(one.label for one in found)) == (task, sorted(NAMES))
+    assert pickle.loads(pickle.dumps(found)) == found
     assert net.evaluate(bars).ap50 > 0.8
     (answer,) = darkling_json("detect", models(task), "a.png", "--track", "--out", "drawn", "--device", "cpu")
     assert np.array_equal(darkling.load_image("drawn/a.png")[-20:], found.draw()[-20:])

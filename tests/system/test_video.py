@@ -1,3 +1,5 @@
+"""Video files, through the command."""
+
 import json
 import signal
 import struct

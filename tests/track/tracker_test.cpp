@@ -1,3 +1,4 @@
+// Tracking, counting and tiles, on boxes whose answers are known.
 #include "geometry/tiles.hpp"
 #include "image/pixels.hpp"
 #include "support/support.hpp"
@@ -5,10 +6,10 @@
 namespace darkling::test {
 namespace {
 
-Detection object_at(float left, int class_id = 0) { return {class_id, "", 1, {left, 0, 10, 10}}; }
+DetectedObject object_at(float left, int class_id = 0) { return {{class_id, "", 1, {left, 0, 10, 10}}}; }
 
-std::vector<int> ids_of(Tracker& tracker, std::vector<Detection> frame) {
-  tracker.follow(frame);
+std::vector<int> ids_of(Tracker& tracker, std::vector<DetectedObject> frame) {
+  tracker.update(frame, 0);
   std::vector<int> ids(frame.size());
   std::ranges::transform(frame, ids.begin(), &Detection::track_id);
   return ids;
@@ -26,7 +27,7 @@ TEST(Tracker, AHiddenObjectIsRememberedForAWhile) {
   Tracker tracker(3);
   for (const float left : {0.0f, 8.0f, 16.0f, 24.0f}) ids_of(tracker, {object_at(left)});
   for (int frame = 0; frame < 3; ++frame) ids_of(tracker, {});
-  EXPECT_THAT(ids_of(tracker, {object_at(56, 1), object_at(56)}), ElementsAre(2, 1));
+  EXPECT_THAT(ids_of(tracker, {object_at(56, 1), object_at(54)}), ElementsAre(2, 1));
   for (int frame = 0; frame < 4; ++frame) ids_of(tracker, {});
   EXPECT_THAT(ids_of(tracker, {object_at(56, 1)}), ElementsAre(3));
 }

@@ -1,3 +1,4 @@
+// The functions that only the AlexeyAB fork has, or has in its own way.
 #include "common/results.hpp"
 #include "library/shim.hpp"
 

@@ -1,3 +1,4 @@
+// The functions that the original Darknet has in its own way.
 #include "library/shim.hpp"
 
 using namespace darkling::compat;

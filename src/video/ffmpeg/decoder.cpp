@@ -4,6 +4,9 @@
 #include <cstring>
 #include <span>
 #include <utility>
+
+#include "image/codecs.hpp"
+#include "image/pixels.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling::DARKLING_FFMPEG {
@@ -23,24 +26,14 @@ const std::int32_t* display_matrix(const AVStream& stream) {
   return nullptr;
 }
 
-/// The matrix [a b; c d] shows the stored pixel (x, y) at (a·x + c·y, b·x + d·y).
-Image turned(Image stored, const std::int32_t* matrix) {
-  if (matrix == nullptr) return stored;
-  const bool swaps = std::abs(std::int64_t{matrix[1]}) > std::abs(std::int64_t{matrix[0]});
-  const bool flips_across = matrix[swaps ? 3 : 0] < 0;
-  const bool flips_down = matrix[swaps ? 1 : 4] < 0;
-  if (!swaps && !flips_across && !flips_down) return stored;
-  Image shown = {swaps ? stored.height : stored.width, swaps ? stored.width : stored.height, 3,
-                 std::vector<std::uint8_t>(stored.pixels.size())};
-  std::uint8_t* next = shown.pixels.data();
-  for (int y = 0; y < shown.height; ++y) {
-    for (int x = 0; x < shown.width; ++x, next += 3) {
-      const std::int64_t across = flips_across ? shown.width - 1 - x : x;
-      const std::int64_t down = flips_down ? shown.height - 1 - y : y;
-      std::memcpy(next, &stored.pixels[3 * (swaps ? across * stored.width + down : down * stored.width + across)], 3);
-    }
-  }
-  return shown;
+/// As in EXIF. The matrix [a b; c d] shows the stored pixel (x, y) at (a·x + c·y, b·x + d·y).
+int orientation_of(const std::int32_t* matrix) {
+  // By whether the axes are swapped, whether it is mirrored across, and whether down.
+  constexpr int kOrientations[2][2][2] = {{{1, 4}, {2, 3}}, {{5, 8}, {6, 7}}};
+  if (matrix == nullptr) return 1;
+  if (std::abs(std::int64_t{matrix[1]}) > std::abs(std::int64_t{matrix[0]}))
+    return kOrientations[1][matrix[3] < 0 ? 1 : 0][matrix[1] < 0 ? 1 : 0];
+  return kOrientations[0][matrix[0] < 0 ? 1 : 0][matrix[4] < 0 ? 1 : 0];
 }
 
 }  // namespace
@@ -56,8 +49,10 @@ Decoder::Decoder(const std::string& source, VideoOptions options)
   codec_ = Ffmpeg::own(ffmpeg_.avcodec_alloc_context3(kind), ffmpeg_.avcodec_free_context);
   ffmpeg_.check(ffmpeg_.avcodec_parameters_to_context(codec_.get(), stream_->codecpar), source_, "set up its decoder");
   // Each thread holds back a frame, which a live source cannot afford many of.
-  codec_->thread_count = std::min(usable_cores(), is_live_ ? 3 : 16);
-  codec_->max_pixels = 500'000'000;
+  constexpr int kMostThreads = 16;
+  constexpr int kMostThreadsIfLive = 3;
+  codec_->thread_count = std::min(usable_cores(), is_live_ ? kMostThreadsIfLive : kMostThreads);
+  codec_->max_pixels = kMostPixelsInPicture;
   ffmpeg_.check(ffmpeg_.avcodec_open2(codec_.get(), kind, nullptr), source_, "start its decoder");
 
   constexpr double kUsualRate = 25;
@@ -191,7 +186,7 @@ Frame Decoder::convert() {
     seconds = static_cast<double>(time - *first_time_) * av_q2d(stream_->time_base);
   }
   last_seconds_ = seconds;
-  return {turned(std::move(image), display_matrix(*stream_)), frames_++, seconds};
+  return {upright(std::move(image), orientation_of(display_matrix(*stream_))), frames_++, seconds};
 }
 
 }  // namespace darkling::DARKLING_FFMPEG

@@ -1,3 +1,4 @@
+// Demuxing and decoding, to upright RGB frames.
 #pragma once
 
 #include "base/stopwatch.hpp"

@@ -1,3 +1,4 @@
+// The VideoReader: decodes ahead on a thread, and reconnects with exponential backoff.
 #include <atomic>
 #include <condition_variable>
 #include <deque>
@@ -27,12 +28,12 @@ class ThreadedReader final : public VideoReader {
   std::optional<Frame> next() override {
     std::unique_lock lock(mutex_);
     while (true) {
-      changed_.wait(lock, [&] { return !ready_.empty() || !notes_.empty() || ended_; });
-      if (notes_.empty()) break;
-      const std::vector<Message> notes = std::exchange(notes_, {});
+      changed_.wait(lock, [&] { return !ready_.empty() || !messages_.empty() || ended_; });
+      if (messages_.empty()) break;
+      const std::vector<Message> messages = std::exchange(messages_, {});
       lock.unlock();
-      for (const Message& note : notes) {
-        if (options_.on_message) options_.on_message(note);
+      for (const Message& message : messages) {
+        if (options_.on_message) options_.on_message(message);
       }
       lock.lock();
     }
@@ -79,7 +80,7 @@ class ThreadedReader final : public VideoReader {
 
   /// Hands on the frames of one connection. If that is lost and worth another try, says how.
   std::optional<std::string> play() {
-    constexpr std::size_t kAhead = 2;
+    constexpr std::size_t kFramesAhead = 2;
     if (!decoder_) return std::nullopt;
     const bool may_return = decoder_->is_live() && options_.reconnect > 0;
     // Numbers and times go on where they were, with the time of the gap.
@@ -93,7 +94,7 @@ class ThreadedReader final : public VideoReader {
         pause_ = kFirstPause;
         std::unique_lock lock(mutex_);
         if (decoder_->is_live() && !decoder_->is_segmented()) ready_.clear();
-        changed_.wait(lock, [&] { return ready_.size() < kAhead || closing_; });
+        changed_.wait(lock, [&] { return ready_.size() < kFramesAhead || closing_; });
         ready_.push_back(std::move(*frame));
         changed_.notify_all();
       }
@@ -107,7 +108,7 @@ class ThreadedReader final : public VideoReader {
 
   void reconnect(std::string reason) {
     constexpr double kLongestPause = 8;
-    change([&] { notes_.push_back({Message::Level::warning, reason + "; trying again"}); });
+    change([&] { messages_.push_back({Message::Level::warning, reason + "; trying again"}); });
     for (decoder_.reset(); !decoder_;) {
       if (since_frame_.seconds() > options_.reconnect)
         fail("{}; gave up after {:g} seconds", reason, options_.reconnect);
@@ -123,8 +124,8 @@ class ThreadedReader final : public VideoReader {
       }
     }
     change([&] {
-      notes_.push_back({Message::Level::info, fmt::format("{}: is back, after {:.0f} seconds", without_secrets(source_),
-                                                          since_frame_.seconds())});
+      messages_.push_back({Message::Level::info, fmt::format("{}: is back, after {:.0f} seconds",
+                                                             without_secrets(source_), since_frame_.seconds())});
     });
   }
 
@@ -146,7 +147,7 @@ class ThreadedReader final : public VideoReader {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Frame> ready_;
-  std::vector<Message> notes_;
+  std::vector<Message> messages_;
   bool ended_ = false;
   std::exception_ptr failure_;
   std::jthread thread_;

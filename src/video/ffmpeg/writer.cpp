@@ -1,7 +1,9 @@
+// The VideoWriter: encodes and muxes into a file that appears when it is finished.
 #include <cmath>
 #include <utility>
 
 #include "platform/files.hpp"
+#include "platform/output.hpp"
 #include "video/ffmpeg/api.hpp"
 
 namespace darkling::DARKLING_FFMPEG {
@@ -26,7 +28,7 @@ class Encoder final : public VideoWriter {
     stream_->avg_frame_rate = codec_->framerate;
     ffmpeg_.check(ffmpeg_.avcodec_parameters_from_context(stream_->codecpar, codec_.get()), path_,
                   "describe the video");
-    ffmpeg_.av_dict_set(&output->metadata, "comment", kDrawnComment, 0);
+    ffmpeg_.av_dict_set(&output->metadata, "comment", output_mark::kComment, 0);
     ffmpeg_.check(ffmpeg_.avio_open(&output->pb, ("file:" + file_.temporary().native()).c_str(), AVIO_FLAG_WRITE),
                   path_, "write");
     ffmpeg_.check(ffmpeg_.avformat_write_header(output, nullptr), path_, "write");

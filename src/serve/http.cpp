@@ -1,9 +1,9 @@
-#include "serve/exchange.hpp"
+#include "serve/http.hpp"
 #include "base/text.hpp"
 
 namespace darkling::serve {
 
-float Question::fraction(const std::string& field, float otherwise) const {
+float Request::fraction(const std::string& field, float otherwise) const {
   if (!fields.contains(field)) return otherwise;
   const std::optional<double> value = parse_real(trim(fields.at(field)));
   if (!value || *value < 0 || *value > 1)
@@ -11,7 +11,7 @@ float Question::fraction(const std::string& field, float otherwise) const {
   return static_cast<float>(*value);
 }
 
-int Question::count(const std::string& field, int otherwise) const {
+int Request::count(const std::string& field, int otherwise) const {
   if (!fields.contains(field)) return otherwise;
   const std::optional<Index> value = parse_integer(trim(fields.at(field)));
   if (!value || *value < 1 || *value > std::numeric_limits<int>::max())

@@ -1,32 +1,9 @@
-<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<title>Darkling</title>
-<link rel="icon" href="data:,">
-<style>
-  body { font: 15px/1.45 system-ui, sans-serif; color: #1e293b; max-width: 1000px; margin: 2em auto; padding: 0 1em; min-height: 90vh }
-  form { display: flex; flex-wrap: wrap; gap: 1em 2em; align-items: center }
-  canvas { max-width: 100%; max-height: 70vh }
-  #status.failed { color: #b91c1c }
-  li i { display: inline-block; width: .8em; height: .8em; margin-right: .4em }
-</style>
-<h1>Darkling</h1>
-<form>
-  <label>Model <select id="model"></select></label>
-  <input id="file" type="file" accept="image/*" aria-label="Picture">
-  <button id="camera" type="button">Use the camera</button>
-  <label>Threshold <input id="threshold" type="range" min="0.05" max="1" step="0.01"> <output id="shown"></output></label>
-</form>
-<p id="status" role="status">Drop a picture anywhere on this page.</p>
-<canvas id="view" hidden></canvas>
-<ol id="found"></ol>
-<script type="module">
+// Sends a picture, or the camera's frames, to the server, and draws what the model finds.
 const [model, file, camera, threshold, shown, status, view, found] =
   ["model", "file", "camera", "threshold", "shown", "status", "view", "found"].map(id => document.getElementById(id));
 const key = new URLSearchParams(location.search).get("api_key");
-const pen = view.getContext("2d");
-let upload, picture, result, stream, asked = 0;
+const context = view.getContext("2d");
+let upload, picture, result, stream, latestRequest = 0;
 
 async function call(path, body) {
   const address = path + (path.includes("?") ? "&" : "?") + new URLSearchParams(key ? { api_key: key } : {});
@@ -36,14 +13,15 @@ async function call(path, body) {
   return json;
 }
 
-function say(text, failed = false) {
+function setStatus(text, failed = false) {
   status.textContent = text;
   status.classList.toggle("failed", failed);
 }
 
 const guarded = work => async (...values) => {
-  try { await work(...values); } catch (error) { say(error.message, true); }
+  try { await work(...values); } catch (error) { setStatus(error.message, true); }
 };
+// Steps of the golden angle keep neighbouring classes far apart in hue.
 const colour = id => `hsl(${id * 137.5 % 360} 85% 55%)`;
 
 // COCO's run lengths go down the columns. Each is in groups of five bits, and relative to the last but one.
@@ -63,7 +41,7 @@ function fillMask({ size: [height], counts }) {
     const end = place + length;
     while (i % 2 && place < end) {
       const run = Math.min(end - place, height - place % height);
-      pen.fillRect(Math.floor(place / height), place % height, 1, run);
+      context.fillRect(Math.floor(place / height), place % height, 1, run);
       place += run;
     }
     place = end;
@@ -72,25 +50,25 @@ function fillMask({ size: [height], counts }) {
 
 function drawObject(one) {
   const unit = Math.max(view.width, view.height, 400) / 400;
-  pen.strokeStyle = pen.fillStyle = colour(one.class_id);
-  pen.lineWidth = unit;
-  pen.globalAlpha = 0.45;
+  context.strokeStyle = context.fillStyle = colour(one.class_id);
+  context.lineWidth = unit;
+  context.globalAlpha = 0.45;
   if (one.mask) fillMask(one.mask);
-  pen.globalAlpha = 1;
-  pen.beginPath();
-  one.corners ? one.corners.forEach(corner => pen.lineTo(...corner)) : pen.rect(...one.box);
-  pen.closePath();
-  pen.stroke();
+  context.globalAlpha = 1;
+  context.beginPath();
+  one.corners ? one.corners.forEach(corner => context.lineTo(...corner)) : context.rect(...one.box);
+  context.closePath();
+  context.stroke();
   for (const [x, y, score] of one.keypoints ?? []) {
-    pen.beginPath();
-    if (score >= 0.5) pen.arc(x, y, 2.5 * unit, 0, 2 * Math.PI);
-    pen.fill();
+    context.beginPath();
+    if (score >= 0.5) context.arc(x, y, 2.5 * unit, 0, 2 * Math.PI);
+    context.fill();
   }
   const [left, top] = [one.box[0], Math.max(one.box[1] - 11 * unit, 0)];
-  pen.font = `${9 * unit}px system-ui`;
-  pen.fillRect(left, top, pen.measureText(one.class).width + 4 * unit, 11 * unit);
-  pen.fillStyle = "black";
-  pen.fillText(one.class, left + 2 * unit, top + 8.5 * unit);
+  context.font = `${9 * unit}px system-ui`;
+  context.fillRect(left, top, context.measureText(one.class).width + 4 * unit, 11 * unit);
+  context.fillStyle = "black";
+  context.fillText(one.class, left + 2 * unit, top + 8.5 * unit);
 }
 
 function draw() {
@@ -98,7 +76,7 @@ function draw() {
   if (!result) return;
   const kept = result.classes ?? result.detections.filter(one => one.score > threshold.value);
   [view.width, view.height, view.hidden] = [result.width, result.height, false];
-  if (picture) pen.drawImage(picture, 0, 0, view.width, view.height);
+  if (picture) context.drawImage(picture, 0, 0, view.width, view.height);
   if (result.detections) [...kept].reverse().forEach(drawObject);
   found.replaceChildren(...kept.map(one => {
     const [item, swatch] = ["li", "i"].map(tag => document.createElement(tag));
@@ -108,10 +86,10 @@ function draw() {
   }));
 }
 
-async function look(blob) {
+async function submit(blob) {
   if (!blob) return;
   upload = blob;
-  const [own, start] = [++asked, performance.now()];
+  const [own, start] = [++latestRequest, performance.now()];
   // The browser cannot show every format that the server reads.
   const both = await Promise.all([
     call(`models/${encodeURIComponent(model.value)}?threshold=${threshold.min}`, blob),
@@ -121,10 +99,10 @@ async function look(blob) {
     found.replaceChildren();
     throw error;
   });
-  if (own !== asked) return;
+  if (own !== latestRequest) return;
   picture?.close();
   [result, picture] = both;
-  say(`${result.width} × ${result.height}, answered in ${Math.round(performance.now() - start)} ms`);
+  setStatus(`${result.width} × ${result.height}, answered in ${Math.round(performance.now() - start)} ms`);
   draw();
 }
 
@@ -144,19 +122,19 @@ async function watch() {
       const frame = new OffscreenCanvas(video.videoWidth, video.videoHeight);
       frame.getContext("2d").drawImage(video, 0, 0);
       const blob = await frame.convertToBlob({ type: "image/jpeg" });
-      if (stream === own) await look(blob);
+      if (stream === own) await submit(blob);
     }
   } finally {
     if (stream === own) stopCamera();
   }
 }
 
-const show = guarded(blob => (stopCamera(), look(blob)));
+const show = guarded(blob => (stopCamera(), submit(blob)));
 file.onchange = () => show(file.files[0]);
 document.ondragover = event => event.preventDefault();
 document.ondrop = event => (event.preventDefault(), show(event.dataTransfer.files[0]));
 camera.onclick = guarded(() => stream ? stopCamera() : watch());
-model.onchange = guarded(() => look(upload));
+model.onchange = guarded(() => submit(upload));
 threshold.oninput = draw;
 guarded(async () => {
   const { models } = await call("models");
@@ -164,5 +142,3 @@ guarded(async () => {
   threshold.value = models[0].threshold;
   draw();
 })();
-</script>
-</html>

@@ -1,3 +1,4 @@
+// Counts and times of requests, in Prometheus's text format.
 #pragma once
 
 #include <array>
@@ -8,12 +9,12 @@
 
 namespace darkling::serve {
 
-/// For Prometheus. Threads may share it.
-class Metrics {
+/// Threads may share it.
+class Telemetry {
  public:
   /// `route` is a pattern, not a path, so there are few.
   void record(const std::string& route, int status, double seconds);
-  std::string text(const std::list<Service>& services, int in_hand) const;
+  std::string text(const std::list<Service>& services, int in_flight) const;
 
  private:
   static constexpr std::array kBounds = {0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0};

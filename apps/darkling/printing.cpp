@@ -1,12 +1,14 @@
-#include "output.hpp"
+#include "printing.hpp"
 
 #include <unistd.h>
-#include <cerrno>
 
+#include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <cstdio>
-#include <nlohmann/json.hpp>
 #include <system_error>
+
+#include "darkling/video.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -74,11 +76,6 @@ void print_error(std::string_view text) { print_note(without_secrets(fmt::format
 
 std::string as_text(const Message& message) {
   return message.level == Message::Level::warning ? "warning: " + message.text : message.text;
-}
-
-MessageHandler messages(const Arguments& arguments) {
-  if (arguments.quiet) return {};
-  return [](const Message& message) { print_note(as_text(message)); };
 }
 
 void print_table(std::string_view alignment, const std::vector<std::vector<std::string>>& rows) {

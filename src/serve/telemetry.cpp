@@ -1,4 +1,4 @@
-#include "serve/metrics.hpp"
+#include "serve/telemetry.hpp"
 #include "base/error.hpp"
 #include "data/unicode.hpp"
 
@@ -18,7 +18,7 @@ std::string label_value(const std::string& text) {
 
 }  // namespace
 
-void Metrics::record(const std::string& route, int status, double seconds) {
+void Telemetry::record(const std::string& route, int status, double seconds) {
   const std::lock_guard lock(mutex_);
   Route& own = routes_[route];
   ++own.by_status[status];
@@ -27,7 +27,7 @@ void Metrics::record(const std::string& route, int status, double seconds) {
   for (std::size_t i = 0; i < kBounds.size(); ++i) own.within[i] += seconds <= kBounds[i] ? 1 : 0;
 }
 
-std::string Metrics::text(const std::list<Service>& services, int in_hand) const {
+std::string Telemetry::text(const std::list<Service>& services, int in_flight) const {
   std::string requests = heading("requests_total", "counter", "Requests that have been answered.");
   std::string times = heading("request_seconds", "histogram", "From a request's headers to its answer.");
   const std::lock_guard lock(mutex_);
@@ -52,7 +52,7 @@ std::string Metrics::text(const std::list<Service>& services, int in_hand) const
   }
   return requests + times + pictures + batches +
          heading("requests_in_hand", "gauge", "Requests with a body that are being read, queued or run.") +
-         fmt::format("darkling_requests_in_hand {}\n", in_hand);
+         fmt::format("darkling_requests_in_hand {}\n", in_flight);
 }
 
 }  // namespace darkling::serve

@@ -1,4 +1,4 @@
-// A request and its answer, apart from any HTTP library.
+// A request and its response, apart from any HTTP library.
 #pragma once
 
 #include <map>
@@ -11,20 +11,20 @@ namespace darkling::serve {
 
 using Json = nlohmann::ordered_json;
 
-/// Becomes an answer with this status.
-class Refusal : public Error {
+/// Becomes a response with this status.
+class HttpError : public Error {
  public:
-  Refusal(int code, const std::string& reason) : Error(reason), status(code) {}
+  HttpError(int code, const std::string& reason) : Error(reason), status(code) {}
 
   int status;
 };
 
 template <class... Args>
 [[noreturn]] void refuse(int status, fmt::format_string<Args...> format, Args&&... args) {
-  throw Refusal(status, fmt::format(format, std::forward<Args>(args)...));
+  throw HttpError(status, fmt::format(format, std::forward<Args>(args)...));
 }
 
-struct Question {
+struct Request {
   std::map<std::string, std::string> fields;  // From the query, and from a form.
   std::string body;                           // Of a form, its first file or else its field "image".
   std::optional<std::string> json_length;     // Of the body's start, if binary tensors follow.
@@ -34,7 +34,7 @@ struct Question {
   int count(const std::string& field, int otherwise) const;
 };
 
-struct Answer {
+struct Response {
   std::string body;
   std::string type = "application/json";
   int status = 200;
@@ -43,7 +43,7 @@ struct Answer {
 
 inline std::string text_of(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
 /// In a form that suits the clients of both DeepStack and the Open Inference Protocol.
-inline Answer failure(int status, const std::string& reason) {
+inline Response error_response(int status, const std::string& reason) {
   return {.body = text_of({{"success", false}, {"error", reason}}), .status = status};
 }
 

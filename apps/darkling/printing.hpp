@@ -3,11 +3,11 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
-#include "commands.hpp"
+#include "darkling/error.hpp"
 
 namespace darkling::cli {
 
@@ -28,8 +28,6 @@ bool results_go_to_terminal();
 
 void print_note(std::string_view text);
 void print_error(std::string_view text);
-/// Prints notes, unless told to be quiet.
-MessageHandler messages(const Arguments& arguments);
 /// With its level, if it is a warning.
 std::string as_text(const Message& message);
 

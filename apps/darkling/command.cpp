@@ -1,0 +1,106 @@
+#include "command.hpp"
+
+#include "progress_display.hpp"
+
+namespace darkling::cli {
+
+Command::Command(CLI::App& program, const char* name, const char* job, const std::string& example)
+    : parser(*program.add_subcommand(name, job)->footer("Example:\n  darkling " + example)) {
+  constexpr const char* kGroup = "Common";
+  constexpr int kMostThreads = 1024;
+  parser.option_defaults()->always_capture_default();
+  parser.add_option("--device", device, "auto, or one that `darkling devices` lists")->group(kGroup);
+  add_count("--threads", threads, "0 is one for each usable core", 0, kMostThreads)->group(kGroup);
+  std::vector<std::pair<std::string, Precision>> precisions;
+  for (const Precision one : {Precision::fp32, Precision::bf16, Precision::tf32, Precision::fp16, Precision::automatic})
+    precisions.emplace_back(precision_name(one), one);
+  add_choice("--precision", precision, precisions,
+             "auto is the device's fastest; fp16 is for GPUs, and tf32 for CUDA. By default fp32, or in training the "
+             "cfg's")
+      ->group(kGroup);
+  parser.add_flag("--json", json, "Print results as JSON, one object a line")->group(kGroup);
+  parser.add_flag("--quiet", quiet, "Print no progress or warnings")->group(kGroup);
+}
+
+void Command::add_words(const char* name, const std::string& help, int least, int most) {
+  parser.add_option(name, words, help)
+      ->expected(std::max(least, 1), most)
+      ->required(least > 0)
+      ->default_str("")
+      ->type_name("");
+}
+
+CLI::Option* Command::add_path(const char* name, fs::path& path, const char* help) {
+  const auto keep = [&path](const std::string& text) { path = text; };
+  return parser.add_option_function<std::string>(name, keep, help)->type_name("PATH");
+}
+
+CLI::Option* Command::add_size(const char* name, std::optional<Size>& size, const char* help) {
+  const auto parse = [name, &size](const std::string& text) {
+    auto& [width, height] = size.emplace();
+    const std::size_t cross = text.find_first_of("xX");
+    if (!CLI::detail::lexical_cast(text.substr(0, cross), width) ||
+        !CLI::detail::lexical_cast(cross == std::string::npos ? text : text.substr(cross + 1), height) || width < 1 ||
+        height < 1)
+      throw CLI::ValidationError(name, "found " + text + ", but expected a size such as 416x320");
+  };
+  return parser.add_option_function<std::string>(name, parse, help)->type_name("WxH");
+}
+
+CLI::Option* Command::add_data(fs::path& data) {
+  return add_path("--data", data, "A folder, a .data file, a data.yaml, a COCO file or a list of pictures");
+}
+
+CLI::Option* Command::add_format(LabelFormat& format) {
+  return add_choice<LabelFormat>("--format", format,
+                                 {{"yolo", LabelFormat::yolo}, {"coco", LabelFormat::coco}, {"voc", LabelFormat::voc}},
+                                 "The form of the labels")
+      ->default_str("yolo");
+}
+
+MessageHandler Command::messages() const {
+  if (quiet) return {};
+  return [](const Message& message) { print_note(as_text(message)); };
+}
+
+ModelFiles Command::fetch_model(const fs::path& model, const fs::path& weights) const {
+  ProgressDisplay display(quiet);
+  return find_model(model, weights, {display.for_download(), display.for_messages()});
+}
+
+void Command::print_written(const fs::path& file) const {
+  json ? print_json({{"file", file.native()}}) : print_line(file.native());
+}
+
+void ModelCommand::add_model() {
+  add_words("MODEL", kModelHelp, 1, 2);
+  add_names(names);
+  add_size(size);
+}
+
+ModelFiles ModelCommand::take_model(bool needs_weights) {
+  const ModelForm form = model_form(words[0]);
+  // Weights before a cfg are a pair too, so that loading can say that they are swapped.
+  const bool is_pair = words.size() > 1 && (form == ModelForm::cfg ||
+                                            (form == ModelForm::weights && fs::path(words[1]).extension() == ".cfg"));
+  const bool is_lone_cfg = form == ModelForm::cfg && !is_pair;
+  if (is_pair && words[1].empty()) throw UsageError("the name of the weights file is empty");
+  if (is_lone_cfg && needs_weights) throw UsageError(words[0] + " needs its weights file after it");
+  ModelFiles files = is_lone_cfg ? ModelFiles{words[0]} : fetch_model(words[0], is_pair ? words[1] : "");
+  words.erase(words.begin(), words.begin() + (is_pair ? 2 : 1));
+  if (!names.empty()) files.names = names;
+  return files;
+}
+
+ModelFiles ModelCommand::take_only_model() {
+  ModelFiles files = take_model();
+  if (!words.empty()) throw UsageError(words[0] + " follows what is a whole model already");
+  return files;
+}
+
+Model ModelCommand::load_only_model() {
+  const ModelFiles files = take_only_model();
+  return Model(files, load_options());
+}
+
+}  // namespace darkling::cli

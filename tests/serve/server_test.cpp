@@ -1,0 +1,134 @@
+// Requests to a server that each test starts on the loopback.
+#include <httplib.h>
+
+#include <future>
+#include <nlohmann/json.hpp>
+
+#include "image/codecs.hpp"
+#include "video/red_cells.hpp"
+
+namespace darkling::test {
+namespace {
+
+class Serving : public ::testing::Test {
+ protected:
+  struct Reply {
+    int status = 0;
+    std::string body;
+
+    nlohmann::json json() const { return nlohmann::json::parse(body); }
+  };
+
+  void start(ServeOptions options = {}) {
+    options.port = 0;
+    const Model classifier({folder_.write("classifier/net.cfg", tiny_classifier())}, {.device = Device("cpu", 1)});
+    server_.emplace(std::vector<ServedModel>{{"cells", detector_}, {"classifier", classifier}}, options);
+  }
+
+  /// With a body, it is a POST.
+  Reply ask(const std::string& path, const std::string& body = "", const httplib::Headers& headers = {},
+            const char* type = "application/octet-stream") const {
+    httplib::Client client("127.0.0.1", server_->port());
+    client.set_read_timeout(60);
+    const httplib::Result result = body.empty() ? client.Get(path, headers) : client.Post(path, headers, body, type);
+    return result ? Reply{result->status, result->body} : Reply();
+  }
+
+  Folder folder_;
+  Model detector_ = red_cell_detector(folder_);
+  std::string picture_ = encode_png(red_cell_at(2));
+  std::optional<Server> server_;
+};
+
+TEST_F(Serving, APictureGetsWhatTheModelFinds) {
+  start();
+  const nlohmann::json found = ask("/models/cells", picture_).json();
+  EXPECT_EQ(found["width"], kGridPicture.width);
+  ASSERT_EQ(found["detections"].size(), 1U);
+  EXPECT_EQ(found["detections"], nlohmann::json::parse(to_json(detector_.detect_objects(red_cell_at(2)))));
+  EXPECT_EQ(ask("/models/cells?threshold=1", picture_).json()["detections"], nlohmann::json::array());
+  EXPECT_EQ(ask("/models/classifier?top=1", picture_).json()["classes"].size(), 1U);
+  EXPECT_THAT(ask("/metrics").body, HasSubstr("darkling_pictures_total{model=\"cells\"} 2\n"));
+  EXPECT_THAT(ask("/").body, Mentions("<canvas", "<style>", "function drawObject"));
+}
+
+TEST_F(Serving, TheThresholdIsTheModelsUnlessOneIsGiven) {
+  start();
+  EXPECT_EQ(ask("/models").json()["models"][0]["threshold"], detector_.threshold());
+  start({.threshold = 1});
+  EXPECT_EQ(ask("/models/cells", picture_).json()["detections"].size(), 0U);
+  EXPECT_EQ(ask("/models/cells?threshold=0.5", picture_).json()["detections"].size(), 1U);
+}
+
+TEST_F(Serving, DeepStacksFormGetsCorners) {
+  start();
+  const std::string form = "--edge\r\nContent-Disposition: form-data; name=\"image\"; filename=\"a.png\"\r\n\r\n" +
+                           picture_ + "\r\n--edge--\r\n";
+  const nlohmann::json found =
+      ask("/v1/vision/detection", form, {}, "multipart/form-data; boundary=edge").json()["predictions"].at(0);
+  EXPECT_EQ(found["label"], "red");
+  EXPECT_EQ(found["x_min"], 2 * kCellSide);
+  EXPECT_EQ(found["y_max"], 2 * kCellSide);
+}
+
+TEST_F(Serving, TheInferenceProtocolGivesTheModelsTensors) {
+  start();
+  const Tensor input = {{1, 3, 64, 64}, std::vector<float>(std::size_t{3} * 64 * 64, 0.5f)};
+  nlohmann::json request = {{"outputs", {{{"name", "scores"}}}}};
+  request["inputs"][0] = {{"name", "images"}, {"datatype", "FP32"}, {"shape", input.shape}, {"data", input.values}};
+  const nlohmann::json output = ask("/v2/models/cells/infer", request.dump()).json()["outputs"].at(0);
+  EXPECT_EQ(output["data"].get<std::vector<float>>(), detector_.infer(input).at("scores").values);
+  request["inputs"][0]["data"].erase(0);
+  EXPECT_EQ(ask("/v2/models/cells/infer", request.dump()).status, 400);
+}
+
+TEST_F(Serving, ClientsAtOnceEachGetTheirOwnResult) {
+  start();
+  std::vector<std::future<Reply>> replies(8);
+  for (int i = 0; i < std::ssize(replies); ++i)
+    replies[i] =
+        std::async(std::launch::async, [this, i] { return ask("/models/cells", encode_png(red_cell_at(i % 4))); });
+  for (int i = 0; i < std::ssize(replies); ++i)
+    EXPECT_NEAR(replies[i].get().json()["detections"].at(0)["box"][0].get<double>(), i % 4 * kCellSide, 0.01);
+}
+
+TEST_F(Serving, BadInputAndLimitsGetTheirStatus) {
+  start({.max_body_bytes = 1000, .max_pixels = 64 * 64});
+  const auto expect_refusal = [&](const char* path, const std::string& body, int status, const char* words) {
+    const Reply reply = ask(path, body);
+    EXPECT_EQ(reply.status, status) << path;
+    EXPECT_THAT(reply.body, HasSubstr(words));
+  };
+  expect_refusal("/nowhere", "", 404, "no route");
+  expect_refusal("/models/other", picture_, 404, "cells, classifier");
+  expect_refusal("/models/cells", "", 405, "POST");
+  expect_refusal("/models/cells", "<html>", 400, "web page");
+  expect_refusal("/models/cells?nms=2", picture_, 400, "0 to 1");
+  expect_refusal("/v2/models/cells/infer", "{", 400, "not JSON");
+  expect_refusal("/models/cells", encode_png(plain_image({65, 64}, {})), 413, "megapixels");
+  expect_refusal("/models/cells", std::string(1001, 'x'), 413, "limit");
+  EXPECT_EQ(ask("/models/cells", picture_).status, 200);
+}
+
+TEST_F(Serving, OnlyHealthIsAnsweredWithoutTheKey) {
+  start({.api_key = "sesame"});
+  EXPECT_EQ(ask("/v2/health/ready").status, 200);
+  for (const char* path : {"/", "/models", "/metrics", "/nowhere", "/models?api_key=sesam"})
+    EXPECT_EQ(ask(path).status, 401) << path;
+  EXPECT_EQ(ask("/models?api_key=sesame").status, 200);
+  EXPECT_EQ(ask("/models", "", {{"X-API-Key", "sesame"}}).status, 200);
+  EXPECT_EQ(ask("/models/cells", picture_, {{"Authorization", "Bearer sesame"}}).status, 200);
+}
+
+TEST_F(Serving, FaultyOptionsAndATakenPortAreRefused) {
+  start();
+  const auto error_with = [&](const ServeOptions& options) {
+    return error_of([&] { const Server second({{"cells", detector_}}, options); });
+  };
+  EXPECT_THAT(error_with({.port = server_->port()}), HasSubstr("cannot listen"));
+  EXPECT_THAT(error_with({.port = 0, .api_key = ""}), HasSubstr("key is empty"));
+  EXPECT_THAT(error_with({.port = 0, .queue = 0}), HasSubstr("queue"));
+}
+
+}  // namespace
+}  // namespace darkling::test
