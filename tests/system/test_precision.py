@@ -1,5 +1,6 @@
 """int8 models and bfloat16 runs, through the command and the package."""
 
+import io
 import os
 import shutil
 import struct
@@ -141,6 +142,27 @@ def test_bfloat16_is_close_or_its_absence_is_told(floats, squares, caplog):
     assert 0 < distance(np.load("bf16/4.npy"), np.load("fp32/4.npy")) < 0.02
 
 
+def as_version_2(checkpoint):
+    """That lacks the precision and the loss scale, which end the state, and its validations have fixed columns."""
+    stream = io.BytesIO(checkpoint[:-4])
+
+    def count():
+        return int.from_bytes(stream.read(8), "little")
+
+    signature, _version, state = stream.read(8), count(), stream.read(128)
+    steps = stream.read(8 * count())
+    keys = [key for key in stream.read(count()).decode().split(",") if key]
+    rows = count()
+    body = struct.pack("<Q", 2) + state[:112] + struct.pack("<Q", len(steps) // 8) + steps + struct.pack("<Q", rows)
+    for _ in range(rows):
+        step, *values = struct.unpack(f"<q{len(keys)}d", stream.read(8 + 8 * len(keys)))
+        metrics = dict(zip(keys, values, strict=True))
+        columns = "ap", "ap50", "ap75", "map50", "top1", "top5", "validation_loss"
+        body += struct.pack("<q7d", step, *(metrics.get(key, np.nan) for key in columns))
+    body += stream.read()
+    return signature + body + struct.pack("<I", zlib.crc32(body))
+
+
 def test_a_run_keeps_its_precision(squares):
     Path("net.cfg").write_text(wide_cfg())
 
@@ -156,10 +178,7 @@ def test_a_run_keeps_its_precision(squares):
     plain, whole, broken = (Path(out, "final.weights").read_bytes() for out in ("plain", "whole", "broken"))
     assert broken == whole != plain
 
-    # Version 2 lacks the precision and the loss scale, which follow the first 112 bytes of the state.
     train("old", 3)
-    stored = Path("old/checkpoint").read_bytes()
-    body = struct.pack("<Q", 2) + stored[16:128] + stored[144:-4]
-    Path("old/checkpoint").write_bytes(stored[:8] + body + struct.pack("<I", zlib.crc32(body)))
+    Path("old/checkpoint").write_bytes(as_version_2(Path("old/checkpoint").read_bytes()))
     train("old", 6, "--resume")
     assert Path("old/final.weights").read_bytes() == plain
