@@ -63,7 +63,7 @@ struct TrackHistory {
   std::string label;
   std::int64_t hits = 0;
   std::int64_t last_frame = 0;
-  std::vector<LineCrossings> crossings;       // By line.
+  std::vector<LineCrossings> crossings;   // By line.
   std::vector<std::int64_t> last_inside;  // By zone; 0 for never.
 
   void add_to(Counts& counts, std::int64_t frame) const {
