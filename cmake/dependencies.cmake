@@ -1,5 +1,16 @@
+# Finds or fetches each library, as a target dep::<name>. docs/dependencies.md says what each is for.
 include(cmake/fetch.cmake)
 find_package(Threads REQUIRED)
+
+# A cross build must not find the libraries of this machine.
+if(NOT DARKLING_ENGINE_ONLY)
+  find_package(PkgConfig QUIET)
+endif()
+macro(darkling_find_with_pkg_config target)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(${target} QUIET IMPORTED_TARGET GLOBAL ${ARGN})
+  endif()
+endmacro()
 
 # Only Highway's headers are used; see src/devices/cpu/kernels/instruction_sets.cpp.
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h)
@@ -11,6 +22,8 @@ foreach(header ${headers})
   endif()
 endforeach()
 darkling_library(highway INCLUDE ${usable_highway} HEADERS hwy)
+darkling_find_with_pkg_config(UTF8PROC libutf8proc)
+darkling_library(utf8proc TARGETS PkgConfig::UTF8PROC HEADERS utf8proc.h SOURCES utf8proc.c OPTIONS -DUTF8PROC_STATIC)
 
 if(DARKLING_ENGINE_ONLY)
   find_path(FMT_INCLUDE_DIR fmt/core.h)
@@ -18,13 +31,6 @@ if(DARKLING_ENGINE_ONLY)
   target_compile_definitions(dep::fmt INTERFACE FMT_HEADER_ONLY)
   return()
 endif()
-
-find_package(PkgConfig QUIET)
-macro(darkling_find_with_pkg_config target)
-  if(PKG_CONFIG_FOUND)
-    pkg_check_modules(${target} QUIET IMPORTED_TARGET GLOBAL ${ARGN})
-  endif()
-endmacro()
 
 find_package(fmt 9 CONFIG QUIET)
 darkling_library(fmt TARGETS fmt::fmt ARCHIVES fmt OPTIONS -DFMT_TEST=OFF -DFMT_DOC=OFF)
@@ -37,14 +43,9 @@ darkling_library(yaml TARGETS yaml-cpp yaml-cpp::yaml-cpp ARCHIVES yaml-cpp
   OPTIONS -DYAML_CPP_BUILD_TOOLS=OFF -DYAML_CPP_BUILD_CONTRIB=OFF "-DCMAKE_CXX_FLAGS=-include cstdint")
 find_package(pugixml 1.11 CONFIG QUIET)
 darkling_library(pugixml TARGETS pugixml::pugixml ARCHIVES pugixml)
-# It takes any other minor version than the one asked for as unfit.
-find_package(simdjson CONFIG QUIET)
-if(simdjson_VERSION VERSION_GREATER_EQUAL 3)
-  set(usable_simdjson simdjson::simdjson)
-endif()
-darkling_library(simdjson TARGETS ${usable_simdjson} ARCHIVES simdjson OPTIONS -DSIMDJSON_ENABLE_THREADS=OFF)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp)
-darkling_library(protozero INCLUDE ${PROTOZERO_INCLUDE_DIR} HEADERS include/protozero)
+darkling_find_with_pkg_config(YYJSON yyjson>=0.8)
+darkling_library(yyjson TARGETS PkgConfig::YYJSON ARCHIVES yyjson)
+include(cmake/onnx.cmake)
 
 find_package(ZLIB QUIET)
 darkling_library(zlib TARGETS ZLIB::ZLIB ARCHIVES z OPTIONS -DZLIB_BUILD_EXAMPLES=OFF ABSENT win32/zlib1.rc)

@@ -1,3 +1,4 @@
+# What `cmake --install` and the .deb hold.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 

@@ -28,23 +28,27 @@ set(pin_json n/nlohmann-json3/nlohmann-json3_3.11.3.orig.tar.gz
   0d8ef5af7f9794e3263480193c491549b2ba6cc74bb018906202ada498a79406)
 set(pin_md libm/libmd/libmd_1.1.0.orig.tar.xz
   1bd6aa42275313af3141c7cf2e5b964e8b1fd488025caf2f971f43b00776b332)
+set(pin_onnx o/onnx/onnx_1.17.0.orig.tar.gz
+  8d5e983c36037003615e5a02d36b18fc286541bf52de1a78f6cf9f32005a820e)
 set(pin_opencl k/khronos-opencl-headers/khronos-opencl-headers_3.0~2024.10.24.orig.tar.gz
   159f2a550592bae49859fee83d372acd152328fdf95c0dcd8b9409f8fad5db93)
 set(pin_png libp/libpng1.6/libpng1.6_1.6.48.orig.tar.gz
   b17e99026055727e8cba99160c3a9a7f9af788e9f786daeadded5a42243f1dd0)
-set(pin_protozero p/protozero/protozero_1.8.1.orig.tar.gz
-  6c7a896f1dc08435e8cd4f3780ff688cd0bfce6890599b755f6f3cb36398dc25)
+set(pin_protobuf p/protobuf/protobuf_3.21.12.orig.tar.gz
+  930c2c3b5ecc6c9c12615cf5ad93f1cd6e12d0aba862b572e076259970ac3a53)
 set(pin_pugixml p/pugixml/pugixml_1.14.orig.tar.gz
   610f98375424b5614754a6f34a491adbddaaec074e9044577d965160ec103d2e)
-set(pin_simdjson s/simdjson/simdjson_3.12.3.orig.tar.gz
-  d0af071f2f4187d8b26b556e83ef832b634bd5feb4e2f537b9dabbd334d4e334)
 set(pin_stb libs/libstb/libstb_0.0~git20241109.5c20573+ds.orig.tar.xz
   a3a5820445a7dd063516bb542a5cd54ced8efc9c5a30bfbaae1bab6dec2c1a74)
 set(pin_tiff t/tiff/tiff_4.7.0.orig.tar.bz2
   2b8b5c4e79cb2a4651796602e45d6179b7f18bc283feab417b8e881ef7e81862)
+set(pin_utf8proc u/utf8proc/utf8proc_2.9.0.orig.tar.gz
+  18c1626e9fc5a2e192311e36b3010bfc698078f692888940f1fa150547abb0c1)
 set(pin_webp libw/libwebp/libwebp_1.5.0.orig.tar.gz
   7d6fab70cf844bf6769077bd5d7a74893f8ffd4dfb42861745750c63c2a5c92c)
 set(pin_yaml y/yaml-cpp/yaml-cpp_0.8.0+dfsg.orig.tar.xz
   32c85a5f36633a9005b20261b35fccb0d8ec69e9ef16c67de7d5d007944e3709)
+set(pin_yyjson y/yyjson/yyjson_0.10.0+ds.orig.tar.xz
+  ae6fde69a193e10afab426ef13f113d6903446405f9db9ee98bfb572bd6c961a)
 set(pin_zlib z/zlib/zlib_1.3.dfsg+really1.3.1.orig.tar.gz
   60dd315c07f616887caa029408308a018ace66e3d142726a97db164b3b8f69fb)

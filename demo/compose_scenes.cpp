@@ -8,7 +8,7 @@
 #include <span>
 
 #include "base/random.hpp"
-#include "data/importers/sources.hpp"
+#include "data/dataset.hpp"
 #include "geometry/overlap.hpp"
 #include "image/codecs.hpp"
 #include "image/pixels.hpp"
@@ -116,7 +116,8 @@ void write_scenes(const fs::path& folder, int count, Size size, const Split& ite
 }
 
 void compose(const fs::path& source, const fs::path& out) {
-  const Dataset fashion = open_idx_folder(source);
+  Findings findings;
+  const Dataset fashion = open_dataset(source, {}, findings);
   if (fashion.training.size() == 0 || fashion.validation.size() == 0)
     fail("{}: needs both the training and the test files", source);
   write_scenes(out / "data/train", 1500, {192, 128}, fashion.training, Random(1));

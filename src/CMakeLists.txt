@@ -11,7 +11,7 @@ else()
   target_link_libraries(darkling_engine PRIVATE dep::cpuinfo)
 endif()
 target_include_directories(darkling_engine PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(darkling_engine PUBLIC dep::fmt Threads::Threads ${CMAKE_DL_LIBS} PRIVATE dep::highway)
+target_link_libraries(darkling_engine PUBLIC dep::fmt Threads::Threads ${CMAKE_DL_LIBS} PRIVATE dep::highway dep::utf8proc)
 # Highway compiles the kernels for the compiler's baseline, and on x86 for AVX2 and AVX-512 as well.
 target_compile_definitions(darkling_engine PRIVATE HWY_DISABLE_PCLMUL_AES NDEBUG)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -41,12 +41,12 @@ file(GLOB task_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_
 list(FILTER task_folders EXCLUDE REGEX "\\.")
 add_library(darkling_inference STATIC)
 darkling_add_folders(darkling_inference
-  formats/arrays formats/darknet formats/int8 formats/onnx image geometry tasks ${task_folders} track
+  formats/arrays formats/darknet formats/int8 formats/json formats/onnx image geometry tasks ${task_folders} track
   data data/augment data/importers data/exporters eval generate
   quantize zoo api)
 target_include_directories(darkling_inference PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(darkling_inference PRIVATE darkling_gpu darkling_engine
-  dep::json dep::simdjson dep::yaml dep::pugixml dep::protozero dep::md dep::curl
+  dep::json dep::yyjson dep::yaml dep::pugixml dep::onnx_proto dep::md dep::curl
   dep::gif dep::heif dep::jpeg dep::png dep::stb dep::tiff dep::webp dep::zlib)
 target_compile_definitions(darkling_inference PRIVATE
   DARKLING_FONT="${DARKLING_FONT_FILE}" DARKLING_VERSION="${PROJECT_VERSION}")

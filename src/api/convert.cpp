@@ -1,11 +1,8 @@
+// convert(): opens a data set with all its subsets, and hands it to an exporter.
 #include "darkling/convert.hpp"
-#include <set>
-#include "base/text.hpp"
 #include "data/exporters/exporters.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/picture_cache.hpp"
-#include "data/unicode.hpp"
-#include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {
@@ -23,8 +20,7 @@ Dataset open_to_convert(const ConvertOptions& options, DataHints hints) {
   Communicator alone;
   inspect_pictures(dataset, cache, threads, alone, findings);
   if (options.skip_faulty) {
-    for (const std::string& fault : std::exchange(findings.faults, {}))
-      findings.warnings.push_back("skipping: " + fault);
+    for (const std::string& fault : std::exchange(findings.faults, {})) findings.warn("skipping: {}", fault);
     dataset.drop_faulty();
   }
   findings.raise(options.on_message);
@@ -39,11 +35,7 @@ Split open_test_set(const ConvertOptions& options, Dataset& others) {
     if (first_file(test.validation) == first_file(others.validation) ||
         first_file(test.validation) == first_file(others.training))
       return {};
-    for (const std::string& name : test.names) {
-      if (std::ranges::count(others.names, name) == 0) others.names.push_back(name);
-    }
-    Findings unused;
-    match_classes(test, others.names, "", unused);
+    merge_classes(others, test);
     return std::move(test.validation);
   } catch (const NoTestSet&) {
     return {};

@@ -1,8 +1,8 @@
 #include <deque>
 #include "api/model_state.hpp"
+#include "base/text.hpp"
 #include "darkling/convert.hpp"
 #include "data/exporters/exporters.hpp"
-#include "data/unicode.hpp"
 #include "geometry/mask.hpp"
 #include "geometry/transform.hpp"
 #include "platform/files.hpp"

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
-#include <iconv.h>
+#include <fmt/ranges.h>
+#include <utf8proc.h>
 
 #include <array>
 #include <charconv>
@@ -13,19 +14,35 @@
 namespace darkling {
 namespace {
 
-std::string from_utf16(std::string bytes, const std::filesystem::path& origin) {
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
-  std::string text(bytes.size() * 2, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  iconv(converter.get(), &in, &in_left, &out, &out_left);
-  if (in_left != 0) fail("{}: broken UTF-16 at byte {}; save it as UTF-8", origin, bytes.size() - in_left);
-  text.resize(text.size() - out_left);
+const utf8proc_uint8_t* as_utf8proc(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
+
+void append_utf8(std::string& text, int code_point) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code_point, bytes.data()));
+}
+
+/// `bytes` start with a byte order mark.
+std::string from_utf16(std::string_view bytes, const std::filesystem::path& origin) {
+  constexpr int kHighSurrogates = 0xd800;
+  constexpr int kLowSurrogates = 0xdc00;
+  constexpr int kPayload = 0x3ff;
+  const auto unit = [&, high = bytes[0] == '\xfe' ? 0 : 1](std::size_t at) {
+    return at + 1 < bytes.size() ? as_utf8proc(bytes)[at + high] << 8 | as_utf8proc(bytes)[at + 1 - high] : -1;
+  };
+  std::string text;
+  for (std::size_t at = 2; at < bytes.size(); at += 2) {
+    int code_point = unit(at);
+    if ((code_point & ~kPayload) == kHighSurrogates && (unit(at + 2) & ~kPayload) == kLowSurrogates)
+      code_point = 0x10000 + ((code_point & kPayload) << 10) + (unit(at += 2) & kPayload);
+    if (!utf8proc_codepoint_valid(code_point)) fail("{}: broken UTF-16 at byte {}; save it as UTF-8", origin, at);
+    append_utf8(text, code_point);
+  }
   return text;
 }
 
+/// Levenshtein's, with one row of the table.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -42,7 +59,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string decode_text(std::string bytes, const std::filesystem::path& origin) {
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) bytes = from_utf16(std::move(bytes), origin);
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) bytes = from_utf16(bytes, origin);
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
   if (const auto zero = bytes.find('\0'); zero != std::string::npos) {
     fail("{}: byte {} is zero, so this is not text; expected UTF-8, or UTF-16 with a byte order mark", origin, zero);
@@ -54,6 +71,32 @@ std::string decode_text(std::string bytes, const std::filesystem::path& origin) 
   }
   bytes.resize(kept);
   return bytes;
+}
+
+std::vector<int> code_points(std::string_view text) {
+  constexpr int kReplacementCharacter = 0xfffd;
+  std::vector<int> all;
+  while (!text.empty()) {
+    int code_point = 0;
+    const Index length = utf8proc_iterate(as_utf8proc(text), std::ssize(text), &code_point);
+    all.push_back(length > 0 ? code_point : kReplacementCharacter);
+    text.remove_prefix(std::max<Index>(length, 1));
+  }
+  return all;
+}
+
+std::string as_valid_utf8(std::string_view text) {
+  std::string valid;
+  for (const int code_point : code_points(text)) append_utf8(valid, code_point);
+  return valid;
+}
+
+std::string fold_case(std::string_view text) {
+  utf8proc_uint8_t* folded = nullptr;
+  const Index length = utf8proc_map(as_utf8proc(text), std::ssize(text), &folded,
+                                    static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD));
+  const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
+  return length < 0 ? lower_case(text) : std::string(folded, folded + length);
 }
 
 std::vector<Line> split_lines(std::string_view text) {
@@ -85,12 +128,7 @@ std::vector<std::string_view> split_words(std::string_view text, std::string_vie
 }
 
 std::string join(std::span<const std::string> items, std::string_view separator) {
-  std::string text;
-  for (const std::string& item : items) {
-    if (&item != items.data()) text += separator;
-    text += item;
-  }
-  return text;
+  return fmt::format("{}", fmt::join(items, separator));
 }
 
 std::string_view trim(std::string_view text) {
@@ -135,7 +173,8 @@ std::optional<Index> parse_integer(std::string_view text) {
 
 std::optional<std::string> nearest_word(std::string_view word, std::span<const std::string> candidates) {
   std::optional<std::string> nearest;
-  std::size_t least = std::min<std::size_t>(word.size() / 3 + 2, 5);
+  constexpr std::size_t kMostEdits = 4;
+  std::size_t least = 1 + std::min(word.size() / 3 + 1, kMostEdits);
   for (const std::string& candidate : candidates) {
     if (word.size() >= candidate.size() + least) continue;
     if (const std::size_t distance = edit_distance(lower_case(word), lower_case(candidate)); distance < least) {

@@ -1,3 +1,4 @@
+// Text as users write it: encodings, lines, words and numbers.
 #pragma once
 
 #include <filesystem>
@@ -14,6 +15,12 @@ namespace darkling {
 /// The bytes of a text file as UTF-8 with plain line feeds, whatever its line ends and byte order mark.
 std::string decode_text(std::string bytes, const std::filesystem::path& origin);
 
+/// In both, each byte that is not UTF-8 becomes U+FFFD.
+std::vector<int> code_points(std::string_view text);
+std::string as_valid_utf8(std::string_view text);
+/// For comparing names: case-folded and composed (NFC), since macOS stores accents apart from their letters.
+std::string fold_case(std::string_view text);
+
 struct Line {
   int number;
   std::string_view text;
@@ -29,6 +36,7 @@ std::string join(std::span<const std::string> items, std::string_view separator)
 
 std::string_view trim(std::string_view text);
 std::string_view unquote(std::string_view text);
+/// Only ASCII, so each byte keeps its place. For keywords and extensions.
 std::string lower_case(std::string_view text);
 
 /// The whole text as a finite number, in any locale.

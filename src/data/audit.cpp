@@ -15,10 +15,12 @@ std::string label_bytes(Instance label) {
   return std::move(packer.bytes);
 }
 
-bool has_other_proportions(Size a, Size b) {
+/// Beyond what rounding each side to a pixel explains.
+bool has_other_aspect_ratio(Size a, Size b) {
+  constexpr double kTolerance = 0.03;
   const double first = static_cast<double>(a.width) * b.height;
   const double second = static_cast<double>(b.width) * a.height;
-  return std::abs(first - second) > 0.03 * first + a.width + a.height + b.width + b.height;
+  return std::abs(first - second) > kTolerance * first + a.width + a.height + b.width + b.height;
 }
 
 }  // namespace
@@ -27,6 +29,7 @@ void drop_duplicate_labels(Dataset& dataset, Findings& findings) {
   Tally duplicates;
   dataset.for_each_example([&](Example& example) {
     if (example.instances.size() < 2) return;
+    // A quick look first, since few pictures have any.
     std::vector<std::tuple<float, float, float>> places(example.instances.size());
     std::ranges::transform(example.instances, places.begin(),
                            [](const Instance& one) { return std::tuple(one.box.x, one.box.y, one.box.width); });
@@ -41,21 +44,22 @@ void drop_duplicate_labels(Dataset& dataset, Findings& findings) {
 }
 
 void warn_of_unfit_labels(const Dataset& dataset, Findings& findings) {
-  Tally specks;
-  Tally misfits;
+  constexpr float kOnePixel = 0.999f;  // After rounding.
+  Tally tiny_boxes;
+  Tally stretched;
   dataset.for_each_example([&](const Example& example) {
     if (example.faulty) return;
     const Size size = example.size;
     for (const Instance& label : example.instances) {
-      if (const Box box = label.box.unclipped_in_pixels(size); std::min(box.width, box.height) < 0.999f)
-        specks.add(example.file);
+      if (const Box box = label.box.unclipped_in_pixels(size); std::min(box.width, box.height) < kOnePixel)
+        tiny_boxes.add(example.file);
     }
-    if (const Size stated = example.labelled_size; stated.width > 0 && has_other_proportions(stated, size))
-      misfits.add(fmt::format("{} is {}x{}, but its labels are for {}x{}", example.file, size.width, size.height,
-                              stated.width, stated.height));
+    if (const Size stated = example.labelled_size; stated.width > 0 && has_other_aspect_ratio(stated, size))
+      stretched.add(fmt::format("{} is {}x{}, but its labels are for {}x{}", example.file, size.width, size.height,
+                                stated.width, stated.height));
   });
-  findings.warn(specks, "has a box under a pixel wide or high, which cannot be learned");
-  findings.warn(misfits,
+  findings.warn(tiny_boxes, "has a box under a pixel wide or high, which cannot be learned");
+  findings.warn(stretched,
                 "they are stretched to fit, which is wrong if it was cropped, or labelled without its EXIF rotation");
 }
 
@@ -66,10 +70,10 @@ void warn_of_shared_pictures(const Dataset& dataset, Findings& findings) {
   }
   Tally shared;
   for (const Example& example : dataset.validation.examples) {
-    const auto twin = trained_on.find(example.checksum);
-    if (example.faulty || twin == trained_on.end() || twin->second->size != example.size) continue;
-    shared.add(twin->second->file == example.file ? example.file
-                                                  : fmt::format("{}, a copy of {}", example.file, twin->second->file));
+    const auto copy = trained_on.find(example.checksum);
+    if (example.faulty || copy == trained_on.end() || copy->second->size != example.size) continue;
+    shared.add(copy->second->file == example.file ? example.file
+                                                  : fmt::format("{}, a copy of {}", example.file, copy->second->file));
   }
   findings.warn(shared, "is in both the training and the validation set, which flatters the scores");
 }

@@ -10,25 +10,24 @@ namespace darkling {
 namespace {
 
 constexpr Index kHeldOutShare = 5;  // One in this many.
+constexpr Index kSequenceHeldOutShare = 10;
 constexpr Index kMostHeldOut = 5000;
 // Not the run's seed: runs with different seeds, and later evaluations, must agree on the split.
 constexpr std::uint64_t kSplitSeed = 0x5eed;
 
 template <class T>
-void move_last_tenth(std::vector<T>& from, std::vector<T>& to) {
-  const auto cut = from.end() - std::ssize(from) / 10;
-  to.assign(cut, from.end());
-  from.erase(cut, from.end());
-}
-
-template <class T>
-void move_share(std::vector<T>& from, std::vector<T>& to) {
+void move_held_out(std::vector<T>& from, std::vector<T>& to, bool is_sequence) {
   std::vector<char> chosen(from.size());
-  std::fill_n(chosen.begin(), std::min(std::ssize(from) / kHeldOutShare, kMostHeldOut), 1);
-  Random(kSplitSeed).shuffle(std::span(chosen));
-  std::vector<T> kept;
-  for (std::size_t i = 0; i < from.size(); ++i) (chosen[i] != 0 ? to : kept).push_back(std::move(from[i]));
-  from = std::move(kept);
+  if (is_sequence) {
+    std::fill_n(chosen.rbegin(), std::ssize(from) / kSequenceHeldOutShare, 1);
+  } else {
+    std::fill_n(chosen.begin(), std::min(std::ssize(from) / kHeldOutShare, kMostHeldOut), 1);
+    Random(kSplitSeed).shuffle(std::span(chosen));
+  }
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < from.size(); ++i)
+    (chosen[i] != 0 ? to.emplace_back() : from[kept++]) = std::exchange(from[i], {});
+  from.resize(kept);
 }
 
 }  // namespace
@@ -42,24 +41,25 @@ Image Example::load(int channels) const {
 
 std::string Example::name() const { return pack ? fmt::format("{} #{}", file, row) : file; }
 
+Split Split::of_rows(Index count) {
+  Split split = {.rows = std::vector<Index>(count)};
+  std::iota(split.rows.begin(), split.rows.end(), 0);
+  return split;
+}
+
 void Dataset::hold_out(bool is_sequence) {
   if (validation.size() > 0) return;
-  const auto move = [&](auto& from, auto& to) {
-    is_sequence || form == DataForm::text ? move_last_tenth(from, to) : move_share(from, to);
-  };
-  move(training.examples, validation.examples);
-  move(training.rows, validation.rows);
+  move_held_out(training.examples, validation.examples, is_sequence);
+  move_held_out(training.rows, validation.rows, is_sequence || form == DataForm::text);
 }
 
 void Dataset::renumber_classes(std::span<const int> map) {
   const auto renumbered = [&](int id) { return id >= 0 && id < std::ssize(map) ? map[id] : id; };
-  for (Split* split : {&training, &validation}) {
-    for (Example& example : split->examples) {
-      if (labels == LabelLevel::picture) example.class_id = renumbered(example.class_id);
-      for (Instance& box : example.instances) box.class_id = renumbered(box.class_id);
-    }
-  }
-  for (std::size_t i = 0; !map.empty() && labels == LabelLevel::object && i < targets.values.size(); i += 5) {
+  for_each_example([&](Example& example) {
+    if (labels == LabelLevel::picture) example.class_id = renumbered(example.class_id);
+    for (Instance& box : example.instances) box.class_id = renumbered(box.class_id);
+  });
+  for (std::size_t i = 0; !map.empty() && labels == LabelLevel::object && i < targets.values.size(); i += kBoxFields) {
     if (targets.values[i + 3] > 0)
       targets.values[i] = static_cast<float>(renumbered(static_cast<int>(targets.values[i])));
   }

@@ -1,13 +1,14 @@
+// A data set in memory, and how to open one.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <algorithm>
-#include <map>
 #include "darkling/tensor.hpp"
 #include "data/findings.hpp"
 #include "formats/arrays/idx.hpp"
@@ -15,6 +16,9 @@
 #include "model/labels.hpp"
 
 namespace darkling {
+
+/// Class, x, y, width and height, in a YOLO line or a row of targets.
+inline constexpr int kBoxFields = 5;
 
 struct Example {
   std::string file;  // A picture, or the IDX file that `pack` came from.
@@ -38,6 +42,7 @@ struct Split {
   std::vector<Example> examples;
   std::vector<Index> rows;
 
+  static Split of_rows(Index count);
   Index size() const { return std::ssize(examples) + std::ssize(rows); }
 };
 

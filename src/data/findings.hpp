@@ -1,3 +1,4 @@
+// Faults and warnings about a data set, gathered so that they can be reported together.
 #pragma once
 
 #include <string>
@@ -17,14 +18,13 @@ struct Tally {
   }
 };
 
-/// Collects what is wrong with the user's files, so that it can all be reported at once.
+/// A fault stops a training, and a warning does not.
 struct Findings {
   std::vector<std::string> faults;
   std::vector<std::string> warnings;
 
   /// Runs `work`, and records the Error that it may throw. Returns whether it went well.
-  template <class Work>
-  bool attempt(const Work& work) {
+  bool attempt(const auto& work) {
     try {
       work();
       return true;
@@ -34,14 +34,23 @@ struct Findings {
     }
   }
 
+  template <class... Args>
+  void fault(fmt::format_string<Args...> message, Args&&... args) {
+    faults.push_back(fmt::format(message, std::forward<Args>(args)...));
+  }
+
   MessageHandler warner() {
     return [this](const std::string& warning) { warnings.push_back(warning); };
   }
 
+  template <class... Args>
+  void warn(fmt::format_string<Args...> message, Args&&... args) {
+    warnings.push_back(fmt::format(message, std::forward<Args>(args)...));
+  }
+
   void warn(const Tally& tally, std::string_view trouble) {
     if (tally.count > 0)
-      log_warning(warner(), "{}: {}{}", tally.first, trouble,
-                  tally.count > 1 ? fmt::format(" ({} such cases)", tally.count) : "");
+      warn("{}: {}{}", tally.first, trouble, tally.count > 1 ? fmt::format(" ({} such cases)", tally.count) : "");
   }
 
   /// Passes the warnings on, and throws the faults as one Error. Long lists are cut short.

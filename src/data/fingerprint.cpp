@@ -2,12 +2,14 @@
 #include <zlib.h>
 #include <cmath>
 #include <set>
-#include "base/text.hpp"
 #include "model/run_files.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {
 namespace {
+
+// Stored runs depend on every detail of these sums.
+constexpr float kBoxSteps = 4096;  // Boxes count to this precision, so that rounding does not change them.
 
 class Crc {
  public:
@@ -39,7 +41,7 @@ DataFingerprint DataFingerprint::of(const Dataset& dataset) {
       if (box.area() <= 0 || !seen.emplace(one.class_id, box.x, box.y, box.width, box.height).second) continue;
       by_class[one.class_id].add(i);
       for (const float value : {box.x, box.y, box.width, box.height})
-        by_class[one.class_id].add(std::lround(value * 4096));
+        by_class[one.class_id].add(std::lround(value * kBoxSteps));
     }
     ++i;
   }

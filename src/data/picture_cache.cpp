@@ -9,12 +9,12 @@
 namespace darkling {
 namespace {
 
-/// From a grid of at most 64 by 64 pixels.
 Fill mean_colour(const Image& image) {
+  constexpr int kGridSide = 64;  // Enough samples for a fill.
   Fill sums = {};
   int count = 0;
-  for (int y = 0; y < image.height; y += divide_up(image.height, 64)) {
-    for (int x = 0; x < image.width; x += divide_up(image.width, 64), ++count) {
+  for (int y = 0; y < image.height; y += divide_up(image.height, kGridSide)) {
+    for (int x = 0; x < image.width; x += divide_up(image.width, kGridSide), ++count) {
       for (int c = 0; c < image.channels; ++c) sums[c] += static_cast<float>(pixel_at(image, x, y)[c]);
     }
   }
@@ -31,7 +31,7 @@ std::shared_ptr<const Picture> PictureCache::get(const Example& example) {
     if (const auto found = pictures_.find(example.file); found != pictures_.end()) return found->second;
   }
   const auto picture = std::make_shared<Picture>();
-  picture->image = load_image(example.file, channels_, [&](const std::string& remark) { picture->remark = remark; });
+  picture->image = load_image(example.file, channels_, [&](const std::string& warning) { picture->warning = warning; });
   picture->mean = mean_colour(picture->image);
   const Index bytes = std::ssize(picture->image.pixels);
   const std::lock_guard lock(mutex_);
@@ -41,11 +41,10 @@ std::shared_ptr<const Picture> PictureCache::get(const Example& example) {
 
 void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Communicator& communicator,
                       Findings& findings) {
-  Tally remarkable;
+  Tally rescaled;
   for (Split* split : {&dataset.training, &dataset.validation}) {
-    std::vector<std::string> faults(split->examples.size());
-    std::vector<std::string> remarks(faults.size());
-    const Range own = communicator.share_of(std::ssize(faults));
+    std::vector<std::string> messages(split->examples.size());  // The fault of a faulty one, and else a warning.
+    const Range own = communicator.share_of(std::ssize(messages));
     threads.run(own.size(), [&](Index task, int /*worker*/) {
       const Index i = own.begin + task;
       Example& example = split->examples[i];
@@ -54,29 +53,27 @@ void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads
         const auto picture = cache.get(example);
         example.size = {picture->image.width, picture->image.height};
         example.checksum = crc32_z(0, picture->image.pixels.data(), picture->image.pixels.size());
-        remarks[i] = picture->remark;
+        messages[i] = picture->warning;
       } catch (const Error& error) {
         example.faulty = true;
-        faults[i] = error.what();
+        messages[i] = error.what();
       }
     });
     pool_shares(communicator, [&](int rank, auto& carry) {
-      const Range share = Range{0, std::ssize(faults)}.part(rank, communicator.size());
+      const Range share = Range{0, std::ssize(messages)}.part(rank, communicator.size());
       for (Index i = share.begin; i < share.end; ++i) {
         carry(split->examples[i].size);
         carry(split->examples[i].faulty);
         carry(split->examples[i].checksum);
-        carry(faults[i]);
-        carry(remarks[i]);
+        carry(messages[i]);
       }
     });
-    std::ranges::copy_if(faults, std::back_inserter(findings.faults),
-                         [](const std::string& fault) { return !fault.empty(); });
-    for (const std::string& remark : remarks) {
-      if (!remark.empty()) remarkable.add(remark);
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+      if (messages[i].empty()) continue;
+      split->examples[i].faulty ? findings.faults.push_back(messages[i]) : rescaled.add(messages[i]);
     }
   }
-  findings.warn(remarkable, "each picture is judged by itself, so save them with 8 bits for an even brightness");
+  findings.warn(rescaled, "each picture is judged by itself, so save them with 8 bits for an even brightness");
   warn_of_unfit_labels(dataset, findings);
   // A file in both sets has been reported twice.
   std::set<std::string> seen;

@@ -1,3 +1,4 @@
+// Decoded pictures, and the pass that finds those that cannot be decoded.
 #pragma once
 
 #include <memory>
@@ -13,8 +14,8 @@ namespace darkling {
 
 struct Picture {
   Image image;
-  Fill mean = {};           // Its average colour, from 0 to 1.
-  std::string remark = {};  // What was assumed in decoding it.
+  Fill mean = {};            // Its average colour, from 0 to 1.
+  std::string warning = {};  // What was assumed in decoding it.
 };
 
 /// Keeps decoded pictures until its budget is spent. Nothing is evicted: every epoch reads every picture once, so no

@@ -1,6 +1,6 @@
 #include "eval/html.hpp"
 #include "base/error.hpp"
-#include "data/unicode.hpp"
+#include "base/text.hpp"
 
 namespace darkling {
 

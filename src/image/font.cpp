@@ -2,10 +2,10 @@
 
 #include <stb_truetype.h>
 
-#include <bit>
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "image/pixels.hpp"
 
 // The font is part of the library, so that labels look the same wherever it is shipped.
@@ -20,17 +20,6 @@ extern "C" __attribute__((visibility("hidden"))) const unsigned char darkling_fo
 namespace darkling {
 namespace {
 
-/// Takes one character off the front of UTF-8 text.
-int take_character(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const int length = std::countl_one(lead);
-  int character = lead & (0x7f >> length);
-  text.remove_prefix(1);
-  for (int i = 1; i < std::min(length, 4) && !text.empty(); ++i, text.remove_prefix(1))
-    character = character << 6 | (text.front() & 0x3f);
-  return character;
-}
-
 class Typeface {
  public:
   explicit Typeface(int height) {
@@ -42,8 +31,7 @@ class Typeface {
   template <class Visit>
   int lay_out(std::string_view text, const Visit& visit) const {
     float x = 0;
-    while (!text.empty()) {
-      const int character = take_character(text);
+    for (const int character : code_points(text)) {
       visit(character, static_cast<int>(std::lround(x)));
       int advance = 0;
       stbtt_GetCodepointHMetrics(&font_, character, &advance, nullptr);

@@ -1,6 +1,6 @@
 #include "serve/telemetry.hpp"
 #include "base/error.hpp"
-#include "data/unicode.hpp"
+#include "base/text.hpp"
 
 namespace darkling::serve {
 namespace {

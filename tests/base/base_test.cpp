@@ -1,3 +1,4 @@
+// Text, files and threads.
 #include <atomic>
 #include <limits>
 #include <thread>
@@ -22,6 +23,24 @@ TEST(Text, DecodesEveryUsualEncodingToTheSameThing) {
     EXPECT_EQ(decode_text(bytes, "x"), "a\né\n");
   }
   EXPECT_THAT(error_of([] { decode_text("a\0b\0"s, "list.txt"); }), Mentions("list.txt", "UTF-16"));
+}
+
+TEST(Text, DecodesSurrogatePairsAndRefusesHalfOfOne) {
+  EXPECT_EQ(decode_text("\xff\xfe\x3d\xd8\x00\xde"s, "x"), "\U0001f600");
+  for (const std::string& broken : {"\xfe\xff\0a\xd8\x3d\0a"s, "\xfe\xff\0a\xde\x00"s, "\xfe\xff\0a\0"s})
+    EXPECT_THAT(error_of([&] { decode_text(broken, "x"); }), HasSubstr("broken UTF-16 at byte 4"));
+}
+
+TEST(Text, ReplacesBytesThatAreNotUtf8) {
+  EXPECT_THAT(code_points("aé\xff\U0001f600"), ElementsAre('a', 0xe9, 0xfffd, 0x1f600));
+  EXPECT_EQ(as_valid_utf8("caf\xe9 é"), "caf\ufffd é");
+  EXPECT_EQ(as_valid_utf8("\xc0\xaf\xed\xa0\x80"), "\ufffd\ufffd\ufffd\ufffd\ufffd");
+}
+
+TEST(Text, FoldsCaseAndNormalFormButKeepsOtherBytesApart) {
+  EXPECT_EQ(fold_case("CAFE\u0301 Straße"), "caf\u00e9 strasse");
+  EXPECT_EQ(fold_case("CAF\xe9"), "caf\xe9");
+  EXPECT_EQ(fold_case(""), "");
 }
 
 TEST(Text, ParsesOnlyWholeNumbers) {

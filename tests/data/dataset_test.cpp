@@ -1,3 +1,4 @@
+// YOLO's label lines, and data sets in their usual layouts.
 #include "data/dataset.hpp"
 
 #include "data/importers/labels.hpp"

@@ -1,3 +1,4 @@
+// Pascal VOC's labels and ImageSets.
 #include "data/dataset.hpp"
 #include "support/support.hpp"
 

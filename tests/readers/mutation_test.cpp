@@ -1,3 +1,4 @@
+// Every reader, on seeded mutations of a sound file.
 #include "readers/readers.hpp"
 #include "support/support.hpp"
 

@@ -9,7 +9,6 @@
 #include "data/importers/coco.hpp"
 #include "data/importers/labels.hpp"
 #include "data/importers/lists.hpp"
-#include "data/importers/sources.hpp"
 #include "formats/arrays/safetensors.hpp"
 #include "formats/darknet/class_files.hpp"
 #include "formats/darknet/weights.hpp"
@@ -66,16 +65,24 @@ void read_local_data(const std::filesystem::path& file) {
 
 void read_and_draw_coco(const std::filesystem::path& file) {
   Findings findings;
-  const std::optional<Dataset> dataset = read_coco(
-      file, [](Example& /*example*/) {}, {}, findings);
+  const PictureLocator as_written = [](Example& /*example*/) {};
+  const Dataset dataset = read_coco(JsonDocument(file).root(), as_written, {}, findings);
   findings.raise({});
-  if (!dataset) fail("is other JSON");
-  dataset->for_each_example([](const Example& example) {
+  dataset.for_each_example([](const Example& example) {
     for (const Instance& label : example.instances) {
       const Mask mask = rasterise(label.outline, {40, 30});
       ensure(rasterise(trace(mask), mask.picture).runs == mask.runs, "a traced mask is the same mask");
     }
   });
+}
+
+template <const LabelImporter& format>
+void read_label_file(const std::filesystem::path& file) {
+  Findings findings;
+  Example example;
+  Dataset dataset;
+  format.read(std::array{LabelFile{&example, file}}, dataset, {}, findings);
+  findings.raise({});
 }
 
 void read_sound_labels(const std::filesystem::path& file) {
@@ -144,13 +151,7 @@ std::vector<Reader> all_readers(const std::filesystem::path& folder) {
        "<annotation><size><width>9</width><height>9</height></size><object><name>a</name><bndbox><xmin>1</"
        "xmin><ymin>1</ymin><xmax>5</xmax><ymax>5</ymax></bndbox><polygon><x1>1</x1><y1>1</y1><x2>5</x2><y2>1</"
        "y2><x3>5</x3><y3>5</y3></polygon></object></annotation>",
-       [](Path file) {
-         Findings findings;
-         Example example;
-         read_voc(file, example, findings);
-         findings.raise({});
-       },
-       "input.xml"},
+       read_label_file<kVocLabels>, "input.xml"},
       {"idx", {0, 0, 8, 2, 0, 0, 0, 1, 0, 0, 0, 2, 7, 9}, read_idx},
       {"pnm", "3\n# c\n2 1 255\n1 2 3 4 5 6", [](Path file) { decode_picture("P" + read_file(file), 3); }},
       {"labels", "0 0.5 0.5 0.25 0.25\r\n2.0;0,1;0,1;2e-1;0,2\n1 .1 .1 .5 .1 .3 .4\n0 .5 .5 .2 .2 .4 .4 2\n",
@@ -168,12 +169,7 @@ std::vector<Reader> all_readers(const std::filesystem::path& folder) {
       {"labelme",
        R"({"imageWidth":9,"imageHeight":9,"shapes":[{"label":"a","points":[[1,1],[5,1],[3,4]],"group_id":1},)"
        R"({"label":"b","shape_type":"circle","points":[[4,4],[5,5]]},{"label":"p","shape_type":"point","points":[[2,2]],"group_id":1}]})",
-       [](Path file) {
-         Findings findings;
-         Example example;
-         read_labelme(file, example, findings);
-         findings.raise({});
-       }},
+       read_label_file<kLabelmeLabels>},
       {"notes", R"({"categories":[{"id":0,"name":"a"},{"id":1,"name":"b"}]})",
        [](Path file) {
          Dataset dataset;

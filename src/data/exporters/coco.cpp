@@ -1,8 +1,8 @@
+// COCO's JSON, with a folder for each subset, as Roboflow lays it out.
 #include <nlohmann/json.hpp>
 #include "data/exporters/exporters.hpp"
 #include "geometry/mask.hpp"
 #include "geometry/polygon.hpp"
-#include "platform/files.hpp"
 
 namespace darkling {
 namespace {
@@ -47,7 +47,7 @@ OrderedJson annotation_of(const Instance& label, const Example& example, Index i
 
 }  // namespace
 
-void write_coco_set(const ExportedSet& set, const std::filesystem::path& folder, Findings& /*findings*/) {
+void write_coco_set(const ExportedSet& set, const fs::path& folder, Findings& /*findings*/) {
   const auto append = [](std::string& list, const OrderedJson& item) {
     list += (list.empty() ? "\n" : ",\n") + item.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
   };

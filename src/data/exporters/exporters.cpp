@@ -1,34 +1,30 @@
 #include "data/exporters/exporters.hpp"
 #include <cmath>
-#include "base/text.hpp"
 #include "data/importers/class_names.hpp"
-#include "data/unicode.hpp"
 #include "geometry/transform.hpp"
-#include "platform/files.hpp"
-#include "platform/whole_files.hpp"
 
 namespace darkling {
 
-std::string PictureNames::for_file(const std::filesystem::path& file) {
+std::string PictureNames::for_file(const fs::path& file) {
   const std::string own = tidy_name(as_valid_utf8(file.stem().native()));
   std::string stem = own;
-  while (!stems_.insert(lower_case(stem)).second) stem = fmt::format("{}-{}", own, ++copies_[own] + 1);
+  while (!stems_.insert(fold_case(stem)).second) stem = fmt::format("{}-{}", own, ++copies_[own] + 1);
   return stem + file.extension().native();
 }
 
-void require_new_folder(const std::filesystem::path& folder) {
+void require_new_folder(const fs::path& folder) {
   if (folder.empty()) fail("no folder was given for the new set");
   if (is_file(folder) || (is_folder(folder) && !list_folder(folder).empty()))
     fail("{}: exists and is not empty; give a new folder, so that nothing is replaced or mixed", folder);
 }
 
-std::filesystem::path picture_folder(LabelFormat format, const std::string& part) {
+fs::path picture_folder(LabelFormat format, const std::string& part) {
   return format == LabelFormat::yolo ? "images/" + part : format == LabelFormat::coco ? part : "JPEGImages";
 }
 
-void write_set(const ExportedSet& set, LabelFormat format, const std::filesystem::path& folder, Findings& findings) {
+void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder, Findings& findings) {
   for (const auto& [part, pictures] : set.parts) {
-    const std::filesystem::path home = folder / picture_folder(format, part);
+    const fs::path home = folder / picture_folder(format, part);
     make_folder(home);
     for (const auto& [example, name] : pictures) {
       if (example->file != home / name) write_file(home / name, read_file(example->file));

@@ -1,14 +1,13 @@
 // Writes the labels of a data set in the forms that other tools read.
 #pragma once
 
-#include <array>
-#include <filesystem>
-#include <map>
 #include <set>
 #include "darkling/convert.hpp"
 #include "data/dataset.hpp"
+#include "platform/whole_files.hpp"
 
 namespace darkling {
+namespace fs = std::filesystem;
 
 /// Pictures that have been inspected, with the names that their copies get.
 struct ExportedSet {
@@ -30,22 +29,22 @@ struct ExportedSet {
 /// Gives pictures names with stems that differ, on any file system.
 class PictureNames {
  public:
-  std::string for_file(const std::filesystem::path& file);
+  std::string for_file(const fs::path& file);
 
  private:
   std::set<std::string> stems_;
   std::map<std::string, int> copies_;
 };
 
-void require_new_folder(const std::filesystem::path& folder);
+void require_new_folder(const fs::path& folder);
 /// Within a set's folder.
-std::filesystem::path picture_folder(LabelFormat format, const std::string& part);
+fs::path picture_folder(LabelFormat format, const std::string& part);
 /// Copies the pictures that are not in their place yet, and writes the labels.
-void write_set(const ExportedSet& set, LabelFormat format, const std::filesystem::path& folder, Findings& findings);
+void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder, Findings& findings);
 
-void write_yolo_set(const ExportedSet& set, const std::filesystem::path& folder, Findings& findings);
-void write_coco_set(const ExportedSet& set, const std::filesystem::path& folder, Findings& findings);
-void write_voc_set(const ExportedSet& set, const std::filesystem::path& folder, Findings& findings);
+void write_yolo_set(const ExportedSet& set, const fs::path& folder, Findings& findings);
+void write_coco_set(const ExportedSet& set, const fs::path& folder, Findings& findings);
+void write_voc_set(const ExportedSet& set, const fs::path& folder, Findings& findings);
 
 /// With the digits that a float can vouch for.
 double in_thousandths(float pixels);

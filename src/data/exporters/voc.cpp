@@ -1,9 +1,7 @@
+// Pascal VOC's XML, with <polygon> and <keypoint> added for what a box cannot say.
 #include <pugixml.hpp>
 #include <sstream>
-#include "base/text.hpp"
 #include "data/exporters/exporters.hpp"
-#include "data/unicode.hpp"
-#include "platform/files.hpp"
 
 namespace darkling {
 namespace {
@@ -30,10 +28,10 @@ void add_object(pugi::xml_node object, const Instance& label, const ExportedSet&
       add_text(polygon, fmt::format("y{}", i + 1), in_thousandths(ring.corners[i].y));
     }
   }
-  const std::vector<std::string> parts = keypoint_names(set.keypoints);
+  const std::vector<std::string> names = keypoint_names(set.keypoints);
   for (std::size_t k = 0; k < label.keypoints.size(); ++k) {
     const pugi::xml_node point = object.append_child("keypoint");
-    add_text(point, "name", parts[k]);
+    add_text(point, "name", names[k]);
     add_text(point, "x", in_thousandths(label.keypoints[k].at.x));
     add_text(point, "y", in_thousandths(label.keypoints[k].at.y));
     add_text(point, "visibility", label.keypoints[k].score);
@@ -59,14 +57,14 @@ std::string voc_text(const ExportedSet::Picture& picture, const ExportedSet& set
 
 }  // namespace
 
-void write_voc_set(const ExportedSet& set, const std::filesystem::path& folder, Findings& /*findings*/) {
+void write_voc_set(const ExportedSet& set, const fs::path& folder, Findings& /*findings*/) {
   make_folder(folder / "Annotations");
   make_folder(folder / "ImageSets/Main");
   for (const auto& [part, pictures] : set.parts) {
     std::string list;
     for (const ExportedSet::Picture& picture : pictures) {
       write_file((folder / "Annotations" / picture.name).replace_extension(".xml"), voc_text(picture, set));
-      list += std::filesystem::path(picture.name).stem().native() + '\n';
+      list += fs::path(picture.name).stem().native() + '\n';
     }
     write_file(folder / "ImageSets/Main" / (part + ".txt"), list);
   }

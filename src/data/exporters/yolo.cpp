@@ -1,6 +1,6 @@
+// YOLO's label files and a data.yaml, as Ultralytics lays them out.
 #include <yaml-cpp/yaml.h>
 #include "data/exporters/exporters.hpp"
-#include "platform/files.hpp"
 
 namespace darkling {
 namespace {
@@ -17,9 +17,11 @@ Polygon as_one_polygon(const std::vector<Ring>& outline) {
 }
 
 std::string yolo_line(const Instance& label) {
+  constexpr float kOverhang = 0.5f;  // As far outside the picture as the importer accepts.
   std::string line = std::to_string(label.class_id);
   const auto add = [&](float x, float y) {
-    line += fmt::format(" {:.7f} {:.7f}", std::clamp(x, -0.5f, 1.5f), std::clamp(y, -0.5f, 1.5f));
+    line += fmt::format(" {:.7f} {:.7f}", std::clamp(x, -kOverhang, 1 + kOverhang),
+                        std::clamp(y, -kOverhang, 1 + kOverhang));
   };
   if (!label.outline.empty() && label.keypoints.empty()) {
     for (const auto [x, y] : as_one_polygon(label.outline)) add(x, y);
@@ -36,7 +38,7 @@ std::string yolo_line(const Instance& label) {
 
 }  // namespace
 
-void write_yolo_set(const ExportedSet& set, const std::filesystem::path& folder, Findings& findings) {
+void write_yolo_set(const ExportedSet& set, const fs::path& folder, Findings& findings) {
   YAML::Emitter yaml;
   if (!set.origin.empty()) yaml << YAML::Comment(set.origin);
   yaml << YAML::BeginMap;

@@ -17,5 +17,9 @@ std::string tidy_name(std::string_view name);
 
 /// Renumbers the classes to those of `names`, which are `owner`'s. Throws if the two cannot be reconciled.
 void match_classes(Dataset& dataset, const std::vector<std::string>& names, std::string_view owner, Findings& findings);
+/// Gives `all` those classes of `one` that it lacks, and renumbers `one` to match.
+void merge_classes(Dataset& all, Dataset& one);
+/// The last word on the names: those that the user gives, numbers if there are none, and then a model's order.
+void settle_class_names(Dataset& dataset, const DataHints& hints, Findings& findings);
 
 }  // namespace darkling

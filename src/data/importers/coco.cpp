@@ -1,11 +1,8 @@
 #include "data/importers/coco.hpp"
-#include <algorithm>
 #include <numbers>
 #include <set>
 #include <unordered_map>
-#include "base/text.hpp"
 #include "data/importers/class_names.hpp"
-#include "data/importers/json.hpp"
 #include "data/importers/labels.hpp"
 #include "data/importers/lists.hpp"
 #include "data/importers/paths.hpp"
@@ -24,8 +21,7 @@ std::vector<Ring> read_segmentation(const JsonValue& segmentation, Size size) {
     if (sides != std::vector{static_cast<float>(size.height), static_cast<float>(size.width)})
       sides_field.reject(fmt::format("that of its image, [{},{}]", size.height, size.width));
     const JsonValue counts = segmentation["counts"];
-    std::vector<Index> lengths;
-    if (!counts.is_text()) counts.for_each([&](const JsonValue& length) { lengths.push_back(length.integer()); });
+    const std::vector<Index> lengths = counts.is_text() ? std::vector<Index>() : counts.integers();
     try {
       const Mask mask = from_run_lengths(counts.is_text() ? expand_coco_counts(counts.text()) : lengths, size);
       return Transform::to_pixels(size).apply({.outline = trace(mask)}).outline;
@@ -47,8 +43,7 @@ std::vector<Ring> read_segmentation(const JsonValue& segmentation, Size size) {
 
 class CocoReader {
  public:
-  CocoReader(const std::filesystem::path& file, const DataHints& hints, Findings& findings)
-      : hints_(hints), findings_(findings) {
+  CocoReader(std::string_view file, const DataHints& hints, Findings& findings) : hints_(hints), findings_(findings) {
     dataset_.source = dataset_.names_origin = file;
   }
 
@@ -57,9 +52,8 @@ class CocoReader {
     root["images"].for_each([&](const JsonValue& image) { add_image(image, locate); });
     int number = 0;
     for (auto& [id, category] : categories_) category.number = number++;
-    if (const auto annotations = root.find("annotations")) {
+    if (const auto annotations = root.find("annotations"))
       annotations->for_each([&](const JsonValue& annotation) { add_annotation(annotation); });
-    }
     findings_.warn(empty_, "has no width or no height, and is passed over");
     name_classes();
     return std::move(dataset_);
@@ -70,6 +64,7 @@ class CocoReader {
     std::string name;
     int number = 0;
     bool occurs = false;
+    bool is_root = false;
   };
 
   /// Ids may be numbers or text.
@@ -85,17 +80,17 @@ class CocoReader {
       fail("{} has the id {}, which an earlier one has too", category.place(), id);
     if (const auto parent = category.find("supercategory"); parent && parent->is_text()) {
       // Roboflow lists the project's name as a category, which it gives the parent "none".
-      parent->text() == "none" ? static_cast<void>(roots_.insert(id))
-                               : static_cast<void>(parents_.insert(tidy_name(parent->text())));
+      categories_[id].is_root = parent->text() == "none";
+      if (!categories_[id].is_root) parents_.insert(tidy_name(parent->text()));
     }
-    std::vector<std::string> parts;
+    std::vector<std::string> names;
     if (const auto keypoints = category.find("keypoints"))
       keypoints->for_each(
-          [&](const JsonValue& part) { parts.push_back(part.is_text() ? std::string(part.text()) : part.json()); });
-    if (parts.size() > kMostKeypoints) category["keypoints"].reject("up to 1000 names");
-    if (std::ssize(parts) <= dataset_.keypoints.count) return;
+          [&](const JsonValue& one) { names.push_back(one.is_text() ? std::string(one.text()) : one.json()); });
+    if (names.size() > kMostKeypoints) category["keypoints"].reject("up to 1000 names");
+    if (std::ssize(names) <= dataset_.keypoints.count) return;
     dataset_.keypoints = {};
-    dataset_.keypoints.set_names(std::move(parts));
+    dataset_.keypoints.set_names(std::move(names));
   }
 
   void add_image(const JsonValue& image, const PictureLocator& locate) {
@@ -115,9 +110,8 @@ class CocoReader {
   void add_annotation(const JsonValue& annotation) {
     const auto image = images_.find(key_of(annotation["image_id"]));
     if (image == images_.end()) {
-      findings_.faults.push_back(fmt::format("{} has the image_id {}, which is not among the images",
-                                             annotation.place(), annotation["image_id"].json()));
-      return;
+      return findings_.fault("{} has the image_id {}, which is not among the images", annotation.place(),
+                             annotation["image_id"].json());
     }
     Example& example = dataset_.training.examples[image->second];
     if (example.labelled_size.width > 0 && !findings_.attempt([&] { add_label(annotation, example); }))
@@ -171,9 +165,9 @@ class CocoReader {
     if (numbers.size() % 3 != 0 || numbers.size() / 3 > kMostKeypoints)
       field.reject("x, y and a visibility for each of up to 1000 keypoints");
     for (std::size_t i = 0; i < numbers.size(); i += 3)
-      label.keypoints.push_back(numbers[i + 2] > 0
-                                    ? Keypoint{{numbers[i], numbers[i + 1]}, std::min(std::ceil(numbers[i + 2]), 2.0f)}
-                                    : Keypoint());
+      label.keypoints.push_back(numbers[i + 2] > 0 ? Keypoint{{numbers[i], numbers[i + 1]},
+                                                              std::min(std::ceil(numbers[i + 2]), kVisibleKeypoint)}
+                                                   : Keypoint());
     KeypointLayout& layout = dataset_.keypoints;
     if (!layout.names.empty() && std::ssize(label.keypoints) > layout.count)
       field.reject(fmt::format("the {} keypoints that its category names", layout.count));
@@ -186,9 +180,9 @@ class CocoReader {
     std::map<std::string, int> by_name;
     for (const auto& [id, category] : categories_) {
       const std::string name = category.name.empty() ? std::to_string(category.number) : category.name;
-      const bool is_filler =
-          (roots_.contains(id) && parents_.contains(name)) || name == "_background_" || name == "__background__";
-      places.push_back(is_filler && !category.occurs ? -1 : by_name.emplace(name, by_name.size()).first->second);
+      const bool is_placeholder =
+          (category.is_root && parents_.contains(name)) || name == "_background_" || name == "__background__";
+      places.push_back(is_placeholder && !category.occurs ? -1 : by_name.emplace(name, by_name.size()).first->second);
       if (places.back() != std::ssize(dataset_.names)) continue;
       dataset_.names.push_back(name);
       dataset_.category_ids[name] = id;
@@ -200,7 +194,6 @@ class CocoReader {
   Findings& findings_;
   Dataset dataset_;
   std::map<Index, Category> categories_;
-  std::set<Index> roots_;
   std::set<std::string> parents_;
   std::unordered_map<std::string, std::size_t> images_;
   Tally empty_;
@@ -208,48 +201,48 @@ class CocoReader {
 
 }  // namespace
 
-std::optional<Dataset> read_coco(const std::filesystem::path& file, const PictureLocator& locate,
-                                 const DataHints& hints, Findings& findings) {
-  const JsonFile json(file);
-  if (!json.root().find("images") || !json.root().find("categories")) return std::nullopt;
-  return CocoReader(file, hints, findings).read(json.root(), locate);
+bool is_coco(const JsonValue& root) { return root.find("images") && root.find("categories"); }
+
+Dataset read_coco(const JsonValue& root, const PictureLocator& locate, const DataHints& hints, Findings& findings) {
+  if (!is_coco(root))
+    fail("{}: is not COCO's JSON with images, annotations and categories; for LabelMe's files, give their folder",
+         root.key());
+  return CocoReader(root.key(), hints, findings).read(root, locate);
 }
 
-void label_from_coco(Dataset& dataset, const std::filesystem::path& file, const DataHints& hints, Findings& findings) {
+void label_from_coco(Dataset& dataset, const fs::path& file, const DataHints& hints, Findings& findings) {
   std::map<std::string, Example*> wanted;
-  for (Example& example : dataset.validation.examples)
-    wanted[std::filesystem::path(example.file).filename()] = &example;
+  for (Example& example : dataset.validation.examples) wanted[fs::path(example.file).filename()] = &example;
   const auto locate = [&](Example& example) {
-    example.file = std::filesystem::path(example.file).filename();
+    example.file = fs::path(example.file).filename();
     // Only its own pictures need a size.
     example.size = wanted.contains(example.file) ? wanted[example.file]->size : Size{1, 1};
   };
-  std::optional<Dataset> coco = read_coco(file, locate, hints, findings);
-  if (!coco) fail("{}: is not COCO's JSON with images, annotations and categories", file);
-  const auto count = static_cast<int>(coco->names.size());
-  if (!hints.known_names.empty() && coco->names != numbered_names(count)) {
-    match_classes(*coco, hints.known_names, "the model", findings);
+  Dataset coco = read_coco(JsonDocument(file).root(), locate, hints, findings);
+  const auto count = static_cast<int>(coco.names.size());
+  if (!hints.known_names.empty() && coco.names != numbered_names(count)) {
+    match_classes(coco, hints.known_names, "the model", findings);
   } else if (count != hints.classes) {
     fail("{}: has {} categories, but the model has {} classes", file, count, hints.classes.value_or(0));
   }
 
   std::map<std::string, const Example*> by_name;
-  for (const Example& example : coco->training.examples) {
+  for (const Example& example : coco.training.examples) {
     if (!by_name.emplace(example.file, &example).second)
       fail("{}: two images are called {}; pictures are matched by name, so names must differ", file, example.file);
   }
   for (Example& example : dataset.validation.examples) {
-    const std::filesystem::path name = std::filesystem::path(example.file).filename();
+    const fs::path name = fs::path(example.file).filename();
     const auto entry = by_name.find(name);
     if (entry == by_name.end())
       fail("{}: has no image called {}, but every validation picture must be listed", file, name);
     example.instances = entry->second->instances;
     example.id = entry->second->id;
   }
-  dataset.names = std::move(coco->names);
+  dataset.names = std::move(coco.names);
   dataset.names_origin = file;
-  dataset.category_ids = std::move(coco->category_ids);
-  dataset.keypoints = std::move(coco->keypoints);
+  dataset.category_ids = std::move(coco.category_ids);
+  dataset.keypoints = std::move(coco.keypoints);
 }
 
 }  // namespace darkling

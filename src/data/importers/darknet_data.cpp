@@ -1,13 +1,7 @@
 // Darknet's .data files.
-#include "base/text.hpp"
-#include "data/importers/class_names.hpp"
-#include "data/importers/lists.hpp"
-#include "data/importers/paths.hpp"
-#include "data/importers/sources.hpp"
-#include "platform/files.hpp"
+#include "data/importers/importer.hpp"
 
 namespace darkling {
-namespace fs = std::filesystem;
 namespace {
 
 /// Darknet takes any label that occurs in the path. Where several do, the one nearest the file name holds, and of
@@ -30,23 +24,29 @@ std::vector<int> labels_in_path(const fs::path& picture, const std::vector<std::
   return {};
 }
 
-void classify_by_path(Split& split, const fs::path& labels_file, Findings& findings) {
+void classify_by_path(std::vector<Example>& examples, const fs::path& labels_file, Findings& findings) {
   const std::vector<std::string> labels = read_names(labels_file);
-  for (Example& example : split.examples) {
+  for (Example& example : examples) {
     const std::vector<int> found = labels_in_path(example.file, labels);
     if (found.size() == 1) {
       example.class_id = found.front();
     } else {
       example.faulty = true;
-      findings.faults.push_back(fmt::format("{}: its path holds {} of the labels in {}; it needs exactly one",
-                                            example.file, found.size(), labels_file));
+      findings.fault("{}: its path holds {} of the labels in {}; it needs exactly one", example.file, found.size(),
+                     labels_file);
     }
   }
 }
 
-}  // namespace
+std::optional<fs::path> find_data_file(const fs::path& source) {
+  if (is_folder(source)) return only_file_in(source, ".data");
+  return extension_of(source) == ".data" ? std::optional(source) : std::nullopt;
+}
 
-Dataset open_darknet_data(const fs::path& file, const DataHints& hints, Findings& findings) {
+ImportedSet read_darknet_data(DataSource& source) {
+  const DataHints& hints = source.hints;
+  Findings& findings = source.findings;
+  const fs::path file = *find_data_file(source.path);
   const auto settings = read_settings(file);
   PathFinder finder(file, findings.warner());
   const auto path_of = [&](const std::string& key) -> std::optional<fs::path> {
@@ -58,16 +58,12 @@ Dataset open_darknet_data(const fs::path& file, const DataHints& hints, Findings
     return path;
   };
 
-  Dataset dataset;
+  Dataset dataset = {.source = file};
   dataset.labels = hints.labels.value_or(settings.contains("labels") ? LabelLevel::picture : LabelLevel::object);
-  if (hints.wants_test_set && !path_of("test")) reject_test_split(file, "test=LIST");
-  if (const auto valid = path_of(hints.wants_test_set ? "test" : "valid"))
-    dataset.validation.examples = gather_examples(*valid, findings);
-  if (hints.needs_training_set || dataset.validation.size() == 0) {
-    if (const auto train = path_of("train")) dataset.training.examples = gather_examples(*train, findings);
-  }
-  if (dataset.training.size() + dataset.validation.size() == 0)
-    fail("{}: names no pictures; expected train=LIST or valid=LIST", file);
+  Subsets subsets = gather_declared(file, "train=LIST or valid=LIST", hints, [&](Subset subset) {
+    const auto list = path_of(subset == Subset::train ? "train" : subset == Subset::test ? "test" : "valid");
+    return list ? gather_examples(*list, findings) : std::vector<Example>();
+  });
 
   if (const auto names = path_of("names")) use_names(dataset, *names);
   if (dataset.labels == LabelLevel::picture && hints.needs_labels) {
@@ -75,16 +71,20 @@ Dataset open_darknet_data(const fs::path& file, const DataHints& hints, Findings
     if (!labels)
       fail("{}: a classifier needs labels=FILE, with the words that mark each class in the pictures' paths", file);
     if (dataset.names.empty()) use_names(dataset, *labels);
-    classify_by_path(dataset.training, *labels, findings);
-    classify_by_path(dataset.validation, *labels, findings);
+    for (auto& [subset, examples] : subsets.examples) classify_by_path(examples, *labels, findings);
   }
   if (const auto classes = settings.find("classes"); classes != settings.end() && !dataset.names.empty()) {
     if (parse_integer(classes->second) != std::ssize(dataset.names)) {
-      log_warning(findings.warner(), "{}: classes={} is ignored, since {} has {} names", file, classes->second,
-                  dataset.names_origin, dataset.names.size());
+      findings.warn("{}: classes={} is ignored, since {} has {} names", file, classes->second, dataset.names_origin,
+                    dataset.names.size());
     }
   }
-  return dataset;
+  return {std::move(dataset), std::move(subsets), LabelFiles()};
 }
+
+}  // namespace
+
+const Importer kDarknetData = {[](DataSource& source) { return find_data_file(source.path).has_value(); },
+                               read_darknet_data, "test=LIST"};
 
 }  // namespace darkling

@@ -1,8 +1,8 @@
 // LabelMe's JSON, and that of the tools that grew out of it.
 #include <numbers>
 #include "data/importers/class_names.hpp"
-#include "data/importers/json.hpp"
 #include "data/importers/labels.hpp"
+#include "formats/json/reader.hpp"
 #include "geometry/mask.hpp"
 #include "geometry/overlap.hpp"
 #include "geometry/polygon.hpp"
@@ -47,8 +47,8 @@ std::string from_base64(std::string_view text) {
   return bytes;
 }
 
-/// A painted shape is a small PNG, which starts at a corner.
-std::vector<Ring> read_painted(const JsonValue& png, Vertex corner) {
+/// A mask is a small PNG, which starts at a corner.
+std::vector<Ring> read_mask_shape(const JsonValue& png, Vertex corner) {
   Image image;
   if (Findings ignored; !ignored.attempt([&] { image = decode_picture(from_base64(png.text()), 1); }))
     png.reject("a PNG in base64");
@@ -76,7 +76,7 @@ class LabelmeShapes {
     const JsonValue points_field = shape["points"];
     const Polygon points = read_points(points_field);
     if (type == "line" || type == "linestrip" || type == "points" || type == "cuboid")
-      return log_warning(findings.warner(), "{} is a {}, which is no object, and is passed over", shape.place(), type);
+      return findings.warn("{} is a {}, which is no object, and is passed over", shape.place(), type);
     constexpr auto kTypes = std::to_array<std::string_view>(
         {"rectangle", "polygon", "circle", "mask", "point", "rotation", "oriented_rectangle", "quadrilateral"});
     if (std::ranges::count(kTypes, type) == 0)
@@ -87,7 +87,7 @@ class LabelmeShapes {
 
     Instance piece;
     if (type == "mask") {
-      piece.outline = read_painted(shape["mask"], points[0]);
+      piece.outline = read_mask_shape(shape["mask"], points[0]);
     } else {
       piece.outline.push_back({type == "circle" ? circle_through(points[0], points[1]) : points});
     }
@@ -106,16 +106,15 @@ class LabelmeShapes {
   std::vector<NamedLabel> finish(Findings& findings) && {
     for (const auto& [name, group, at, place] : points_) {
       if (NamedLabel* owner = owner_of(group, at);
-          owner == nullptr || !owner->keypoints.emplace(name, Keypoint{at, 2}).second)
-        log_warning(findings.warner(),
-                    "{} is a point that belongs to no one object, and is passed over; give it the group_id of its box",
-                    place);
+          owner == nullptr || !owner->keypoints.emplace(name, Keypoint{at, kVisibleKeypoint}).second)
+        findings.warn(
+            "{} is a point that belongs to no one object, and is passed over; give it the group_id of its box", place);
     }
     return std::move(labels_);
   }
 
  private:
-  struct LonePoint {
+  struct PointShape {
     std::string name;
     std::string group;
     Vertex at;
@@ -134,13 +133,11 @@ class LabelmeShapes {
 
   std::vector<NamedLabel> labels_;
   std::map<std::pair<std::string, std::string>, std::size_t> by_group_;
-  std::vector<LonePoint> points_;
+  std::vector<PointShape> points_;
 };
 
-}  // namespace
-
-std::vector<NamedLabel> read_labelme(const std::filesystem::path& file, Example& example, Findings& findings) {
-  const JsonFile json(file);
+std::vector<NamedLabel> read_labelme(const fs::path& file, Example& example, Findings& findings) {
+  const JsonDocument json(file);
   const auto side = [&](const char* key) { return json.root().find(key) ? json.root()[key].number() : 0; };
   example.labelled_size = stated_size(side("imageWidth"), side("imageHeight"), example);
   LabelmeShapes shapes;
@@ -156,10 +153,18 @@ std::vector<NamedLabel> read_labelme(const std::filesystem::path& file, Example&
     instance = to_pixels.undo(std::move(instance));
     instance.box = instance.box.clipped();
     if (instance.box.area() <= 0) fail("{}: a shape of the class {} lies outside the picture", file, name);
-    for (auto& [part, keypoint] : keypoints)
+    for (auto& [keypoint_name, keypoint] : keypoints)
       keypoint.at = {to_pixels.x.undo(keypoint.at.x), to_pixels.y.undo(keypoint.at.y)};
   }
   return labels;
 }
+
+bool looks_like_labelme(std::string_view start) {
+  return start.find("\"shapes\"") != std::string::npos && start.find("\"categories\"") == std::string::npos;
+}
+
+}  // namespace
+
+const LabelImporter kLabelmeLabels = {".json", looks_like_labelme, read_by_name<read_labelme>, false};
 
 }  // namespace darkling

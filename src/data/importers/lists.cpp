@@ -2,12 +2,9 @@
 
 #include <array>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
 #include "darkling/image.hpp"
 #include "data/findings.hpp"
 #include "data/importers/paths.hpp"
-#include "platform/files.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {
@@ -15,11 +12,12 @@ namespace fs = std::filesystem;
 
 namespace {
 
-bool is_picture_in_disguise(const fs::path& file) {
+bool has_picture_signature(const fs::path& file) {
+  constexpr Index kSignatureBytes = 12;  // Where those of WebP and HEIF end.
   const std::string extension = extension_of(file);
   std::string start;
   if (Findings ignored; extension == ".txt" || extension == ".xml" || extension == ".json" ||
-                        !ignored.attempt([&] { start = InputFile(file).peek(12); }))
+                        !ignored.attempt([&] { start = InputFile(file).peek(kSignatureBytes); }))
     return false;
   return start.starts_with("\xff\xd8\xff") || start.starts_with("\x89PNG") || start.ends_with("WEBP") ||
          start.ends_with("ftypheic") || start.ends_with("ftypavif");
@@ -44,7 +42,7 @@ std::vector<fs::path> pictures_among(std::vector<fs::path> files, const MessageH
     if (has_picture_extension(file)) return false;
     if (std::ranges::count(kUnreadable, extension_of(file)) > 0)
       unreadable.add(file.native());
-    else if (is_picture_in_disguise(file))
+    else if (has_picture_signature(file))
       misnamed.add(file.native());
     return true;
   });
@@ -65,15 +63,6 @@ std::vector<ListEntry> read_list(const fs::path& list, const MessageHandler& not
     if (path || !may_be_comment) entries.push_back({path ? *path : fs::path(with_slashes(line.text)), line.number});
   }
   return entries;
-}
-
-bool is_picture_list(const fs::path& path) {
-  if (extension_of(path) == ".list") return true;
-  if (extension_of(path) != ".txt") return false;
-  const std::string text = read_text(path);
-  const std::vector<Line> lines = split_lines(text);
-  const auto first = std::ranges::find_if(lines, [](const Line& line) { return !line.text.starts_with('#'); });
-  return first == lines.end() || has_picture_extension(unquote(first->text));
 }
 
 std::vector<std::string> read_names(const fs::path& path) {
@@ -109,8 +98,6 @@ std::map<std::string, std::string> read_settings(const fs::path& path) {
   }
   return settings;
 }
-
-std::vector<fs::path> find_images(const fs::path& source) { return find_images(source, {}); }
 
 std::vector<fs::path> find_images(const fs::path& source, const MessageHandler& on_message) {
   std::vector<fs::path> pictures;

@@ -20,8 +20,6 @@ struct ListEntry {
 };
 
 std::vector<ListEntry> read_list(const std::filesystem::path& list, const MessageHandler& note = {});
-/// Tells a list of pictures from other text.
-bool is_picture_list(const std::filesystem::path& path);
 
 std::vector<std::string> read_names(const std::filesystem::path& path);
 /// "0", "1" and so on.

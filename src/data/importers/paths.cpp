@@ -5,14 +5,9 @@
 #include "platform/files.hpp"
 
 namespace darkling {
-namespace {
+namespace fs = std::filesystem;
 
-bool is_present(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
-}
-
-}  // namespace
+bool is_present(const fs::path& path) { return is_file(path) || is_folder(path); }
 
 std::string with_slashes(std::string_view written) {
   std::string path(unquote(written));
@@ -20,12 +15,12 @@ std::string with_slashes(std::string_view written) {
   return path;
 }
 
-PathFinder::PathFinder(const std::filesystem::path& origin, MessageHandler note)
-    : origin_(origin), home_(origin.parent_path()), note_(std::move(note)) {}
+PathFinder::PathFinder(const fs::path& origin, MessageHandler note)
+    : origin_(origin), folder_(origin.parent_path()), note_(std::move(note)) {}
 
-std::optional<std::filesystem::path> PathFinder::find_as_written(std::string_view written) {
-  for (std::filesystem::path path : {std::string(unquote(written)), with_slashes(written)}) {
-    std::filesystem::path beside = home_ / path;
+std::optional<fs::path> PathFinder::find_as_written(std::string_view written) {
+  for (fs::path path : {std::string(unquote(written)), with_slashes(written)}) {
+    fs::path beside = folder_ / path;
     if (!is_present(path)) {
       if (is_present(beside)) return beside;
       continue;
@@ -38,63 +33,62 @@ std::optional<std::filesystem::path> PathFinder::find_as_written(std::string_vie
   return std::nullopt;
 }
 
-std::optional<std::filesystem::path> PathFinder::find(std::string_view written) {
-  constexpr std::size_t kMostParts = 64;
+std::optional<fs::path> PathFinder::find(std::string_view written) {
+  constexpr std::size_t kMostComponents = 64;
   if (auto path = find_as_written(written)) return path;
   const std::string path = with_slashes(written);
   const std::vector<std::string_view> words = split_words(path, "/");
-  if (words.empty() || words.size() > kMostParts) return std::nullopt;
-  const std::vector<std::string> parts(words.begin(), words.end());
-  for (const auto& [start, folder] : moves_) {
-    if (start.size() >= parts.size() || !std::equal(start.begin(), start.end(), parts.begin())) continue;
-    if (auto moved = descend(folder, parts, start.size())) return moved;
+  if (words.empty() || words.size() > kMostComponents) return std::nullopt;
+  const std::vector<std::string> components(words.begin(), words.end());
+  for (const auto& [start, folder] : relocations_) {
+    if (start.size() >= components.size() || !std::equal(start.begin(), start.end(), components.begin())) continue;
+    if (auto moved = descend(folder, components, start.size())) return moved;
   }
-  return search(written, parts);
+  return search(written, components);
 }
 
-std::optional<std::filesystem::path> PathFinder::descend(std::filesystem::path folder,
-                                                         const std::vector<std::string>& parts, std::size_t first) {
-  for (const std::string& part : std::span(parts).subspan(first)) {
-    if (part == "..") return std::nullopt;
-    if (is_present(folder / part)) {
-      folder /= part;
+std::optional<fs::path> PathFinder::descend(fs::path folder, const std::vector<std::string>& components,
+                                            std::size_t first) {
+  for (const std::string& component : std::span(components).subspan(first)) {
+    if (component == "..") return std::nullopt;
+    if (is_present(folder / component)) {
+      folder /= component;
       continue;
     }
     const auto [listing, is_new] = listings_.try_emplace(folder);
     std::error_code error;
-    for (std::filesystem::directory_iterator entry(is_new ? folder / "." : std::filesystem::path(), error);
-         !error && entry != std::filesystem::directory_iterator(); entry.increment(error))
-      listing->second[lower_case(entry->path().filename().native())] = entry->path().filename();
-    const auto found = listing->second.find(lower_case(part));
+    for (fs::directory_iterator entry(is_new ? folder / "." : fs::path(), error);
+         !error && entry != fs::directory_iterator(); entry.increment(error))
+      listing->second[fold_case(entry->path().filename().native())] = entry->path().filename();
+    const auto found = listing->second.find(fold_case(component));
     if (found == listing->second.end()) return std::nullopt;
     folder /= found->second;
   }
   return folder;
 }
 
-std::optional<std::filesystem::path> PathFinder::search(std::string_view written,
-                                                        const std::vector<std::string>& parts) {
-  constexpr int kLevels = 3;
-  constexpr std::size_t kMostMoves = 100;
-  std::optional<std::filesystem::path> found;
-  Move move;
-  for (std::size_t first = 0; first < parts.size(); ++first) {
+std::optional<fs::path> PathFinder::search(std::string_view written, const std::vector<std::string>& components) {
+  constexpr int kLevels = 3;  // The file's folder, and the two above it.
+  constexpr std::size_t kMostRelocations = 100;
+  std::optional<fs::path> found;
+  Relocation relocation;
+  for (std::size_t first = 0; first < components.size(); ++first) {
     // A bare name is too little to go by in the folders above.
-    std::filesystem::path folder = home_;
-    for (int level = 0; level < (first + 1 < parts.size() ? kLevels : 1); ++level, folder /= "..") {
-      const auto path = descend(folder, parts, first);
+    fs::path folder = folder_;
+    for (int level = 0; level < (first + 1 < components.size() ? kLevels : 1); ++level, folder /= "..") {
+      const auto path = descend(folder, components, first);
       if (!path || (found && is_same_file(*path, *found))) continue;
       if (found)
         fail("{}: {} does not exist, and could mean {} or {}; correct the path, or remove one", origin_, written,
              *found, *path);
       found = path;
-      move = {{parts.begin(), parts.begin() + static_cast<Index>(first)}, folder};
+      relocation = {{components.begin(), components.begin() + static_cast<Index>(first)}, folder};
     }
   }
   if (!found) return std::nullopt;
   log_warning(note_, "{}: {} does not exist, so {} is taken for it, and likewise for other paths", origin_, written,
               *found);
-  if (moves_.size() < kMostMoves) moves_.push_back(std::move(move));
+  if (relocations_.size() < kMostRelocations) relocations_.push_back(std::move(relocation));
   return found;
 }
 

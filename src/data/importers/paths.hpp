@@ -1,3 +1,4 @@
+// Paths as users' files have them: quoted, from Windows, or from before a project moved.
 #pragma once
 
 #include <filesystem>
@@ -21,26 +22,27 @@ class PathFinder {
   std::optional<std::filesystem::path> find(std::string_view written);
 
  private:
-  /// The first parts of a path stand for a folder.
-  struct Move {
-    std::vector<std::string> parts;
+  /// The first components of a path stand for a folder.
+  struct Relocation {
+    std::vector<std::string> components;
     std::filesystem::path folder;
   };
 
   /// In any letter case, as on Windows.
-  std::optional<std::filesystem::path> descend(std::filesystem::path folder, const std::vector<std::string>& parts,
+  std::optional<std::filesystem::path> descend(std::filesystem::path folder, const std::vector<std::string>& components,
                                                std::size_t first);
-  std::optional<std::filesystem::path> search(std::string_view written, const std::vector<std::string>& parts);
+  std::optional<std::filesystem::path> search(std::string_view written, const std::vector<std::string>& components);
 
   std::filesystem::path origin_;
-  std::filesystem::path home_;
+  std::filesystem::path folder_;
   MessageHandler note_;
-  std::vector<Move> moves_;
-  std::map<std::string, std::map<std::string, std::filesystem::path>> listings_;  // By folder, and name in lower case.
+  std::vector<Relocation> relocations_;
+  std::map<std::string, std::map<std::string, std::filesystem::path>> listings_;  // By folder, and case-folded name.
   bool has_compared_ = false;
 };
 
-/// For messages about a file that is missing.
+/// Unquoted, and with backslashes turned.
 std::string with_slashes(std::string_view written);
+bool is_present(const std::filesystem::path& path);
 
 }  // namespace darkling

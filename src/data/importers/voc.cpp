@@ -1,19 +1,17 @@
 // Pascal VOC's XML, as labelImg, CVAT and Roboflow write it.
 #include <numbers>
 #include <pugixml.hpp>
-#include "base/text.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/importers/labels.hpp"
 #include "geometry/polygon.hpp"
 #include "geometry/transform.hpp"
-#include "platform/whole_files.hpp"
 
 namespace darkling {
 namespace {
 
 class VocFile {
  public:
-  explicit VocFile(std::filesystem::path path) : path_(std::move(path)), text_(read_text(path_)) {
+  explicit VocFile(fs::path path) : path_(std::move(path)), text_(read_text(path_)) {
     const pugi::xml_parse_result result =
         document_.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
     if (!result) fail("{}: is not well-formed XML: {}", locate(result.offset), result.description());
@@ -63,9 +61,10 @@ class VocFile {
 
   /// Without a key, that of the node itself.
   float number(const pugi::xml_node& object, const pugi::xml_node& group, const char* key = nullptr) const {
+    constexpr double kMostPixels = 1e9;
     const std::string_view written = trim(key != nullptr ? group.child_value(key) : group.child_value());
     const auto value = parse_real(written);
-    if (!value || std::abs(*value) > 1e9) {
+    if (!value || std::abs(*value) > kMostPixels) {
       fail("{}: found {} as the <{}> of a <{}>; expected a number of pixels", locate(object.offset_debug()),
            excerpt(written), key != nullptr ? key : "value", group.empty() ? "bndbox" : group.name());
     }
@@ -100,14 +99,12 @@ class VocFile {
     return outline;
   }
 
-  std::filesystem::path path_;
+  fs::path path_;
   std::string text_;
   pugi::xml_document document_;
 };
 
-}  // namespace
-
-std::vector<NamedLabel> read_voc(const std::filesystem::path& file, Example& example, Findings& findings) {
+std::vector<NamedLabel> read_voc(const fs::path& file, Example& example, Findings& findings) {
   const VocFile voc(file);
   const auto side = [&](const char* key) {
     return parse_real(trim(voc.root().child("size").child_value(key))).value_or(0);
@@ -120,5 +117,13 @@ std::vector<NamedLabel> read_voc(const std::filesystem::path& file, Example& exa
   }
   return all;
 }
+
+bool looks_like_voc(std::string_view start) {
+  return start.find("<annotation>") != std::string::npos || start.find("<annotation ") != std::string::npos;
+}
+
+}  // namespace
+
+const LabelImporter kVocLabels = {".xml", looks_like_voc, read_by_name<read_voc>};
 
 }  // namespace darkling

@@ -14,7 +14,7 @@ namespace darkling {
 
 IdxArray read_idx(const std::filesystem::path& path) {
   constexpr std::uint8_t kUnsignedBytes = 8;
-  constexpr double kBestCompression = 1100;
+  constexpr double kBestCompression = 1100;  // Deflate reaches 1032 to 1.
   const auto file_size = static_cast<double>(InputFile(path).size());
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
   if (!file) fail("{}: cannot open", path);

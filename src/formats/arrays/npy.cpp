@@ -12,12 +12,13 @@ namespace darkling {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr std::size_t kValuesPerRead = 1 << 16;
 
 template <class T>
 void read_as(InputFile& file, std::span<float> values) {
   std::vector<T> chunk;
   for (; !values.empty(); values = values.subspan(chunk.size())) {
-    chunk.resize(std::min<std::size_t>(values.size(), 1 << 16));
+    chunk.resize(std::min(values.size(), kValuesPerRead));
     file.read(std::as_writable_bytes(std::span(chunk)));
     std::ranges::transform(chunk, values.begin(), [](T value) { return static_cast<float>(value); });
   }
@@ -98,7 +99,8 @@ Tensor load_npy(const std::filesystem::path& path) {
 }
 
 void save_npy(const std::filesystem::path& path, const Tensor& tensor) {
-  constexpr std::size_t kPrefixBytes = 10;
+  constexpr std::size_t kPrefixBytes = 10;  // The magic, the version and the header's length.
+  constexpr std::size_t kAlignment = 64;
   std::string shape;
   double count = 1;
   for (const Index side : tensor.shape) {
@@ -109,7 +111,7 @@ void save_npy(const std::filesystem::path& path, const Tensor& tensor) {
     fail("{}: the tensor has {} values, but the shape ({}) needs {}", path, tensor.values.size(), shape, count);
   }
   std::string header = fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}), }}", shape);
-  header.resize(round_up(kPrefixBytes + header.size() + 1, 64) - kPrefixBytes - 1, ' ');
+  header.resize(round_up(kPrefixBytes + header.size() + 1, kAlignment) - kPrefixBytes - 1, ' ');
   header += '\n';
 
   AtomicFile file(path);

@@ -6,11 +6,13 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "formats/json/reader.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {
 namespace {
 
+/// IEEE 754's binary16. NaN becomes infinity, since both are refused.
 float from_half(std::uint16_t bits) {
   const int exponent = bits >> 10 & 31;
   const auto fraction = static_cast<float>(bits & 1023);
@@ -20,13 +22,12 @@ float from_half(std::uint16_t bits) {
   return bits >> 15 != 0 ? -size : size;
 }
 
-float from_brain_float(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 
 }  // namespace
 
 Safetensors::Safetensors(std::filesystem::path path) : path_(std::move(path)) {
   constexpr std::uint64_t kLongestHeader = 100'000'000;  // The format's own limit.
-  constexpr int kDeepest = 4;
   InputFile file(path_);
   const std::string start = file.peek(32);
   if (start.size() < 10 || start[8] != '{') {
@@ -37,25 +38,19 @@ Safetensors::Safetensors(std::filesystem::path path) : path_(std::move(path)) {
   if (length > kLongestHeader) fail("{}: has a header of {} bytes, over the limit of 100 MB", path_, length);
   const Index first = 8 + static_cast<Index>(length);
   if (first > file.size()) fail("{}: ends inside its header; the download was cut short", path_);
-  try {
-    const auto header = nlohmann::json::parse(
-        file.peek(first - 8), [](int depth, auto /*event*/, auto& /*value*/) { return depth <= kDeepest; });
-    for (const auto& [name, entry] : header.items()) {
-      if (name == "__metadata__") {
-        if (!entry.is_null()) entry.get_to(metadata_);
-        continue;
-      }
-      const auto [begin, end] = entry.at("data_offsets").get<std::array<Index, 2>>();
-      if (begin < 0 || end < begin || end > file.size() - first) {
-        fail("{}: {} lies at bytes {} to {} of its data, but there are only {}; the download was cut short", path_,
-             excerpt(name), begin, end, file.size() - first);
-      }
-      entries_[name] = {entry.at("dtype"), entry.at("shape"), {first + begin, first + end}};
+  const JsonDocument header(file.peek(first - 8), fmt::format("{}: has a damaged header", path_));
+  header.root().for_each_field([&](const JsonValue& entry) {
+    if (entry.key() == "__metadata__")
+      return entry.for_each_field([&](const JsonValue& note) { metadata_.emplace(note.key(), note.text()); });
+    const std::vector<Index> offsets = entry["data_offsets"].integers();
+    if (offsets.size() != 2) entry["data_offsets"].reject("[begin, end]");
+    if (offsets[0] < 0 || offsets[1] < offsets[0] || offsets[1] > file.size() - first) {
+      fail("{}: {} lies at bytes {} to {} of its data, but there are only {}; the download was cut short", path_,
+           excerpt(entry.key()), offsets[0], offsets[1], file.size() - first);
     }
-  } catch (const nlohmann::json::exception& error) {
-    fail("{}: has a damaged header; expected a dtype, a shape and data_offsets for each tensor: {}", path_,
-         error.what());
-  }
+    entries_[std::string(entry.key())] = {
+        std::string(entry["dtype"].text()), entry["shape"].integers(), {first + offsets[0], first + offsets[1]}};
+  });
 }
 
 const Safetensors::Entry& Safetensors::find(const std::string& name) const {
@@ -64,30 +59,31 @@ const Safetensors::Entry& Safetensors::find(const std::string& name) const {
   return found->second;
 }
 
-void Safetensors::seek(InputFile& file, const std::string& name, Index width) const {
+template <class Element>
+std::vector<Element> Safetensors::read_elements(const std::string& name) const {
   const auto& [type, shape, bytes] = find(name);
   double count = 1;
   for (const Index side : shape) count *= static_cast<double>(side);
-  if (count * static_cast<double>(width) != static_cast<double>(bytes.size()))
+  if (count * sizeof(Element) != static_cast<double>(bytes.size()))
     fail("{}: {} has {} bytes, which do not fit its shape of {} values", path_, name, bytes.size(), count);
   require_memory(2 * bytes.size(), path_.native(), "check that it is the right file");
+  std::vector<Element> elements(bytes.size() / sizeof(Element));
+  InputFile file(path_);
   file.skip(bytes.begin);
+  file.read(std::as_writable_bytes(std::span(elements)));
+  return elements;
 }
 
 std::vector<float> Safetensors::read(const std::string& name) const {
-  const auto& [type, shape, bytes] = find(name);
-  if (type != "F32" && type != "F16" && type != "BF16")
-    fail("{}: {} is of type {}; expected F32, F16 or BF16", path_, name, excerpt(type));
-  const Index width = type == "F32" ? 4 : 2;
-  InputFile file(path_);
-  seek(file, name, width);
-  std::vector<float> values(bytes.size() / width);
+  const std::string& type = find(name).type;
+  std::vector<float> values;
   if (type == "F32") {
-    file.read(std::as_writable_bytes(std::span(values)));
+    values = read_elements<float>(name);
+  } else if (type == "F16" || type == "BF16") {
+    std::ranges::transform(read_elements<std::uint16_t>(name), std::back_inserter(values),
+                           type == "F16" ? from_half : from_bfloat16);
   } else {
-    std::vector<std::uint16_t> narrow(values.size());
-    file.read(std::as_writable_bytes(std::span(narrow)));
-    std::ranges::transform(narrow, values.begin(), type == "F16" ? from_half : from_brain_float);
+    fail("{}: {} is of type {}; expected F32, F16 or BF16", path_, name, excerpt(type));
   }
   if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
     fail("{}: {} holds NaN or infinity", path_, name);
@@ -97,13 +93,9 @@ std::vector<float> Safetensors::read(const std::string& name) const {
 template <class Byte>
 std::vector<Byte> Safetensors::read_bytes(const std::string& name) const {
   const char* wanted = std::is_signed_v<Byte> ? "I8" : "U8";
-  const Entry& entry = find(name);
-  if (entry.type != wanted) fail("{}: {} is of type {}; expected {}", path_, name, excerpt(entry.type), wanted);
-  InputFile file(path_);
-  seek(file, name, 1);
-  std::vector<Byte> values(entry.bytes.size());
-  file.read(std::as_writable_bytes(std::span(values)));
-  return values;
+  if (find(name).type != wanted)
+    fail("{}: {} is of type {}; expected {}", path_, name, excerpt(find(name).type), wanted);
+  return read_elements<Byte>(name);
 }
 template std::vector<std::int8_t> Safetensors::read_bytes(const std::string& name) const;
 template std::vector<std::uint8_t> Safetensors::read_bytes(const std::string& name) const;

@@ -1,12 +1,12 @@
-// A 64-bit length, that much JSON with the type, shape and place of each tensor, and then their bytes.
+// Hugging Face's safetensors: a 64-bit length, that much JSON with each tensor's type, shape and place, then the bytes.
 #pragma once
 
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <span>
 #include "base/numbers.hpp"
 #include "platform/files.hpp"
 
@@ -34,8 +34,8 @@ class Safetensors {
 
  private:
   const Entry& find(const std::string& name) const;
-  /// At the start of a tensor whose values take `width` bytes each.
-  void seek(InputFile& file, const std::string& name, Index width) const;
+  template <class Element>
+  std::vector<Element> read_elements(const std::string& name) const;
 
   std::map<std::string, std::string> metadata_;
   std::filesystem::path path_;

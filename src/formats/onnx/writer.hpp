@@ -2,13 +2,18 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include <optional>
 #include "base/numbers.hpp"
+
+namespace onnx {
+class ModelProto;
+}
 
 namespace darkling::onnx {
 
@@ -21,9 +26,8 @@ using Dimensions = std::vector<std::variant<Index, std::string>>;
 class Writer {
  public:
   /// `batch` takes the place of every dimension of that name.
-  explicit Writer(std::optional<int> batch = {}) : batch_(batch) {}
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
+  explicit Writer(std::optional<int> batch = {});
+  ~Writer();
 
   Value input(const std::string& name, const Dimensions& dimensions);
   void output(const Value& value, const std::string& name, const Dimensions& dimensions);
@@ -57,8 +61,7 @@ class Writer {
   Value tensor(int type, std::span<const std::byte> bytes, const Integers& shape);
   Value fresh_name(std::string_view stem);
 
-  std::string graph_;  // Encoded, as is the next.
-  std::string metadata_;
+  std::unique_ptr<::onnx::ModelProto> model_;
   std::optional<int> batch_;
   int names_ = 0;
 };

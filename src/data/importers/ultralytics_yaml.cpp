@@ -1,13 +1,6 @@
 // The data.yaml of Ultralytics, Roboflow, CVAT and FiftyOne.
 #include <yaml-cpp/yaml.h>
-#include <algorithm>
-#include "base/text.hpp"
-#include "data/importers/class_names.hpp"
-#include "data/importers/labels.hpp"
-#include "data/importers/lists.hpp"
-#include "data/importers/paths.hpp"
-#include "data/importers/sources.hpp"
-#include "platform/whole_files.hpp"
+#include "data/importers/importer.hpp"
 
 namespace darkling {
 namespace {
@@ -16,14 +9,17 @@ constexpr const char* kBackslashAdvice = "in double quotes a backslash starts an
 
 class YamlData {
  public:
-  YamlData(const std::filesystem::path& file, Findings& findings)
+  YamlData(const fs::path& file, Findings& findings)
       : file_(file), root_(YAML::Load(read_text(file))), findings_(findings), finder_(file, findings.warner()) {
     if (!root_.IsMap()) fail("{}: holds no keys; expected train, val and names", file);
   }
 
-  /// Under the first of the keys that it has.
-  std::vector<Example> examples(std::initializer_list<const char*> keys) {
-    const auto* key = std::ranges::find_if(keys, [&](const char* one) { return has(one); });
+  /// Under the first key for the subset that it has.
+  std::vector<Example> examples(Subset subset) {
+    const auto keys = subset == Subset::train  ? std::vector{"train", "training"}
+                      : subset == Subset::test ? std::vector{"test"}
+                                               : std::vector{"val", "valid", "validation"};
+    const auto key = std::ranges::find_if(keys, [&](const char* one) { return has(one); });
     std::vector<Example> all;
     if (key == keys.end()) return all;
     for (const std::string& written : list<std::string>(*key, "a path, or a list of paths"))
@@ -44,7 +40,7 @@ class YamlData {
       fail("{}: names has no entry {}; expected a list, or a map from 0, 1, 2 and so on", line_of("names"),
            gap - names.begin());
     if (has("nc") && list<int>("nc", "the count of classes") != std::vector{static_cast<int>(names.size())})
-      log_warning(findings_.warner(), "{}: nc is ignored, since there are {} names", line_of("nc"), names.size());
+      findings_.warn("{}: nc is ignored, since there are {} names", line_of("nc"), names.size());
     std::ranges::transform(names, names.begin(), tidy_name);
     return names;
   }
@@ -91,27 +87,25 @@ class YamlData {
     }
   }
 
-  std::filesystem::path locate(const char* key, const std::string& written) {
+  fs::path locate(const char* key, const std::string& written) {
     if (std::ranges::any_of(written, [](unsigned char letter) { return letter < ' '; }))
       fail("{}: {} holds a control character; {}", line_of(key), key, kBackslashAdvice);
     const std::string path = with_slashes(written);
     const std::string base = has("path") ? with_slashes(root_["path"].Scalar()) : "";
     const bool has_base = !base.empty() && base != "." && base != "./";
-    const auto exists = [](const std::filesystem::path& one) { return is_folder(one) || is_file(one); };
 
-    const auto home = has_base ? finder_.find_as_written(base) : file_.parent_path();
+    const auto base_folder = has_base ? finder_.find_as_written(base) : file_.parent_path();
     // Roboflow writes ../train/images for a folder that lies beside this file.
-    std::filesystem::path beside = file_.parent_path() / (path.starts_with("../") ? path.substr(3) : path);
-    if (home && exists(*home / path)) {
-      if (exists(beside) && !is_same_file(beside, *home / path))
-        log_warning(findings_.warner(), "{}: {} is taken to be {}, although there is also {}", line_of(key), key,
-                    *home / path, beside);
-      return *home / path;
+    fs::path beside = file_.parent_path() / (path.starts_with("../") ? path.substr(3) : path);
+    if (base_folder && is_present(*base_folder / path)) {
+      if (is_present(beside) && !is_same_file(beside, *base_folder / path))
+        findings_.warn("{}: {} is taken to be {}, although there is also {}", line_of(key), key, *base_folder / path,
+                       beside);
+      return *base_folder / path;
     }
-    if (exists(beside)) {
+    if (is_present(beside)) {
       if (has_base)
-        log_warning(findings_.warner(), "{}: there is no {} under {}, so {} is taken for it", line_of(key), path, base,
-                    beside);
+        findings_.warn("{}: there is no {} under {}, so {} is taken for it", line_of(key), path, base, beside);
       return beside;
     }
     if (auto found = finder_.find_as_written(path)) return *found;
@@ -119,47 +113,48 @@ class YamlData {
     fail("{}: {}: there is no {} under path, near this file or in the working folder", line_of(key), key, path);
   }
 
-  const std::filesystem::path& file_;
+  const fs::path& file_;
   const YAML::Node root_;
   Findings& findings_;
   PathFinder finder_;
 };
 
-bool describes_data(const std::filesystem::path& file) {
-  if (!is_file(file) || (extension_of(file) != ".yaml" && extension_of(file) != ".yml")) return false;
+bool has_yaml_extension(const fs::path& file) { return extension_of(file) == ".yaml" || extension_of(file) == ".yml"; }
+
+bool describes_data(const fs::path& file) {
+  if (!is_file(file) || !has_yaml_extension(file)) return false;
   const std::string text = "\n" + read_text(file);
   return std::ranges::any_of(std::array{"\nnames:", "\ntrain:"},
                              [&](const char* key) { return text.find(key) != std::string::npos; });
 }
 
-}  // namespace
-
-std::optional<std::filesystem::path> find_yaml(const std::filesystem::path& folder) {
-  if (is_file(folder / "data.yaml")) return folder / "data.yaml";
-  std::vector<std::filesystem::path> files = list_folder(folder);
+std::optional<fs::path> find_yaml(const fs::path& source) {
+  if (!is_folder(source)) return has_yaml_extension(source) ? std::optional(source) : std::nullopt;
+  if (is_file(source / "data.yaml")) return source / "data.yaml";
+  std::vector<fs::path> files = list_folder(source);
   std::erase_if(files, std::not_fn(describes_data));
-  if (files.size() > 1) fail("{}: could mean {} or {}; give one of them", folder, files[0], files[1]);
+  if (files.size() > 1) fail("{}: could mean {} or {}; give one of them", source, files[0], files[1]);
   return files.empty() ? std::nullopt : std::optional(files[0]);
 }
 
-Dataset open_yaml(const std::filesystem::path& file, const DataHints& hints, Findings& findings) {
+ImportedSet read_yaml(DataSource& source) {
+  const fs::path file = *find_yaml(source.path);
   try {
-    YamlData yaml(file, findings);
-    Dataset dataset = {.names = yaml.names(), .keypoints = yaml.keypoints()};
-    dataset.validation.examples =
-        hints.wants_test_set ? yaml.examples({"test"}) : yaml.examples({"val", "valid", "validation"});
-    if (hints.wants_test_set && dataset.validation.size() == 0) reject_test_split(file, "a key test:");
+    YamlData yaml(file, source.findings);
+    Dataset dataset = {.source = file, .names = yaml.names(), .keypoints = yaml.keypoints()};
     if (!dataset.names.empty()) dataset.names_origin = file;
-    if (hints.needs_training_set || dataset.validation.size() == 0)
-      dataset.training.examples = yaml.examples({"train", "training"});
-    if (dataset.training.size() + dataset.validation.size() == 0)
-      fail("{}: names no pictures; expected train: and val:", file);
-    return dataset;
+    const auto gather = [&](Subset subset) { return yaml.examples(subset); };
+    return {std::move(dataset), gather_declared(file, "train: and val:", source.hints, gather), LabelFiles()};
   } catch (const YAML::Exception& error) {
     const bool is_escape = error.msg.find("escape") != std::string::npos || error.msg.find("hex") != std::string::npos;
     fail("{}:{}: is not a data.yaml with train, val and names: {}{}", file, error.mark.line + 1, error.msg,
          is_escape ? fmt::format("; {}", kBackslashAdvice) : "");
   }
 }
+
+}  // namespace
+
+const Importer kUltralyticsYaml = {[](DataSource& source) { return find_yaml(source.path).has_value(); }, read_yaml,
+                                   "a key test:"};
 
 }  // namespace darkling
