@@ -48,7 +48,8 @@ JsonValue JsonValue::operator[](std::string_view key) const {
 void JsonValue::for_each(const Visitor& visit) const {
   if (!yyjson_is_arr(value_)) reject("a list");
   yyjson_arr_iter items = yyjson_arr_iter_with(value_);
-  for (Index index = 0; yyjson_val* item = yyjson_arr_iter_next(&items); ++index) visit({item, this, {}, index});
+  Index index = 0;
+  while (yyjson_val* item = yyjson_arr_iter_next(&items)) visit({item, this, {}, index++});
 }
 
 void JsonValue::for_each_field(const Visitor& visit) const {
