@@ -1,3 +1,4 @@
+# The programs behind the figures of docs/performance.md.
 add_custom_target(benchmarks)
 
 function(darkling_benchmark name)

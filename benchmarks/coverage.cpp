@@ -18,13 +18,13 @@ double reference_share(const std::filesystem::path& cfg) {
   // Every other published network that is this large takes sides in multiples of 128.
   if (info.operations > kMostOperations && info.size.width > 256 && !has_fixed_size) options.size = Size{256, 256};
   double all = 0;
-  double borrowed = 0;
+  double fallback = 0;
   for (const StepProfile& step : bench({cfg}, {.profile = true, .seconds = 0}, options).steps) {
     all += step.milliseconds;
-    if (step.name.ends_with("(reference)")) borrowed += step.milliseconds;
+    if (step.name.ends_with("(reference)")) fallback += step.milliseconds;
   }
-  fmt::print("{:>8.2f} ms {:>5.1f}%  {}\n", all, 100 * borrowed / all, cfg);
-  return borrowed / all;
+  fmt::print("{:>8.2f} ms {:>5.1f}%  {}\n", all, 100 * fallback / all, cfg);
+  return fallback / all;
 }
 
 }  // namespace

@@ -19,11 +19,11 @@ double median_of(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-double take_turn(const std::function<void()>& multiply) {
+double time_briefly(const std::function<void()>& multiply) {
   // The other library's threads may still be spinning.
   std::this_thread::sleep_for(std::chrono::milliseconds(150));
   std::vector<double> seconds;
-  for (const Stopwatch turn; turn.seconds() < 0.15;) {
+  for (const Stopwatch slot; slot.seconds() < 0.15;) {
     const Stopwatch one;
     multiply();
     seconds.push_back(one.seconds());
@@ -48,8 +48,8 @@ void compare(int threads, int side) {
   std::vector<double> ratios;
   for (int round = 0; round < 15; ++round) {
     ours.push_back(
-        take_turn([&] { blas::gemm(blas::Transpose::no, blas::Transpose::no, side, side, side, 1, a, b, 0, c); }));
-    theirs.push_back(take_turn([&] {
+        time_briefly([&] { blas::gemm(blas::Transpose::no, blas::Transpose::no, side, side, side, 1, a, b, 0, c); }));
+    theirs.push_back(time_briefly([&] {
       cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, side, side, side, 1, values.data(), side, second.data(),
                   side, 0, result.data(), side);
     }));

@@ -1,8 +1,10 @@
+// A uniform grid as a spatial index of boxes.
 #pragma once
 
 #include <algorithm>
 #include <optional>
 #include <unordered_map>
+
 #include "geometry/instance.hpp"
 
 namespace darkling {

@@ -1,3 +1,4 @@
+// Boxes, outlines and instances: what labels and results are made of.
 #pragma once
 
 #include <algorithm>

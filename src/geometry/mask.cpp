@@ -1,7 +1,10 @@
+// Rasterising and run-length coding follow pycocotools to the pixel, so that scores agree with COCO's own.
 #include "geometry/mask.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
+
 #include "base/error.hpp"
 #include "geometry/polygon.hpp"
 
@@ -17,7 +20,8 @@ struct Crossing {
   auto operator<=>(const Crossing&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm of Clang 14.
 };
 
-Mask covered(std::vector<Crossing> crossings, Size picture) {
+/// A scanline sweep down each column, which keeps the rows that at least one piece covers.
+Mask sweep(std::vector<Crossing> crossings, Size picture) {
   std::ranges::sort(crossings);
   Mask mask = {picture, {}};
   int depth = 0;
@@ -35,6 +39,8 @@ Mask covered(std::vector<Crossing> crossings, Size picture) {
 
 // COCO draws edges on a grid five times as fine, and notes where they pass the middle of a column.
 constexpr Index kFineness = 5;
+constexpr Index kMiddle = kFineness / 2;
+constexpr double kFarthest = 8;  // In sides of the picture. It bounds the work for a corner far outside.
 
 struct FinePoint {
   Index x;
@@ -44,13 +50,14 @@ struct FinePoint {
 FinePoint on_fine_grid(Vertex at, Size picture) {
   const auto place = [](double fraction, int side) {
     // A float's error could tip a coordinate such as 52.1, which lies just between two lines of the grid.
-    const double pixels = std::round(std::clamp(fraction, -8.0, 8.0) * side * 1000) / 1000;
+    const double pixels = std::round(std::clamp(fraction, -kFarthest, kFarthest) * side * 1000) / 1000;
     return static_cast<Index>(kFineness * pixels + 0.5);  // NOLINT(bugprone-incorrect-roundings): as COCO rounds.
   };
   return {place(at.x, picture.width), place(at.y, picture.height)};
 }
 
-/// The first line of the grid at which an edge is about to pass from `x` to `x + 1`, or back.
+/// The row of the fine grid at which an edge is about to pass from column `x` to `x + 1`, or back. pycocotools walks
+/// every point of the edge, along its longer axis. This finds the one point that matters, with the same rounding.
 Index fine_row_at(FinePoint from, FinePoint to, Index x) {
   const bool is_steep = std::abs(to.y - from.y) > std::abs(to.x - from.x);
   if (is_steep ? from.y > to.y : from.x > to.x) std::swap(from, to);
@@ -62,22 +69,28 @@ Index fine_row_at(FinePoint from, FinePoint to, Index x) {
   const Index across = to.x - from.x;
   const Index down = to.y - from.y;
   if (!is_steep) return std::min(along(from.y, down, across, x - from.x), along(from.y, down, across, x + 1 - from.x));
-  Range steps = {0, down};
-  while (steps.size() > 1) {
-    const Index middle = steps.begin + steps.size() / 2;
-    ((along(from.x, across, down, middle) > x) == (across > 0) ? steps.end : steps.begin) = middle;
+
+  // A steep edge spends several rows in a column. Solving for the last would round differently, but the column is
+  // monotonic in the row, so bisection finds it.
+  Index last_before = 0;
+  for (Index first_after = down; first_after - last_before > 1;) {
+    const Index middle = (last_before + first_after) / 2;
+    const Index column = along(from.x, across, down, middle);
+    const bool has_passed = across > 0 ? column > x : column <= x;
+    (has_passed ? first_after : last_before) = middle;
   }
-  return from.y + steps.begin;
+  return from.y + last_before;
 }
 
+/// By the even-odd rule: down a column, a ring's edges enter and leave it alternately.
 void add_crossings(const Ring& ring, Size picture, std::vector<Crossing>& all) {
   const auto first = std::ssize(all);
   for (std::size_t i = 0; i < ring.corners.size(); ++i) {
     const FinePoint from = on_fine_grid(ring.corners[i], picture);
     const FinePoint to = on_fine_grid(ring.corners[(i + 1) % ring.corners.size()], picture);
-    const Index end = std::min<Index>(picture.width, (std::max(from.x, to.x) + 2) / kFineness);
-    for (Index column = std::max<Index>(0, (std::min(from.x, to.x) + 2) / kFineness); column < end; ++column) {
-      const Index row = (fine_row_at(from, to, kFineness * column + 2) + 2) / kFineness;
+    const Index end = std::min<Index>(picture.width, (std::max(from.x, to.x) + kMiddle) / kFineness);
+    for (Index column = std::max<Index>(0, (std::min(from.x, to.x) + kMiddle) / kFineness); column < end; ++column) {
+      const Index row = (fine_row_at(from, to, kFineness * column + kMiddle) + kMiddle) / kFineness;
       all.push_back({static_cast<int>(column), static_cast<int>(std::clamp<Index>(row, 0, picture.height))});
     }
   }
@@ -91,7 +104,7 @@ const Mask::Run* run_at(const Mask& mask, int x, int y) {
   return after != mask.runs.begin() && after[-1].column == x && after[-1].bottom > y ? &after[-1] : nullptr;
 }
 
-/// Walks from the top of each run with the mask on its right hand. The result is in pixels.
+/// Contour tracing along the cracks between pixels: walks from the top of each run with the mask on its right hand.
 std::vector<Ring> trace_in_pixels(const Mask& mask) {
   // East, south, west and north: the step, and the pixel that lies ahead on the right.
   constexpr std::array<std::array<int, 4>, 4> kHeadings = {
@@ -120,7 +133,8 @@ std::vector<Ring> trace_in_pixels(const Mask& mask) {
   return rings;
 }
 
-// Compressed counts are groups of five bits, each with a sixth that says whether more follow.
+// Compressed counts are groups of five bits, each with a sixth that says whether more follow, as in LEB128. From the
+// fourth on, a count is stored less the one two before it.
 constexpr int kMoreFollow = 32;
 constexpr int kGroupSign = 16;
 
@@ -197,13 +211,13 @@ Mask from_run_lengths(std::span<const Index> lengths, Size picture) {
     done = end;
   }
   if (done != total) fail("its run lengths do not add up to {}x{} pixels", picture.width, picture.height);
-  return covered(std::move(crossings), picture);
+  return sweep(std::move(crossings), picture);
 }
 
 Mask rasterise(std::span<const Ring> outline, Size picture) {
   std::vector<Crossing> crossings;
   for (const Ring& ring : outline) add_crossings(ring, picture, crossings);
-  return covered(std::move(crossings), picture);
+  return sweep(std::move(crossings), picture);
 }
 
 std::vector<Ring> trace(const Mask& mask) {
@@ -219,6 +233,7 @@ Index common_area(const Mask& a, const Mask& b) {
   if (a.runs.empty() || b.runs.empty() || a.runs.back().column < b.runs.front().column ||
       b.runs.back().column < a.runs.front().column)
     return 0;
+  // Both lists of runs are sorted, so one merge meets every pair that overlaps.
   Index sum = 0;
   for (auto i = a.runs.begin(), j = b.runs.begin(); i != a.runs.end() && j != b.runs.end();) {
     if (i->column == j->column) sum += std::max(0, std::min(i->bottom, j->bottom) - std::max(i->top, j->top));
@@ -233,7 +248,7 @@ Mask united(const Mask& a, const Mask& b) {
     for (const auto& [column, top, bottom] : mask->runs)
       crossings.insert(crossings.end(), {{column, top, 1}, {column, bottom, -1}});
   }
-  return covered(std::move(crossings), a.picture);
+  return sweep(std::move(crossings), a.picture);
 }
 
 }  // namespace darkling

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string_view>
+
 #include "base/numbers.hpp"
 #include "geometry/instance.hpp"
 
@@ -13,7 +14,7 @@ Mask rasterise(std::span<const Ring> outline, Size picture);
 /// Along the pixels' edges, so that rasterise() gives the same mask again.
 std::vector<Ring> trace(const Mask& mask);
 
-/// Lengths run down the columns, by turns outside and inside. Throws unless they add up to the picture.
+/// Lengths run down the columns, alternately outside and inside. Throws unless they add up to the picture.
 Mask from_run_lengths(std::span<const Index> lengths, Size picture);
 std::vector<Index> expand_coco_counts(std::string_view counts);
 

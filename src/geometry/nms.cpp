@@ -3,14 +3,15 @@
 #include <cmath>
 #include <map>
 #include <unordered_map>
+
 #include "geometry/box_grid.hpp"
 #include "geometry/polygon.hpp"
 
 namespace darkling {
 namespace {
 
-/// The boxes kept so far, sorted into grids by size. A box need only meet its neighbours of like size, so the time
-/// grows in line with the count.
+/// The boxes kept so far, in a hierarchical spatial hash: a grid for each power of two in width and height. A box need
+/// only meet its neighbours of like size, so the time grows in line with the count.
 class KeptBoxes {
  public:
   KeptBoxes(SuppressionRule rule, float threshold) : rule_(rule), threshold_(threshold) {}
@@ -37,6 +38,7 @@ class KeptBoxes {
     std::unordered_map<Index, std::vector<CentredBox>> cells;
   };
 
+  static constexpr Index kLookupCost = 4;  // Of a cell, in comparisons of boxes.
   static constexpr double kFarthestCell = 1 << 30;
   static Index cell(double position, double size) {
     return static_cast<Index>(std::floor(std::clamp(position / size, -kFarthestCell, kFarthestCell)));
@@ -56,7 +58,7 @@ class KeptBoxes {
     };
     const Range columns = within_reach(box.left(), box.right(), grid.cell_width);
     const Range rows = within_reach(box.top(), box.bottom(), grid.cell_height);
-    if (columns.size() * rows.size() >= std::ssize(grid.all) / 4) return any_overlaps(grid.all, box);
+    if (columns.size() * rows.size() >= std::ssize(grid.all) / kLookupCost) return any_overlaps(grid.all, box);
     for (Index column = columns.begin; column < columns.end; ++column) {
       for (Index row = rows.begin; row < rows.end; ++row) {
         const auto found = grid.cells.find(key(column, row));
@@ -80,7 +82,8 @@ class KeptBoxes {
 };
 
 std::vector<Instance> suppress_rotated(std::vector<Instance> boxes, SuppressionRule rule, float threshold) {
-  const int cells = 1 + static_cast<int>(std::sqrt(static_cast<double>(boxes.size())) / 8);
+  constexpr double kBoxesPerCell = 64;
+  const int cells = 1 + static_cast<int>(std::sqrt(static_cast<double>(boxes.size()) / kBoxesPerCell));
   BoxGrid grid({cells, cells});
   std::vector<Instance> survivors;
   for (Instance& candidate : boxes) {

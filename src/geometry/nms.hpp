@@ -1,3 +1,4 @@
+// Greedy non-maximum suppression.
 #pragma once
 
 #include <vector>
@@ -6,7 +7,7 @@
 
 namespace darkling {
 
-/// What non-maximum suppression compares with its threshold: IoU, less a penalty for distant centres.
+/// What non-maximum suppression compares with its threshold: IoU or, with a penalty for distant centres, DIoU.
 struct SuppressionRule {
   bool penalise_distance = false;
   float beta = 0.6f;  // The exponent of the penalty.

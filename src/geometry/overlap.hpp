@@ -1,3 +1,4 @@
+// How upright boxes overlap: IoU, and the distance term of DIoU.
 #pragma once
 
 #include <algorithm>

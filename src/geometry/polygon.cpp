@@ -1,7 +1,9 @@
 #include "geometry/polygon.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+
 #include "base/numbers.hpp"
 #include "geometry/transform.hpp"
 
@@ -13,14 +15,15 @@ struct ExactVertex {
   double y;
 };
 
-/// Positive if `c` lies to the right of the way from `a` to `b`, on a screen.
-double turn(const auto& a, const auto& b, const auto& c) {
+/// The cross product. Positive if `c` lies to the right of the way from `a` to `b`, on a screen.
+double cross(const auto& a, const auto& b, const auto& c) {
   return (double{b.x} - a.x) * (double{c.y} - a.y) - (double{b.y} - a.y) * (double{c.x} - a.x);
 }
 
+/// The shoelace formula for the signed area.
 double shoelace(const auto& polygon) {
   double sum = 0;
-  for (std::size_t i = 2; i < polygon.size(); ++i) sum += turn(polygon[0], polygon[i - 1], polygon[i]);
+  for (std::size_t i = 2; i < polygon.size(); ++i) sum += cross(polygon[0], polygon[i - 1], polygon[i]);
   return sum / 2;
 }
 
@@ -32,7 +35,7 @@ std::vector<ExactVertex> clip_exactly(std::span<const Vertex> polygon, std::span
   std::vector<ExactVertex> whole;
   for (std::size_t edge = 0; edge < convex.size(); ++edge) {
     const auto depth = [&](ExactVertex at) {
-      return sense * turn(convex[edge], convex[(edge + 1) % convex.size()], at);
+      return sense * cross(convex[edge], convex[(edge + 1) % convex.size()], at);
     };
     std::swap(whole, kept);
     kept.clear();
@@ -55,7 +58,7 @@ Polygon convex_hull(Polygon points) {
   for (int half = 0; half < 2; ++half, std::ranges::reverse(points)) {
     const std::size_t least = hull.size() + 2;
     for (const Vertex point : points) {
-      while (hull.size() >= least && turn(hull[hull.size() - 2], hull.back(), point) <= 0) hull.pop_back();
+      while (hull.size() >= least && cross(hull[hull.size() - 2], hull.back(), point) <= 0) hull.pop_back();
       hull.push_back(point);
     }
     if (!hull.empty()) hull.pop_back();
@@ -115,26 +118,28 @@ double convex_iou(std::span<const Vertex> a, std::span<const Vertex> b) {
 bool is_rectangle(std::span<const Vertex> polygon) {
   if (polygon.size() != 4) return false;
   const Vertex* at = polygon.data();
+  constexpr float kRoundingPixels = 2;
+  constexpr float kShareOfDiagonal = 0.02f;
   // Its diagonals are equal, and halve each other.
   const float first = std::hypot(at[2].x - at[0].x, at[2].y - at[0].y);
   const float second = std::hypot(at[3].x - at[1].x, at[3].y - at[1].y);
   const float gap = std::hypot(at[0].x + at[2].x - at[1].x - at[3].x, at[0].y + at[2].y - at[1].y - at[3].y) / 2;
-  return std::max(gap, std::abs(first - second)) <= 2 + 0.02f * first;
+  return std::max(gap, std::abs(first - second)) <= kRoundingPixels + kShareOfDiagonal * first;
 }
 
 RotatedBox smallest_rectangle(Polygon points) {
   const Polygon hull = convex_hull(std::move(points));
   RotatedBox best;
   float least = HUGE_VALF;
-  // One of its sides lies along an edge of the hull.
+  // One of its sides lies along an edge of the hull (Freeman and Shapira), so each edge is tried.
   for (std::size_t i = 0; i < hull.size(); ++i) {
     const Vertex next = hull[(i + 1) % hull.size()];
     const float angle = std::atan2(next.y - hull[i].y, next.x - hull[i].x);
     const float cosine = std::cos(angle);
     const float sine = std::sin(angle);
-    Ring turned = {hull};
-    for (Vertex& at : turned.corners) at = {cosine * at.x + sine * at.y, cosine * at.y - sine * at.x};
-    const CentredBox box = bounds_of({&turned, 1});
+    Ring rotated = {hull};
+    for (Vertex& at : rotated.corners) at = {cosine * at.x + sine * at.y, cosine * at.y - sine * at.x};
+    const CentredBox box = bounds_of({&rotated, 1});
     if (box.area() >= least) continue;
     least = box.area();
     best = {{cosine * box.x - sine * box.y, sine * box.x + cosine * box.y, box.width, box.height}, angle};

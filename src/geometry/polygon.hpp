@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+
 #include "geometry/instance.hpp"
 
 namespace darkling {

@@ -34,7 +34,7 @@ bool are_pieces_of_one(const Instance& a, const Instance& b) {
          (a.box.height + b.box.height) / hull.height - 1 > kLeastAgreement;
 }
 
-void absorb(Instance& piece, const Instance& other, Size picture) {
+void merge_into(Instance& piece, const Instance& other, Size picture) {
   piece.box = enclosing(piece.box, other.box);
   piece.score = std::max(piece.score, other.score);
   piece.mask = united(piece.mask, other.mask);
@@ -45,26 +45,27 @@ void absorb(Instance& piece, const Instance& other, Size picture) {
   piece = as_rotated_box(std::move(piece), picture);
 }
 
+/// Greedy merging. A piece that has grown may meet others, so it looks again until it meets none.
 std::vector<Instance> join_pieces(std::vector<Instance> pieces, BoxGrid grid, Size picture) {
-  constexpr int kAbsorbed = -1;  // As a class, it matches none.
+  constexpr int kMerged = -1;  // As a class, it matches none.
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     Instance& piece = pieces[i];
     const auto fits = [&](std::size_t other) { return are_pieces_of_one(piece, pieces[other]); };
     while (const auto found = grid.find(piece.box, fits)) {
       Instance& other = pieces[*found];
-      absorb(piece, other, picture);
-      other.class_id = kAbsorbed;
+      merge_into(piece, other, picture);
+      other.class_id = kMerged;
     }
     grid.add(piece.box, i);
   }
-  std::erase_if(pieces, [](const Instance& piece) { return piece.class_id == kAbsorbed; });
+  std::erase_if(pieces, [](const Instance& piece) { return piece.class_id == kMerged; });
   return pieces;
 }
 
 }  // namespace
 
 std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, const BoxFinder& find) {
-  constexpr float kMargin = 0.015f;
+  constexpr float kMargin = 0.015f;  // Of a tile. A box this near an inner edge counts as cut by it.
 
   std::vector<Instance> whole = find(image);
   tile = {std::min(tile.width, image.width), std::min(tile.height, image.height)};

@@ -1,3 +1,4 @@
+// Tiled inference, as in SAHI, for objects too small to see in the whole picture.
 #pragma once
 
 #include <functional>

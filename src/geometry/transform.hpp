@@ -1,3 +1,4 @@
+// Crops, letterboxes and flips, as maps between coordinates.
 #pragma once
 
 #include "geometry/instance.hpp"

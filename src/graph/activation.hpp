@@ -1,3 +1,4 @@
+// The activation functions and their derivatives, on single values. Every device is tested against these.
 #pragma once
 
 #include <cmath>
@@ -8,29 +9,55 @@
 
 namespace darkling {
 
-enum class Activation {
-  linear,
-  relu,
-  leaky,
-  relie,
-  ramp,
-  relu6,
-  hardtan,
-  lhtan,
-  plse,
-  stair,
-  logistic,
-  loggy,
-  tanh,
-  elu,
-  selu,
-  gelu,
-  swish,
-  mish,
-  hard_mish,
-  sign,  // ±1, for xnor layers only. Training takes hardtan's slope for it.
+/// GPUs receive it as it lies in memory, so devices/gpu/kernels/activations.cl lists the same kinds and fields.
+struct Activation {
+  enum class Kind {
+    leaky_relu,  // x above 0, else negative_slope·x. The identity and ReLU are its slopes 1 and 0.
+    ramp,
+    relu6,
+    hardtan,
+    lhtan,
+    plse,
+    stair,
+    logistic,
+    loggy,
+    tanh,
+    elu,
+    selu,
+    gelu,
+    swish,
+    mish,
+    hard_mish,
+    sign,  // ±1, for xnor layers only. Training takes hardtan's derivative for it: the straight-through estimator.
+  };
+
+  Kind kind = Kind::leaky_relu;
+  float negative_slope = 1;  // Any value. Only leaky_relu reads it.
+
+  static constexpr Activation leaky_relu(float slope) { return {Kind::leaky_relu, slope}; }
+  static const Activation linear, relu, leaky, logistic, loggy, tanh, hardtan, swish, mish, sign;
+
+  bool operator==(const Activation&) const = default;
 };
 
+inline constexpr Activation Activation::linear = leaky_relu(1);
+inline constexpr Activation Activation::relu = leaky_relu(0);
+inline constexpr Activation Activation::leaky = leaky_relu(0.1f);
+inline constexpr Activation Activation::logistic = {Kind::logistic};
+inline constexpr Activation Activation::loggy = {Kind::loggy};
+inline constexpr Activation Activation::tanh = {Kind::tanh};
+inline constexpr Activation Activation::hardtan = {Kind::hardtan};
+inline constexpr Activation Activation::swish = {Kind::swish};
+inline constexpr Activation Activation::mish = {Kind::mish};
+inline constexpr Activation Activation::sign = {Kind::sign};
+
+// SELU and the tanh approximation of GELU, to Darknet's digits.
+inline constexpr float kSeluScale = 1.0507f;
+inline constexpr float kSeluAlpha = 1.6732f;
+inline constexpr float kGeluLinear = 0.797885f;
+inline constexpr float kGeluCubic = 0.035677f;
+
+// By the names of cfg files. A slope that has none there is called "leaky_relu", which find_activation() does not know.
 std::optional<Activation> find_activation(std::string_view name);
 std::string_view activation_name(Activation activation);
 std::vector<std::string> activation_names();
@@ -38,18 +65,7 @@ std::vector<std::string> activation_names();
 inline float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
 float activate(Activation activation, float x);
-/// The derivative at x. At a kink it is the slope that Darknet takes.
-float activation_slope(Activation activation, float x);
-
-/// For the activations of the form max(x, a·x), the slope a.
-constexpr std::optional<float> negative_slope(Activation activation) {
-  switch (activation) {
-    case Activation::linear: return 1.0f;
-    case Activation::relu: return 0.0f;
-    case Activation::leaky: return 0.1f;
-    case Activation::relie: return 0.01f;
-    default: return std::nullopt;
-  }
-}
+/// At a kink it is the one that Darknet takes.
+float activation_derivative(Activation activation, float x);
 
 }  // namespace darkling

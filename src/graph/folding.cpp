@@ -9,7 +9,7 @@ ChannelAffine fold(const Graph& graph, std::span<const float> parameters, const 
   ChannelAffine affine;
   for (Index c = 0; c < graph.parameters()[norm.scale].size; ++c) {
     const auto stored = [&](ParameterId id) { return graph.parameters()[id].in(parameters)[c]; };
-    const double gain = stored(norm.scale) * BatchNorm::inverse_deviation(stored(norm.variance));
+    const double gain = stored(norm.scale) * norm.inverse_deviation(stored(norm.variance));
     affine.gains.push_back(static_cast<float>(gain));
     affine.biases.push_back(
         static_cast<float>(stored(norm.shift) + gain * ((bias.empty() ? 0 : bias[c]) - stored(norm.mean))));

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <utility>
 
-#include "base/overloaded.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {
 
+// As in XNOR-Net.
 std::vector<float> Convolution::binarised(std::span<const float> stored) const {
   std::vector<float> used(stored.begin(), stored.end());
   const std::size_t depth = used.size() / filters;
@@ -47,18 +47,12 @@ std::vector<ParameterId> Node::learned_parameters() const {
 Graph::Graph(Shape input) : given_size_(input.size()) { add(Input{input}, {}, -1); }
 
 ValueId Graph::add(const Op& op, std::vector<ValueId> inputs, int layer, const Coding& coding) {
-  std::vector<Shape> shapes(inputs.size());
-  std::ranges::transform(inputs, shapes.begin(), [&](ValueId input) { return nodes_[input].shape; });
-  const Shape shape = std::visit([&](const auto& any) { return any.output_shape(shapes); }, op);
-  const int time_steps =
-      std::visit(Overloaded{
-                     [](const Input& input) { return input.time_steps; },
-                     [](const TimeStep& moment) { return moment.steps; },
-                     [](const Timeline&) { return 1; },
-                     [&](const auto&) { return inputs.empty() ? 1 : nodes_[inputs.front()].time_steps; },
-                 },
-                 op);
-  nodes_.push_back({op, std::move(inputs), shape, layer, time_steps, coding});
+  Node node = {op, std::move(inputs), {}, layer, 1, coding};
+  node.shape = infer_shape(node);
+  if (const auto* input = node.as<Input>()) node.time_steps = input->time_steps;
+  if (!node.is_any_of<Input, Constant, Timeline>()) node.time_steps = nodes_[node.inputs.front()].time_steps;
+  if (const auto* step = node.as<TimeStep>()) node.time_steps = step->steps;
+  nodes_.push_back(std::move(node));
   return size() - 1;
 }
 
@@ -94,7 +88,16 @@ double Graph::operations(ValueId value) const {
   }
   if (const auto* pool = node.as<MaxPool>()) return pool->window.taps() * outputs;
   if (const auto* pool = node.as<AveragePool>()) return pool->window.taps() * outputs;
-  return node.as<Add>() != nullptr ? outputs : 0;
+  return node.is<Add>() ? outputs : 0;
+}
+
+std::vector<int> count_readers(std::span<const Node> nodes, std::span<const ValueId> outputs) {
+  std::vector<int> readers(nodes.size());
+  for (const ValueId value : outputs) ++readers[value];
+  for (auto value = std::ssize(readers) - 1; value >= 0; --value) {
+    for (const ValueId input : nodes[value].inputs) readers[input] += readers[value] > 0 ? 1 : 0;
+  }
+  return readers;
 }
 
 std::vector<float> initial_parameters(const Graph& graph, const Random& random) {

@@ -1,3 +1,4 @@
+// A network as a graph of primitive ops, with the layout of its parameters.
 #pragma once
 
 #include <span>
@@ -20,14 +21,19 @@ struct Node {
   Coding coding = {};  // Of its value in memory. Only a device's own copy of a graph has others than float32.
 
   int rows(int batch) const { return batch / time_steps; }
+  Index size(int batch) const { return rows(batch) * shape.size(); }
 
   template <class T>
   const T* as() const {
     return std::get_if<T>(&op);
   }
+  template <class T>
+  bool is() const {
+    return std::holds_alternative<T>(op);
+  }
   template <class... Ts>
   bool is_any_of() const {
-    return (std::holds_alternative<Ts>(op) || ...);
+    return (is<Ts>() || ...);
   }
   std::string_view name() const;
   /// The parameters that gradients reach.
@@ -69,6 +75,8 @@ class Graph {
 
   explicit Graph(Shape input);
 
+  /// Throws an Error unless the inputs and parameters suit the op. An output that is empty or huge is left to the
+  /// caller.
   ValueId add(const Op& op, std::vector<ValueId> inputs, int layer, const Coding& coding = {});
   /// Places the tensor after the others.
   ParameterId add_parameter(ParameterTensor tensor);
@@ -85,6 +93,7 @@ class Graph {
 
   int size() const { return static_cast<int>(nodes_.size()); }
   const Node& operator[](ValueId value) const { return nodes_[value]; }
+  const std::vector<Node>& nodes() const { return nodes_; }
   Shape input_shape() const { return nodes_[kInput].shape; }
   const std::vector<ParameterTensor>& parameters() const { return parameters_; }
   Index parameter_count() const {
@@ -95,13 +104,18 @@ class Graph {
   double operations(ValueId value) const;
 
  private:
+  Shape infer_shape(const Node& node) const;
+
   std::vector<Node> nodes_;
   std::vector<ParameterTensor> parameters_;
   std::vector<ValueId> next_states_;
   Index given_size_;
 };
 
-/// Darknet's starting point: uniform weights scaled by fan-in, scales of 1, everything else 0.
+/// How often each value is read: as one of `outputs`, or by a node that those depend on. Dead nodes get 0.
+std::vector<int> count_readers(std::span<const Node> nodes, std::span<const ValueId> outputs);
+
+/// Darknet's starting point: He's uniform weights, scaled by fan-in, scales of 1, everything else 0.
 std::vector<float> initial_parameters(const Graph& graph, const Random& random);
 /// The same with variances of 1, so that the network can be run as it is.
 std::vector<float> untrained_parameters(const Graph& graph);

@@ -1,7 +1,6 @@
-// The primitive operations. Each is a small value that knows no device, with its shape rule beside it.
+// The primitive operations. Each is a small value that knows no device. Their shape rules are in shape_inference.cpp.
 #pragma once
 
-#include <cstdint>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -31,8 +30,6 @@ struct Input {
   std::span<const float> in(std::span<const float> given, int rows) const {
     return offset * rows < std::ssize(given) ? given.subspan(offset * rows, shape.size() * rows) : given.first(0);
   }
-
-  Shape output_shape(Shapes /*inputs*/) const { return shape; }
 };
 
 /// A parameter tensor as a value, the same for every sample.
@@ -40,8 +37,6 @@ struct Constant {
   static constexpr std::string_view kName = "constant";
   Shape shape;
   ParameterId values = 0;
-
-  Shape output_shape(Shapes /*inputs*/) const { return shape; }
 };
 
 /// Cross-correlation with weights [filter][channel in group][y][x]. A connected layer has one window over all its
@@ -59,44 +54,38 @@ struct Convolution {
 
   /// The weights as they are used.
   std::vector<float> binarised(std::span<const float> stored) const;
-
-  Shape output_shape(Shapes inputs) const { return window.output_shape(inputs[0], filters); }
 };
 
 /// Per channel: scale·(x − mean) ÷ √(variance + ε) + shift. Training uses the statistics of the micro-batch.
 struct BatchNorm {
   static constexpr std::string_view kName = "batch norm";
-  static constexpr float kEpsilon = 1e-5f;
+  static constexpr float kEpsilon = 1e-5f;  // Darknet's, and PyTorch's default.
   ParameterId shift = 0;
   ParameterId scale = 0;
   ParameterId mean = 0;
   ParameterId variance = 0;
+  float epsilon = kEpsilon;
 
-  static Shape output_shape(Shapes inputs) { return inputs[0]; }
-  static double inverse_deviation(double variance) { return 1 / std::sqrt(variance + kEpsilon); }
+  double inverse_deviation(double variance) const { return 1 / std::sqrt(variance + epsilon); }
 
   /// Moves the stored statistics towards those of a micro-batch of `count` values. The stored variance is unbiased.
   static void update_running(float& stored_mean, float& stored_variance, double mean, double variance, Index count,
-                             float share) {
+                             float momentum) {
     const double unbiased = variance * static_cast<double>(count) / static_cast<double>(std::max<Index>(count - 1, 1));
-    stored_mean += share * (static_cast<float>(mean) - stored_mean);
-    stored_variance += share * (static_cast<float>(unbiased) - stored_variance);
+    stored_mean += momentum * (static_cast<float>(mean) - stored_mean);
+    stored_variance += momentum * (static_cast<float>(unbiased) - stored_variance);
   }
 };
 
 struct Activate {
   static constexpr std::string_view kName = "activation";
   Activation function = Activation::linear;
-
-  static Shape output_shape(Shapes inputs) { return inputs[0]; }
 };
 
 /// Cells outside the input are ignored. The gradient goes to the first maximum, row by row.
 struct MaxPool {
   static constexpr std::string_view kName = "maxpool";
   Window window;
-
-  Shape output_shape(Shapes inputs) const { return window.output_shape(inputs[0], inputs[0].channels); }
 };
 
 /// The mean of the cells that lie inside the input, or a 3x3 blur by [1 2 1]ᵀ[1 2 1] ÷ 16 with zeros outside.
@@ -104,8 +93,6 @@ struct AveragePool {
   static constexpr std::string_view kName = "avgpool";
   Window window;
   bool binomial = false;
-
-  Shape output_shape(Shapes inputs) const { return window.output_shape(inputs[0], inputs[0].channels); }
 
   /// Calls visit(row, column, weight) for the cells of one window.
   void for_each_tap(Shape in, int y, int x, const auto& visit) const {
@@ -125,19 +112,11 @@ struct AveragePool {
 
 struct GlobalAverage {
   static constexpr std::string_view kName = "average";
-
-  static Shape output_shape(Shapes inputs) { return {inputs[0].channels, 1, 1}; }
 };
 
-/// Joins its inputs along the channels.
+/// Joins its inputs along the channels: Darknet's route.
 struct Concatenate {
   static constexpr std::string_view kName = "concatenate";
-
-  static Shape output_shape(Shapes inputs) {
-    Shape joined = {0, inputs[0].height, inputs[0].width};
-    for (const Shape& input : inputs) joined.channels += input.channels;
-    return joined;
-  }
 };
 
 /// A range of channels.
@@ -145,46 +124,25 @@ struct Slice {
   static constexpr std::string_view kName = "slice";
   int first = 0;
   int count = 1;
-
-  Shape output_shape(Shapes inputs) const { return {count, inputs[0].height, inputs[0].width}; }
 };
 
-/// alpha·x + beta·y where the two overlap, and x elsewhere. The larger map is sampled to match the smaller.
+/// alpha·x + beta·y, of equal shapes.
 struct Add {
   static constexpr std::string_view kName = "add";
   float alpha = 1;
   float beta = 1;
-
-  struct Overlap {
-    Shape shape;
-    int x_step;
-    int y_step;
-  };
-
-  static Shape output_shape(Shapes inputs) { return inputs[0]; }
-  static Overlap overlap(Shape x, Shape y) {
-    return {{std::min(x.channels, y.channels), std::min(x.height, y.height), std::min(x.width, y.width)},
-            std::max(1, x.width / y.width),
-            std::max(1, y.width / x.width)};
-  }
 };
 
 /// x·gate. The gate has x's shape, or one cell for each channel, or one channel for each cell.
 struct Multiply {
   static constexpr std::string_view kName = "multiply";
-
-  static Shape output_shape(Shapes inputs) { return inputs[0]; }
 };
 
-/// Repeats each cell over a block, times `scale`.
+/// Nearest-neighbour: repeats each cell over a block, times `scale`.
 struct Upsample {
   static constexpr std::string_view kName = "upsample";
   int stride = 2;
   float scale = 1;
-
-  Shape output_shape(Shapes inputs) const {
-    return {inputs[0].channels, inputs[0].height * stride, inputs[0].width * stride};
-  }
 };
 
 /// Sums each block, times `scale`.
@@ -192,32 +150,22 @@ struct Downsample {
   static constexpr std::string_view kName = "downsample";
   int stride = 2;
   float scale = 1;
-
-  Shape output_shape(Shapes inputs) const {
-    return {inputs[0].channels, inputs[0].height / stride, inputs[0].width / stride};
-  }
 };
 
-/// Sets the input's cells `stride` apart on a grid of zeros, with margins.
+/// Zero insertion, as in a transposed convolution: sets the cells `stride` apart on a grid of zeros, with margins.
 struct Spread {
   static constexpr std::string_view kName = "spread";
   struct Axis {
     int stride = 1;
     int before = 0;
     int after = 0;
-
-    int length(int cells) const { return before + (cells - 1) * stride + 1 + after; }
   };
   Axis y;
   Axis x;
-
-  Shape output_shape(Shapes inputs) const {
-    return {inputs[0].channels, y.length(inputs[0].height), x.length(inputs[0].width)};
-  }
 };
 
-/// Fills its result by nested loops over the flattened input, each with a stride of its own. That covers reshaping,
-/// transposing, repeating, unfolding and every reorg. What the loops leave unfilled is zero.
+/// A copy of PyTorch's as_strided(): nested loops over the flattened input, each with a stride of its own. That covers
+/// reshaping, transposing, repeating, unfolding and every reorg. What the loops leave unfilled is zero.
 struct Rearrange {
   static constexpr std::string_view kName = "rearrange";
   struct Loop {
@@ -228,7 +176,6 @@ struct Rearrange {
   std::vector<Loop> loops;  // The outermost first.
 
   static Rearrange reshape(Shape shape) { return {shape, {{shape.size(), 1}}}; }
-  Shape output_shape(Shapes /*inputs*/) const { return shape; }
 
   /// The flat index that one of the result's comes from, or -1.
   Index source(Index index) const {
@@ -246,11 +193,12 @@ struct Softmax {
   float temperature = 1;
   std::shared_ptr<const Tree> tree = {};
 
-  static Shape output_shape(Shapes inputs) { return {static_cast<int>(inputs[0].size()), 1, 1}; }
   std::vector<Range> runs(Index size) const;
 };
 
+/// Local response normalisation, which covers L2 normalisation and a softmax over channels too.
 /// At each pixel, n(x)·(kappa + alpha·Σ t(x))^−beta, summed over a window of channels. A base of 0 gives 0.
+/// GPUs receive it as it lies in memory, so devices/gpu/kernels/normalising.cl lists the same fields.
 struct ChannelNorm {
   static constexpr std::string_view kName = "channel norm";
   static constexpr int kAllChannels = std::numeric_limits<int>::max();
@@ -267,9 +215,8 @@ struct ChannelNorm {
   float floor = 0;
   int before = kAllChannels;
   int after = kAllChannels;
-  std::optional<int> omitted = {};  // A channel whose term is taken off every sum.
+  int omitted = -1;  // A channel whose term is taken off every sum, if not negative.
 
-  static Shape output_shape(Shapes inputs) { return inputs[0]; }
   Range window(Index channel, Index channels) const {
     return {std::max<Index>(channel - before, 0), std::min(channel + after + 1, channels)};
   }
@@ -280,15 +227,11 @@ struct TimeStep {
   static constexpr std::string_view kName = "time step";
   int step = 0;
   int steps = 1;
-
-  static Shape output_shape(Shapes inputs) { return inputs[0]; }
 };
 
 /// Joins its inputs, which are successive moments, into sequences.
 struct Timeline {
   static constexpr std::string_view kName = "timeline";
-
-  static Shape output_shape(Shapes inputs) { return inputs[0]; }
 };
 
 using Op = std::variant<Input, Constant, Convolution, BatchNorm, Activate, MaxPool, AveragePool, GlobalAverage,

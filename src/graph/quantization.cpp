@@ -84,8 +84,8 @@ WeightedGraph with_quantization(const Graph& graph, std::span<const float> param
 
 std::vector<float> dequantize(const Graph& quantized, std::span<const float> parameters) {
   std::vector<const QuantizedFilters*> filters(quantized.parameters().size());
-  for (ValueId value = 0; value < quantized.size(); ++value) {
-    if (const auto* op = quantized[value].as<Convolution>()) filters[op->weights] = op->quantized.get();
+  for (const Node& node : quantized.nodes()) {
+    if (const auto* op = node.as<Convolution>()) filters[op->weights] = op->quantized.get();
   }
   std::vector<float> all;
   const auto append = [&](std::span<const float> values) { all.insert(all.end(), values.begin(), values.end()); };
@@ -96,9 +96,9 @@ std::vector<float> dequantize(const Graph& quantized, std::span<const float> par
 
 Quantization quantization_of(const Graph& graph) {
   Quantization quantization;
-  for (ValueId value = 0; value < graph.size(); ++value) {
-    if (const auto* op = graph[value].as<Convolution>(); op != nullptr && op->quantized)
-      quantization[graph[value].layer] = op->quantized;
+  for (const Node& node : graph.nodes()) {
+    if (const auto* op = node.as<Convolution>(); op != nullptr && op->quantized)
+      quantization[node.layer] = op->quantized;
   }
   return quantization;
 }

@@ -7,7 +7,7 @@
 namespace darkling {
 
 DropBlock::Draw DropBlock::draw(int batch, Shape shape, float progress, Random random) const {
-  constexpr float kFullStrengthAt = 0.85f;
+  constexpr float kFullStrengthAt = 0.85f;  // Of the schedule.
   const float strength = std::min(1.0f, progress / kFullStrengthAt);
   const int length = std::clamp(static_cast<int>(strength * side), 1, std::min(shape.height, shape.width));
   const double seed_chance = strength * probability / square(static_cast<double>(length));
@@ -35,14 +35,14 @@ std::vector<Crop::Framing> Crop::draw(int batch, Shape input, bool training, Ran
   const std::array shifts = {draw_shift(), draw_shift(), draw_shift()};
   for (Framing& framing : framings) {
     const float angle = random.uniform(-degrees, degrees) * std::numbers::pi_v<float> / 180;
-    const auto turned = [&](float y, float x) {
+    const auto rotated = [&](float y, float x) {
       return std::array{std::cos(angle) * y + std::sin(angle) * x, std::cos(angle) * x - std::sin(angle) * y};
     };
     const bool mirrored = flip && random.coin();
     const float top = random.uniform(0, spare[0]);
     const float left = random.uniform(0, spare[1]) + (mirrored ? static_cast<float>(width - 1) : 0);
-    const std::array corner = turned(top - centre[0], left - centre[1]);
-    framing = {{corner[0] + centre[0], corner[1] + centre[1]}, turned(1, 0), turned(0, mirrored ? -1 : 1)};
+    const std::array corner = rotated(top - centre[0], left - centre[1]);
+    framing = {{corner[0] + centre[0], corner[1] + centre[1]}, rotated(1, 0), rotated(0, mirrored ? -1 : 1)};
     framing.shift = shifts;
     if (input.channels != 3) continue;
     framing.saturation = random.factor(saturation);

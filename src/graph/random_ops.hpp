@@ -16,9 +16,8 @@ struct Dropout {
   static constexpr std::string_view kName = "dropout";
   float probability = 0;
 
-  static Shape output_shape(Shapes inputs) { return inputs[0]; }
-
-  /// What training multiplies an element by, counting elements channel-last. Being a hash, it needs no stored mask.
+  /// What training multiplies an element by, counting elements channel-last. It is a counter-based hash (two rounds
+  /// of xorshift and multiply), so it needs no stored mask.
   float factor(std::uint32_t seed, std::uint32_t element) const {
     std::uint32_t hash = element * 0x9e3779b1U + seed;
     hash = (hash ^ (hash >> 16)) * 0x7feb352dU;
@@ -46,7 +45,6 @@ struct DropBlock {
     std::vector<float> gains;   // By image; they make up for what is lost.
   };
 
-  static Shape output_shape(Shapes inputs) { return inputs[0]; }
   /// `progress` is the share of the schedule that has passed.
   Draw draw(int batch, Shape shape, float progress, Random random) const;
 };
@@ -79,7 +77,6 @@ struct Crop {
     }
   };
 
-  Shape output_shape(Shapes inputs) const { return {inputs[0].channels, height, width}; }
   std::vector<Framing> draw(int batch, Shape input, bool training, Random random) const;
 };
 

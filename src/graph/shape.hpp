@@ -1,6 +1,6 @@
+// The shapes of tensors, and the windows that slide over them.
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "base/numbers.hpp"
@@ -23,9 +23,7 @@ struct Shape {
   }
 };
 
-using Shapes = std::span<const Shape>;
-
-/// How a window slides along one axis.
+/// How a window slides along one axis: kernel size, stride, dilation and padding. A tap is one cell of the window.
 struct Slide {
   int size = 1;
   int stride = 1;

@@ -1,3 +1,4 @@
+// The hierarchy of classes for a hierarchical softmax.
 #pragma once
 
 #include <span>

@@ -217,7 +217,7 @@ class TrainingProgram : public Program {
   virtual std::unique_ptr<AllReduce> link(const Peers& /*peers*/) { return nullptr; }
 
  protected:
-  void report_settled(ParameterId first) const {
+  void report_ready(ParameterId first) const {
     if (watcher_) watcher_(first);
   }
 
@@ -263,6 +263,12 @@ class Backend {
                                                               const Request& request) = 0;
   virtual std::unique_ptr<TrainingProgram> compile_training(const Graph& graph, std::span<const float> parameters,
                                                             const Request& request) = 0;
+
+ protected:
+  Request with_precision(Request request) const {
+    request.precision = request.precision.value_or(precision());
+    return request;
+  }
 
  private:
   Fallbacks fallbacks_;

@@ -1,3 +1,4 @@
+// The pass that schedules back-propagation.
 #include "runtime/passes.hpp"
 
 namespace darkling {
@@ -14,10 +15,10 @@ std::vector<bool> find_useful_gradients(const Plan& plan) {
   return useful;
 }
 
-/// Follows which channels hold a gradient so far. The first writer overwrites, so that almost nothing needs clearing.
-class GradientLedger {
+/// Tracks which channels hold a gradient so far. The first writer overwrites, so that almost nothing needs clearing.
+class GradientTracker {
  public:
-  explicit GradientLedger(Plan& plan) : plan_(plan), useful_(find_useful_gradients(plan)) {
+  explicit GradientTracker(Plan& plan) : plan_(plan), useful_(find_useful_gradients(plan)) {
     const std::vector<Buffer> of_values = plan.buffers;
     plan.buffers.insert(plan.buffers.end(), of_values.begin(), of_values.end());
     for (const Buffer& buffer : plan.buffers) written_.emplace_back(buffer.shape.channels, false);
@@ -69,24 +70,23 @@ class GradientLedger {
 }  // namespace
 
 void schedule_backward(Plan& plan) {
-  GradientLedger ledger(plan);
-  for (const ValueId value : plan.request.output_gradients) plan.output_gradients.push_back(ledger.send_to(value));
+  GradientTracker tracker(plan);
+  for (const ValueId value : plan.request.output_gradients) plan.output_gradients.push_back(tracker.send_to(value));
   for (auto step = plan.forward.rbegin(); step != plan.forward.rend(); ++step) {
-    if (!ledger.has_useful_gradient(step->result())) continue;
-    BackwardStep backward = {*step, ledger.gradient_of(step->result()), ledger.complete(step->result()), {}};
+    if (!tracker.has_useful_gradient(step->result())) continue;
+    BackwardStep backward = {*step, tracker.gradient_of(step->result()), tracker.complete(step->result()), {}};
     const Node& node = plan.nodes[step->nodes.front()];
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      const bool in_place =
-          node.as<Concatenate>() != nullptr && plan.values[node.inputs[i]] == plan.place_in(step->result(), i);
-      backward.targets.push_back(in_place ? GradientTarget{} : ledger.send_to(node.inputs[i]));
+      const bool in_place = node.is<Concatenate>() && plan.values[node.inputs[i]] == plan.place_in(step->result(), i);
+      backward.targets.push_back(in_place ? GradientTarget{} : tracker.send_to(node.inputs[i]));
     }
     plan.backward.push_back(std::move(backward));
   }
-  ParameterId settled = 0;
+  ParameterId first_ready = 0;
   for (auto step = plan.backward.rbegin(); step != plan.backward.rend(); ++step) {
-    step->settled = settled;
+    step->first_ready = first_ready;
     for (const ParameterId id : plan.nodes[step->step.nodes.front()].learned_parameters())
-      settled = std::max(settled, id + 1);
+      first_ready = std::max(first_ready, id + 1);
   }
 }
 

@@ -66,7 +66,7 @@ class ByteStorage {
     const auto is_whole = [](int channels) { return channels % per_word(Element::uint8) == 0; };
     const auto* slice = node.as<Slice>();
     // A pool that is its input's only reader may be fused with what comes before it, and leaves less to round.
-    if (node.as<MaxPool>() != nullptr && readers_[node.inputs.front()] == 1 &&
+    if (node.is<MaxPool>() && readers_[node.inputs.front()] == 1 &&
         graph_[node.inputs.front()].is_any_of<Convolution, BatchNorm, Activate>())
       return false;
     return only_selects(node) && (slice == nullptr || is_whole(slice->first)) &&

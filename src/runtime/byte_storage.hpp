@@ -1,3 +1,4 @@
+// Places the quantize steps of an int8 graph, so that its tensors are stored as bytes.
 #pragma once
 
 #include "runtime/backend.hpp"
@@ -13,7 +14,8 @@ struct GraphAndRequest {
 };
 
 /// The same computation, with the inputs of int8 convolutions held as bytes where that saves work. Each rounding is a
-/// linear activation whose Node::coding is uint8, and comes before routes and upsampling, so that those move bytes.
+/// linear activation whose Node::coding is uint8, and comes before concatenation and upsampling, so that those move
+/// bytes.
 GraphAndRequest store_as_bytes(const Graph& graph, Request request);
 
 }  // namespace darkling

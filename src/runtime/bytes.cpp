@@ -1,4 +1,5 @@
 #include "runtime/bytes.hpp"
+
 #include <algorithm>
 
 namespace darkling {

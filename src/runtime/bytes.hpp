@@ -1,3 +1,4 @@
+// Pictures as bytes, for smaller uploads.
 #pragma once
 
 #include <cstddef>

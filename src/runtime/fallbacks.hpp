@@ -1,3 +1,4 @@
+// A device's warnings about the slower paths that it has had to take.
 #pragma once
 
 #include <algorithm>
@@ -5,6 +6,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+
 #include "base/error.hpp"
 
 namespace darkling {

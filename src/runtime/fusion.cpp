@@ -1,24 +1,16 @@
+// The pass that drops dead nodes and fuses the others into steps.
 #include "runtime/passes.hpp"
 
 namespace darkling {
-namespace {
-
-/// How often each value is read, by the host or by a node that is itself needed.
-std::vector<int> count_readers(const Plan& plan) {
-  std::vector<int> readers(plan.nodes.size());
-  for (const ValueId value : plan.request.outputs) ++readers[value];
-  for (const ValueId value : plan.request.output_gradients) ++readers[value];
-  for (auto value = std::ssize(readers) - 1; value >= 0; --value) {
-    if (readers[value] == 0) continue;
-    for (const ValueId input : plan.nodes[value].inputs) ++readers[input];
-  }
-  return readers;
+bool joins_batch_norm(const Plan& plan, const Step& step, const Node& next) {
+  const Node& last = plan.nodes[step.result()];
+  return last.is<BatchNorm>() && next.is<Activate>() && last.layer == next.layer;
 }
 
-}  // namespace
-
 void schedule_forward(Plan& plan, const PlanRules& rules) {
-  const std::vector<int> readers = count_readers(plan);
+  std::vector<ValueId> roots = plan.request.outputs;
+  roots.insert(roots.end(), plan.request.output_gradients.begin(), plan.request.output_gradients.end());
+  const std::vector<int> readers = count_readers(plan.nodes, roots);
   // A step waits at its last node, where everything that it reads is ready.
   std::vector<Step> ending_at(plan.nodes.size());
   for (ValueId value = 0; value < std::ssize(ending_at); ++value) {

@@ -1,3 +1,4 @@
+// The pass that plans memory, from the liveness of each buffer.
 #include <limits>
 
 #include "runtime/passes.hpp"
@@ -59,7 +60,7 @@ void assign_offsets(Plan& plan, const PlanRules& rules) {
   for (int i = 0; i < std::ssize(lifetimes); ++i) {
     if (lifetimes[i].last >= 0) blocks.push_back({i, rules.buffer_size(plan.buffers[i]), lifetimes[i]});
   }
-  // The largest go first, each into the lowest gap that is free all its life.
+  // Greedy by size, as in TensorFlow Lite: the largest go first, each into the lowest gap that is free all its life.
   std::ranges::stable_sort(blocks, std::greater(), &Block::size);
   std::vector<Block> placed;  // In order of offset.
   for (Block block : blocks) {

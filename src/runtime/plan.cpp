@@ -5,12 +5,6 @@
 namespace darkling {
 namespace {
 
-Plan start_plan(const Graph& graph, const Request& request) {
-  Plan plan = {.request = request};
-  for (ValueId value = 0; value < graph.size(); ++value) plan.nodes.push_back(graph[value]);
-  return plan;
-}
-
 void bypass_dropout(Plan& plan) {
   const auto bypass = [&](std::vector<ValueId>& values) {
     for (ValueId& value : values) {
@@ -42,7 +36,7 @@ Region Plan::place_in(ValueId concatenation, std::size_t input) const {
 }
 
 Plan plan_inference(const Graph& graph, const Request& request, const PlanRules& rules) {
-  Plan plan = start_plan(graph, request);
+  Plan plan = {request, graph.nodes()};
   bypass_dropout(plan);
   schedule_forward(plan, rules);
   place_values(plan);
@@ -51,7 +45,7 @@ Plan plan_inference(const Graph& graph, const Request& request, const PlanRules&
 }
 
 Plan plan_training(const Graph& graph, const Request& request, const PlanRules& rules) {
-  Plan plan = start_plan(graph, request);
+  Plan plan = {request, graph.nodes()};
   schedule_forward(plan, rules);
   place_values(plan);
   schedule_backward(plan);

@@ -2,15 +2,14 @@
 #pragma once
 
 #include <functional>
-#include <span>
+#include <limits>
 #include <vector>
 
-#include <limits>
 #include "runtime/backend.hpp"
 
 namespace darkling {
 
-/// A range of channels in a buffer. Routes cost nothing where their sources are computed in place.
+/// A range of channels in a buffer. A concatenation costs nothing where its inputs are computed in place.
 struct Region {
   int buffer = -1;
   int first = 0;
@@ -48,7 +47,7 @@ struct BackwardStep {
   Region gradient;                      // Of the step's result.
   std::vector<Region> clear_first;      // Parts of it that nothing has written.
   std::vector<GradientTarget> targets;  // One per input of the step's first node.
-  ParameterId settled = 0;              // No later step adds to the gradients of the tensors from this one on.
+  ParameterId first_ready = 0;          // No later step adds to the gradients of the tensors from this one on.
 };
 
 struct Plan {
@@ -60,7 +59,7 @@ struct Plan {
 
   std::vector<Region> values;  // By node.
   std::vector<Buffer> buffers;
-  Index arena_size = 0;
+  Index arena_size = 0;  // The arena is the one allocation that all buffers lie in.
 
   /// The values that a step reads from memory.
   std::vector<ValueId> inputs_of(const Step& step) const;
@@ -77,6 +76,9 @@ struct PlanRules {
   /// The arena is made of pieces of this many floats. A buffer that fits one does not cross into the next.
   Index piece = std::numeric_limits<Index>::max();
 };
+
+/// A rule for can_fuse: a batch norm takes in the activation of its own layer.
+bool joins_batch_norm(const Plan& plan, const Step& step, const Node& next);
 
 Plan plan_inference(const Graph& graph, const Request& request, const PlanRules& rules);
 Plan plan_training(const Graph& graph, const Request& request, const PlanRules& rules);

@@ -1,5 +1,7 @@
 #include "runtime/precision.hpp"
+
 #include <array>
+
 #include "base/error.hpp"
 
 namespace darkling {

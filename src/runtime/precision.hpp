@@ -1,3 +1,4 @@
+// Tells the user which precision a device takes.
 #pragma once
 
 #include "darkling/error.hpp"

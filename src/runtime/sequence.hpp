@@ -1,3 +1,4 @@
+// The state of a recurrent network between runs.
 #pragma once
 
 #include <algorithm>

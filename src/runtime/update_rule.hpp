@@ -1,3 +1,4 @@
+// SGD, Adam and AdamW, for one value.
 #pragma once
 
 #include <cmath>
@@ -37,21 +38,23 @@ struct UpdateRule {
     second_correction = static_cast<float>(1 / (1 - std::pow(optimiser.beta2, update.step)));
   }
 
+  /// With momentum, as Darknet has it.
   void sgd(float& value, float gradient, float& velocity) const {
-    const float slope = finite_or(velocity + gradient_scale * gradient + decay * value, 0);
-    value = descended(value, rate * slope);
-    velocity = optimiser.momentum * slope;
+    const float total = finite_or(velocity + gradient_scale * gradient + decay * value, 0);
+    value = descended(value, rate * total);
+    velocity = optimiser.momentum * total;
   }
 
   void adam(float& value, float gradient, float& first, float& second) const {
-    const float slope = finite_or(gradient_scale * gradient + decay * value, 0);
-    first = optimiser.beta1 * first + (1 - optimiser.beta1) * slope;
-    second = finite_or(optimiser.beta2 * second + (1 - optimiser.beta2) * slope * slope, second);
+    const float total = finite_or(gradient_scale * gradient + decay * value, 0);
+    first = optimiser.beta1 * first + (1 - optimiser.beta1) * total;
+    second = finite_or(optimiser.beta2 * second + (1 - optimiser.beta2) * total * total, second);
     value = descended(kept * value,
                       rate * first * first_correction / (std::sqrt(second * second_correction) + optimiser.epsilon));
   }
 
-  void follow(float& average, float value) const { average += (1 - optimiser.average_alpha) * (value - average); }
+  /// The exponential moving average of the weights.
+  void ema(float& average, float value) const { average += (1 - optimiser.average_alpha) * (value - average); }
 
  private:
   static float finite_or(float value, float otherwise) {

@@ -1,3 +1,4 @@
+// The pass that makes slices and concatenations views of other buffers.
 #include <optional>
 
 #include "runtime/passes.hpp"
@@ -6,30 +7,30 @@ namespace darkling {
 namespace {
 
 /// Says that a value lies inside another.
-struct Nesting {
+struct Alias {
   ValueId parent;
   int first;
 };
 
 /// A slice lies in its source. Any other value lies in the first concatenation that takes it, if there is one.
-std::vector<std::optional<Nesting>> nest_values(const Plan& plan) {
-  std::vector<std::optional<Nesting>> nestings(plan.nodes.size());
+std::vector<std::optional<Alias>> find_aliases(const Plan& plan) {
+  std::vector<std::optional<Alias>> aliases(plan.nodes.size());
   for (const Step& step : plan.forward) {
     const Node& node = plan.nodes[step.result()];
-    if (const auto* slice = node.as<Slice>()) nestings[step.result()] = {node.inputs.front(), slice->first};
-    if (node.as<Concatenate>() == nullptr) continue;
+    if (const auto* slice = node.as<Slice>()) aliases[step.result()] = {node.inputs.front(), slice->first};
+    if (!node.is<Concatenate>()) continue;
     int first = 0;
     for (const ValueId input : node.inputs) {
-      if (!nestings[input]) nestings[input] = {step.result(), first};
+      if (!aliases[input]) aliases[input] = {step.result(), first};
       first += plan.nodes[input].shape.channels;
     }
   }
-  return nestings;
+  return aliases;
 }
 
 bool is_free(const Plan& plan, const Step& step) {
   const Node& node = plan.nodes[step.result()];
-  if (node.as<Concatenate>() == nullptr) return node.as<Slice>() != nullptr;
+  if (!node.is<Concatenate>()) return node.is<Slice>();
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
     if (plan.values[node.inputs[i]] != plan.place_in(step.result(), i)) return false;
   }
@@ -39,10 +40,10 @@ bool is_free(const Plan& plan, const Step& step) {
 }  // namespace
 
 void place_values(Plan& plan) {
-  const auto nestings = nest_values(plan);
+  const auto aliases = find_aliases(plan);
   plan.values.resize(plan.nodes.size());
   for (const Step& step : plan.forward) {
-    if (nestings[step.result()]) continue;
+    if (aliases[step.result()]) continue;
     const Node& node = plan.nodes[step.result()];
     plan.values[step.result()] = {static_cast<int>(plan.buffers.size()), 0, node.shape.channels};
     plan.buffers.push_back({node.shape, node.rows(plan.request.batch), node.coding});
@@ -50,7 +51,7 @@ void place_values(Plan& plan) {
   for (const Step& step : plan.forward) {
     ValueId root = step.result();
     int first = 0;
-    for (; nestings[root]; root = nestings[root]->parent) first += nestings[root]->first;
+    for (; aliases[root]; root = aliases[root]->parent) first += aliases[root]->first;
     plan.values[step.result()] = plan.values[root].slice(first, plan.nodes[step.result()].shape.channels);
   }
   std::erase_if(plan.forward, [&](const Step& step) { return is_free(plan, step); });

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/error.hpp"
 #include "devices/reference/reference.hpp"
 #include "selftest/op_cases.hpp"
 
@@ -105,8 +106,10 @@ std::vector<float> blas_results(Backend& backend) {
 
 }  // namespace
 
-// TF32 and fp16 keep 10 bits of each value, and bfloat16 keeps 7.
-double tolerance_in(Precision precision) { return precision == Precision::fp32 ? 1e-4 : 2e-2; }
+// TF32 and fp16 keep 10 bits of each value, and bfloat16 keeps 7. The first two get room for cuDNN's Winograd.
+double tolerance_in(Precision precision) {
+  return precision == Precision::fp32 ? 1e-4 : precision == Precision::bf16 ? 2e-2 : 1e-2;
+}
 
 double distance(std::span<const float> got, std::span<const float> expected) {
   if (got.size() != expected.size()) return HUGE_VAL;
@@ -122,9 +125,9 @@ double distance(std::span<const float> got, std::span<const float> expected) {
 double distance_by_tensor(const Graph& graph, std::span<const float> got, std::span<const float> expected) {
   // Some gradients are sums that cancel, such as a bias's before a batch norm, and hold only the rounding of their
   // terms. So no tensor counts as smaller than this share of the typical value.
-  constexpr double kLeastSize = 0.05;
+  constexpr double kLeastSize = 0.5;
   // Rounding does not average out over a few values as it does over all.
-  constexpr double kAllowance = 20;
+  constexpr double kAllowance = 2;
   const auto mean_square = [](std::span<const float> values) {
     return std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / static_cast<double>(values.size());
   };
@@ -164,7 +167,10 @@ std::map<std::string, std::function<double()>> cases_for(Backend& backend, bool 
   for (const auto& [name, problem] : problem_for_each_op(kSmallInput, 4)) add_one_op("op: " + name, problem);
   for (const std::string& name : activation_names())
     add_one_op("activation: " + name, activation_problem(*find_activation(name)));
-  for (int seed = 1; seed <= 4; ++seed) add_problem("random graph " + std::to_string(seed), grown_problem(seed));
+  for (const float slope : kUnnamedSlopes)
+    add_one_op(fmt::format("activation: leaky ReLU, slope {}", slope),
+               activation_problem(Activation::leaky_relu(slope)));
+  for (int seed = 1; seed <= 4; ++seed) add_problem(fmt::format("random graph {}", seed), grown_problem(seed));
   if (with_large) add_problem("wide layers", large_problem());
   add_results("steps of SGD", [](Backend& any) { return movement_in_training(any, Optimiser::Method::sgd); });
   add_results("steps of Adam", [](Backend& any) { return movement_in_training(any, Optimiser::Method::adam); });

@@ -1,6 +1,7 @@
 // A device against the reference.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 
@@ -8,13 +9,16 @@
 
 namespace darkling::testcases {
 
+/// Of leaky ReLU. Beyond 0 to 1, kernels can rely neither on max(x, a·x) nor on the sign of the output.
+inline constexpr std::array kUnnamedSlopes = {0.25f, 2.0f, -0.5f};
+
 /// The distance from the reference that rounding to a precision explains.
 double tolerance_in(Precision precision);
 
 /// Relative to the length of the expected values. Infinite if the counts differ, or any value is NaN.
 double distance(std::span<const float> got, std::span<const float> expected);
 
-/// The distance of all parameters or, if that is more, a twentieth of any one tensor's, so that a large tensor cannot
+/// The distance of all parameters or, if that is more, half of any one tensor's, so that a large tensor cannot
 /// hide a small one that is wrong.
 double distance_by_tensor(const Graph& graph, std::span<const float> got, std::span<const float> expected);
 
@@ -22,7 +26,7 @@ double distance_by_tensor(const Graph& graph, std::span<const float> got, std::s
 /// of training.
 double distance_from_reference(Backend& backend, const Problem& problem);
 
-/// Every op and activation, fused chains of them, both optimisers and the BLAS, each as a function that gives a
+/// Every op and activation, fused chains of them, the optimisers and the BLAS, each as a function that gives a
 /// distance.
 std::map<std::string, std::function<double()>> cases_for(Backend& backend, bool with_large);
 

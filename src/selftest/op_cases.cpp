@@ -23,6 +23,27 @@ ValueId recurrence(GraphMaker& maker, ValueId in) {
   return maker.add(Timeline{}, {state, maker.add(shared, {mixed})});
 }
 
+/// It follows no convolution that it could be folded into.
+ValueId unfolded_batch_norm(GraphMaker& maker, ValueId in) {
+  return maker.normalise(maker.activate(in, Activation::tanh), Activation::linear, 0.5f);
+}
+
+/// From a smaller map with fewer channels, and back to it.
+ValueId shortcuts(GraphMaker& maker, ValueId in) {
+  const ValueId small = maker.add(Downsample{}, {maker.add(Slice{1, 3}, {in})});
+  return maker.shortcut(small, maker.shortcut(in, small, 2, 3), 0.5f, 1);
+}
+
+ValueId tree_softmax(GraphMaker& maker, ValueId in) {
+  return maker.add(Softmax{.tree = std::make_shared<Tree>(std::vector{-1, -1, 0, 0, 0})},
+                   {maker.pointwise(maker.add(GlobalAverage{}, {in}), 5)});
+}
+
+ValueId recoloured_crop(GraphMaker& maker, ValueId in) {
+  return maker.add(Crop{2, 2, false, false, 0, 1.5f, 1.5f},
+                   {maker.activate(maker.add(Slice{0, 3}, {in}), Activation::logistic)});
+}
+
 ValueId xnor(GraphMaker& maker, ValueId in) {
   Convolution op = std::get<Convolution>(maker.graph[maker.convolve(in, square_window(3), 5)].op);
   op.binary = true;
@@ -37,67 +58,37 @@ std::map<std::string, Problem> problem_for_each_op(Shape input, int channels) {
   const auto only = [](const Op& op) -> Make {
     return [op](GraphMaker& maker, ValueId in) { return maker.add(op, {in}); };
   };
+  const auto with_branch = [](const Op& join, const Op& branch) -> Make {
+    return [=](GraphMaker& maker, ValueId in) { return maker.add(join, {in, maker.add(branch, {in})}); };
+  };
+  const auto convolution = [](const Window& window, int filters, int groups = 1) -> Make {
+    return [=](GraphMaker& maker, ValueId in) { return maker.convolve(in, window, filters, groups); };
+  };
+  const auto batch_norm = [](float epsilon) -> Make {
+    return [=](GraphMaker& maker, ValueId in) { return maker.normalise(in, Activation::linear, epsilon); };
+  };
   const Slide pool = {3, 2, 1, 1, 1};
   const std::map<std::string, Make> cases = {
-      {"convolution",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.convolve(in, {{3, 2, 1, 1, 0}, {2, 1, 2, 2, 1}}, 3);
-       }},
-      {"groups", [](GraphMaker& maker, ValueId in) { return maker.convolve(in, square_window(3), 6, 2); }},
-      {"depthwise",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.convolve(in, square_window(3, 2), maker.shape(in).channels, maker.shape(in).channels);
-       }},
-      {"connected",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.convolve(
-             in, {{maker.shape(in).height, maker.shape(in).height}, {maker.shape(in).width, maker.shape(in).width}}, 3);
-       }},
-      {"batch norm", [](GraphMaker& maker, ValueId in) { return maker.normalise(in, Activation::linear); }},
-      {"maxpool",
-       [&](GraphMaker& maker, ValueId in) {
-         return maker.add(MaxPool{{pool, pool}}, {in});
-       }},
-      {"average", [](GraphMaker& maker, ValueId in) { return maker.add(GlobalAverage{}, {in}); }},
-      {"route",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.add(Concatenate{}, {maker.add(Slice{1, 2}, {in}), in});
-       }},
-      {"shortcut",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.add(Add{2, 3}, {in, maker.add(Downsample{}, {maker.add(Slice{1, 3}, {in})})});
-       }},
-      {"channel gate",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.add(Multiply{}, {in, maker.add(GlobalAverage{}, {in})});
-       }},
-      {"cell gate",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.add(Multiply{}, {in, maker.add(Slice{1, 1}, {in})});
-       }},
-      {"upsample",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.add(Upsample{3, 0.5f}, {in});
-       }},
-      {"dropout", [](GraphMaker& maker, ValueId in) { return maker.add(Dropout{0.4f}, {in}); }},
-      {"crop",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.add(Crop{2, 3, true, true, 20, 1, 1, 0.2f}, {in});
-       }},
-      {"softmax",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.add(Softmax{maker.shape(in).height, 0.5f}, {in});
-       }},
-      {"tree",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.add(Softmax{.tree = std::make_shared<Tree>(std::vector{-1, -1, 0, 0, 0})},
-                          {maker.pointwise(maker.add(GlobalAverage{}, {in}), 5)});
-       }},
-      {"recoloured crop",
-       [](GraphMaker& maker, ValueId in) {
-         return maker.add(Crop{2, 2, false, false, 0, 1.5f, 1.5f},
-                          {maker.activate(maker.add(Slice{0, 3}, {in}), Activation::logistic)});
-       }},
+      {"convolution", convolution({{3, 2, 1, 1, 0}, {2, 1, 2, 2, 1}}, 3)},
+      {"groups", convolution(square_window(3), 6, 2)},
+      {"depthwise", convolution(square_window(3, 2), channels, channels)},
+      {"connected", convolution({{input.height, input.height}, {input.width, input.width}}, 3)},
+      {"batch norm", batch_norm(BatchNorm::kEpsilon)},
+      {"batch norm, epsilon 0.5", batch_norm(0.5f)},
+      {"batch norm alone, epsilon 0.5", unfolded_batch_norm},
+      {"maxpool", only(MaxPool{{pool, pool}})},
+      {"average", only(GlobalAverage{})},
+      {"route", with_branch(Concatenate{}, Slice{1, 2})},
+      {"add", with_branch(Add{2, 3}, Activate{Activation::tanh})},
+      {"shortcuts", shortcuts},
+      {"channel gate", with_branch(Multiply{}, GlobalAverage{})},
+      {"cell gate", with_branch(Multiply{}, Slice{1, 1})},
+      {"upsample", only(Upsample{3, 0.5f})},
+      {"dropout", only(Dropout{0.4f})},
+      {"crop", only(Crop{2, 3, true, true, 20, 1, 1, 0.2f})},
+      {"softmax", only(Softmax{input.height, 0.5f})},
+      {"tree", tree_softmax},
+      {"recoloured crop", recoloured_crop},
       {"constant", with_constant},
       {"recurrence", recurrence},
       {"xnor", xnor},

@@ -1,3 +1,4 @@
+// A test case for each op.
 #pragma once
 
 #include <map>

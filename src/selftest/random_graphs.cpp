@@ -15,11 +15,12 @@ ValueId GraphMaker::convolve(ValueId in, const Window& window, int filters, int 
   return add(op, {in});
 }
 
-ValueId GraphMaker::normalise(ValueId in, Activation activation) {
+ValueId GraphMaker::normalise(ValueId in, Activation activation, float epsilon) {
   const auto declare = [&](Role role) {
     return graph.add_parameter({.role = role, .layer = layer_, .size = shape(in).channels});
   };
-  const BatchNorm norm = {declare(Role::bias), declare(Role::scale), declare(Role::mean), declare(Role::variance)};
+  const BatchNorm norm = {declare(Role::bias), declare(Role::scale), declare(Role::mean), declare(Role::variance),
+                          epsilon};
   if (activation == Activation::linear) return add(norm, {in});
   return activate(graph.add(norm, {in}, layer_), activation);
 }
@@ -41,8 +42,8 @@ Slide GraphMaker::pool_slide(int inputs) {
 }
 
 Activation GraphMaker::smooth_activation() {
-  using enum Activation;
-  constexpr std::array kChoices = {linear, mish, swish, logistic, tanh};
+  constexpr std::array kChoices = {Activation::linear, Activation::mish, Activation::swish, Activation::logistic,
+                                   Activation::tanh};
   return kChoices[random.below(kChoices.size())];
 }
 
@@ -69,7 +70,11 @@ ValueId GraphMaker::grow(bool smooth) {
     case 1: return finish(convolve(in, square_window(3, from.height > 8 ? random.between(1, 2) : 1), filters));
     case 2: return finish(convolve(in, square_window(3), from.channels, from.channels));
     case 3: return add(Add{}, {finish(convolve(in, square_window(3), from.channels)), earlier_like(in, true)});
-    case 4: return add(Add{random.uniform(), random.uniform()}, {in, earlier_like(in, false)});
+    case 4: {
+      const ValueId other = earlier_like(in, false);
+      const Add sum = {random.uniform(), random.uniform()};
+      return shortcut(in, other, sum.alpha, sum.beta);
+    }
     case 5:
     case 6:
       return from.channels > 64 ? pointwise(in, 8)

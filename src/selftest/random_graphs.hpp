@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "model/shortcut.hpp"
 #include "runtime/backend.hpp"
 
 namespace darkling::testcases {
@@ -16,14 +17,17 @@ class GraphMaker {
   ValueId convolve(ValueId in, const Window& window, int filters, int groups = 1, bool bias = true);
   ValueId pointwise(ValueId in, int filters) { return convolve(in, {}, filters); }
   /// Batch norm, then the activation if it is not linear, as one layer.
-  ValueId normalise(ValueId in, Activation activation);
+  ValueId normalise(ValueId in, Activation activation, float epsilon = BatchNorm::kEpsilon);
+  ValueId shortcut(ValueId x, ValueId y, float alpha, float beta) {
+    return add_shortcut(graph, x, y, alpha, beta, layer_++);
+  }
   ValueId activate(ValueId in, Activation activation) { return add(Activate{activation}, {in}); }
 
   /// Any size, stride, dilation and padding that leaves some output.
   Slide any_slide(int inputs);
   Slide pool_slide(int inputs);
   Activation smooth_activation();
-  /// One to three ops on the latest value, with earlier ones joining in.
+  /// A few ops on the latest value, with earlier ones joining in.
   ValueId grow(bool smooth);
 
   Shape shape(ValueId value) const { return graph[value].shape; }

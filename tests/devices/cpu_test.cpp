@@ -153,6 +153,23 @@ TEST_P(Cpu, EveryActivationFusedAndAlone) {
   }
 }
 
+TEST_P(Cpu, EveryMethodOfConvolutionTakesAnySlope) {
+  for (const float slope : kUnnamedSlopes) {
+    SCOPED_TRACE(slope);
+    GraphMaker maker({3, 16, 16}, Random(0));
+    const auto layer = [&](int size, int filters, int groups = 1) {
+      return maker.normalise(maker.convolve(maker.last(), square_window(size), filters, groups),
+                             Activation::leaky_relu(slope), 0.1f);
+    };
+    // The stem, depthwise, direct with a residual, and Winograd with a pool.
+    layer(3, 48);
+    const ValueId skipped = layer(3, 48, 48);
+    maker.add(Add{}, {layer(1, 48), skipped});
+    const ValueId pooled = maker.add(MaxPool{{{2, 2}, {2, 2}}}, {layer(3, 48)});
+    compare({maker.graph, {2, {pooled}}, Random(0)}, 2e-5);
+  }
+}
+
 TEST_P(Cpu, ActivationsAtExtremeValues) {
   for (const Activation activation : {Activation::logistic, Activation::swish, Activation::mish}) {
     GraphMaker maker({9, 1, 1}, Random(0));
@@ -212,7 +229,7 @@ TEST_P(Cpu, ShortcutsBetweenUnequalShapes) {
     const ValueId small = learned_input(maker);
     const ValueId large =
         maker.pointwise(maker.add(Upsample{maker.random.between(1, 3)}, {small}), maker.random.between(1, 40));
-    return maker.add(Add{0.5f, 2}, maker.random.coin() ? std::vector{small, large} : std::vector{large, small});
+    return maker.random.coin() ? maker.shortcut(small, large, 0.5f, 2) : maker.shortcut(large, small, 0.5f, 2);
   });
 }
 

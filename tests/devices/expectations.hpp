@@ -1,3 +1,4 @@
+// Comparisons with the reference and with finite differences, as expectations.
 #pragma once
 
 #include <gmock/gmock.h>

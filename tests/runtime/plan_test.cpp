@@ -1,3 +1,4 @@
+// The planner's views, memory reuse and backward schedule.
 #include "runtime/plan.hpp"
 
 #include "devices/expectations.hpp"

@@ -1,16 +1,14 @@
 #include "devices/cpu/cpu.hpp"
 
-#include <cstdlib>
 #include <numeric>
-
 #include <set>
+
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "devices/cpu/conv/convolution.hpp"
 #include "devices/cpu/ops/blas.hpp"
-#include "devices/cpu/program/inference.hpp"
+#include "devices/cpu/program/programs.hpp"
 #include "devices/cpu/program/stages.hpp"
-#include "devices/cpu/program/training.hpp"
 #include "platform/machine.hpp"
 #include "platform/processor.hpp"
 #include "runtime/byte_storage.hpp"
@@ -25,15 +23,15 @@ Index filter_floats(const Kernels& kernels, const Graph& graph, const Node& node
   const QuantizedFilters* quantized = node.as<Convolution>()->quantized.get();
   const Index weights = FilterLayout(shape, kernels).size();
   const WinogradKernels* method = choose_winograd(shape, kernels, use, quantized);
-  const bool expands = method != nullptr && (quantized != nullptr || keeps_expanded_filters(*method, shape, use));
+  const bool caches = method != nullptr && (quantized != nullptr || caches_filters(*method, shape, use));
   return (quantized != nullptr ? weights / per_word(Element::uint8) : 0) +
-         (expands ? weights / shape.window.taps() * method->points / per_word(method->factors)
-                  : weights / per_word(shape.factors()));
+         (caches ? weights / shape.window.taps() * method->points / per_word(method->factors)
+                 : weights / per_word(shape.factors()));
 }
 
 /// An estimate: the arena, the host's tensors, the weights as they are packed, and some copies of the parameters.
 Index bytes_for(const Kernels& kernels, const Graph& graph, const Plan& plan, FilterUse use) {
-  // Training adds gradients and the optimiser's state, and keeps the filters turned round too.
+  // Training adds gradients and the optimiser's state, and keeps the filters flipped too.
   const int copies = use == FilterUse::fixed ? 1 : 4;
   const int packings = use == FilterUse::fixed ? 1 : 2;
   Index floats = plan.arena_size + copies * graph.parameter_count() + plan.request.batch * graph.input_shape().size();
@@ -54,7 +52,7 @@ class CpuBackend final : public Backend {
   CpuBackend(int threads, InstructionSet set, Extensions extensions, Precision precision)
       : set_(set),
         extensions_(extensions),
-        processor_(set, extensions, threads),
+        processor_{kernels_for(set, extensions), ThreadPool(threads)},
         blas_(processor_),
         precision_(resolve(precision)) {}
 
@@ -78,12 +76,14 @@ class CpuBackend final : public Backend {
   bool has_int8() const override { return processor_.kernels.has(Element::uint8); }
 
   double measure_peak() override {
+    constexpr int kAttempts = 20;  // The best of many short ones, since other programs may take the processor.
+    constexpr Index kRounds = 1 << 21;
     double best = 0;
     std::vector<double> operations(threads().size());
-    for (int attempt = 0; attempt < 20; ++attempt) {
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
       const Stopwatch stopwatch;
       threads().run(threads().size(),
-                    [&](Index task, int /*worker*/) { operations[task] = processor_.kernels.spin(1 << 21); });
+                    [&](Index task, int /*worker*/) { operations[task] = processor_.kernels.fma_loop(kRounds); });
       best = std::max(best, std::reduce(operations.begin(), operations.end()) / stopwatch.seconds());
     }
     return best;
@@ -115,11 +115,6 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  Request with_precision(Request request) const {
-    request.precision = request.precision.value_or(precision_);
-    return request;
-  }
-
   InstructionSet set_;
   Extensions extensions_;
   Processor processor_;

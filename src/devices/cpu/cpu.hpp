@@ -1,3 +1,4 @@
+// Opens the CPU device.
 #pragma once
 
 #include "devices/cpu/kernels/kernels.hpp"

@@ -1,9 +1,13 @@
+// Strided views of channel-last (NHWC) tensors.
 #pragma once
 
 #include "graph/coding.hpp"
 #include "graph/shape.hpp"
 
 namespace darkling::cpu {
+
+/// The floats in a cache line.
+inline constexpr Index kLine = 16;
 
 /// Evenly spaced pixels, each a run of channels.
 struct Pixels {
@@ -18,7 +22,7 @@ struct Pixels {
   }
 };
 
-/// A channel-last tensor that is not owned. Its strides make routes, bands of rows and subgrids free. They count
+/// A channel-last tensor that is not owned. Its strides make slices, bands of rows and subgrids free. They count
 /// words of 32 bits, whatever its elements are.
 struct View {
   float* data = nullptr;
@@ -55,14 +59,14 @@ struct View {
   }
 
   /// Whether one stride leads through all the pixels, across rows and images.
-  bool is_even() const {
+  bool is_flat() const {
     return row_stride == width * pixel_stride && (batch == 1 || image_stride == height * row_stride);
   }
 
-  /// The pixels from one on: to the end of its row, or of the whole view if that is even.
+  /// The pixels from one on: to the end of its row, or of the whole view if that is flat.
   Pixels pixels(Index first = 0) const {
     if (data == nullptr) return {};
-    if (is_even()) return {data + first * pixel_stride, pixel_stride};
+    if (is_flat()) return {data + first * pixel_stride, pixel_stride};
     return {at(first / width / height, first / width % height, first % width), pixel_stride};
   }
 
@@ -110,9 +114,9 @@ struct View {
 
 /// The stride for rows of `floats`. Long rows start on cache lines, so that no vector straddles two. Rows a large power
 /// of two apart would fall into the same few cache sets.
-constexpr Index spread_stride(Index floats) {
-  const Index aligned = floats > 64 ? round_up(floats, 16) : floats;
-  return aligned % 128 == 0 ? aligned + 16 : aligned;
+constexpr Index padded_stride(Index floats) {
+  const Index aligned = floats > 4 * kLine ? round_up(floats, kLine) : floats;
+  return aligned % (8 * kLine) == 0 ? aligned + kLine : aligned;
 }
 
 }  // namespace darkling::cpu

@@ -1,3 +1,4 @@
+// The threads and scratch memory that kernels run with.
 #pragma once
 
 #include <vector>
@@ -12,11 +13,9 @@ struct Processor {
   Kernels kernels;
   ThreadPool threads;
 
-  Processor(InstructionSet set, Extensions extensions, int thread_count)
-      : kernels(set, extensions), threads(thread_count) {}
-
   /// How many tasks to aim for, where the cut cannot change the result: enough to even out the threads' speeds.
-  Index balanced_tasks() const { return threads.size() == 1 ? 1 : 4 * threads.size(); }
+  static constexpr Index kTasksPerThread = 4;
+  Index balanced_tasks() const { return threads.size() == 1 ? 1 : kTasksPerThread * threads.size(); }
 };
 
 /// Sums are cut into pieces by shape alone, so that rounding does not depend on the thread count. This many at most.

@@ -1,3 +1,4 @@
+# The GPU device, with its kernels as text and the drivers whose headers were found.
 add_library(darkling_gpu STATIC)
 darkling_add_folders(darkling_gpu .)
 target_link_libraries(darkling_gpu PUBLIC darkling_engine)

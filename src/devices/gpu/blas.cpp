@@ -87,7 +87,9 @@ void GpuBlas::copy(Index n, Strided x, Strided y) {
 
 float GpuBlas::dot(Index n, Strided x, Strided y) {
   const Driver::Lock lock(driver_);
-  std::vector<float> sums(std::clamp<Index>(n / 4096, 1, 1024));
+  constexpr Index kValuesInPart = 4096;
+  constexpr Index kMostParts = 1024;
+  std::vector<float> sums(std::clamp<Index>(n / kValuesInPart, 1, kMostParts));
   const Address place = scratch(std::ssize(sums));
   launch(driver_, "dot_parts", groups(std::ssize(sums)),
          Arguments(n, address_of(x), x.stride, address_of(y), y.stride, place, static_cast<int>(sums.size())));
@@ -98,9 +100,9 @@ float GpuBlas::dot(Index n, Strided x, Strided y) {
 void GpuBlas::fill_uniform(Index n, float low, float high, std::uint64_t seed, Strided x) {
   const Driver::Lock lock(driver_);
   const Address drawn = x.stride == 1 ? address_of(x) : scratch(n);
-  if (n > 0 && !driver_.draw_fractions(drawn, n, seed))
-    launch(driver_, "draw_fractions", threads(n), Arguments(n, static_cast<std::uint32_t>(Random(seed).bits()), drawn));
-  launch(driver_, "stretch_fractions", threads(n), Arguments(n, low, high, drawn));
+  if (n > 0 && !driver_.random_uniform(drawn, n, seed))
+    launch(driver_, "random_uniform", threads(n), Arguments(n, static_cast<std::uint32_t>(Random(seed).bits()), drawn));
+  launch(driver_, "scale_uniform", threads(n), Arguments(n, low, high, drawn));
   if (x.stride != 1) launch(driver_, "copy_vector", threads(n), Arguments(n, drawn, Index{1}, address_of(x), x.stride));
 }
 

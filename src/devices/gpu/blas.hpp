@@ -1,3 +1,4 @@
+// A GPU's BLAS: the driver's GEMM, and our kernels for the rest.
 #pragma once
 
 #include "devices/gpu/driver.hpp"

@@ -34,18 +34,12 @@ std::vector<Block> arena_for(const Plan& plan, Index piece) {
   return pieces;
 }
 
-bool joins_norm(const Plan& plan, const Step& step, const Node& next) {
-  const Node& last = plan.nodes[step.result()];
-  return last.as<BatchNorm>() != nullptr && next.as<Activate>() != nullptr && last.layer == next.layer;
-}
-
 /// A convolution takes in a batch norm, an activation, a shortcut and its activation, in that order.
 bool joins_epilogue(const Plan& plan, const Step& step, const Node& next) {
-  if (plan.nodes[step.nodes.front()].as<Convolution>() == nullptr) return joins_norm(plan, step, next);
-  if (next.as<BatchNorm>() != nullptr) return step.nodes.size() == 1;
-  if (next.as<Activate>() != nullptr) return plan.nodes[step.result()].as<Activate>() == nullptr;
-  return next.as<Add>() != nullptr && plan.nodes[next.inputs[0]].shape == plan.nodes[next.inputs[1]].shape &&
-         std::ranges::none_of(step.nodes, [&](ValueId node) { return plan.nodes[node].as<Add>() != nullptr; });
+  if (!plan.nodes[step.nodes.front()].is<Convolution>()) return joins_batch_norm(plan, step, next);
+  if (next.is<BatchNorm>()) return step.nodes.size() == 1;
+  if (next.is<Activate>()) return !plan.nodes[step.result()].is<Activate>();
+  return next.is<Add>() && std::ranges::none_of(step.nodes, [&](ValueId node) { return plan.nodes[node].is<Add>(); });
 }
 
 /// Sums over the channels of a tensor, as kernels/batch_norm.cl takes them.
@@ -64,8 +58,9 @@ struct ChannelSums {
   }
 };
 
-void pool_with_other_ranks(CommandList& commands, void (MicroBatch::*pool)(std::span<double>) const, Address pairs,
-                           int channels) {
+/// Synchronised batch norm: where ranks share a micro-batch, they average its statistics through the host.
+void sync_statistics(CommandList& commands, void (MicroBatch::*pool)(std::span<double>) const, Address pairs,
+                     int channels) {
   commands.add([=, &driver = commands.driver(), &micro_batch = commands.workspace().micro_batch] {
     if (!micro_batch.average) return;
     std::vector<float> values(2 * channels);
@@ -111,7 +106,7 @@ class StepWriter {
     for (const Region region : step.clear_first) commands.clear(at(region));
     for (const GradientTarget& target : step.targets) context.targets.push_back(prepare(commands, target));
     if (const auto* constant = node.as<Constant>()) {
-      return commands.launch("add_tensor_rows", threads(node.shape.size()), gradients(constant->values), context.out);
+      return commands.launch("add_rows", threads(node.shape.size()), gradients(constant->values), context.out);
     }
     if (const auto* convolution = node.as<Convolution>()) return convolve_back(*convolution, context);
     if (const auto* norm = node.as<BatchNorm>()) return normalise_back(*norm, step.step, context);
@@ -207,14 +202,14 @@ class StepWriter {
       commands.launch("sum_moments", sums.grid, sums.pairs, sums.parts, sums.span, in, true);
       const Address moments = commands.scratch(Index{2} * channels);
       commands.launch("find_moments", threads(channels), moments, sums.pairs, sums.parts, in);
-      pool_with_other_ranks(commands, &MicroBatch::pool_moments, moments, channels);
+      sync_statistics(commands, &MicroBatch::pool_moments, moments, channels);
       commands.add([=, &driver = commands.driver(), &micro_batch = workspace_.micro_batch] {
         const auto count = static_cast<float>(micro_batch.whole_count(in.rows * in.shape.area()));
-        launch(driver, "settle_statistics", threads(channels),
-               Arguments(statistics, channels, moments, count, mean, variance, micro_batch.momentum));
+        launch(driver, "use_batch_statistics", threads(channels),
+               Arguments(statistics, channels, moments, count, mean, variance, micro_batch.momentum, op.epsilon));
       });
     } else {
-      commands.launch("recall_statistics", threads(channels), statistics, channels, mean, variance);
+      commands.launch("use_running_statistics", threads(channels), statistics, channels, mean, variance, op.epsilon);
     }
     launch_norm(op, step, context, "normalise", cells(context.out), context.out);
   }
@@ -227,7 +222,7 @@ class StepWriter {
     context.commands.launch("add_norm_gradients", threads(channels), gradients(op.shift), gradients(op.scale), means,
                             channels, static_cast<float>(context.out.rows * context.out.shape.area()), sums.pairs,
                             sums.parts);
-    pool_with_other_ranks(context.commands, &MicroBatch::pool_means, means, channels);
+    sync_statistics(context.commands, &MicroBatch::pool_means, means, channels);
     if (context.targets[0])
       launch_norm(op, step, context, "normalise_back", cells(context.out), *context.targets[0], context.out, means);
   }
@@ -250,11 +245,11 @@ Plan plan_gpu_inference(const Driver& driver, const Graph& graph, const Request&
 
 Plan plan_gpu_training(const Driver& driver, const Graph& graph, const Request& request) {
   return plan_training(graph, request,
-                       {joins_norm, std::bind_front(padded_size, *request.precision), piece_of(driver)});
+                       {joins_batch_norm, std::bind_front(padded_size, *request.precision), piece_of(driver)});
 }
 
 Compiled::Compiled(Driver& driver, const Graph& graph, const Plan& plan, const ParameterPlaces& parameters,
-                   const GradientWatcher& settled)
+                   const GradientWatcher& on_ready)
     : workspace{*plan.request.precision, parameters.gradients != nullptr, arena_for(plan, piece_of(driver))},
       input(plan),
       forward(driver, workspace),
@@ -276,7 +271,7 @@ Compiled::Compiled(Driver& driver, const Graph& graph, const Plan& plan, const P
   }
   for (const BackwardStep& step : plan.backward) {
     writer.backward(backward, step);
-    if (settled) backward.add([settled, first = step.settled] { settled(first); });
+    if (on_ready) backward.add([on_ready, first = step.first_ready] { on_ready(first); });
   }
 }
 

@@ -29,9 +29,9 @@ struct ParameterPlaces {
 /// A plan, ready to run once allocate() has been called. It needs the driver's Lock throughout.
 class Compiled {
  public:
-  /// `settled` is called as the steps of a backward pass are queued, with their BackwardStep::settled.
+  /// `on_ready` is called as the steps of a backward pass are queued, with their BackwardStep::first_ready.
   Compiled(Driver& driver, const Graph& graph, const Plan& plan, const ParameterPlaces& parameters,
-           const GradientWatcher& settled = {});
+           const GradientWatcher& on_ready = {});
   Compiled(const Compiled&) = delete;
   Compiled& operator=(const Compiled&) = delete;
 

@@ -49,16 +49,16 @@ Gemm gemm_of_batch(Result result, const Tensor& columns, const Tensor& out, Addr
   return {{true, false, filters, depth, out.rows, 1, 1}, y, x, w};
 }
 
-/// In float32, so `out` must be. Unfolding widens `in`.
+/// im2col and GEMM. In float32, so `out` must be. Unfolding widens `in`.
 void write_products(CommandList& commands, const ConvolutionTask& task) {
-  constexpr Index kScratchFloats = Index{32} << 20;
+  constexpr Index kScratchFloats = Index{32} << 20;  // As many samples are unfolded at once as fit this.
   const Shape out_shape = task.out.shape;
   const Index depth = depth_of(task);
   require_addressable(depth * task.groups * out_shape.area());
   const Shape columns_shape = {static_cast<int>(depth * task.groups), out_shape.height, out_shape.width};
   const int filters = out_shape.channels / task.groups;
 
-  const bool unfolds = !needs_no_unfolding(task) || task.in.is_narrow();
+  const bool unfolds = !needs_no_unfolding(task) || task.in.is_16_bit();
   const bool sums_rows = task.result == Result::weights && out_shape.area() > 1 && task.out.rows > 1;
   const Index columns_step = unfolds ? columns_shape.size() : 0;
   const Index weights_step = sums_rows ? weight_count(task) : 0;
@@ -85,7 +85,8 @@ void write_products(CommandList& commands, const ConvolutionTask& task) {
     }
     if (unfolds && task.result == Result::in) commands.launch("col2im", cells(in), in, columns, task.window);
     if (sums_rows)
-      commands.launch("add_rows", threads(weights_step), task.weights, weights_step, weights, weights_step, rows);
+      commands.launch("add_rows", threads(weights_step), task.weights,
+                      Tensor::dense(weights, rows, {static_cast<int>(weights_step)}));
   }
 }
 
@@ -109,7 +110,7 @@ std::optional<Tensor> write_library_call(CommandList& commands, const Convolutio
   const Tensor floats = Tensor::dense(task.weights, task.out.shape.channels,
                                       {task.in.shape.channels / task.groups, task.window.y.size, task.window.x.size});
   Tensor weights = floats;
-  if (task.out.is_narrow()) {
+  if (task.out.is_16_bit()) {
     const Index room = Tensor::floats_for(floats.size(), storage);
     weights = Tensor::dense(workspace.training ? commands.scratch(room) : workspace.kept.reserve(room), floats.rows,
                             floats.shape, storage);
@@ -124,7 +125,7 @@ std::optional<Tensor> write_library_call(CommandList& commands, const Convolutio
   if (task.result != Result::in) copy_if_apart(commands, task.in, given.in);
   if (task.result != Result::out) copy_if_apart(commands, task.out, given.out);
   if (workspace.training && task.result != Result::weights) copy_if_apart(commands, floats, weights);
-  if (!workspace.training && weights.is_narrow())
+  if (!workspace.training && weights.is_16_bit())
     workspace.setup.emplace_back([=, &driver = commands.driver()] {
       launch(driver, "copy_tensor", cells(weights), Arguments(weights, floats));
     });
@@ -137,7 +138,7 @@ std::optional<Tensor> write_library_call(CommandList& commands, const Convolutio
 /// Gives the tensor that stood for `out`.
 Tensor write_widened_products(CommandList& commands, const ConvolutionTask& task) {
   ConvolutionTask widened = task;
-  if (task.out.is_narrow()) widened.out = commands.scratch_like(task.out);
+  if (task.out.is_16_bit()) widened.out = commands.scratch_like(task.out);
   if (task.result != Result::out) copy_if_apart(commands, task.out, widened.out);
   write_products(commands, widened);
   return widened.out;
@@ -145,8 +146,8 @@ Tensor write_widened_products(CommandList& commands, const ConvolutionTask& task
 
 }  // namespace
 
-void write_convolution(CommandList& commands, const ConvolutionTask& task, const Finishing& finishing) {
-  const auto& [bias, residual, epilogue] = finishing;
+void write_convolution(CommandList& commands, const ConvolutionTask& task, const PostOps& post_ops) {
+  const auto& [bias, residual, epilogue] = post_ops;
   std::optional<Tensor> sums = write_library_call(commands, task);
   if (!sums && has_narrow_groups(task))
     return commands.launch("convolve_directly", cells(task.out), task.out, task.in, task.weights, task.window,

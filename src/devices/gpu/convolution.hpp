@@ -1,3 +1,4 @@
+// The launches for a convolution: by cuDNN, by im2col and GEMM, or by a direct kernel.
 #pragma once
 
 #include "devices/gpu/command_list.hpp"
@@ -17,14 +18,14 @@ struct Epilogue {
 };
 
 /// All that follows a convolution's sums, in one pass over them.
-struct Finishing {
+struct PostOps {
   Address bias;
   Tensor residual;
   Epilogue epilogue = {};
 };
 
 // The tasks' weights are float32 here, however their tensors are stored.
-void write_convolution(CommandList& commands, const ConvolutionTask& task, const Finishing& finishing);
+void write_convolution(CommandList& commands, const ConvolutionTask& task, const PostOps& post_ops);
 void write_convolution_gradient(CommandList& commands, const ConvolutionTask& task);
 
 }  // namespace darkling::gpu

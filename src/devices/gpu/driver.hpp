@@ -1,14 +1,14 @@
 // All that OpenCL and CUDA differ in. A driver has one queue, which works in order.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <functional>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 
-#include <algorithm>
-#include <bit>
 #include "darkling/device.hpp"
 #include "devices/gpu/arguments.hpp"
 #include "runtime/backend.hpp"
@@ -59,9 +59,9 @@ struct LibraryKernel {
 };
 
 /// Sums memory over the devices of several processes, beside the queue's other work.
-class Link {
+class Communicator {
  public:
-  virtual ~Link() = default;
+  virtual ~Communicator() = default;
   /// Starts once all that has been queued so far is done.
   virtual void start_sum(Address values, Index count) = 0;
   virtual void finish_sums() = 0;
@@ -119,13 +119,13 @@ class Driver {
   virtual bool can_convolve() const { return false; }
   virtual std::optional<LibraryKernel> convolve(const ConvolutionTask& /*task*/) { return std::nullopt; }
   /// Fills with values above 0 and up to 1, and returns whether it did.
-  virtual bool draw_fractions(Address /*to*/, Index /*count*/, std::uint64_t /*seed*/) { return false; }
+  virtual bool random_uniform(Address /*to*/, Index /*count*/, std::uint64_t /*seed*/) { return false; }
   virtual bool can_record() const { return false; }
   /// A quicker way to repeat `work`, which has run before, queues the same calls every time, and never waits.
   virtual std::function<void()> record(std::function<void()> work) { return work; }
   /// As Backend::link_identity().
   virtual std::string link_identity() { return {}; }
-  virtual std::unique_ptr<Link> link(const Peers& /*peers*/) { return nullptr; }
+  virtual std::unique_ptr<Communicator> link(const Peers& /*peers*/) { return nullptr; }
 
  protected:
   std::recursive_mutex& mutex() { return mutex_; }
@@ -152,7 +152,7 @@ inline Grid pixels(const Tensor& tensor) { return {tensor.rows, tensor.shape.are
 /// The channels that one group sums side by side.
 inline int channel_span(const Driver& driver, const Tensor& tensor) {
   constexpr int kWarp = 32;
-  return tensor.is_narrow() ? std::min({kWarp, driver.properties().group,
+  return tensor.is_16_bit() ? std::min({kWarp, driver.properties().group,
                                         static_cast<int>(std::bit_ceil(static_cast<unsigned>(tensor.shape.channels)))})
                             : 1;
 }

@@ -38,29 +38,24 @@ class GpuBackend final : public Backend {
   }
 
   Index inference_memory(const Graph& graph, const Request& request) override {
-    return inference_bytes(*driver_, graph, completed(request));
+    return inference_bytes(*driver_, graph, with_precision(request));
   }
 
   Index training_memory(const Graph& graph, const Request& request) override {
-    return training_bytes(*driver_, graph, completed(request));
+    return training_bytes(*driver_, graph, with_precision(request));
   }
 
   std::unique_ptr<InferenceProgram> compile_inference(const Graph& graph, std::span<const float> parameters,
                                                       const Request& request) override {
-    return make_inference(*driver_, graph, parameters, completed(request));
+    return make_inference(*driver_, graph, parameters, with_precision(request));
   }
 
   std::unique_ptr<TrainingProgram> compile_training(const Graph& graph, std::span<const float> parameters,
                                                     const Request& request) override {
-    return make_training(*driver_, graph, parameters, completed(request));
+    return make_training(*driver_, graph, parameters, with_precision(request));
   }
 
  private:
-  Request completed(Request request) const {
-    request.precision = request.precision.value_or(precision_);
-    return request;
-  }
-
   std::unique_ptr<Driver> driver_;
   ThreadPool threads_;
   Precision precision_;

@@ -1,3 +1,4 @@
+// Lists and opens GPUs.
 #pragma once
 
 #include "devices/gpu/driver.hpp"

@@ -1,3 +1,4 @@
+// The inference program of a GPU.
 #include "devices/gpu/compiler.hpp"
 #include "devices/gpu/programs.hpp"
 #include "graph/folding.hpp"
@@ -53,11 +54,11 @@ class Inference final : public InferenceProgram {
       : driver_(driver),
         model_(std::move(model)),
         compiled_(driver, model_->graph, model_->plan, model_->places),
-        sifter_(compiled_.workspace.kept, compiled_.outputs) {
+        compactor_(compiled_.workspace.kept, compiled_.outputs) {
     auto& setup = compiled_.workspace.setup;
     if (parameters) setup.emplace(setup.begin(), [&] { model_->upload(driver, *parameters); });
     compiled_.allocate("running this network", parameters ? std::vector{&model_->weights} : std::vector<Block*>());
-    sifter_.allocate_on_host(driver);
+    compactor_.allocate_on_host(driver);
     if (!driver.can_record()) return;
     // Libraries set themselves up in their first run, which must not be recorded.
     compiled_.forward.run(nullptr);
@@ -76,13 +77,13 @@ class Inference final : public InferenceProgram {
     const Driver::Lock lock(driver_);
     compiled_.input.send(driver_, input, hints.pictures);
     replay_&& times() == nullptr ? replay_() : compiled_.forward.run(times());
-    sifter_.receive(driver_, hints.score_filters);
+    compactor_.receive(driver_, hints.score_filters);
     fence_ = driver_.fence();
   }
 
   void wait() override {
     std::exchange(fence_, {})();
-    if (!sifter_.unpack(driver_) && compiled_.workspace.precision == Precision::fp16)
+    if (!compactor_.unpack(driver_) && compiled_.workspace.precision == Precision::fp16)
       fail("this network's values outgrow fp16, whose largest is 65504; use bf16 or fp32");
   }
 
@@ -97,7 +98,7 @@ class Inference final : public InferenceProgram {
   Driver& driver_;
   std::shared_ptr<InferenceModel> model_;
   Compiled compiled_;
-  Sifter sifter_;
+  OutputCompactor compactor_;
   std::function<void()> replay_;
   std::function<void()> fence_;
 };

@@ -56,11 +56,11 @@ struct Tensor {
     return storage == Storage::float32 ? values : divide_up(values, 2);
   }
 
-  bool is_narrow() const { return storage != Storage::float32; }
+  bool is_16_bit() const { return storage != Storage::float32; }
   Index size() const { return rows * shape.size(); }
-  Index channel_step() const { return is_narrow() ? 1 : shape.area(); }
+  Index channel_step() const { return is_16_bit() ? 1 : shape.area(); }
   /// The number of its first value in its block.
-  Index first() const { return is_narrow() ? 2 * start.offset + odd : start.offset; }
+  Index first() const { return is_16_bit() ? 2 * start.offset + odd : start.offset; }
   bool begins_with(const Tensor& other) const { return start.block == other.start.block && first() == other.first(); }
 
   Tensor adding(bool value = true) const {
@@ -83,8 +83,8 @@ struct Tensor {
  private:
   Tensor skipping(Index values) const {
     Tensor view = *this;
-    view.start = start + (is_narrow() ? (odd + values) / 2 : values);
-    view.odd = is_narrow() ? static_cast<int>((odd + values) % 2) : 0;
+    view.start = start + (is_16_bit() ? (odd + values) / 2 : values);
+    view.odd = is_16_bit() ? static_cast<int>((odd + values) % 2) : 0;
     return view;
   }
 };

@@ -64,18 +64,11 @@ void backward(const Concatenate& /*op*/, const NodeContext& at, int input, const
 }
 
 void forward(const Add& op, const NodeContext& at) {
-  const auto [common, x_step, y_step] = Add::overlap(at.in[0].shape, at.in[1].shape);
-  at.commands.launch("mix_maps", cells(at.out), at.out, at.in[0], at.in[1], common, x_step, y_step, op.alpha, op.beta,
-                     1.0f);
+  at.commands.launch("add_tensors", cells(at.out), at.out, op.alpha, at.in[0], op.beta, at.in[1]);
 }
 
 void backward(const Add& op, const NodeContext& at, int input, const Tensor& target) {
-  const auto [common, x_step, y_step] = Add::overlap(at.in[0].shape, at.in[1].shape);
-  if (input == 0) {
-    at.commands.launch("mix_maps", cells(target), target, at.out, at.out, common, x_step, x_step, op.alpha, 0.0f, 1.0f);
-  } else {
-    at.commands.launch("mix_maps", cells(target), target, at.out, at.out, common, y_step, x_step, 0.0f, op.beta, 0.0f);
-  }
+  at.commands.launch("add_tensors", cells(target), target, input == 0 ? op.alpha : op.beta, at.out, 0.0f, at.out);
 }
 
 void forward(const Multiply& /*op*/, const NodeContext& at) {
@@ -111,8 +104,8 @@ struct Move {
 };
 
 /// Does the moves numbered 0 to `count`, through tables that list each result's sources.
-void write_moves(CommandList& commands, const Tensor& from, const Tensor& to, Index count,
-                 const std::function<Move(Index)>& move) {
+void write_gather(CommandList& commands, const Tensor& from, const Tensor& to, Index count,
+                  const std::function<Move(Index)>& move) {
   const auto for_each_move = [=](const auto& visit) {
     for (Index i = 0; i < count; ++i) {
       if (const Move one = move(i); one.to >= 0 && one.from >= 0) visit(one);
@@ -141,24 +134,24 @@ Index spread_to(const Spread& op, Shape in, Shape out, Index i) {
 }
 
 void forward(const Spread& op, const NodeContext& at) {
-  write_moves(at.commands, at.in[0], at.out, at.in[0].shape.size(),
-              [op, in = at.in[0].shape, out = at.out.shape](Index i) {
-                return Move{spread_to(op, in, out, i), i};
-              });
+  write_gather(at.commands, at.in[0], at.out, at.in[0].shape.size(),
+               [op, in = at.in[0].shape, out = at.out.shape](Index i) {
+                 return Move{spread_to(op, in, out, i), i};
+               });
 }
 
 void backward(const Spread& op, const NodeContext& at, int /*input*/, const Tensor& target) {
-  write_moves(at.commands, at.out, target, target.shape.size(), [op, in = target.shape, out = at.out.shape](Index i) {
+  write_gather(at.commands, at.out, target, target.shape.size(), [op, in = target.shape, out = at.out.shape](Index i) {
     return Move{i, spread_to(op, in, out, i)};
   });
 }
 
 void forward(const Rearrange& op, const NodeContext& at) {
-  write_moves(at.commands, at.in[0], at.out, op.shape.size(), [op](Index i) { return Move{i, op.source(i)}; });
+  write_gather(at.commands, at.in[0], at.out, op.shape.size(), [op](Index i) { return Move{i, op.source(i)}; });
 }
 
 void backward(const Rearrange& op, const NodeContext& at, int /*input*/, const Tensor& target) {
-  write_moves(at.commands, at.out, target, op.shape.size(), [op](Index i) { return Move{op.source(i), i}; });
+  write_gather(at.commands, at.out, target, op.shape.size(), [op](Index i) { return Move{op.source(i), i}; });
 }
 
 /// Launches a kernel that takes the tensors, then the runs of a softmax.
@@ -179,31 +172,13 @@ void backward(const Softmax& op, const NodeContext& at, int /*input*/, const Ten
   launch_over_runs(op, at, "softmax_back", target, at.out, shares);
 }
 
-/// As kernels/normalising.cl declares it.
-struct ChannelNormSettings {
-  ChannelNorm::Term term;
-  float kappa, alpha, beta, floor;
-  int before, after, omitted;
-};
-
-ChannelNormSettings settings_of(const ChannelNorm& op, int channels) {
-  return {op.term,
-          op.kappa,
-          op.alpha,
-          op.beta,
-          op.floor,
-          std::min(op.before, channels),
-          std::min(op.after, channels),
-          op.omitted.value_or(-1)};
-}
-
 void forward(const ChannelNorm& op, const NodeContext& at) {
-  at.commands.launch("channel_norm", pixels(at.out), at.out, at.in[0], settings_of(op, at.out.shape.channels));
+  at.commands.launch("channel_norm", pixels(at.out), at.out, at.in[0], op);
 }
 
 void backward(const ChannelNorm& op, const NodeContext& at, int /*input*/, const Tensor& target) {
   at.commands.launch("channel_norm_back", pixels(target), target, at.out, at.in[0], at.commands.scratch_like(at.out),
-                     at.commands.scratch_like(at.out), settings_of(op, at.out.shape.channels));
+                     at.commands.scratch_like(at.out), op);
 }
 
 void forward(const TimeStep& op, const NodeContext& at) {
@@ -215,16 +190,16 @@ void backward(const TimeStep& op, const NodeContext& at, int /*input*/, const Te
   at.commands.copy(at.out, target.some_rows(op.step, at.out.rows, op.steps).adding());
 }
 
-Tensor moment_of(const NodeContext& at, int input) {
+Tensor time_step_of(const NodeContext& at, int input) {
   return at.out.some_rows(input, at.in[input].rows, static_cast<int>(at.in.size()));
 }
 
 void forward(const Timeline& /*op*/, const NodeContext& at) {
-  for (int i = 0; i < std::ssize(at.in); ++i) at.commands.copy(at.in[i], moment_of(at, i));
+  for (int i = 0; i < std::ssize(at.in); ++i) at.commands.copy(at.in[i], time_step_of(at, i));
 }
 
 void backward(const Timeline& /*op*/, const NodeContext& at, int input, const Tensor& target) {
-  at.commands.copy(moment_of(at, input), target);
+  at.commands.copy(time_step_of(at, input), target);
 }
 
 void write_drop(const Dropout& op, const NodeContext& at, const Tensor& from, const Tensor& to) {

@@ -11,7 +11,7 @@ namespace darkling::gpu {
 namespace {
 
 // Drivers do not survive a damaged binary, so each file starts with a line that vouches for the rest.
-std::string seal_of(std::string_view binary) { return fmt::format("{:016x}\n", fingerprint_of(binary)); }
+std::string checksum_of(std::string_view binary) { return fmt::format("{:016x}\n", fingerprint_of(binary)); }
 
 }  // namespace
 
@@ -22,15 +22,15 @@ std::string kernel_source(Language language, int group) {
   return source;
 }
 
-CachedProgram::CachedProgram(std::string_view recipe) {
-  if (const auto folder = cache_folder()) path_ = *folder / "kernels" / fmt::format("{:016x}", fingerprint_of(recipe));
+CachedProgram::CachedProgram(std::string_view key) {
+  if (const auto folder = cache_folder()) path_ = *folder / "kernels" / fmt::format("{:016x}", fingerprint_of(key));
 }
 
 std::optional<std::string> CachedProgram::load() const {
   try {
     const std::string file = read_file(path_);
     const std::string binary = file.substr(file.find('\n') + 1);
-    if (file.starts_with(seal_of(binary))) return binary;
+    if (file.starts_with(checksum_of(binary))) return binary;
   } catch (const Error&) {
     // It is compiled again.
   }
@@ -41,7 +41,7 @@ void CachedProgram::save(std::string_view binary) const {
   if (path_.empty()) return;
   try {
     make_folder(path_.parent_path());
-    write_file(path_, seal_of(binary) + std::string(binary));
+    write_file(path_, checksum_of(binary) + std::string(binary));
   } catch (const Error&) {
     // It is compiled again next time.
   }

@@ -14,8 +14,8 @@ std::string kernel_source(Language language, int group);
 /// One compiled program on disk. A cache that is missing, damaged or read-only only costs time.
 class CachedProgram {
  public:
-  /// `recipe` is all that the result depends on: source, device and compiler.
-  explicit CachedProgram(std::string_view recipe);
+  /// `key` is all that the result depends on: source, device and compiler.
+  explicit CachedProgram(std::string_view key);
 
   std::optional<std::string> load() const;
   void save(std::string_view binary) const;

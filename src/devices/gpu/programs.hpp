@@ -1,3 +1,4 @@
+// Sizes and makes a GPU's two kinds of program.
 #pragma once
 
 #include "devices/gpu/driver.hpp"

@@ -1,3 +1,4 @@
+// The training program of a GPU. Parameters, gradients and optimiser state stay on the device.
 #include "base/stopwatch.hpp"
 #include "devices/gpu/compiler.hpp"
 #include "devices/gpu/programs.hpp"
@@ -8,7 +9,7 @@
 namespace darkling::gpu {
 namespace {
 
-constexpr int kCheckParts = 128;
+constexpr int kCheckParts = 128;  // The groups that share a reduction over all parameters.
 
 /// A block for each kind of optimiser state, all laid out alike: the learned tensors in order, and after them the
 /// running statistics.
@@ -18,7 +19,7 @@ struct StateBlocks {
   Block spare;  // The statistics as of the last update, and room for partial sums.
   ParameterPlaces places;
   Index learned = 0;
-  Address settled;
+  Address saved;
   Address counts;
 
   explicit StateBlocks(const Graph& graph)
@@ -31,7 +32,7 @@ struct StateBlocks {
       }
     }
     for (Block& block : blocks) block.size = blocks[0].size;
-    settled = spare.reserve(statistics());
+    saved = spare.reserve(statistics());
     counts = spare.reserve(Index{2} * kCheckParts);
   }
 
@@ -69,7 +70,7 @@ class DeviceAllReduce final : public AllReduce {
  private:
   Driver& driver_;
   const StateBlocks& arrays_;
-  std::unique_ptr<Link> link_;
+  std::unique_ptr<Communicator> link_;
 };
 
 class Training final : public TrainingProgram {
@@ -87,7 +88,7 @@ class Training final : public TrainingProgram {
     Request kept = request;
     kept.precision = precision_;
     compiled_ = std::make_unique<Compiled>(driver_, graph, plan_gpu_training(driver_, graph, kept), arrays_.places,
-                                           [this](ParameterId first) { report_settled(first); });
+                                           [this](ParameterId first) { report_ready(first); });
     compiled_->allocate("training this network", arrays_.spare.memory ? std::vector<Block*>() : arrays_.all());
   }
 
@@ -142,7 +143,7 @@ class Training final : public TrainingProgram {
              Arguments(tensor.size, UpdateRule(update, tensor), arrays_.at(parameters, id), arrays_.at(gradients, id),
                        arrays_.at(velocity, id), arrays_.at(second_moment, id), arrays_.at(average, id)));
     }
-    copy_statistics(arrays_.first_statistic(), arrays_.settled);
+    copy_statistics(arrays_.first_statistic(), arrays_.saved);
     if (times() == nullptr) return;
     driver_.finish();
     times()->push_back({.name = "update", .seconds = stopwatch.seconds()});
@@ -150,9 +151,9 @@ class Training final : public TrainingProgram {
 
   void discard() override {
     const Driver::Lock lock(driver_);
-    launch(driver_, "fill_vector", threads(arrays_.learned),
-           Arguments(arrays_.learned, 0.0f, arrays_.of(OptimiserState::gradients).at(0), Index{1}));
-    copy_statistics(arrays_.settled, arrays_.first_statistic());
+    launch(driver_, "clear_vector", threads(arrays_.learned),
+           Arguments(arrays_.learned, arrays_.of(OptimiserState::gradients).at(0)));
+    copy_statistics(arrays_.saved, arrays_.first_statistic());
   }
 
   void fetch(OptimiserState kind, Range tensors, std::span<float> all) const override {
@@ -167,7 +168,7 @@ class Training final : public TrainingProgram {
     for (Index id = tensors.begin; id < tensors.end; ++id)
       driver_.queue_upload(arrays_.at(kind, id), std::as_bytes(arrays_.tensors[id].in(all)));
     driver_.finish();
-    if (kind == OptimiserState::parameters) copy_statistics(arrays_.first_statistic(), arrays_.settled);
+    if (kind == OptimiserState::parameters) copy_statistics(arrays_.first_statistic(), arrays_.saved);
   }
 
   void fetch_statistics(std::span<float> all) const override {
@@ -185,7 +186,7 @@ class Training final : public TrainingProgram {
     for_each_statistic(
         [&](const ParameterTensor& tensor, Index place) { std::ranges::copy(tensor.in(all), piece.begin() + place); });
     driver_.upload(arrays_.first_statistic(), std::as_bytes(std::span(piece)));
-    copy_statistics(arrays_.first_statistic(), arrays_.settled);
+    copy_statistics(arrays_.first_statistic(), arrays_.saved);
   }
 
   std::unique_ptr<AllReduce> link(const Peers& peers) override {

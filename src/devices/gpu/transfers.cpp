@@ -1,8 +1,10 @@
 #include "devices/gpu/transfers.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
+
 #include "runtime/bytes.hpp"
 
 namespace darkling::gpu {
@@ -35,7 +37,7 @@ void InputBuffer::send(Driver& driver, std::span<const float> values, bool pictu
     std::copy_n(values.begin(), count, host_.get());
     driver.queue_early_upload(on_device(), room);
   }
-  launch(driver, "fill_vector", threads(size_ - count), Arguments(size_ - count, 0.0f, on_device() + count, Index{1}));
+  launch(driver, "clear_vector", threads(size_ - count), Arguments(size_ - count, on_device() + count));
 }
 
 StagingBuffer::StagingBuffer(Block& block, const Plan& plan, std::span<const ValueId> values)
@@ -47,8 +49,8 @@ StagingBuffer::StagingBuffer(Block& block, const Plan& plan, std::span<const Val
   block.reserve(size_);
 }
 
-Sifter::Sifter(Block& block, const StagingBuffer& outputs) : outputs_(outputs) {
-  constexpr Index kShare = 16;
+OutputCompactor::OutputCompactor(Block& block, const StagingBuffer& outputs) : outputs_(outputs) {
+  constexpr Index kShare = 16;  // There is room for one value in this many.
   constexpr Index kFewestPlaces = 64;
   for (std::size_t i = 0; i < outputs.count(); ++i) {
     const Tensor& output = outputs.on_device(i);
@@ -58,37 +60,37 @@ Sifter::Sifter(Block& block, const StagingBuffer& outputs) : outputs_(outputs) {
   start_ = block.reserve(starts_.back());
 }
 
-int Sifter::capacity(std::size_t output) const {
-  const int channels = outputs_.on_device(output).shape.channels / sieves_[output]->groups;
+int OutputCompactor::capacity(std::size_t output) const {
+  const int channels = outputs_.on_device(output).shape.channels / filters_[output]->groups;
   return static_cast<int>((starts_[output + 1] - starts_[output] - 1) / (1 + channels));
 }
 
-void Sifter::receive(Driver& driver, std::vector<std::optional<ScoreFilter>> sieves) {
-  const bool sifts = std::ranges::any_of(sieves, [](const auto& sieve) { return sieve.has_value(); });
-  sieves_ = std::move(sieves);
-  sieves_.resize(outputs_.count());
-  if (!sifts) return outputs_.receive(driver);
-  for (std::size_t i = 0; i < sieves_.size(); ++i) {
-    if (!sieves_[i]) {
+void OutputCompactor::receive(Driver& driver, std::vector<std::optional<ScoreFilter>> filters) {
+  const bool compacts = std::ranges::any_of(filters, [](const auto& filter) { return filter.has_value(); });
+  filters_ = std::move(filters);
+  filters_.resize(outputs_.count());
+  if (!compacts) return outputs_.receive(driver);
+  for (std::size_t i = 0; i < filters_.size(); ++i) {
+    if (!filters_[i]) {
       outputs_.receive(driver, i);
       continue;
     }
     const Tensor& output = outputs_.on_device(i);
-    launch(driver, "fill_vector", threads(1), Arguments(Index{1}, 0.0f, start_ + starts_[i], Index{1}));
-    launch(driver, "sift", threads(output.shape.area() * output.rows * sieves_[i]->groups),
-           Arguments(start_ + starts_[i], capacity(i), output, *sieves_[i]));
+    launch(driver, "clear_vector", threads(1), Arguments(Index{1}, start_ + starts_[i]));
+    launch(driver, "compact", threads(output.shape.area() * output.rows * filters_[i]->groups),
+           Arguments(start_ + starts_[i], capacity(i), output, *filters_[i]));
   }
   driver.queue_download(start_, std::span(host_.get(), starts_.back()));
 }
 
-bool Sifter::unpack(Driver& driver) const {
+bool OutputCompactor::unpack(Driver& driver) const {
   bool finite = true;
-  for (std::size_t i = 0; i < sieves_.size(); ++i) {
+  for (std::size_t i = 0; i < filters_.size(); ++i) {
     const std::span all = outputs_.on_host(i);
     const float* kept = &host_[starts_[i]];
     const int count = std::bit_cast<int>(*kept++);
-    if (!sieves_[i] || count > capacity(i)) {
-      if (sieves_[i]) {
+    if (!filters_[i] || count > capacity(i)) {
+      if (filters_[i]) {
         const Driver::Lock lock(driver);
         driver.download(outputs_.on_device(i).start, all);
       }
@@ -96,9 +98,10 @@ bool Sifter::unpack(Driver& driver) const {
       continue;
     }
     const Index area = outputs_.on_device(i).shape.area();
-    const int channels = outputs_.on_device(i).shape.channels / sieves_[i]->groups;
+    const int channels = outputs_.on_device(i).shape.channels / filters_[i]->groups;
     for (Index run = 0; run < std::ssize(all); run += channels * area)
-      std::fill_n(&all[run + sieves_[i]->first * area], sieves_[i]->count * area, std::numeric_limits<float>::lowest());
+      std::fill_n(&all[run + filters_[i]->first * area], filters_[i]->count * area,
+                  std::numeric_limits<float>::lowest());
     for (int k = 0; k < count; ++k, kept += channels) {
       const int place = std::bit_cast<int>(*kept++);
       for (int c = 0; c < channels; ++c) all[(place / area * channels + c) * area + place % area] = kept[c];

@@ -50,13 +50,13 @@ class StagingBuffer {
   std::shared_ptr<float[]> host_;
 };
 
-/// Brings back only those places of the outputs that pass their sieves.
-class Sifter {
+/// Stream compaction: downloads only those places of the outputs that pass their ScoreFilter.
+class OutputCompactor {
  public:
-  Sifter(Block& block, const StagingBuffer& outputs);
+  OutputCompactor(Block& block, const StagingBuffer& outputs);
 
   void allocate_on_host(Driver& driver) { host_ = driver.allocate_pinned(starts_.back()); }
-  void receive(Driver& driver, std::vector<std::optional<ScoreFilter>> sieves);
+  void receive(Driver& driver, std::vector<std::optional<ScoreFilter>> filters);
   /// Once that has been waited for, puts the places where they belong. Says whether all that came is finite.
   /// If more have passed than there was room for, it fetches the whole output, and waits.
   bool unpack(Driver& driver) const;
@@ -68,7 +68,7 @@ class Sifter {
   std::vector<Index> starts_ = {0};
   Address start_;
   std::shared_ptr<float[]> host_;
-  std::vector<std::optional<ScoreFilter>> sieves_;
+  std::vector<std::optional<ScoreFilter>> filters_;
 };
 
 }  // namespace darkling::gpu

@@ -10,7 +10,7 @@
 namespace darkling::reference {
 
 void for_each_term(const MaxPool& op, const Call& call, auto term) {
-  const Planes& in = call.in[0];
+  const Tensor& in = call.in[0];
   for_each_cell(in.batch, call.out.shape, [&](int n, int c, int y, int x) {
     Index best = -1;
     for (int tap = 0; tap < op.window.taps(); ++tap) {
@@ -40,7 +40,7 @@ void for_each_term(const GlobalAverage& /*op*/, const Call& call, auto term) {
 void for_each_term(const Concatenate& /*op*/, const Call& call, auto term) {
   int first = 0;
   for (int input = 0; input < std::ssize(call.in); ++input) {
-    const Planes& in = call.in[input];
+    const Tensor& in = call.in[input];
     for_each_cell(in.batch, in.shape, [&](int n, int c, int y, int x) {
       term(input, in.index(n, c, y, x), call.out.index(n, first + c, y, x), 1);
     });
@@ -55,15 +55,10 @@ void for_each_term(const Slice& op, const Call& call, auto term) {
 }
 
 void for_each_term(const Add& op, const Call& call, auto term) {
-  const Add::Overlap overlap = Add::overlap(call.in[0].shape, call.in[1].shape);
-  const int step = overlap.x_step;
-  for_each_cell(call.out.batch, call.out.shape, [&](int n, int c, int y, int x) {
-    const Index at = call.out.index(n, c, y, x);
-    const bool overlaps = c < overlap.shape.channels && y % step == 0 && x % step == 0 &&
-                          y / step < overlap.shape.height && x / step < overlap.shape.width;
-    term(0, at, at, overlaps ? op.alpha : 1);
-    if (overlaps) term(1, call.in[1].index(n, c, y / step * overlap.y_step, x / step * overlap.y_step), at, op.beta);
-  });
+  for (Index i = 0; i < call.out.size(); ++i) {
+    term(0, i, i, op.alpha);
+    term(1, i, i, op.beta);
+  }
 }
 
 void for_each_term(const Upsample& op, const Call& call, auto term) {

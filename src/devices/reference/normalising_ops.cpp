@@ -1,7 +1,8 @@
-#include "devices/reference/normalising_ops.hpp"
-
+// Softmax and ChannelNorm.
 #include <algorithm>
 #include <cmath>
+
+#include "devices/reference/arithmetic_ops.hpp"
 
 namespace darkling::reference {
 namespace {
@@ -14,7 +15,7 @@ void softmax(const float* in, Index size, float temperature, float* out) {
 }
 
 /// Calls visit(first, size) for each run of the batch that sums to 1.
-void for_each_softmax_run(const Softmax& op, const Planes& planes, auto visit) {
+void for_each_softmax_run(const Softmax& op, const Tensor& planes, auto visit) {
   for (int n = 0; n < planes.batch; ++n) {
     for (const Range run : op.runs(planes.shape.size())) visit(n * planes.shape.size() + run.begin, run.size());
   }
@@ -37,6 +38,7 @@ struct NormalisedPixel {
     double largest = op.term == shifted_exponential ? at(0) : 0;
     for (int c = 1; op.term == shifted_exponential && c < shape.channels; ++c) largest = std::max(largest, at(c));
 
+    // Prefix sums give each window's sum in constant time.
     std::vector<double> running = {0};
     for (int c = 0; c < shape.channels; ++c) {
       const double term = op.term == squared   ? square(at(c))
@@ -48,7 +50,7 @@ struct NormalisedPixel {
       parts[c] = op.term == squared ? Part{at(c), 1, slope} : Part{term, slope, slope};
       running.push_back(running.back() + term);
     }
-    const double omitted = op.omitted ? running[*op.omitted + 1] - running[*op.omitted] : 0;
+    const double omitted = op.omitted >= 0 ? running[op.omitted + 1] - running[op.omitted] : 0;
     for (int c = 0; c < shape.channels; ++c) {
       const Range window = op.window(c, shape.channels);
       parts[c].base = op.kappa + op.alpha * (running[window.end] - running[window.begin] - omitted);
@@ -57,7 +59,7 @@ struct NormalisedPixel {
   }
 };
 
-void for_each_pixel(const Planes& planes, auto visit) {
+void for_each_pixel(const Tensor& planes, auto visit) {
   for_each_cell(planes.batch, {1, planes.shape.height, planes.shape.width},
                 [&](int n, int, int y, int x) { visit(planes.index(n, 0, y, x)); });
 }
@@ -97,23 +99,24 @@ void backward(const ChannelNorm& op, const Call& call) {
   for_each_pixel(call.out, [&](Index at) {
     const NormalisedPixel pixel(op, call.in[0].data + at, shape);
     const auto gradient = [&](int c) { return call.out_gradient.data[at + c * shape.area()]; };
-    // Each output pulls on all the terms in its window. These are the changes in that pull from channel to channel.
-    std::vector<double> changes(shape.channels + 1);
+    // Each output sends a gradient to all the terms in its window. A difference array sums those in linear time.
+    std::vector<double> differences(shape.channels + 1);
     double total = 0;
     for (int c = 0; c < shape.channels; ++c) {
       const auto& part = pixel.parts[c];
-      const double pull =
+      const double to_terms =
           part.base == 0 ? 0 : -op.alpha * op.beta * gradient(c) * part.numerator * part.factor / part.base;
-      changes[op.window(c, shape.channels).begin] += pull;
-      changes[op.window(c, shape.channels).end] -= pull;
-      total += pull;
+      differences[op.window(c, shape.channels).begin] += to_terms;
+      differences[op.window(c, shape.channels).end] -= to_terms;
+      total += to_terms;
     }
-    double pull = 0;
+    double to_terms = 0;
     for (int c = 0; c < shape.channels; ++c) {
       const auto& part = pixel.parts[c];
-      pull += changes[c];
-      call.in_gradient[0].data[at + c * shape.area()] += static_cast<float>(
-          gradient(c) * part.numerator_slope * part.factor + part.term_slope * (c == op.omitted ? pull - total : pull));
+      to_terms += differences[c];
+      call.in_gradient[0].data[at + c * shape.area()] +=
+          static_cast<float>(gradient(c) * part.numerator_slope * part.factor +
+                             part.term_slope * (c == op.omitted ? to_terms - total : to_terms));
     }
   });
 }

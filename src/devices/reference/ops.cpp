@@ -1,8 +1,7 @@
 #include "devices/reference/ops.hpp"
 
+#include "devices/reference/arithmetic_ops.hpp"
 #include "devices/reference/moving_ops.hpp"
-#include "devices/reference/normalising_ops.hpp"
-#include "devices/reference/weighted_ops.hpp"
 
 namespace darkling::reference {
 namespace {
@@ -19,11 +18,11 @@ void forward(const Activate& op, const Call& call) {
 
 void backward(const Activate& op, const Call& call) {
   for (Index i = 0; i < call.out.size(); ++i) {
-    call.in_gradient[0].data[i] += activation_slope(op.function, call.in[0].data[i]) * call.out_gradient.data[i];
+    call.in_gradient[0].data[i] += activation_derivative(op.function, call.in[0].data[i]) * call.out_gradient.data[i];
   }
 }
 
-Index gate_index(const Planes& gate, int n, int c, int y, int x) {
+Index gate_index(const Tensor& gate, int n, int c, int y, int x) {
   return gate.index(n, c % gate.shape.channels, y % gate.shape.height, x % gate.shape.width);
 }
 

@@ -8,7 +8,7 @@
 
 namespace darkling::reference {
 
-struct Planes {
+struct Tensor {
   float* data = nullptr;
   int batch = 0;
   Shape shape;
@@ -38,10 +38,10 @@ inline constexpr Index kOne = -1;
 /// One node's tensors. Going backward, an op adds to the gradients of its inputs and parameters, and does not read
 /// `out`.
 struct Call {
-  std::vector<Planes> in;
-  Planes out;
-  std::vector<Planes> in_gradient = {};
-  Planes out_gradient = {};
+  std::vector<Tensor> in;
+  Tensor out;
+  std::vector<Tensor> in_gradient = {};
+  Tensor out_gradient = {};
 
   std::span<const ParameterTensor> tensors = {};
   std::span<float> parameters = {};

@@ -27,7 +27,7 @@ void for_each_term(const DropBlock& op, const Call& call, auto term) {
 }
 
 /// The terms of one source pixel after its saturation and exposure are scaled, which is linear until it clips.
-void for_each_recoloured(const Planes& in, Index at, Index first_channel, const Crop::Framing& framing, auto term) {
+void for_each_recoloured(const Tensor& in, Index at, Index first_channel, const Crop::Framing& framing, auto term) {
   if (framing.saturation == 1 && framing.exposure == 1) return term(at, 1);
   Index brightest = first_channel;
   for (int c = 1; c < in.shape.channels; ++c) {
@@ -44,7 +44,7 @@ void for_each_recoloured(const Planes& in, Index at, Index first_channel, const 
 }
 
 void for_each_term(const Crop& op, const Call& call, auto term) {
-  const Planes& in = call.in[0];
+  const Tensor& in = call.in[0];
   const std::vector<Crop::Framing> framings = op.draw(in.batch, in.shape, call.training, Random(call.seed));
   const float gain = op.to_signed ? 2 : 1;
   for_each_cell(in.batch, call.out.shape, [&](int n, int c, int y, int x) {

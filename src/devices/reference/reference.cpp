@@ -15,19 +15,17 @@ namespace {
 class NodeTensors {
  public:
   NodeTensors(const Graph& graph, int batch) {
-    for (ValueId value = 0; value < graph.size(); ++value) {
-      const Node& node = graph[value];
-      planes_.push_back(
-          {storage_.emplace_back(node.rows(batch) * node.shape.size()).data(), node.rows(batch), node.shape});
+    for (const Node& node : graph.nodes()) {
+      views_.push_back({storage_.emplace_back(node.size(batch)).data(), node.rows(batch), node.shape});
     }
   }
 
-  Planes operator[](ValueId value) const { return planes_[value]; }
-  std::span<float> span(ValueId value) const { return {planes_[value].data, storage_[value].size()}; }
+  Tensor operator[](ValueId value) const { return views_[value]; }
+  std::span<float> span(ValueId value) const { return {views_[value].data, storage_[value].size()}; }
 
-  std::vector<Planes> inputs_of(const Node& node) const {
-    std::vector<Planes> inputs(node.inputs.size());
-    std::ranges::transform(node.inputs, inputs.begin(), [&](ValueId input) { return planes_[input]; });
+  std::vector<Tensor> inputs_of(const Node& node) const {
+    std::vector<Tensor> inputs(node.inputs.size());
+    std::ranges::transform(node.inputs, inputs.begin(), [&](ValueId input) { return views_[input]; });
     return inputs;
   }
 
@@ -37,7 +35,7 @@ class NodeTensors {
 
  private:
   std::vector<std::vector<float>> storage_;
-  std::vector<Planes> planes_;
+  std::vector<Tensor> views_;
 };
 
 class Inference final : public InferenceProgram {
@@ -73,11 +71,13 @@ class Inference final : public InferenceProgram {
 };
 
 class Training final : public TrainingProgram {
+  using enum OptimiserState;
+
  public:
-  Training(const Graph& graph, std::span<const float> parameters, const Request& request)
+  Training(const Graph& graph, std::span<const float> initial, const Request& request)
       : TrainingProgram(graph), graph_(graph) {
-    for (std::vector<float>& kind : arrays_) kind.resize(parameters.size());
-    write(OptimiserState::parameters, parameters);
+    for (std::vector<float>& kind : arrays_) kind.resize(initial.size());
+    write(parameters, initial);
     recompile(graph, request);
   }
 
@@ -92,7 +92,6 @@ class Training final : public TrainingProgram {
 
   void forward(std::span<const float> input, const MicroBatch& micro_batch) override {
     micro_batch_ = micro_batch;
-
     for (ValueId value = 0; value < graph_.size(); ++value) reference::forward(graph_[value], call_for(value, input));
   }
 
@@ -112,8 +111,7 @@ class Training final : public TrainingProgram {
 
   bool is_finite() const override {
     const auto finite = [](float value) { return std::isfinite(value); };
-    return std::ranges::all_of(at(OptimiserState::gradients), finite) &&
-           std::ranges::all_of(at(OptimiserState::parameters), finite);
+    return std::ranges::all_of(at(gradients), finite) && std::ranges::all_of(at(parameters), finite);
   }
 
   void update(const Update& update) override {
@@ -121,22 +119,22 @@ class Training final : public TrainingProgram {
       if (!tensor.is_learned()) continue;
       const UpdateRule rule(update, tensor);
       for (Index i = tensor.offset; update.layers[tensor.layer].active && i < tensor.offset + tensor.size; ++i) {
-        float& value = at(OptimiserState::parameters)[i];
-        const float gradient = std::exchange(at(OptimiserState::gradients)[i], 0.0f);
+        float& value = at(parameters)[i];
+        const float gradient = std::exchange(at(gradients)[i], 0.0f);
         if (update.optimiser.has_moments()) {
-          rule.adam(value, gradient, at(OptimiserState::velocity)[i], at(OptimiserState::second_moment)[i]);
+          rule.adam(value, gradient, at(velocity)[i], at(second_moment)[i]);
         } else {
-          rule.sgd(value, gradient, at(OptimiserState::velocity)[i]);
+          rule.sgd(value, gradient, at(velocity)[i]);
         }
-        if (update.keep_average) rule.follow(at(OptimiserState::average)[i], value);
+        if (update.keep_average) rule.ema(at(average)[i], value);
       }
     }
-    settled_ = at(OptimiserState::parameters);
+    saved_ = at(parameters);
   }
 
   void discard() override {
-    std::ranges::fill(at(OptimiserState::gradients), 0.0f);
-    at(OptimiserState::parameters) = settled_;
+    std::ranges::fill(at(gradients), 0.0f);
+    at(parameters) = saved_;
   }
 
   void fetch(OptimiserState kind, Range tensors, std::span<float> all) const override {
@@ -145,7 +143,7 @@ class Training final : public TrainingProgram {
 
   void store(OptimiserState kind, Range tensors, std::span<const float> all) override {
     copy_tensors(tensors, all, at(kind));
-    if (kind == OptimiserState::parameters) settled_ = at(kind);
+    if (kind == parameters) saved_ = at(kind);
   }
 
  private:
@@ -164,8 +162,8 @@ class Training final : public TrainingProgram {
             .in_gradient = gradients_->inputs_of(node),
             .out_gradient = (*gradients_)[value],
             .tensors = graph_.parameters(),
-            .parameters = at(OptimiserState::parameters),
-            .parameter_gradients = at(OptimiserState::gradients),
+            .parameters = at(parameters),
+            .parameter_gradients = at(gradients),
             .training = true,
             .frozen = request_.learning_of(node) == Learning::frozen,
             .seed = micro_batch_.seed_of(value),
@@ -178,7 +176,7 @@ class Training final : public TrainingProgram {
   Request request_;
   MicroBatch micro_batch_;
   std::array<std::vector<float>, kOptimiserStates> arrays_;
-  std::vector<float> settled_;
+  std::vector<float> saved_;
   std::optional<NodeTensors> values_;
   std::optional<NodeTensors> gradients_;
   std::vector<std::vector<float>> output_gradients_;
@@ -194,8 +192,7 @@ class ReferenceBackend final : public Backend {
 
   Index inference_memory(const Graph& graph, const Request& request) override {
     Index floats = graph.parameter_count();
-    for (ValueId value = 0; value < graph.size(); ++value)
-      floats += graph[value].rows(request.batch) * graph[value].shape.size();
+    for (const Node& node : graph.nodes()) floats += node.size(request.batch);
     return floats * Index{sizeof(float)};
   }
 

@@ -1,3 +1,4 @@
+// Opens the reference device.
 #pragma once
 
 #include "runtime/backend.hpp"

@@ -1,4 +1,5 @@
-#include "devices/reference/weighted_ops.hpp"
+// Constants, convolution by im2col and GEMM, and batch norm.
+#include "devices/reference/arithmetic_ops.hpp"
 
 #include "devices/reference/blas.hpp"
 
@@ -21,7 +22,7 @@ struct GroupProduct {
 
 /// Calls visit(index) for every value of one channel.
 template <class Visit>
-void for_each_in_channel(const Planes& planes, int channel, Visit visit) {
+void for_each_in_channel(const Tensor& planes, int channel, Visit visit) {
   for (int n = 0; n < planes.batch; ++n) {
     for (Index i = 0; i < planes.shape.area(); ++i) visit(planes.index(n, channel, 0, 0) + i);
   }
@@ -56,7 +57,7 @@ void convolve_quantized(const Convolution& op, const Call& call) {
 
 /// The mean and the variance of each channel in turn, over the whole micro-batch.
 std::vector<double> moments_of(const Call& call) {
-  const Planes& in = call.in[0];
+  const Tensor& in = call.in[0];
   const auto count = static_cast<double>(in.batch * in.shape.area());
   std::vector<double> pairs;
   for (int c = 0; c < in.shape.channels; ++c) {
@@ -122,7 +123,7 @@ void backward(const Convolution& op, const Call& call) {
 }
 
 void forward(const BatchNorm& op, const Call& call) {
-  const Planes& in = call.in[0];
+  const Tensor& in = call.in[0];
   const bool measures = call.training && !call.frozen;
   const std::vector<double> moments = measures ? moments_of(call) : std::vector<double>();
   for (int c = 0; c < in.shape.channels; ++c) {
@@ -133,7 +134,7 @@ void forward(const BatchNorm& op, const Call& call) {
     if (measures)
       BatchNorm::update_running(stored_mean, stored_variance, mean, variance,
                                 call.micro_batch->whole_count(in.batch * in.shape.area()), call.micro_batch->momentum);
-    const double gain = call.parameter(op.scale)[c] * BatchNorm::inverse_deviation(variance);
+    const double gain = call.parameter(op.scale)[c] * op.inverse_deviation(variance);
     for_each_in_channel(in, c, [&](Index i) {
       call.out.data[i] = static_cast<float>(gain * (in.data[i] - mean) + call.parameter(op.shift)[c]);
     });
@@ -141,11 +142,11 @@ void forward(const BatchNorm& op, const Call& call) {
 }
 
 void backward(const BatchNorm& op, const Call& call) {
-  const Planes& in = call.in[0];
+  const Tensor& in = call.in[0];
   const float* gradient = call.out_gradient.data;
   const auto count = static_cast<double>(in.batch * in.shape.area());
   const std::vector<double> moments = moments_of(call);
-  const auto inverse = [&](int c) { return BatchNorm::inverse_deviation(moments[2 * c + 1]); };
+  const auto inverse = [&](int c) { return op.inverse_deviation(moments[2 * c + 1]); };
   const auto normalised = [&](int c, Index i) { return (in.data[i] - moments[2 * c]) * inverse(c); };
   std::vector<double> means;  // Of the gradients of each channel's shift and scale.
   for (int c = 0; c < in.shape.channels; ++c) {

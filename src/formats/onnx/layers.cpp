@@ -15,17 +15,13 @@ class LayerWriter {
         parameters_(parameters),
         input_(std::move(input)),
         values_(graph_.size()),
-        readers_(graph_.size()) {}
+        readers_(count_readers(graph_.nodes(), network.output_values())) {}
 
   std::vector<Value> write() && {
     const std::vector<ValueId> outputs = network_.output_values();
-    for (const ValueId value : outputs) ++readers_[value];
-    for (ValueId value = graph_.size() - 1; value >= 0; --value) {
-      for (const ValueId input : graph_[value].inputs) readers_[input] += readers_[value] > 0 ? 1 : 0;
-    }
-    for (now_ = 0; now_ < graph_.size(); ++now_) {
-      if (readers_[now_] > 0 && values_[now_].empty())
-        values_[now_] = std::visit([&](const auto& op) { return write(op); }, node().op);
+    for (current_ = 0; current_ < graph_.size(); ++current_) {
+      if (readers_[current_] > 0 && values_[current_].empty())
+        values_[current_] = std::visit([&](const auto& op) { return write(op); }, node().op);
     }
     std::vector<Value> results(outputs.size());
     std::ranges::transform(outputs, results.begin(), [&](ValueId value) { return values_[value]; });
@@ -33,7 +29,7 @@ class LayerWriter {
   }
 
  private:
-  const Node& node() const { return graph_[now_]; }
+  const Node& node() const { return graph_[current_]; }
   const Value& in(int index = 0) const { return values_[node().inputs[index]]; }
   Shape in_shape(int index = 0) const { return graph_[node().inputs[index]].shape; }
   Value tensor(ParameterId id, const Integers& shape) {
@@ -50,7 +46,8 @@ class LayerWriter {
                                                          after.channels, after.height, after.width})});
   }
 
-  Value slide(const char* type, std::vector<Value> operands, const Window& window, Attributes attributes = {}) {
+  /// A node with a window. ONNX's pads cannot be negative, so those crop first.
+  Value windowed(const char* type, std::vector<Value> operands, const Window& window, Attributes attributes = {}) {
     const auto& [y, x] = window;
     operands[0] = pad(operands[0], {0, std::min(y.before, 0), std::min(x.before, 0)},
                       {0, std::min(y.after, 0), std::min(x.after, 0)});
@@ -62,15 +59,8 @@ class LayerWriter {
     return writer_.node(type, operands, attributes);
   }
 
-  /// Sets the cells of each channel apart, on zeros.
-  Value spread(const Value& value, int channels, int down, int across) {
-    if (down * across == 1) return value;
-    return writer_.node("ConvTranspose", {value, writer_.floats(std::vector<float>(channels, 1), {channels, 1, 1, 1})},
-                        {{"group", channels}, {"kernel_shape", Integers{1, 1}}, {"strides", Integers{down, across}}});
-  }
-
   Value write(const Input& /*op*/) {
-    if (now_ != Graph::kInput) refuse();
+    if (current_ != Graph::kInput) refuse();
     return input_;
   }
 
@@ -92,6 +82,7 @@ class LayerWriter {
     return {in(), writer_.floats(weights, shape), writer_.floats(bias, {op.filters})};
   }
 
+  /// The QDQ form, which runtimes fuse into an int8 convolution.
   std::vector<Value> quantized_operands(const Convolution& op, const BatchNorm* norm, const Integers& shape) {
     const auto [gains, bias] = fold(graph_, parameters_, op, norm);
     auto [input, weights, scales] = *op.quantized;
@@ -114,13 +105,14 @@ class LayerWriter {
   }
 
   Value write(const Convolution& op) {
-    const bool feeds_only_next = readers_[now_] == 1 && now_ + 1 < graph_.size() && readers_[now_ + 1] > 0 &&
-                                 graph_[now_ + 1].inputs == std::vector{now_};
-    const BatchNorm* norm = feeds_only_next ? graph_[now_ + 1].as<BatchNorm>() : nullptr;
+    const bool feeds_only_next = readers_[current_] == 1 && current_ + 1 < graph_.size() &&
+                                 readers_[current_ + 1] > 0 && graph_[current_ + 1].inputs == std::vector{current_};
+    const BatchNorm* norm = feeds_only_next ? graph_[current_ + 1].as<BatchNorm>() : nullptr;
     const Integers shape = {op.filters, in_shape().channels / op.groups, op.window.y.size, op.window.x.size};
-    Value result = slide("Conv", op.quantized ? quantized_operands(op, norm, shape) : float_operands(op, norm, shape),
-                         op.window, {{"group", op.groups}});
-    if (norm != nullptr) values_[now_ + 1] = result;
+    Value result =
+        windowed("Conv", op.quantized ? quantized_operands(op, norm, shape) : float_operands(op, norm, shape),
+                 op.window, {{"group", op.groups}});
+    if (norm != nullptr) values_[current_ + 1] = result;
     return result;
   }
 
@@ -129,11 +121,11 @@ class LayerWriter {
     return writer_.node(
         "BatchNormalization",
         {in(), tensor(op.scale, shape), tensor(op.shift, shape), tensor(op.mean, shape), tensor(op.variance, shape)},
-        {{"epsilon", BatchNorm::kEpsilon}});
+        {{"epsilon", op.epsilon}});
   }
 
   Value write(const Activate& op) { return write_activation(writer_, op.function, in()); }
-  Value write(const MaxPool& op) { return slide("MaxPool", {in()}, op.window); }
+  Value write(const MaxPool& op) { return windowed("MaxPool", {in()}, op.window); }
   Value write(const GlobalAverage& /*op*/) { return writer_.node("GlobalAveragePool", {in()}); }
   Value write(const Slice& op) { return writer_.slice(in(), 1, {op.first, op.first + op.count}); }
   Value write(const Multiply& /*op*/) { return writer_.node("Mul", {in(0), in(1)}); }
@@ -141,11 +133,11 @@ class LayerWriter {
   Value write(const DropBlock& /*op*/) { return in(); }
 
   Value write(const AveragePool& op) {
-    if (!op.binomial) return slide("AveragePool", {in()}, op.window);
+    if (!op.binomial) return windowed("AveragePool", {in()}, op.window);
     const int channels = in_shape().channels;
     std::vector<float> weights(Index{9} * channels);
     for (int i = 0; i < 9 * channels; ++i) weights[i] = (i % 3 == 1 ? 0.5f : 0.25f) * (i / 3 % 3 == 1 ? 0.5f : 0.25f);
-    return slide("Conv", {in(), writer_.floats(weights, {channels, 1, 3, 3})}, op.window, {{"group", channels}});
+    return windowed("Conv", {in(), writer_.floats(weights, {channels, 1, 3, 3})}, op.window, {{"group", channels}});
   }
 
   Value write(const Concatenate& /*op*/) {
@@ -155,24 +147,7 @@ class LayerWriter {
   }
 
   Value write(const Add& op) {
-    const Shape own = in_shape(0);
-    if (own == in_shape(1))
-      return writer_.node("Add", {writer_.linear(in(0), op.alpha), writer_.linear(in(1), op.beta)});
-    const auto [common, step, other_step] = Add::overlap(own, in_shape(1));
-    // From the cells of the overlap to their places in the result.
-    const auto place = [&, common = common, step = step](const Value& cells) {
-      return pad(spread(cells, common.channels, step, step), {0, 0, 0},
-                 {own.channels - common.channels, own.height - (common.height - 1) * step - 1,
-                  own.width - (common.width - 1) * step - 1});
-    };
-    const auto sample = [&, common = common](const Value& map, Index stride) {
-      return writer_.slice(
-          writer_.slice(writer_.slice(map, 1, {0, common.channels}), 2, {0, common.height * stride}, stride), 3,
-          {0, common.width * stride}, stride);
-    };
-    Value change = writer_.linear(sample(in(1), other_step), op.beta);
-    if (op.alpha != 1) change = writer_.node("Add", {change, writer_.linear(sample(in(0), step), op.alpha - 1)});
-    return writer_.node("Add", {in(0), place(change)});
+    return writer_.node("Add", {writer_.linear(in(0), op.alpha), writer_.linear(in(1), op.beta)});
   }
 
   Value write(const Upsample& op) {
@@ -186,13 +161,19 @@ class LayerWriter {
 
   Value write(const Downsample& op) {
     const Slide block = {op.stride, op.stride};
-    return writer_.linear(slide("AveragePool", {in()}, {block, block}),
+    return writer_.linear(windowed("AveragePool", {in()}, {block, block}),
                           op.scale * static_cast<float>(square(op.stride)));
   }
 
   Value write(const Spread& op) {
-    return pad(spread(in(), in_shape().channels, op.y.stride, op.x.stride), {0, op.y.before, op.x.before},
-               {0, op.y.after, op.x.after});
+    const int channels = in_shape().channels;
+    Value cells = in();
+    if (op.y.stride * op.x.stride > 1) {
+      cells = writer_.node(
+          "ConvTranspose", {cells, writer_.floats(std::vector<float>(channels, 1), {channels, 1, 1, 1})},
+          {{"group", channels}, {"kernel_shape", Integers{1, 1}}, {"strides", Integers{op.y.stride, op.x.stride}}});
+    }
+    return pad(cells, {0, op.y.before, op.x.before}, {0, op.y.after, op.x.after});
   }
 
   Value write(const Rearrange& op) {
@@ -232,7 +213,7 @@ class LayerWriter {
     for (Index f = 0; f < filters; ++f) {
       const Range window = op.window(f, channels);
       std::fill_n(weights.begin() + f * channels + window.begin, window.size(), op.alpha);
-      if (op.omitted) weights[f * channels + *op.omitted] -= op.alpha;
+      if (op.omitted >= 0) weights[f * channels + op.omitted] -= op.alpha;
     }
     const Value base = writer_.linear(writer_.node("Conv", {terms, writer_.floats(weights, {filters, channels, 1, 1})},
                                                    {{"kernel_shape", Integers{1, 1}}}),
@@ -257,7 +238,7 @@ class LayerWriter {
   Value input_;
   std::vector<Value> values_;
   std::vector<int> readers_;
-  ValueId now_ = 0;
+  ValueId current_ = 0;
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+// A graph's ops as ONNX nodes.
 #pragma once
 
 #include "formats/onnx/writer.hpp"

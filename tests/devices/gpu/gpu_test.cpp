@@ -125,7 +125,12 @@ INSTANTIATE_TEST_SUITE_P(Gpu, GpuIn16Bits, ::testing::Values(Precision::fp16, Pr
 TEST_P(GpuIn16Bits, OurKernelsAloneAgreeWithTheReference) {
   Counts counts;
   const auto backend = open(std::make_unique<HostGemmDriver>(counts));
-  for (const auto& [name, run] : cases_for(*backend, false)) EXPECT_LE(run(), tolerance_in(GetParam())) << name;
+  // Each stored value is rounded once. One op has few such roundings behind it, and a graph a few dozen.
+  const double unit_roundoff = GetParam() == Precision::fp16 ? 0x1p-11 : 0x1p-8;
+  for (const auto& [name, run] : cases_for(*backend, false)) {
+    const bool is_one_op = name.starts_with("op:") || name.starts_with("activation:");
+    EXPECT_LE(run(), (is_one_op ? 2 : 5) * unit_roundoff) << name;
+  }
 }
 
 TEST_P(GpuIn16Bits, WideLayersAgreeWithTheReference) {

@@ -1,3 +1,4 @@
+// What only the OpenCL driver does.
 #include "devices/gpu/opencl/api.hpp"
 #include "support/support.hpp"
 

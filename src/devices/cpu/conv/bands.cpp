@@ -24,7 +24,7 @@ Index bands_per_image(const Workspace& workspace, const View& out) {
   return std::min<Index>(out.height, divide_up(workspace.balanced_tasks(), out.batch));
 }
 
-Link max_pool_link(const Kernels& kernels, const Window& window, Shape in) {
+BandOp max_pool_op(const Kernels& kernels, const Window& window, Shape in) {
   return {window,
           window.output_shape(in, in.channels),
           {.floats = Index{in.width} * kernels.padded(in.channels)},
@@ -32,7 +32,7 @@ Link max_pool_link(const Kernels& kernels, const Window& window, Shape in) {
              const View& to) { workspace.kernels().max_pool(band, from, scratch.floats, to); }};
 }
 
-Link rounding_link(Shape shape) {
+BandOp rounding_op(Shape shape) {
   return {
       {},
       shape,
@@ -43,15 +43,15 @@ Link rounding_link(Shape shape) {
       }};
 }
 
-Chain::Chain(std::vector<Link> links, Shape in)
-    : links_(std::move(links)), in_(in), most_rows_(links_.back().out.height) {
-  ensure(links_.size() <= kMostLinks, "a chain is short");
-  for (const Link& link : links_) scratch_.include(link.scratch);
+Chain::Chain(std::vector<BandOp> ops, Shape in) : ops_(std::move(ops)), in_(in), most_rows_(ops_.back().out.height) {
+  ensure(ops_.size() <= kMostOps, "a chain is short");
+  for (const BandOp& op : ops_) scratch_.include(op.scratch);
   // Bands much thinner than the overlap between them would do most of their work twice.
+  constexpr Index kRowsPerOverlap = 4;
   Index least_rows = 1;
-  for (const Link& link : std::span(links_).subspan(1)) {
+  for (const BandOp& op : std::span(ops_).subspan(1)) {
     least_rows =
-        std::max<Index>(least_rows, Index{4} * (link.window.y.reach() - link.window.y.stride) / link.window.y.stride);
+        std::max<Index>(least_rows, kRowsPerOverlap * (op.window.y.reach() - op.window.y.stride) / op.window.y.stride);
   }
   while (most_rows_ > least_rows && lay_out(most_rows_).back() - lay_out(most_rows_).front() > kChainedFloats)
     --most_rows_;
@@ -60,39 +60,38 @@ Chain::Chain(std::vector<Link> links, Shape in)
 }
 
 std::vector<Index> Chain::lay_out(Index rows) const {
-  std::vector<Index> offsets(links_.size());
-  for (std::size_t i = links_.size() - 1; i > 0; --i) {
-    const Shape between = links_[i - 1].out;
-    rows = std::min<Index>(between.height, (rows - 1) * links_[i].window.y.stride + links_[i].window.y.reach());
-    offsets[i] = rows * between.width * spread_stride(between.channels);
+  std::vector<Index> offsets(ops_.size());
+  for (std::size_t i = ops_.size() - 1; i > 0; --i) {
+    const Shape between = ops_[i - 1].out;
+    rows = std::min<Index>(between.height, (rows - 1) * ops_[i].window.y.stride + ops_[i].window.y.reach());
+    offsets[i] = rows * between.width * padded_stride(between.channels);
   }
   Index end = scratch_.floats;
-  for (Index& offset : offsets) offset = end = round_up(end + offset, 16);
+  for (Index& offset : offsets) offset = end = round_up(end + offset, kLine);
   return offsets;
 }
 
 void Chain::run(Workspace& workspace, const View& in, const View& residual, const View& out) const {
   const Index wanted = bands_per_image(workspace, out);
   const Index bands = std::min<Index>(
-      out.height, round_up(divide_up(out.height, most_rows_), wanted > 1 && links_.size() > 1 ? wanted / 2 : wanted));
+      out.height, round_up(divide_up(out.height, most_rows_), wanted > 1 && ops_.size() > 1 ? wanted / 2 : wanted));
   workspace.run(out.batch * bands, [&](Index task, Scratch scratch) {
     const auto n = static_cast<int>(task / bands);
     const Range out_rows = Range{0, out.height}.part(task % bands, bands);
-    const std::size_t last = links_.size() - 1;
-    std::array<Band, kMostLinks> reads;
+    const std::size_t last = ops_.size() - 1;
+    std::array<Band, kMostOps> reads;
     for (std::size_t i = last + 1; i-- > 0;) {
-      reads[i] = Band(links_[i].window, i == last ? out_rows : reads[i + 1].in_rows,
-                      i == 0 ? in_.height : links_[i - 1].out.height);
+      reads[i] = Band(ops_[i].window, i == last ? out_rows : reads[i + 1].in_rows,
+                      i == 0 ? in_.height : ops_[i - 1].out.height);
     }
     View from = in.rows(n, reads[0].in_rows);
     for (std::size_t i = 0; i < last; ++i) {
-      const Shape shape = {links_[i].out.channels, static_cast<int>(reads[i + 1].in_rows.size()), links_[i].out.width};
-      const View between = View::packed(scratch.floats + offsets_[i], 1, shape, spread_stride(shape.channels));
-      links_[i].compute(workspace, scratch, reads[i].window, from, {}, between);
+      const Shape shape = {ops_[i].out.channels, static_cast<int>(reads[i + 1].in_rows.size()), ops_[i].out.width};
+      const View between = View::packed(scratch.floats + offsets_[i], 1, shape, padded_stride(shape.channels));
+      ops_[i].compute(workspace, scratch, reads[i].window, from, {}, between);
       from = between;
     }
-    links_[last].compute(workspace, scratch, reads[last].window, from, residual.rows(n, out_rows),
-                         out.rows(n, out_rows));
+    ops_[last].compute(workspace, scratch, reads[last].window, from, residual.rows(n, out_rows), out.rows(n, out_rows));
   });
 }
 

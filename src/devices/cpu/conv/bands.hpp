@@ -1,4 +1,4 @@
-// Work cut into bands of rows.
+// Work cut into bands of rows, and depth-first fusion of layers over such bands.
 #pragma once
 
 #include <functional>
@@ -21,7 +21,7 @@ struct Band {
 Index bands_per_image(const Workspace& workspace, const View& out);
 
 /// One step of a chain. `compute` makes a band of rows on the calling thread.
-struct Link {
+struct BandOp {
   Window window;
   Shape out;
   ScratchSize scratch;
@@ -29,28 +29,29 @@ struct Link {
       compute;
 };
 
-Link max_pool_link(const Kernels& kernels, const Window& window, Shape in);
+BandOp max_pool_op(const Kernels& kernels, const Window& window, Shape in);
 
 /// Rounds floats to bytes, and so ends a chain.
-Link rounding_link(Shape shape);
+BandOp rounding_op(Shape shape);
 
-/// Takes each band through several steps before starting the next, so that what lies between them stays in cache.
+/// Depth-first fusion: takes each band through several ops before starting the next, so that what lies between them
+/// stays in cache.
 /// Rows that neighbouring bands both need are computed twice.
 class Chain {
  public:
-  Chain(std::vector<Link> links, Shape in);
+  Chain(std::vector<BandOp> ops, Shape in);
 
   ScratchSize scratch() const { return scratch_; }
-  /// The residual goes to the last link.
+  /// The residual goes to the last op.
   void run(Workspace& workspace, const View& in, const View& residual, const View& out) const;
 
  private:
-  static constexpr std::size_t kMostLinks = 4;
+  static constexpr std::size_t kMostOps = 4;
 
-  /// Where each link's output starts in scratch, for bands of `rows` rows; then the end.
+  /// Where each op's output starts in scratch, for bands of `rows` rows; then the end.
   std::vector<Index> lay_out(Index rows) const;
 
-  std::vector<Link> links_;
+  std::vector<BandOp> ops_;
   Shape in_;
   ScratchSize scratch_;
   Index most_rows_;

@@ -6,14 +6,20 @@ namespace darkling::cpu {
 
 namespace {
 
-// Measured prices of one vector, in vector multiply-adds.
+// Measured costs of one vector, in vector multiply-adds.
 constexpr double kTransformCost = 10;  // Into or out of Winograd's points.
-constexpr double kExpansionCost = 10;  // From filters to points.
+constexpr double kFilterCost = 10;     // From filters to points.
 // From memory, which overlaps with computing. Wider vectors make it no faster.
 constexpr double kStreamingCostPerLane = 1.625;
 // Int16 points take eight times the room of their int8 filters, and their products are too quick to hide the wait.
-constexpr double kWholeStreamingCostPerLane = 2;
+constexpr double kInt16StreamingCostPerLane = 2;
 
+// Of transformed filters that are kept. Changing ones would be written to memory and read back at every step, so those
+// must fit a cache.
+constexpr Index kMostFixedFloats = 20 << 20;
+constexpr Index kMostChangingFloats = 1 << 20;
+
+/// The cost model: products, or the wait for their filters if that is longer, and transforms.
 double winograd_cost(const WinogradKernels& method, const ConvolutionShape& shape, const Kernels& kernels,
                      FilterUse use) {
   const Index tiles =
@@ -24,10 +30,10 @@ double winograd_cost(const WinogradKernels& method, const ConvolutionShape& shap
   const auto uses = static_cast<double>(tiles);
   const double products = uses * kernels.products(method.factors).cost;
   const double per_filter_vector =
-      method.factors == Element::int16 ? (products + kWholeStreamingCostPerLane * kernels.lanes) / pack
-      : keeps_expanded_filters(method, shape, use)
+      method.factors == Element::int16 ? (products + kInt16StreamingCostPerLane * kernels.lanes) / pack
+      : caches_filters(method, shape, use)
           ? std::max(products, kStreamingCostPerLane * kernels.lanes) / pack
-          : products / pack + kExpansionCost * static_cast<double>(divide_up(tiles, kTilesPerExpansion));
+          : products / pack + kFilterCost * static_cast<double>(divide_up(tiles, kTilesPerTransform));
   const double transforms = in_vectors / (method.factors == Element::int16 ? pack : 1) + out_vectors;
   return method.points * (per_filter_vector * shape.in.channels * out_vectors + kTransformCost * uses * transforms);
 }
@@ -50,21 +56,19 @@ Index largest_sum(const QuantizedFilters& filters) {
 
 }  // namespace
 
-void BandMethod::run_in_bands(Workspace& workspace, const Window& window, const View& in, const Epilogue& epilogue,
-                              const View& out) const {
+void BandMethod::run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const {
   const Index bands = bands_per_image(workspace, out);
   workspace.run(out.batch * bands, [&](Index task, Scratch scratch) {
     const auto n = static_cast<int>(task / bands);
     const Range rows = Range{0, out.height}.part(task % bands, bands);
-    const Band band(window, rows, in.height);
+    const Band band(window_, rows, in.height);
     run_band(workspace, scratch, band.window, in.rows(n, band.in_rows),
              epilogue.with_residual(epilogue.residual.rows(n, rows)), out.rows(n, rows));
   });
 }
 
-bool keeps_expanded_filters(const WinogradKernels& method, const ConvolutionShape& shape, FilterUse use) {
-  // Changing filters would be written to memory and read back at every step, so only those that fit a cache are kept.
-  const Index most_floats = use == FilterUse::fixed ? 20 << 20 : 1 << 20;
+bool caches_filters(const WinogradKernels& method, const ConvolutionShape& shape, FilterUse use) {
+  const Index most_floats = use == FilterUse::fixed ? kMostFixedFloats : kMostChangingFloats;
   return Index{method.points} * shape.in.channels * shape.out.channels <= most_floats * per_word(method.factors);
 }
 

@@ -25,14 +25,16 @@ class ConvolutionMethod {
 /// A method that can also make a few rows on one thread, and so be part of a Chain.
 class BandMethod : public ConvolutionMethod {
  public:
+  explicit BandMethod(const Window& window) : window_(window) {}
+
+  /// Divides `run_band` among the threads.
+  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const override;
   /// `in` and `out` are rows of one image, and `window` has the padding that lines them up.
   virtual void run_band(const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
                         const Epilogue& epilogue, const View& out) const = 0;
 
  protected:
-  /// Shares `run_band` among the threads.
-  void run_in_bands(Workspace& workspace, const Window& window, const View& in, const Epilogue& epilogue,
-                    const View& out) const;
+  Window window_;
 };
 
 /// Adds a micro-batch to the gradients of a convolution's weights, which are in a FilterLayout.
@@ -51,10 +53,10 @@ const WinogradKernels* choose_winograd(const ConvolutionShape& shape, const Kern
 /// For the name of a method.
 std::string name_suffix(Element factors);
 
-/// Whether a method's expanded filters are stored. If not, they are expanded in cache for each block of tiles.
-bool keeps_expanded_filters(const WinogradKernels& method, const ConvolutionShape& shape, FilterUse use);
-/// Enough tiles to make light of that expansion.
-inline constexpr Index kTilesPerExpansion = 64;
+/// Whether a method's transformed filters are stored. If not, they are transformed in cache for each block of tiles.
+bool caches_filters(const WinogradKernels& method, const ConvolutionShape& shape, FilterUse use);
+/// Enough tiles to make light of that transform.
+inline constexpr Index kTilesPerTransform = 64;
 
 std::unique_ptr<BandMethod> make_band_method(Processor& processor, const ConvolutionShape& shape, FilterSource filters,
                                              FilterUse use);

@@ -8,14 +8,10 @@ namespace {
 
 class Depthwise final : public BandMethod {
  public:
-  Depthwise(const Window& window, SharedFilters filters) : window_(window), filters_(std::move(filters)) {}
+  Depthwise(const Window& window, SharedFilters filters) : BandMethod(window), filters_(std::move(filters)) {}
 
   std::string name() const override { return "depthwise"; }
   ScratchSize scratch() const override { return {}; }
-
-  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const override {
-    run_in_bands(workspace, window_, in, epilogue, out);
-  }
 
   void run_band(const Workspace& workspace, Scratch /*scratch*/, const Window& window, const View& in,
                 const Epilogue& epilogue, const View& out) const override {
@@ -23,7 +19,6 @@ class Depthwise final : public BandMethod {
   }
 
  private:
-  Window window_;
   SharedFilters filters_;
 };
 
@@ -33,22 +28,22 @@ class DepthwiseGradients final : public FilterGradientMethod {
       : window_(shape.window),
         size_(FilterLayout(shape, kernels).size()),
         bands_(
-            divide_up<Index>(shape.out.height, std::max<Index>(4, kBandFloats / shape.in.width / shape.in.channels))),
-        shares_(PartialSums::choose_shares(shape.batch * bands_, 1, size_)) {}
+            divide_up<Index>(shape.out.height, std::max(kLeastRows, kBandFloats / shape.in.width / shape.in.channels))),
+        splits_(PartialSums::choose_splits(shape.batch * bands_, 1, size_)) {}
 
   std::string name() const override { return "depthwise"; }
-  ScratchSize scratch() const override { return {.shared = PartialSums::shared_floats(shares_, size_)}; }
+  ScratchSize scratch() const override { return {.shared = PartialSums::shared_floats(splits_, size_)}; }
 
   void run(Workspace& workspace, const View& in, const View& gradient, float* filter_gradients) const override {
-    const PartialSums sums(workspace, shares_, {filter_gradients, static_cast<std::size_t>(size_)});
-    workspace.run(shares_, [&](Index share, Scratch) {
-      const Range mine = Range{0, gradient.batch * bands_}.part(share, shares_);
+    const PartialSums sums(workspace, splits_, {filter_gradients, static_cast<std::size_t>(size_)});
+    workspace.run(splits_, [&](Index split, Scratch) {
+      const Range mine = Range{0, gradient.batch * bands_}.part(split, splits_);
       for (Index index = mine.begin; index < mine.end; ++index) {
         const auto n = static_cast<int>(index / bands_);
         const Range rows = Range{0, gradient.height}.part(index % bands_, bands_);
         const Band band(window_, rows, in.height);
         workspace.kernels().depthwise_filter_gradients(band.window, in.rows(n, band.in_rows), gradient.rows(n, rows),
-                                                       sums.share(share));
+                                                       sums.split(split));
       }
     });
     sums.finish();
@@ -57,11 +52,12 @@ class DepthwiseGradients final : public FilterGradientMethod {
  private:
   // Every tap passes over a band, so a band should stay in cache.
   static constexpr Index kBandFloats = 4096;
+  static constexpr Index kLeastRows = 4;
 
   Window window_;
   Index size_;
   Index bands_;
-  Index shares_;
+  Index splits_;
 };
 
 }  // namespace

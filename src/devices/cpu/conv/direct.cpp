@@ -1,6 +1,7 @@
-// Convolution as a matrix product over a table of pointers: any window, any groups, any type of factor.
+// Indirect convolution, as in XNNPACK: a GEMM whose rows are found through a table of pointers, so it needs no im2col.
+// It takes any window, any groups and any type of factor.
 #include "devices/cpu/conv/convolution.hpp"
-#include "devices/cpu/conv/patches.hpp"
+#include "devices/cpu/conv/indirection.hpp"
 
 #include <cstring>
 
@@ -11,11 +12,15 @@ namespace {
 constexpr Index kBlockFloats = 48 << 10;
 // Whole tiles of six rows and of eight.
 constexpr Index kPixelGrain = 24;
+// In a block. Fewer would read the filters too often.
+constexpr Index kLeastGrains = 4;
+constexpr Index kMostGrains = 16;
 
 class Direct final : public BandMethod {
  public:
   Direct(Processor& processor, const ConvolutionShape& shape, FilterSource source, FilterUse use)
-      : kernels_(processor.kernels),
+      : BandMethod(shape.window),
+        kernels_(processor.kernels),
         shape_(shape),
         layout_(shape, kernels_),
         pack_(per_word(shape.factors())),
@@ -45,7 +50,7 @@ class Direct final : public BandMethod {
       const Block block = {static_cast<int>(task / blocks_ / panel_groups_),
                            Range{0, out.pixel_count()}.part(task % blocks_, blocks_),
                            Range{0, layout_.panels()}.part(task / blocks_ % panel_groups_, panel_groups_)};
-      compute(workspace, scratch, block, shape_.window, in, epilogue, out);
+      compute(workspace, scratch, block, window_, in, epilogue, out);
     });
   }
 
@@ -69,12 +74,12 @@ class Direct final : public BandMethod {
   bool rounds_input() const { return pack_ > 1 && !shape_.reads_bytes; }
 
   void divide_work(const Processor& processor) {
-    const int taps_held =
-        rounds_input() ? layout_.taps : std::min(layout_.taps, shape_.window.x.stride * shape_.window.y.stride);
+    const int taps_held = rounds_input() ? layout_.taps : std::min(layout_.taps, window_.x.stride * window_.y.stride);
     const Index words_per_pixel = Index{layout_.channels} * taps_held / pack_;
     const Index pixels = shape_.out_pixels();
-    block_ = std::min({pixels, Patches::most_pixels(layout_),
-                       std::clamp(kBlockFloats / words_per_pixel / kPixelGrain, Index{4}, Index{16}) * kPixelGrain});
+    block_ =
+        std::min({pixels, Indirection::most_pixels(layout_),
+                  std::clamp(kBlockFloats / words_per_pixel / kPixelGrain, kLeastGrains, kMostGrains) * kPixelGrain});
     blocks_ = divide_up(pixels, block_);
 
     const Index tasks = divide_up(processor.balanced_tasks(), layout_.groups);
@@ -89,11 +94,11 @@ class Direct final : public BandMethod {
   }
 
   void lay_out_scratch() {
-    scratch_ = Patches::scratch(layout_.channels / (shape_.reads_bytes ? pack_ : 1), layout_.taps, block_);
-    rounded_at_ = round_up(scratch_.floats, 16);
-    // Runs lie a spread stride apart, which adds less than two cache lines to each.
-    sums_at_ =
-        rounded_at_ + (rounds_input() ? round_up(block_ * layout_.taps * (layout_.channels / pack_ + 32), 16) : 0);
+    scratch_ = Indirection::scratch(layout_.channels / (shape_.reads_bytes ? pack_ : 1), layout_.taps, block_);
+    rounded_at_ = round_up(scratch_.floats, kLine);
+    // Runs lie a padded stride apart, which adds less than two cache lines to each.
+    sums_at_ = rounded_at_ +
+               (rounds_input() ? round_up(block_ * layout_.taps * (layout_.channels / pack_ + 2 * kLine), kLine) : 0);
     scratch_.floats = sums_at_ + (shape_.factors() == Element::uint8 ? block_ * layout_.panel_width : 0);
     if (!shape_.reads_bytes) return;
     zero_points_ = FloatBuffer(scratch_.zeros);
@@ -102,16 +107,16 @@ class Direct final : public BandMethod {
 
   void compute(const Workspace& workspace, Scratch scratch, const Block& block, const Window& window, const View& in,
                const Epilogue& epilogue, const View& out) const {
-    const bool even = out.is_even() && (!epilogue.residual || epilogue.residual.is_even());
+    const bool flat = out.is_flat() && (!epilogue.residual || epilogue.residual.is_flat());
     // Thin pixels are reached from the first, and need no table.
-    const bool close =
-        pack_ == 1 && even && Patches::are_pixels(window, in, out.shape()) && is_close_step(in.pixel_stride);
-    const Range pointed_at = {block.pixels.begin, close ? block.pixels.begin + 1 : block.pixels.end};
-    Patches patches(window, in.slice(block.group * layout_.channels, layout_.channels), out.shape(), pointed_at,
-                    scratch, shape_.reads_bytes ? zero_points_.data() : workspace.zeros());
-    if (rounds_input()) patches.encode(kernels_, shape_.rounding, scratch.floats + rounded_at_);
+    const bool strided =
+        pack_ == 1 && flat && Indirection::are_pixels(window, in, out.shape()) && is_fixed_stride(in.pixel_stride);
+    const Range pointed_at = {block.pixels.begin, strided ? block.pixels.begin + 1 : block.pixels.end};
+    Indirection buffer(window, in.slice(block.group * layout_.channels, layout_.channels), out.shape(), pointed_at,
+                       scratch, shape_.reads_bytes ? zero_points_.data() : workspace.zeros());
+    if (rounds_input()) buffer.encode(kernels_, shape_.rounding, scratch.floats + rounded_at_);
 
-    const std::optional<float> slope = negative_slope(epilogue.activation);
+    const std::optional<float> slope = fused_slope(epilogue.activation);
     const bool stores_bytes = !out.coding.is_float();
     for (Index panel = block.panels.begin; panel < block.panels.end; ++panel) {
       const int first = block.group * layout_.filters + layout_.first_filter(panel);
@@ -119,16 +124,16 @@ class Direct final : public BandMethod {
       const float* filters = filters_->data() + layout_.offset(block.group, panel) / pack_;
       const Index panel_size = layout_.depth() / pack_ * layout_.stride(panel);
       for (Index pixel = block.pixels.begin, end = 0; pixel < block.pixels.end; pixel = end) {
-        end = even ? block.pixels.end : std::min(block.pixels.end, round_up(pixel + 1, out.width));
+        end = flat ? block.pixels.end : std::min(block.pixels.end, round_up(pixel + 1, out.width));
         const Extent extent = {end - pixel, layout_.width(panel)};
         const Pixels to = out.pixels(pixel).from(0, first / per_word(out.coding.element));
         const Pixels sums = stores_bytes ? Pixels{scratch.floats + sums_at_, layout_.panel_width} : to;
         const Pixels addend = own.residual.pixels(pixel);
-        const Gemm gemm = {.table = patches.table() + (pixel - block.pixels.begin),
-                           .table_stride = patches.pixels(),
+        const Gemm gemm = {.table = buffer.table() + (pixel - block.pixels.begin),
+                           .table_stride = buffer.pixels(),
                            .rows = static_cast<int>(extent.pixels),
-                           .runs = patches.runs(),
-                           .depth = patches.depth(),
+                           .runs = buffer.runs(),
+                           .depth = buffer.depth(),
                            .panel = filters,
                            .panel_stride = layout_.stride(panel),
                            .width = extent.channels,
@@ -138,8 +143,8 @@ class Direct final : public BandMethod {
                            .addend = slope ? addend : Pixels{},
                            .scale = own.scale,
                            .prefetch = filters + panel_size,
-                           .prefetch_size = even && panel + 1 < layout_.panels() ? panel_size : 0};
-        close ? kernels_.multiply_close(gemm, in.pixel_stride) : products_.multiply(gemm);
+                           .prefetch_size = flat && panel + 1 < layout_.panels() ? panel_size : 0};
+        strided ? kernels_.multiply_strided(gemm, in.pixel_stride) : products_.multiply(gemm);
         if (!slope) kernels_.activate(extent, epilogue.activation, sums, addend, sums);
         if (stores_bytes) kernels_.encode(extent, out.coding, sums, {}, to);
       }

@@ -1,7 +1,7 @@
 // The weights' gradients as a matrix product over a table of pointers.
 #include "devices/cpu/conv/convolution.hpp"
+#include "devices/cpu/conv/indirection.hpp"
 #include "devices/cpu/conv/partial_sums.hpp"
-#include "devices/cpu/conv/patches.hpp"
 
 namespace darkling::cpu {
 namespace {
@@ -13,45 +13,45 @@ class DirectGradients final : public FilterGradientMethod {
       : shape_(shape),
         layout_(shape, kernels),
         factors_(shape.window.is_identity() ? shape.factors() : Element::float32),
-        block_(std::min(kMostPixels, Patches::most_pixels(layout_))),
+        block_(std::min(kMostPixels, Indirection::most_pixels(layout_))),
         panel_groups_(std::min<Index>(divide_up(layout_.filters, kFiltersPerTask), layout_.panels())),
         channel_groups_(divide_up(layout_.channels, kChannelsPerTask)),
-        shares_(
-            PartialSums::choose_shares(divide_up(shape.out_pixels(), 2 * block_), tasks_per_share(), layout_.size())) {}
+        splits_(
+            PartialSums::choose_splits(divide_up(shape.out_pixels(), 2 * block_), tasks_per_split(), layout_.size())) {}
 
   std::string name() const override { return "direct" + name_suffix(factors_); }
 
   ScratchSize scratch() const override {
-    ScratchSize size = Patches::scratch(layout_.channels, layout_.taps, block_);
+    ScratchSize size = Indirection::scratch(layout_.channels, layout_.taps, block_);
     if (factors_ != Element::float32) size.floats = std::max(size.floats, block_ * (kPairStride + layout_.panel_width));
-    size.shared = PartialSums::shared_floats(shares_, layout_.size());
+    size.shared = PartialSums::shared_floats(splits_, layout_.size());
     return size;
   }
 
   void run(Workspace& workspace, const View& in, const View& gradient, float* filter_gradients) const override {
-    const PartialSums sums(workspace, shares_, {filter_gradients, static_cast<std::size_t>(layout_.size())});
-    workspace.run(shares_ * tasks_per_share(), [&](Index task, Scratch scratch) {
-      const Index share = task / tasks_per_share();
+    const PartialSums sums(workspace, splits_, {filter_gradients, static_cast<std::size_t>(layout_.size())});
+    workspace.run(splits_ * tasks_per_split(), [&](Index task, Scratch scratch) {
+      const Index split = task / tasks_per_split();
       const auto group = static_cast<int>(task / channel_groups_ / panel_groups_ % layout_.groups);
       const Range panels = Range{0, layout_.panels()}.part(task / channel_groups_ % panel_groups_, panel_groups_);
-      const Range pixels = Range{0, gradient.pixel_count()}.part(share, shares_);
+      const Range pixels = Range{0, gradient.pixel_count()}.part(split, splits_);
       const View group_in = in.slice(group * layout_.channels, layout_.channels);
       const Index blocks = divide_up(pixels.size(), block_);
       for (Index index = 0; index < blocks; ++index) {
         const Range block = pixels.part(index, blocks);
-        const Patches patches(shape_.window, group_in, gradient.shape(), block, scratch, workspace.zeros());
+        const Indirection buffer(shape_.window, group_in, gradient.shape(), block, scratch, workspace.zeros());
         const Range rows =
-            Range{0, patches.depth()}.part(task % channel_groups_, channel_groups_, workspace.kernels().tile_rows);
-        if (factors_ != Element::float32 && in.is_even()) {
+            Range{0, buffer.depth()}.part(task % channel_groups_, channel_groups_, workspace.kernels().tile_rows);
+        if (factors_ != Element::float32 && in.is_flat()) {
           add_in_pairs(workspace.kernels(), scratch, in.pixels(block.begin), gradient.pixels(block.begin), block.size(),
-                       rows, panels, sums.share(share));
+                       rows, panels, sums.split(split));
           continue;
         }
         for (Index panel = panels.begin; panel < panels.end; ++panel) {
           const Pixels gradients =
               gradient.pixels(block.begin).from(0, group * layout_.filters + layout_.first_filter(panel));
-          add_panel(workspace.kernels(), patches, rows, gradients,
-                    {sums.share(share) + layout_.offset(group, panel), layout_.stride(panel)});
+          add_panel(workspace.kernels(), buffer, rows, gradients,
+                    {sums.split(split) + layout_.offset(group, panel), layout_.stride(panel)});
         }
       }
     });
@@ -64,18 +64,18 @@ class DirectGradients final : public FilterGradientMethod {
   static constexpr int kFiltersPerTask = 128;
   static constexpr int kChannelsPerTask = 192;
 
-  static constexpr Index kPairStride = spread_stride(kChannelsPerTask + 32);
+  static constexpr Index kPairStride = padded_stride(kChannelsPerTask + 2 * kLine);
 
-  Index tasks_per_share() const { return layout_.groups * panel_groups_ * channel_groups_; }
+  Index tasks_per_split() const { return layout_.groups * panel_groups_ * channel_groups_; }
 
-  static void add_panel(const Kernels& kernels, const Patches& patches, Range rows, Pixels gradients, Pixels panel) {
-    for (Index run = 0; run < patches.runs(); ++run) {
-      const Pixels out = panel.from(run * patches.depth() + rows.begin);
+  static void add_panel(const Kernels& kernels, const Indirection& buffer, Range rows, Pixels gradients, Pixels panel) {
+    for (Index run = 0; run < buffer.runs(); ++run) {
+      const Pixels out = panel.from(run * buffer.depth() + rows.begin);
       // Whole vectors are faster, and what lands in a panel's padding is never read.
-      kernels.multiply_transposed({.table = patches.table() + run * patches.pixels(),
+      kernels.multiply_transposed({.table = buffer.table() + run * buffer.pixels(),
                                    .column = rows.begin,
                                    .rows = static_cast<int>(rows.size()),
-                                   .depth = static_cast<int>(patches.pixels()),
+                                   .depth = static_cast<int>(buffer.pixels()),
                                    .panel = gradients.data,
                                    .panel_stride = gradients.stride,
                                    .width = static_cast<int>(panel.stride),
@@ -115,7 +115,7 @@ class DirectGradients final : public FilterGradientMethod {
   Index block_;
   Index panel_groups_;
   Index channel_groups_;
-  Index shares_;
+  Index splits_;
 };
 
 }  // namespace

@@ -23,8 +23,9 @@ struct ConvolutionShape {
 
   /// The type that products are made in. Thin or small layers would not win back the time for rounding to bfloat16.
   Element factors() const {
-    const bool repays =
-        groups == 1 && in.channels % 2 == 0 && in.channels >= 16 && out.channels >= 32 && out_pixels() >= 32;
+    constexpr int kLeastSide = 32;  // Of the product. Its depth may be half that.
+    const bool repays = groups == 1 && in.channels % 2 == 0 && in.channels >= kLeastSide / 2 &&
+                        out.channels >= kLeastSide && out_pixels() >= kLeastSide;
     return rounding.element != Element::bfloat16 || repays ? rounding.element : Element::float32;
   }
 };

@@ -8,21 +8,21 @@ namespace darkling::cpu {
 namespace {
 
 /// One axis of a phase.
-struct Reversal {
+struct PhaseAxis {
   Slide slide;
   std::vector<int> taps;
 };
 
 /// Input cell q·stride + phase is read by tap t of output q + (phase + before − t·dilation) ÷ stride, if that is whole.
-Reversal reverse(const Slide& forward, int phase) {
-  Reversal reversal = {{.size = 0, .dilation = forward.dilation / std::gcd(forward.dilation, forward.stride)}, {}};
+PhaseAxis phase_axis(const Slide& forward, int phase) {
+  PhaseAxis axis = {{.size = 0, .dilation = forward.dilation / std::gcd(forward.dilation, forward.stride)}, {}};
   for (int tap = forward.size - 1; tap >= 0; --tap) {
     const int distance = phase + forward.before - tap * forward.dilation;
     if (distance % forward.stride != 0) continue;
-    if (reversal.slide.size++ == 0) reversal.slide.before = -distance / forward.stride;
-    reversal.taps.push_back(tap);
+    if (axis.slide.size++ == 0) axis.slide.before = -distance / forward.stride;
+    axis.taps.push_back(tap);
   }
-  return reversal;
+  return axis;
 }
 
 }  // namespace
@@ -31,9 +31,9 @@ InputGradients::InputGradients(Processor& processor, const ConvolutionShape& sha
     : shape_(shape), layout_(shape, processor.kernels), filters_(std::move(filters)) {
   const auto& [down, across] = shape.window;
   for (int y = 0; y < std::min(down.stride, shape.in.height); ++y) {
-    const Reversal rows = reverse(down, y);
+    const PhaseAxis rows = phase_axis(down, y);
     for (int x = 0; x < std::min(across.stride, shape.in.width); ++x) {
-      const Reversal columns = reverse(across, x);
+      const PhaseAxis columns = phase_axis(across, x);
       const Shape cells = {shape.in.channels, divide_up(shape.in.height - y, down.stride),
                            divide_up(shape.in.width - x, across.stride)};
       Phase phase = {
@@ -67,31 +67,31 @@ ScratchSize InputGradients::scratch() const {
 void InputGradients::refresh(Processor& processor) {
   for (const Phase& phase : phases_) {
     if (!phase.method) continue;
-    turn_filters(processor, phase);
+    flip_filters(processor, phase);
     phase.method->refresh(processor.threads);
   }
 }
 
-void InputGradients::turn_filters(Processor& processor, const Phase& phase) const {
-  const FilterLayout turned(phase.shape, processor.kernels);
+void InputGradients::flip_filters(Processor& processor, const Phase& phase) const {
+  const FilterLayout flipped(phase.shape, processor.kernels);
   if (shape_.is_depthwise()) {
     const Index stride = layout_.stride(0);
-    for (int tap = 0; tap < turned.taps; ++tap) {
+    for (int tap = 0; tap < flipped.taps; ++tap) {
       std::copy_n(filters_->data() + phase.taps[tap] * stride, stride, phase.filters->data() + tap * stride);
     }
     return;
   }
   // A task reads one tap of one panel from end to end.
-  processor.threads.run(Index{layout_.groups} * turned.taps * layout_.panels(), [&](Index task, int /*worker*/) {
-    const Index group = task / turned.taps / layout_.panels();
-    const Index tap = task / layout_.panels() % turned.taps;
+  processor.threads.run(Index{layout_.groups} * flipped.taps * layout_.panels(), [&](Index task, int /*worker*/) {
+    const Index group = task / flipped.taps / layout_.panels();
+    const Index tap = task / layout_.panels() % flipped.taps;
     const Index source = task % layout_.panels();
     const Pixels from = {filters_->data() + layout_.offset(group, source), layout_.stride(source)};
-    for (Index panel = 0; panel < turned.panels(); ++panel) {
-      const Pixels to = {phase.filters->data() + turned.offset(group, panel), turned.stride(panel)};
-      processor.kernels.transpose(turned.width(panel), layout_.width(source),
-                                  from[Index{phase.taps[tap]} * layout_.channels + turned.first_filter(panel)],
-                                  from.stride, to[tap * turned.channels + layout_.first_filter(source)], to.stride);
+    for (Index panel = 0; panel < flipped.panels(); ++panel) {
+      const Pixels to = {phase.filters->data() + flipped.offset(group, panel), flipped.stride(panel)};
+      processor.kernels.transpose(flipped.width(panel), layout_.width(source),
+                                  from[Index{phase.taps[tap]} * layout_.channels + flipped.first_filter(panel)],
+                                  from.stride, to[tap * flipped.channels + layout_.first_filter(source)], to.stride);
     }
   });
 }

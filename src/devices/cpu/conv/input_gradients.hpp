@@ -1,3 +1,4 @@
+// A convolution's gradient with respect to its input: cuDNN's and oneDNN's backward data.
 #pragma once
 
 #include <vector>
@@ -6,9 +7,9 @@
 
 namespace darkling::cpu {
 
-/// Sends a convolution's gradient back to its input. That is itself a convolution, with the filters turned round and
+/// Sends a convolution's gradient back to its input. That is itself a convolution, with the filters flipped and
 /// channels swapped with filters. With a stride, the input pixels fall into phases, each reached by only some of the
-/// taps; one small convolution per phase avoids multiplying by inserted zeros.
+/// taps; one small convolution per phase (the sub-pixel decomposition) avoids multiplying by inserted zeros.
 class InputGradients {
  public:
   InputGradients(Processor& processor, const ConvolutionShape& shape, SharedFilters filters);
@@ -29,7 +30,7 @@ class InputGradients {
     std::unique_ptr<ConvolutionMethod> method;  // Null if no tap reaches this phase.
   };
 
-  void turn_filters(Processor& processor, const Phase& phase) const;
+  void flip_filters(Processor& processor, const Phase& phase) const;
 
   ConvolutionShape shape_;
   FilterLayout layout_;

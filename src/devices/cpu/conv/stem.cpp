@@ -11,17 +11,13 @@ constexpr int kSide = 3;
 class Stem final : public BandMethod {
  public:
   Stem(const Kernels& kernels, const ConvolutionShape& shape, SharedFilters filters)
-      : window_(shape.window),
+      : BandMethod(shape.window),
         layout_(shape, kernels),
         filters_(std::move(filters)),
         line_size_(Index{kColours} * ((shape.out.width - 1) * window_.x.stride + kSide)) {}
 
   std::string name() const override { return "stem"; }
   ScratchSize scratch() const override { return {.floats = kSide * line_size_, .zeros = line_size_}; }
-
-  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const override {
-    run_in_bands(workspace, window_, in, epilogue, out);
-  }
 
   void run_band(const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
                 const Epilogue& epilogue, const View& out) const override {
@@ -56,28 +52,27 @@ class Stem final : public BandMethod {
   }
 
   void compute_row(const Kernels& kernels, const float* const* lines, const Epilogue& epilogue, const View& out) const {
-    const std::optional<float> slope = negative_slope(epilogue.activation);
+    const std::optional<float> slope = fused_slope(epilogue.activation);
     for (Index panel = 0; panel < layout_.panels(); ++panel) {
       const int first = layout_.first_filter(panel);
       const Pixels to = out.pixels().from(0, first);
       const Pixels addend = epilogue.residual.pixels().from(0, first);
-      kernels.multiply_close({.table = lines,
-                              .rows = out.width,
-                              .runs = kSide,
-                              .depth = kSide * kColours,
-                              .panel = filters_->data() + layout_.offset(0, panel),
-                              .panel_stride = layout_.stride(panel),
-                              .width = layout_.width(panel),
-                              .out = to,
-                              .bias = epilogue.slice(first, 0).bias,
-                              .slope = slope.value_or(1),
-                              .addend = slope ? addend : Pixels{}},
-                             Index{kColours} * window_.x.stride);
+      kernels.multiply_strided({.table = lines,
+                                .rows = out.width,
+                                .runs = kSide,
+                                .depth = kSide * kColours,
+                                .panel = filters_->data() + layout_.offset(0, panel),
+                                .panel_stride = layout_.stride(panel),
+                                .width = layout_.width(panel),
+                                .out = to,
+                                .bias = epilogue.slice(first, 0).bias,
+                                .slope = slope.value_or(1),
+                                .addend = slope ? addend : Pixels{}},
+                               Index{kColours} * window_.x.stride);
       if (!slope) kernels.activate({out.width, layout_.width(panel)}, epilogue.activation, to, addend, to);
     }
   }
 
-  Window window_;
   FilterLayout layout_;
   SharedFilters filters_;
   Index line_size_;

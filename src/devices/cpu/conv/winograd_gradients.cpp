@@ -7,9 +7,10 @@ namespace darkling::cpu {
 namespace {
 
 // A task takes this many channels through this many tiles at a time. Fewer channels would transform the gradients too
-// often, fewer tiles would collapse the sums too often, and more of either would leave the cache.
+// often, fewer tiles would transform the sums back too often, and more of either would leave the cache.
 constexpr Index kChannels = 96;
 constexpr Index kTiles = 64;
+constexpr int kLeastFilters = 128;  // In a group of panels.
 
 class WinogradGradients final : public FilterGradientMethod {
  public:
@@ -20,10 +21,10 @@ class WinogradGradients final : public FilterGradientMethod {
         tiles_(all_tiles(method, shape)),
         channel_groups_(divide_up<Index>(layout_.channels, kChannels)),
         blocks_(divide_up(tiles_.range.size(), kTiles)),
-        shares_(PartialSums::choose_shares(blocks_, channel_groups_, layout_.size())),
+        splits_(PartialSums::choose_splits(blocks_, channel_groups_, layout_.size())),
         // Each group of panels transforms the input again, so there are only as many as the threads may need.
-        panel_groups_(std::clamp<Index>(divide_up(kReductionTasks / 2, shares_ * channel_groups_), 1,
-                                        divide_up(layout_.filters, 128))),
+        panel_groups_(std::clamp<Index>(divide_up(kReductionTasks / 2, splits_ * channel_groups_), 1,
+                                        divide_up(layout_.filters, kLeastFilters))),
         inputs_(method, kTiles, kernels.padded(static_cast<int>(std::min<Index>(kChannels, layout_.channels)))),
         gradients_(method, kTiles, layout_.stride(0)),
         sums_(method, std::min<Index>(kChannels, layout_.channels), layout_.stride(0)) {}
@@ -33,16 +34,16 @@ class WinogradGradients final : public FilterGradientMethod {
   ScratchSize scratch() const override {
     return {.floats = inputs_.size + gradients_.size + sums_.size,
             .pointers = kTiles,
-            .shared = PartialSums::shared_floats(shares_, layout_.size())};
+            .shared = PartialSums::shared_floats(splits_, layout_.size())};
   }
 
   void run(Workspace& workspace, const View& in, const View& gradient, float* filter_gradients) const override {
-    const PartialSums sums(workspace, shares_, {filter_gradients, static_cast<std::size_t>(layout_.size())});
-    workspace.run(shares_ * panel_groups_ * channel_groups_, [&](Index task, Scratch scratch) {
-      const Index share = task / channel_groups_ / panel_groups_;
+    const PartialSums sums(workspace, splits_, {filter_gradients, static_cast<std::size_t>(layout_.size())});
+    workspace.run(splits_ * panel_groups_ * channel_groups_, [&](Index task, Scratch scratch) {
+      const Index split = task / channel_groups_ / panel_groups_;
       const Range panels = Range{0, layout_.panels()}.part(task / channel_groups_ % panel_groups_, panel_groups_);
       const Range channels = Range{0, layout_.channels}.part(task % channel_groups_, channel_groups_, layout_.lanes);
-      const Tiles mine = part_of(tiles_, share, shares_);
+      const Tiles mine = part_of(tiles_, split, splits_);
       const Index blocks = divide_up(mine.range.size(), kTiles);
       for (Index block = 0; block < blocks; ++block) {
         const Tiles tiles = part_of(mine, block, blocks);
@@ -54,7 +55,7 @@ class WinogradGradients final : public FilterGradientMethod {
         for (Index panel = panels.begin; panel < panels.end; ++panel) {
           add_panel(workspace.kernels(), scratch, tiles,
                     gradient.slice(layout_.first_filter(panel), layout_.width(panel)),
-                    taps_of(layout_, sums.share(share), panel, channels));
+                    taps_of(layout_, sums.split(split), panel, channels));
         }
       }
     });
@@ -80,7 +81,7 @@ class WinogradGradients final : public FilterGradientMethod {
                               .column_step = inputs_.point_stride,
                               .panel_step = gradients_.point_stride,
                               .out_step = sums_.point_stride});
-    method_.collapse_filters(sums_.at(sums), taps);
+    method_.filters_adjoint(sums_.at(sums), taps);
   }
 
   const WinogradKernels& method_;
@@ -89,7 +90,7 @@ class WinogradGradients final : public FilterGradientMethod {
   Tiles tiles_;
   Index channel_groups_;
   Index blocks_;
-  Index shares_;
+  Index splits_;
   Index panel_groups_;
   PointLayout inputs_;
   PointLayout gradients_;

@@ -1,3 +1,4 @@
+// Where Winograd's transformed tiles and filters lie in memory.
 #pragma once
 
 #include "devices/cpu/conv/filters.hpp"
@@ -13,8 +14,8 @@ struct PointLayout {
 
   PointLayout() = default;
   PointLayout(const WinogradKernels& method, Index rows, Index columns)
-      : row_stride(spread_stride(columns)),
-        point_stride(round_up(rows * row_stride, 32) + 16),
+      : row_stride(padded_stride(columns)),
+        point_stride(round_up(rows * row_stride, 2 * kLine) + kLine),
         size(method.points * point_stride) {}
 
   PointMatrices at(float* data) const { return {data, point_stride, row_stride}; }

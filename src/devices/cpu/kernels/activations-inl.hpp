@@ -1,4 +1,4 @@
-// Activations on vectors. Each has value(x) and slope(x).
+// Activations on vectors. Each has value(x) and derivative(x).
 #if defined(DARKLING_ACTIVATIONS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DARKLING_ACTIVATIONS_INL
 #undef DARKLING_ACTIVATIONS_INL
@@ -12,6 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace darkling::cpu::HWY_NAMESPACE {
 
 /// e^x to about 2e-7, with x clamped to [−87, highest]. It takes half the time of Highway's, which is exact everywhere.
+/// Cody and Waite's range reduction gives x = power·ln 2 + rest, and `power` is then added to the exponent of e^rest.
 HWY_INLINE Vector exponential(Vector x, float highest = 87) {
   constexpr float kRoundToInteger = 0x1.8p23f;
   const hn::RebindToSigned<Floats> integers;
@@ -28,12 +29,12 @@ HWY_INLINE Vector exponential(Vector x, float highest = 87) {
   return hn::BitCast(Floats(), hn::BitCast(integers, sum) + hn::ShiftLeft<23>(hn::BitCast(integers, shifted)));
 }
 
-/// Linear, relu, leaky and relie.
+/// Leaky ReLU with a slope of at most 1.
 struct Leaky {
   float negative;
 
   HWY_INLINE Vector value(Vector x) const { return hn::Max(x, x * splat(negative)); }
-  HWY_INLINE Vector slope(Vector x) const { return hn::IfThenElse(x > zero(), splat(1), splat(negative)); }
+  HWY_INLINE Vector derivative(Vector x) const { return hn::IfThenElse(x > zero(), splat(1), splat(negative)); }
 };
 
 struct Clamp {
@@ -41,14 +42,14 @@ struct Clamp {
   float high;
 
   HWY_INLINE Vector value(Vector x) const { return hn::Min(splat(high), hn::Max(splat(low), x)); }
-  HWY_INLINE Vector slope(Vector x) const {
+  HWY_INLINE Vector derivative(Vector x) const {
     return hn::IfThenElseZero(hn::And(x > splat(low), x < splat(high)), splat(1));
   }
 };
 
 struct Logistic {
   static HWY_INLINE Vector value(Vector x) { return splat(1) / (splat(1) + exponential(hn::Neg(x))); }
-  static HWY_INLINE Vector slope(Vector x) {
+  static HWY_INLINE Vector derivative(Vector x) {
     const Vector small = value(hn::Neg(hn::Abs(x)));
     return hn::NegMulAdd(small, small, small);
   }
@@ -56,17 +57,17 @@ struct Logistic {
 
 struct Tanh {
   static HWY_INLINE Vector value(Vector x) { return fma(2, Logistic::value(x + x), splat(-1)); }
-  static HWY_INLINE Vector slope(Vector x) { return splat(4) * Logistic::slope(x + x); }
+  static HWY_INLINE Vector derivative(Vector x) { return splat(4) * Logistic::derivative(x + x); }
 };
 
 struct Sign {
   static HWY_INLINE Vector value(Vector x) { return hn::IfThenElse(x > zero(), splat(1), splat(-1)); }
-  static HWY_INLINE Vector slope(Vector x) { return Clamp{-1, 1}.slope(x); }
+  static HWY_INLINE Vector derivative(Vector x) { return Clamp{-1, 1}.derivative(x); }
 };
 
 struct Swish {
   static HWY_INLINE Vector value(Vector x) { return x / (splat(1) + exponential(hn::Neg(x))); }
-  static HWY_INLINE Vector slope(Vector x) {
+  static HWY_INLINE Vector derivative(Vector x) {
     const Vector gate = Logistic::value(x);
     return gate * fma(x, splat(1) - gate, splat(1));
   }
@@ -79,7 +80,7 @@ struct Mish {
     const Vector t = e * (e + splat(2));
     return x * (t / (t + splat(2)));
   }
-  static HWY_INLINE Vector slope(Vector x) {
+  static HWY_INLINE Vector derivative(Vector x) {
     const Vector e = exponential(x, 20);
     const Vector t = e * (e + splat(2));
     const Vector inverse = splat(1) / (t + splat(2));
@@ -87,12 +88,12 @@ struct Mish {
   }
 };
 
-/// The activations that published networks hardly use go through their scalar definitions.
+/// What published networks hardly use, such as a slope over 1, goes through the scalar definitions.
 struct LaneByLane {
   Activation activation;
 
   HWY_INLINE Vector value(Vector x) const { return apply(activate, x); }
-  HWY_INLINE Vector slope(Vector x) const { return apply(activation_slope, x); }
+  HWY_INLINE Vector derivative(Vector x) const { return apply(activation_derivative, x); }
 
  private:
   HWY_NOINLINE Vector apply(float (*function)(Activation, float), Vector x) const {
@@ -105,15 +106,16 @@ struct LaneByLane {
 
 template <class Use>
 HWY_INLINE void with_activation(Activation activation, const Use& use) {
-  if (const auto slope = negative_slope(activation)) return use(Leaky{*slope});
-  switch (activation) {
-    case Activation::relu6: return use(Clamp{0, 6});
-    case Activation::hardtan: return use(Clamp{-1, 1});
-    case Activation::logistic: return use(Logistic());
-    case Activation::tanh: return use(Tanh());
-    case Activation::sign: return use(Sign());
-    case Activation::swish: return use(Swish());
-    case Activation::mish: return use(Mish());
+  if (const auto slope = fused_slope(activation)) return use(Leaky{*slope});
+  using enum Activation::Kind;
+  switch (activation.kind) {
+    case relu6: return use(Clamp{0, 6});
+    case hardtan: return use(Clamp{-1, 1});
+    case logistic: return use(Logistic());
+    case tanh: return use(Tanh());
+    case sign: return use(Sign());
+    case swish: return use(Swish());
+    case mish: return use(Mish());
     default: return use(LaneByLane{activation});
   }
 }

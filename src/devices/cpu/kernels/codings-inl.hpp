@@ -8,7 +8,7 @@
 
 #include "devices/cpu/kernels/vectors-inl.hpp"
 
-#if DARKLING_HAS_NARROW_TYPES
+#if DARKLING_LOW_PRECISION
 HWY_BEFORE_NAMESPACE();
 namespace darkling::cpu::HWY_NAMESPACE {
 
@@ -21,7 +21,7 @@ struct ToBfloat16 {
   using Narrow = hn::Rebind<std::uint16_t, Floats>;
 
   /// In the low half of each word.
-  static HWY_INLINE hn::Vec<Words> widely(Vector x) {
+  static HWY_INLINE hn::Vec<Words> in_words(Vector x) {
     const auto bits = hn::BitCast(Words(), x);
     return hn::ShiftRight<16>(bits + hn::Set(Words(), 0x7fff) + (hn::ShiftRight<16>(bits) & hn::Set(Words(), 1)));
   }
@@ -38,7 +38,7 @@ struct ToBfloat16 {
         : "v"(low.raw), "v"(high.raw), "v"(order.raw));
     return words;
 #else
-    return widely(low) | hn::ShiftLeft<16>(widely(high));
+    return in_words(low) | hn::ShiftLeft<16>(in_words(high));
 #endif
   }
 
@@ -48,7 +48,7 @@ struct ToBfloat16 {
     asm("vcvtneps2bf16 %1, %0" : "=v"(halves.raw) : "v"(x.raw));
     return halves;
 #else
-    return hn::DemoteTo(Narrow(), hn::BitCast(Ints(), widely(x)));
+    return hn::DemoteTo(Narrow(), hn::BitCast(Ints(), in_words(x)));
 #endif
   }
 };
@@ -67,10 +67,10 @@ struct ToBytes {
       : inverse(splat(1 / coding.scale)), lowest(splat(kShift - static_cast<float>(coding.zero_point))) {}
 
   /// Not yet cut off at 255.
-  HWY_INLINE hn::Vec<Ints> widely(Vector x) const {
+  HWY_INLINE hn::Vec<Ints> in_words(Vector x) const {
     return hn::BitCast(Ints(), hn::Max(fma(x, inverse, splat(kShift)), lowest)) - hn::BitCast(Ints(), lowest);
   }
-  HWY_INLINE hn::Vec<Narrow> operator()(Vector x) const { return hn::DemoteTo(Narrow(), widely(x)); }
+  HWY_INLINE hn::Vec<Narrow> operator()(Vector x) const { return hn::DemoteTo(Narrow(), in_words(x)); }
 };
 
 /// Stores `count` channels of a vector, from the start of a word on.

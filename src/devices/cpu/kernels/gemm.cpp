@@ -10,8 +10,8 @@ namespace darkling::cpu::HWY_NAMESPACE {
 namespace {
 
 /// All of a tile's values lie at constant distances from one pointer, so a narrow tile can be tall.
-template <int kStep, int kVectors, int kRows = std::min(12, kTileRows* kTileVectors / kVectors)>
-void multiply_stepping(const Gemm& gemm, int first = 0) {
+template <int kStep, int kVectors, int kRows = std::min(2 * kTileRows, kTileRows* kTileVectors / kVectors)>
+void strided_tiles(const Gemm& gemm, int first = 0) {
   const FirstLanes last(gemm.width - (kVectors - 1) * kLanes);
   for (; first + kRows <= gemm.rows; first += kRows) {
     Tile<FloatProduct, kRows, kVectors> tile(gemm.bias);
@@ -25,23 +25,23 @@ void multiply_stepping(const Gemm& gemm, int first = 0) {
     }
     tile.finish(gemm, first, 0, last);
   }
-  if constexpr (kRows > 1) multiply_stepping<kStep, kVectors, std::max(1, kRows / 3)>(gemm, first);
+  if constexpr (kRows > 1) strided_tiles<kStep, kVectors, std::max(1, kRows / 3)>(gemm, first);
 }
 
 template <int kVectors = kTileVectors>
-void multiply_close(const Gemm& gemm, Index step) {
+void multiply_strided(const Gemm& gemm, Index step) {
   if constexpr (kVectors > 1) {
-    if (gemm.width <= (kVectors - 1) * kLanes) return multiply_close<kVectors - 1>(gemm, step);
+    if (gemm.width <= (kVectors - 1) * kLanes) return multiply_strided<kVectors - 1>(gemm, step);
   }
   switch (step) {
-    case 3: return multiply_stepping<3, kVectors>(gemm);
-    case 4: return multiply_stepping<4, kVectors>(gemm);
-    case 6: return multiply_stepping<6, kVectors>(gemm);
-    default: return multiply_stepping<8, kVectors>(gemm);
+    case 3: return strided_tiles<3, kVectors>(gemm);
+    case 4: return strided_tiles<4, kVectors>(gemm);
+    case 6: return strided_tiles<6, kVectors>(gemm);
+    default: return strided_tiles<8, kVectors>(gemm);
   }
 }
 
-double spin(Index rounds) {
+double fma_loop(Index rounds) {
   constexpr int kChains = kTileRows * kTileVectors;
   volatile float opaque = 0.5f;
   const Vector factor = splat(opaque);
@@ -57,21 +57,15 @@ double spin(Index rounds) {
 
 }  // namespace
 
-GemmKernels gemms() {
+GemmKernels gemm_kernels() {
   return {kLanes,
           kTileVectors * kLanes,
           kTileRows,
           multiply<FloatProduct, false>,
           multiply<FloatProduct, true>,
-          multiply_close<>,
-          spin};
+          multiply_strided<>,
+          fma_loop};
 }
 
 }  // namespace darkling::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace darkling::cpu {
-GemmKernels gemm_kernels(InstructionSet set) { return DARKLING_CALL_FOR(set, gemms()); }
-}  // namespace darkling::cpu
-#endif

@@ -1,9 +1,45 @@
-#include <hwy/detect_targets.h>
+// Finds the instruction sets that this processor has, and dispatches to the kernels that were compiled for one.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "devices/cpu/kernels/instruction_sets.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
 #include "devices/cpu/kernels/kernels.hpp"
 #include "platform/processor.hpp"
 
+namespace darkling::cpu::HWY_NAMESPACE {
+
+// One from each of the other files here.
+GemmKernels gemm_kernels();
+WindowKernels window_kernels();
+PixelKernels pixel_kernels();
+UpdateKernels update_kernels();
+LowPrecisionKernels low_precision_kernels(Extensions extensions);
+WinogradFamily winograd_kernels();
+WinogradFamily low_precision_winograd(const WinogradFamily& floats);
+
+Kernels all_kernels(Extensions extensions) {
+  Kernels all = {
+      gemm_kernels(),    window_kernels(), pixel_kernels(), update_kernels(), low_precision_kernels(extensions),
+      winograd_kernels()};
+  for (const WinogradKernels& method : low_precision_winograd(all.winograd)) {
+    if (all.has(method.factors)) all.winograd.push_back(method);
+  }
+  return all;
+}
+
+}  // namespace darkling::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
 namespace darkling::cpu {
+
+Kernels kernels_for([[maybe_unused]] InstructionSet set, Extensions extensions) {
+#if HWY_ARCH_X86 && !defined(HWY_COMPILE_ONLY_STATIC)
+  if (set == InstructionSet::avx512) return N_AVX3::all_kernels(extensions);
+  if (set == InstructionSet::avx2) return N_AVX2::all_kernels(extensions);
+#endif
+  return HWY_STATIC_DISPATCH(all_kernels)(extensions);
+}
 
 // Highway can tell this too, but only from its library, whose loading spends milliseconds on calibrating a timer.
 std::vector<InstructionSet> usable_instruction_sets() {
@@ -30,3 +66,4 @@ std::string_view name_of(InstructionSet set) {
 }
 
 }  // namespace darkling::cpu
+#endif

@@ -2,7 +2,6 @@
 // strides, and know neither graphs nor threads.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -16,7 +15,13 @@ struct UpdateRule;
 
 namespace darkling::cpu {
 
-/// What happens to a sum before it is stored: activation(scale·sum + bias) + residual.
+/// The slope a, if the activation is max(x, a·x). Kernels apply only that in registers, and others in a second pass.
+constexpr std::optional<float> fused_slope(Activation activation) {
+  const bool is_maximum = activation.kind == Activation::Kind::leaky_relu && activation.negative_slope <= 1;
+  return is_maximum ? std::optional(activation.negative_slope) : std::nullopt;
+}
+
+/// What happens to a sum before it is stored, or oneDNN's post-ops: activation(scale·sum + bias) + residual.
 struct Epilogue {
   const float* bias = nullptr;  // Padded to whole vectors.
   Activation activation = Activation::linear;
@@ -65,8 +70,8 @@ struct Gemm {
   Index prefetch_size = 0;
 };
 
-/// Pixels of colours, every second one of those, and the thinnest maps.
-constexpr bool is_close_step(Index step) { return step == 3 || step == 6 || step == 4 || step == 8; }
+/// The strides that multiply_strided has kernels for: RGB pixels, every second one of those, and the thinnest maps.
+constexpr bool is_fixed_stride(Index step) { return step == 3 || step == 6 || step == 4 || step == 8; }
 
 /// The matrix products for one type of factor. They are null if the processor has none.
 struct Products {
@@ -82,10 +87,10 @@ struct GemmKernels {
   int tile_rows;
   void (*multiply)(const Gemm&);
   void (*multiply_transposed)(const Gemm&);
-  /// For rows that lie a close step apart: row i is `runs` runs of `depth` values, at table[run] + step·i.
-  void (*multiply_close)(const Gemm&, Index step);
+  /// For rows that lie a fixed stride apart: row i is `runs` runs of `depth` values, at table[run] + step·i.
+  void (*multiply_strided)(const Gemm&, Index step);
   /// Multiplies and adds in registers. Returns how many operations that was.
-  double (*spin)(Index rounds);
+  double (*fma_loop)(Index rounds);
 };
 
 /// Winograd's transformed values: one matrix for each point of the tile.
@@ -112,20 +117,20 @@ struct FilterTaps {
 
 /// The transforms of one Winograd method. Matrices of tiles have a row per tile, those of filters one per channel.
 struct WinogradKernels {
-  Element factors;  // Transformed inputs have this type, and expanded filters are to be given it.
+  Element factors;  // Transformed inputs have this type, and transformed filters are to be given it.
   int stride;
   int tile;
   int points;
   Index largest_sum;  // Methods on int16 are exact while the true sums stay below this.
-  void (*expand_filters)(const FilterTaps&, const PointMatrices& to);
+  void (*transform_filters)(const FilterTaps&, const PointMatrices& to);
   void (*transform_input)(const View& in, int pad_y, int pad_x, const Tiles&, const PointMatrices& to);
   /// With `pool`, `out` receives the maxima of 2x2 blocks.
   void (*transform_output)(const PointMatrices& from, const Tiles&, const Epilogue&, bool pool, const View& out);
   /// For the weights' gradient: the input's points before any rounding, and the adjoints of transform_output and
-  /// expand_filters. The last adds to the filters.
+  /// transform_filters. The last adds to the filters.
   decltype(transform_input) transform_input_to_floats;
   void (*transform_gradient)(const View& gradient, const Tiles&, const PointMatrices& to);
-  void (*collapse_filters)(const PointMatrices& from, const FilterTaps&);
+  void (*filters_adjoint)(const PointMatrices& from, const FilterTaps&);
 };
 
 using WinogradFamily = std::vector<WinogradKernels>;
@@ -138,7 +143,7 @@ struct WindowKernels {
   /// On floats or bytes. `scratch` holds one input row, padded to whole vectors.
   void (*max_pool)(const Window&, const View& in, float* scratch, const View& out);
   /// Adds to `in_gradient`.
-  void (*max_pool_backward)(const Window&, const View& in, const View& out_gradient, const View& in_gradient);
+  void (*max_pool_backward)(Window, View in, View out_gradient, View in_gradient);
 };
 
 struct Extent {
@@ -162,7 +167,7 @@ struct ChannelSums {
 
 struct PixelKernels {
   /// out = a·x + b·y. An absent operand counts as 0.
-  void (*blend)(Extent, float a, Pixels x, float b, Pixels y, Pixels out);
+  void (*axpby)(Extent, float a, Pixels x, float b, Pixels y, Pixels out);
   /// Of words, bit for bit.
   void (*copy)(Extent, Pixels from, Pixels to);
   /// out = x·gate + addend.
@@ -174,8 +179,8 @@ struct PixelKernels {
   void (*sum_moments)(Extent, const float* centre, Pixels x, ChannelSums);
   /// With g = gradient·activation′, sums g and g·(x − centre).
   void (*sum_gradients)(Extent, const ChannelMap&, Pixels x, Pixels gradient, ChannelSums);
-  /// out = scale·g + pull.first + pull.second·(x − centre) + addend.
-  void (*map_backward)(Extent, const ChannelMap&, ChannelSums pull, Pixels x, Pixels gradient, Pixels addend,
+  /// out = scale·g + terms.first + terms.second·(x − centre) + addend.
+  void (*map_backward)(Extent, const ChannelMap&, ChannelSums terms, Pixels x, Pixels gradient, Pixels addend,
                        Pixels out);
   /// out = x·factor + addend, where x starts at pixel `first` of its tensor.
   void (*dropout)(Extent, Dropout, std::uint32_t seed, Index first, Pixels x, Pixels addend, Pixels out);
@@ -197,7 +202,7 @@ struct UpdateKernels {
   void (*update)(const UpdateRule&, const UpdateArrays&);
 };
 
-struct NarrowKernels {
+struct LowPrecisionKernels {
   Products bfloat16;
   Products int16;
   Products uint8;  // By int8.
@@ -221,29 +226,8 @@ struct Extensions {
 };
 Extensions extensions_of(InstructionSet set);
 
-NarrowKernels narrow_kernels(InstructionSet set, Extensions extensions);
-/// For bfloat16 and int16.
-WinogradFamily narrow_winograd_kernels(InstructionSet set);
-GemmKernels gemm_kernels(InstructionSet set);
-WinogradFamily winograd_kernels(InstructionSet set);
-WindowKernels window_kernels(InstructionSet set);
-PixelKernels pixel_kernels(InstructionSet set);
-UpdateKernels update_kernels(InstructionSet set);
-
-struct Kernels : GemmKernels, WindowKernels, PixelKernels, UpdateKernels, NarrowKernels {
+struct Kernels : GemmKernels, WindowKernels, PixelKernels, UpdateKernels, LowPrecisionKernels {
   WinogradFamily winograd;
-
-  Kernels(InstructionSet set, Extensions extensions)
-      : GemmKernels(gemm_kernels(set)),
-        WindowKernels(window_kernels(set)),
-        PixelKernels(pixel_kernels(set)),
-        UpdateKernels(update_kernels(set)),
-        NarrowKernels(narrow_kernels(set, extensions)),
-        winograd(winograd_kernels(set)) {
-    for (const WinogradKernels& method : narrow_winograd_kernels(set)) {
-      if (has(method.factors)) winograd.push_back(method);
-    }
-  }
 
   Products products(Element factors) const {
     switch (factors) {
@@ -257,5 +241,7 @@ struct Kernels : GemmKernels, WindowKernels, PixelKernels, UpdateKernels, Narrow
 
   int padded(int channels) const { return round_up(channels, lanes); }
 };
+
+Kernels kernels_for(InstructionSet set, Extensions extensions);
 
 }  // namespace darkling::cpu

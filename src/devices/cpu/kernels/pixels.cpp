@@ -13,7 +13,9 @@ namespace {
 /// channels is taken through all the pixels, so its constants and sums stay in registers.
 template <class Visit>
 HWY_INLINE void for_each_strip(Extent extent, const Visit& visit) {
-  const Index block = std::max(8, 1024 / extent.channels);
+  constexpr int kBlockFloats = 1024;
+  constexpr int kLeastPixels = 8;
+  const Index block = std::max(kLeastPixels, kBlockFloats / extent.channels);
   for (Index first = 0; first < extent.pixels; first += block) {
     const Range pixels = {first, std::min(first + block, extent.pixels)};
     for_each_vector(extent.channels, [&](int channel, auto access) DARKLING_INLINE { visit(pixels, channel, access); });
@@ -38,7 +40,7 @@ struct VectorMap {
       : centre(load(map.centre + channel)), scale(load(map.scale + channel)), shift(load(map.shift + channel)) {}
 };
 
-void blend(Extent extent, float a, Pixels x, float b, Pixels y, Pixels out) {
+void axpby(Extent extent, float a, Pixels x, float b, Pixels y, Pixels out) {
   for (Index pixel = 0; pixel < extent.pixels; ++pixel) {
     for_each_vector(extent.channels, [&](int channel, auto access) DARKLING_INLINE {
       Vector sum = x ? splat(a) * access.load(x[pixel] + channel) : zero();
@@ -84,7 +86,7 @@ void sum_moments(Extent extent, const float* centres, Pixels x, ChannelSums sums
     Vector first = zero();
     Vector second = zero();
     Index pixel = pixels.begin;
-    // Pairs halve the chains of dependent additions.
+    // Pairs max_pool_2x2 the chains of dependent additions.
     for (; pixel + 2 <= pixels.end; pixel += 2) {
       const Vector a = access.load(in_strip(x, pixels, pixel, channel)) - centre;
       const Vector b = access.load(in_strip(x, pixels, pixel + 1, channel)) - centre;
@@ -105,8 +107,8 @@ void sum_gradients(Extent extent, const ChannelMap& constants, Pixels x, Pixels 
       Vector second = zero();
       for (Index pixel = pixels.begin; pixel < pixels.end; ++pixel) {
         const Vector offset = access.load(in_strip(x, pixels, pixel, channel)) - map.centre;
-        const Vector g =
-            access.load(in_strip(gradient, pixels, pixel, channel)) * function.slope(fma(map.scale, offset, map.shift));
+        const Vector g = access.load(in_strip(gradient, pixels, pixel, channel)) *
+                         function.derivative(fma(map.scale, offset, map.shift));
         first += g;
         second = fma(g, offset, second);
       }
@@ -116,17 +118,17 @@ void sum_gradients(Extent extent, const ChannelMap& constants, Pixels x, Pixels 
   });
 }
 
-void map_backward(Extent extent, const ChannelMap& constants, ChannelSums pull, Pixels x, Pixels gradient,
+void map_backward(Extent extent, const ChannelMap& constants, ChannelSums terms, Pixels x, Pixels gradient,
                   Pixels addend, Pixels out) {
   with_activation(constants.activation, [=](auto function) {
     for_each_strip(extent, [=](Range pixels, int channel, auto access) DARKLING_INLINE {
       const VectorMap map(constants, channel);
-      const Vector constant = load(pull.first + channel);
-      const Vector linear = load(pull.second + channel);
+      const Vector constant = load(terms.first + channel);
+      const Vector linear = load(terms.second + channel);
       for (Index pixel = pixels.begin; pixel < pixels.end; ++pixel) {
         const Vector offset = access.load(in_strip(x, pixels, pixel, channel)) - map.centre;
-        const Vector g =
-            access.load(in_strip(gradient, pixels, pixel, channel)) * function.slope(fma(map.scale, offset, map.shift));
+        const Vector g = access.load(in_strip(gradient, pixels, pixel, channel)) *
+                         function.derivative(fma(map.scale, offset, map.shift));
         Vector result = fma(map.scale, g, fma(linear, offset, constant));
         if (addend) result += access.load(in_strip(addend, pixels, pixel, channel));
         access.store(result, in_strip(out, pixels, pixel, channel));
@@ -204,15 +206,9 @@ void transpose(Index rows, Index columns, const float* from, Index from_stride, 
 
 }  // namespace
 
-PixelKernels pixels() {
-  return {blend, copy, gate, activate_pixels, map, sum_moments, sum_gradients, map_backward, dropout, transpose};
+PixelKernels pixel_kernels() {
+  return {axpby, copy, gate, activate_pixels, map, sum_moments, sum_gradients, map_backward, dropout, transpose};
 }
 
 }  // namespace darkling::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace darkling::cpu {
-PixelKernels pixel_kernels(InstructionSet set) { return DARKLING_CALL_FOR(set, pixels()); }
-}  // namespace darkling::cpu
-#endif

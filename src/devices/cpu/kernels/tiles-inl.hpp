@@ -1,4 +1,4 @@
-// The register tile under every matrix product: broadcast a word of A, multiply it by vectors of B.
+// The GEMM microkernel, a tile of sums in registers: broadcast a word of A, multiply it by vectors of B.
 #if defined(DARKLING_TILES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DARKLING_TILES_INL
 #undef DARKLING_TILES_INL

@@ -20,18 +20,12 @@ HWY_FLATTEN void update(const UpdateRule& shared_rule, const UpdateArrays& array
     for (Index i = 0; i < size; ++i) rule.sgd(values[i], gradients[i], velocity[i]);
   }
   std::fill_n(gradients, size, 0.0f);
-  for (Index i = 0; average != nullptr && i < size; ++i) rule.follow(average[i], values[i]);
+  for (Index i = 0; average != nullptr && i < size; ++i) rule.ema(average[i], values[i]);
 }
 
 }  // namespace
 
-UpdateKernels updates() { return {update}; }
+UpdateKernels update_kernels() { return {update}; }
 
 }  // namespace darkling::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace darkling::cpu {
-UpdateKernels update_kernels(InstructionSet set) { return DARKLING_CALL_FOR(set, updates()); }
-}  // namespace darkling::cpu
-#endif

@@ -16,18 +16,8 @@
 #define DARKLING_UNROLL _Pragma("GCC unroll 32")
 #define DARKLING_INLINE __attribute__((always_inline))
 
-/// The portable kernels would be no faster on narrow types than on floats.
-#define DARKLING_HAS_NARROW_TYPES (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64)
-
-/// The result of the version of a call that was compiled for `set`.
-#if HWY_ARCH_X86 && !defined(HWY_COMPILE_ONLY_STATIC)
-#define DARKLING_CALL_FOR(set, call)              \
-  ((set) == InstructionSet::avx512 ? N_AVX3::call \
-   : (set) == InstructionSet::avx2 ? N_AVX2::call \
-                                   : HWY_STATIC_DISPATCH(call))
-#else
-#define DARKLING_CALL_FOR(set, call) (static_cast<void>(set), HWY_STATIC_DISPATCH(call))
-#endif
+/// The portable kernels would be no faster in low precision than on floats.
+#define DARKLING_LOW_PRECISION (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64)
 
 HWY_BEFORE_NAMESPACE();
 namespace darkling::cpu::HWY_NAMESPACE {

@@ -119,10 +119,11 @@ auto depthwise_row_for(const Slide& slide) {
 
 void depthwise(const Window& window, const View& in, const float* filters, const Epilogue& epilogue, const View& out) {
   // Eight sums hide the latency of the multipliers; five waste less of a narrow row.
-  const bool by_five = out.width < 40 && round_up(out.width, 5) < round_up(out.width, 8);
+  constexpr int kNarrowRow = 40;
+  const bool by_five = out.width < kNarrowRow && round_up(out.width, 5) < round_up(out.width, 8);
   const auto compute = by_five ? depthwise_row_for<5>(window.x) : depthwise_row_for<8>(window.x);
   const Index tap_stride = round_up(in.channels, kLanes);
-  const std::optional<float> slope = negative_slope(epilogue.activation);
+  const std::optional<float> slope = fused_slope(epilogue.activation);
   for (int y = 0; y < out.height; ++y) {
     Range taps = taps_inside(window.y, y, in.height);
     if (taps.empty()) taps = {};
@@ -184,10 +185,10 @@ void add_tap_row(const Window window, int u, const View in, const View gradient,
       for (int x = 0; x < gradient.width; x += kCount) {
         const int left = window.x.source(x, 0);
         const auto add = [&](auto at_edge) DARKLING_INLINE {
-          Vector slopes[kCount];
+          Vector deltas[kCount];
           DARKLING_UNROLL
           for (int i = 0; i < kCount; ++i)
-            slopes[i] = at_edge && x + i >= gradient.width ? zero() : access.load(gradient.at(0, y, x + i) + channel);
+            deltas[i] = at_edge && x + i >= gradient.width ? zero() : access.load(gradient.at(0, y, x + i) + channel);
           Index at = left * in.pixel_stride;
           DARKLING_UNROLL
           for (int column = 0; column < kColumns; ++column, at = opaque(at + in.pixel_stride)) {
@@ -196,7 +197,7 @@ void add_tap_row(const Window window, int u, const View in, const View gradient,
             DARKLING_UNROLL
             for (int i = 0; i < kCount; ++i) {
               const int v = column - i * kStride;
-              if (v >= 0 && v < kSize) sums[i % 2][v] = fma(slopes[i], value, sums[i % 2][v]);
+              if (v >= 0 && v < kSize) sums[i % 2][v] = fma(deltas[i], value, sums[i % 2][v]);
             }
           }
         };
@@ -239,7 +240,7 @@ void depthwise_filter_gradients(const Window& window, const View& in, const View
 
 template <class Lane>
 HWY_INLINE Vector larger(Vector a, Vector b) {
-#if DARKLING_HAS_NARROW_TYPES
+#if DARKLING_LOW_PRECISION
   const hn::Repartition<Lane, Floats> lanes;
   return hn::BitCast(Floats(), hn::Max(hn::BitCast(lanes, a), hn::BitCast(lanes, b)));
 #else
@@ -258,7 +259,7 @@ HWY_INLINE void store_largest(const float* first, Index step, Index count, int c
 
 /// Whole 2x2 blocks, as most networks' pools have.
 template <class Lane>
-void halve(const View in, const View out) {
+void max_pool_2x2(const View in, const View out) {
   for (int y = 0; y < out.height; ++y) {
     for (int x = 0; x < out.width; ++x) {
       const float* top = in.at(0, Index{2} * y, Index{2} * x);
@@ -274,10 +275,10 @@ void halve(const View in, const View out) {
   }
 }
 
-/// Down the columns, then along the row: 26 loads for a 13x13 window in place of 169.
+/// The maximum is separable. Down the columns, then along the row, is 26 loads for a 13x13 window in place of 169.
 template <class Lane>
 void pool_words(const Window window, const View in, float* scratch, const View out) {
-  if (window.y.halves(in.height) && window.x.halves(in.width)) return halve<Lane>(in, out);
+  if (window.y.halves(in.height) && window.x.halves(in.width)) return max_pool_2x2<Lane>(in, out);
   const Pixels columns = {scratch, round_up(in.channels, kLanes)};
   for (int y = 0; y < out.height; ++y) {
     const Range rows = taps_inside(window.y, y, in.height);
@@ -300,12 +301,7 @@ void max_pool(const Window& window, const View& in, float* scratch, const View& 
   (in.coding.is_float() ? pool_words<float> : pool_words<std::uint8_t>)(window, in.in_words(), scratch, out.in_words());
 }
 
-void max_pool_backward(const Window& sliding, const View& input, const View& output_gradient,
-                       const View& input_gradient) {
-  const Window window = sliding;
-  const View in = input;
-  const View out_gradient = output_gradient;
-  const View in_gradient = input_gradient;
+void max_pool_backward(const Window window, const View in, const View out_gradient, const View in_gradient) {
   for (int y = 0; y < out_gradient.height; ++y) {
     const Range rows = taps_inside(window.y, y, in.height);
     for (int x = 0; x < out_gradient.width; ++x) {
@@ -335,13 +331,7 @@ void max_pool_backward(const Window& sliding, const View& input, const View& out
 
 }  // namespace
 
-WindowKernels windows() { return {depthwise, depthwise_filter_gradients, max_pool, max_pool_backward}; }
+WindowKernels window_kernels() { return {depthwise, depthwise_filter_gradients, max_pool, max_pool_backward}; }
 
 }  // namespace darkling::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace darkling::cpu {
-WindowKernels window_kernels(InstructionSet set) { return DARKLING_CALL_FOR(set, windows()); }
-}  // namespace darkling::cpu
-#endif

@@ -16,7 +16,7 @@ void transform_gradient(const View& gradient, const Tiles& tiles, const PointMat
 }
 
 template <class Method>
-void collapse_filters(const PointMatrices& from, const FilterTaps& filters) {
+void filters_adjoint(const PointMatrices& from, const FilterTaps& filters) {
   const Index tap_stride = filters.tap_stride;
   const Index point_stride = from.point_stride;
   for_each_filter_vector(filters, from, [=](float* taps, const float* points) DARKLING_INLINE {
@@ -36,23 +36,17 @@ WinogradKernels kernels_of() {
           Method::kOutputs,
           square(Method::kPoints),
           0,
-          expand_filters<Method>,
+          transform_filters<Method>,
           transform_input<Method, FloatInputs>,
           transform_output<Method, FloatSums>,
           transform_input<Method, FloatInputs>,
           transform_gradient<Method>,
-          collapse_filters<Method>};
+          filters_adjoint<Method>};
 }
 
 }  // namespace
 
-WinogradFamily winograds() { return {kernels_of<LargeTile>(), kernels_of<SmallTile>(), kernels_of<DoubleStride>()}; }
+WinogradFamily winograd_kernels() { return {kernels_of<F4x3>(), kernels_of<F2x3>(), kernels_of<StridedF4x3>()}; }
 
 }  // namespace darkling::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace darkling::cpu {
-WinogradFamily winograd_kernels(InstructionSet set) { return DARKLING_CALL_FOR(set, winograds()); }
-}  // namespace darkling::cpu
-#endif

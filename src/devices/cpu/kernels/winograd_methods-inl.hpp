@@ -29,7 +29,7 @@ HWY_INLINE void butterfly(V even, auto p, V odd, V* pair) {
 
 /// F(4,3): 36 products for 16 outputs in place of 144. The points are 0, ±a, ±b and ∞, with a = 1/√2 and b = √2,
 /// which have half the rounding error of the textbook's ±1 and ±2.
-struct LargeTile {
+struct F4x3 {
   static constexpr int kStride = 1;
   static constexpr int kOutputs = 4;
   static constexpr int kInputs = 6;
@@ -83,7 +83,7 @@ struct LargeTile {
 };
 
 /// F(4,3) at the textbook's points 0, ±1, ±2 and ∞, for integers. The last point is scaled so that filters fit 16 bits.
-struct WholeLargeTile {
+struct IntegerF4x3 {
   static constexpr int kStride = 1;
   static constexpr int kOutputs = 4;
   static constexpr int kInputs = 6;
@@ -122,7 +122,7 @@ struct WholeLargeTile {
 
 /// F(2,3): 16 products for 4 outputs in place of 36. On small, deep maps the filters are what costs, and these grow by
 /// 16/9 in place of 4.
-struct SmallTile {
+struct F2x3 {
   static constexpr int kStride = 1;
   static constexpr int kOutputs = 2;
   static constexpr int kInputs = 4;
@@ -163,7 +163,7 @@ struct SmallTile {
 
 /// Stride 2: 81 products for 16 outputs in place of 144. The outer taps see only the even inputs, which is F(4,2) at
 /// the points 0, ±1, 2 and ∞. The middle tap sees the odd inputs, and takes the other four products as they are.
-struct DoubleStride {
+struct StridedF4x3 {
   static constexpr int kStride = 2;
   static constexpr int kOutputs = 4;
   static constexpr int kInputs = 9;

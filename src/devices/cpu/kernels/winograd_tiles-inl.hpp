@@ -173,7 +173,7 @@ HWY_INLINE void store_square(const Square<kSide>& cells, int n, int top, int lef
 }
 
 template <int kSide>
-HWY_INLINE void halve(const Square<kSide>& cells, Square<kSide / 2>& maxima) {
+HWY_INLINE void max_pool_2x2(const Square<kSide>& cells, Square<kSide / 2>& maxima) {
   for (int i = 0; i < kSide; i += 2) {
     for (int j = 0; j < kSide; j += 2) {
       maxima[i / 2][j / 2] =
@@ -189,7 +189,7 @@ void transform_output(const PointMatrices& sums, const Tiles& tiles, const Epilo
   const PointMatrices from = sums;
   const Epilogue epilogue = shared_epilogue;
   const View out = output;
-  const std::optional<float> slope = negative_slope(epilogue.activation);
+  const std::optional<float> slope = fused_slope(epilogue.activation);
   const Leaky leaky = {slope.value_or(1)};
   for_each_tile(tiles, [&](Index row, int n, int tile_y, int tile_x) DARKLING_INLINE {
     for (int channel = 0; channel < out.channels; channel += kLanes) {
@@ -207,7 +207,7 @@ void transform_output(const PointMatrices& sums, const Tiles& tiles, const Epilo
       Sums::with_store(out, [&](const auto& store) DARKLING_INLINE {
         if (pool) {
           Square<kSide / 2> maxima;
-          halve<kSide>(cells, maxima);
+          max_pool_2x2<kSide>(cells, maxima);
           store_square<kSide / 2>(maxima, n, tile_y * kSide / 2, tile_x * kSide / 2, channel, {}, out, store);
         } else {
           store_square<kSide>(cells, n, tile_y * kSide, tile_x * kSide, channel, epilogue.residual, out, store);
@@ -228,7 +228,7 @@ HWY_INLINE void for_each_filter_vector(const FilterTaps filters, const PointMatr
 }
 
 template <class Method, int kGain>
-HWY_INLINE void magnified_filter(const Vector* g, Vector* u) {
+HWY_INLINE void scaled_filter(const Vector* g, Vector* u) {
   Method::filter(g, u);
   DARKLING_UNROLL
   for (int i = 0; i < Method::kPoints && kGain > 1; ++i) u[i] *= splat(kGain);
@@ -236,11 +236,11 @@ HWY_INLINE void magnified_filter(const Vector* g, Vector* u) {
 
 /// The points are multiplied by kGain².
 template <class Method, int kGain = 1>
-void expand_filters(const FilterTaps& filters, const PointMatrices& to) {
+void transform_filters(const FilterTaps& filters, const PointMatrices& to) {
   const Index tap_stride = filters.tap_stride;
   const Index point_stride = to.point_stride;
   for_each_filter_vector(filters, to, [=](const float* taps, float* points) DARKLING_INLINE {
-    transform_square<Vector, kTaps, Method::kPoints, magnified_filter<Method, kGain>>(
+    transform_square<Vector, kTaps, Method::kPoints, scaled_filter<Method, kGain>>(
         columns_of<kTaps>(taps, kTaps * tap_stride, tap_stride), rows_to<Method::kPoints>(points, point_stride));
   });
 }

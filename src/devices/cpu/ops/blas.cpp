@@ -3,8 +3,8 @@
 namespace darkling::cpu {
 namespace {
 
-// A panel of B and a block of A stay in the second-level cache, and C is passed over seldom. All threads share the
-// packed slab of B, in the third.
+// Goto's blocking. A panel of B and a block of A stay in the second-level cache, and C is passed over seldom. All
+// threads share the packed slab of B, in the third.
 constexpr Index kDepth = 512;
 constexpr Index kBlockRows = 48;
 constexpr Index kSlabColumns = 1024;
@@ -15,9 +15,9 @@ void pack(const Kernels& kernels, Pixels matrix, bool transposed, Range rows, Ra
   if (transposed) {
     kernels.transpose(columns.size(), rows.size(), matrix[columns.begin] + rows.begin, matrix.stride, to.data,
                       to.stride);
-    if (scale != 1) kernels.blend(extent, scale, to, 0, {}, to);
+    if (scale != 1) kernels.axpby(extent, scale, to, 0, {}, to);
   } else {
-    kernels.blend(extent, scale, {matrix[rows.begin] + columns.begin, matrix.stride}, 0, {}, to);
+    kernels.axpby(extent, scale, {matrix[rows.begin] + columns.begin, matrix.stride}, 0, {}, to);
   }
 }
 
@@ -44,7 +44,7 @@ struct BlasGemm {
     const Index groups = std::min(panels, divide_up(workspace.balanced_tasks() / 2 + 1, blocks + 1));
     workspace.run(blocks * groups, [&](Index task, Scratch scratch) {
       const Range rows = Range{0, size.m}.part(task / groups, blocks, kernels.tile_rows);
-      const Pixels block = {scratch.floats, spread_stride(kDepth)};
+      const Pixels block = {scratch.floats, padded_stride(kDepth)};
       pack(kernels, a, size.transpose_a, rows, depths, size.alpha, block);
       for (Index row = 0; row < rows.size(); ++row) scratch.pointers[row] = block[row];
       const Range mine = Range{0, panels}.part(task % groups, groups);
@@ -52,7 +52,7 @@ struct BlasGemm {
         const Pixels out = {c[rows.begin] + columns_of(panel).begin, c.stride};
         const auto width = static_cast<int>(columns_of(panel).size());
         const float beta = depths.begin == 0 ? size.beta : 1;
-        if (beta != 0 && beta != 1) kernels.blend({rows.size(), width}, beta, out, 0, {}, out);
+        if (beta != 0 && beta != 1) kernels.axpby({rows.size(), width}, beta, out, 0, {}, out);
         const float* packed = workspace.shared() + panel * panel_size;
         kernels.multiply({.table = scratch.pointers,
                           .rows = static_cast<int>(rows.size()),
@@ -75,7 +75,7 @@ void CpuBlas::gemm(const GemmSize& size, Strided a, Strided b, Strided c) {
   if (size.k == 0 || size.alpha == 0) return HostBlas::gemm(size, a, b, c);
   const std::lock_guard lock(mutex_);
   if (!workspace_) {
-    workspace_ = std::make_unique<Workspace>(processor_, ScratchSize{.floats = kBlockRows * spread_stride(kDepth),
+    workspace_ = std::make_unique<Workspace>(processor_, ScratchSize{.floats = kBlockRows * padded_stride(kDepth),
                                                                      .pointers = kBlockRows,
                                                                      .shared = kDepth * kSlabColumns});
   }

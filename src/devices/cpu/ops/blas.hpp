@@ -1,3 +1,4 @@
+// The CPU device's BLAS.
 #pragma once
 
 #include <mutex>

@@ -1,3 +1,4 @@
+// Parallel reductions over the pixels of each channel.
 #pragma once
 
 #include <vector>
@@ -15,7 +16,7 @@ class ChannelTotals {
         second(channels),
         pixels_(pixels),
         channels_(channels),
-        stride_(round_up(kernels.padded(channels), 16)),
+        stride_(round_up<Index>(kernels.padded(channels), kLine)),
         tasks_(std::min(pixel_tasks(pixels, channels), divide_up(pixels, kLeastPixels))) {}
 
   ScratchSize scratch() const { return {.shared = 2 * stride_ * tasks_}; }

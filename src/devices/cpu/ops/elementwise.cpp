@@ -18,9 +18,9 @@ void for_each_image_run(Workspace& workspace, const View& view, const Body& body
 
 }  // namespace
 
-void blend(Workspace& workspace, float a, const View& x, float b, const View& y, const View& out) {
+void axpby(Workspace& workspace, float a, const View& x, float b, const View& y, const View& out) {
   for_each_run(workspace, out, {x, y}, [&](Extent extent, Index first) {
-    workspace.kernels().blend(extent, a, x.pixels(first), b, y.pixels(first), out.pixels(first));
+    workspace.kernels().axpby(extent, a, x.pixels(first), b, y.pixels(first), out.pixels(first));
   });
 }
 
@@ -30,13 +30,13 @@ void copy(Workspace& workspace, const View& from, const View& to) {
   });
 }
 
-void from_planes(Workspace& workspace, const float* planes, const View& to) {
+void from_nchw(Workspace& workspace, const float* planes, const View& to) {
   for_each_image_run(workspace, to, [&](Index offset, Pixels pixels, Index count) {
     workspace.kernels().transpose(to.channels, count, planes + offset, to.shape().area(), pixels.data, pixels.stride);
   });
 }
 
-void to_planes(Workspace& workspace, const View& from, float* planes) {
+void to_nchw(Workspace& workspace, const View& from, float* planes) {
   for_each_image_run(workspace, from, [&](Index offset, Pixels pixels, Index count) {
     workspace.kernels().transpose(count, from.channels, pixels.data, pixels.stride, planes + offset,
                                   from.shape().area());

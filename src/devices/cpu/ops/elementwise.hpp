@@ -7,7 +7,7 @@ namespace darkling::cpu {
 
 /// A number of tasks for a pass over a tensor. It depends on the shape alone.
 inline Index pixel_tasks(Index pixels, int channels) {
-  constexpr Index kLeastFloats = 8 << 10;
+  constexpr Index kLeastFloats = 8 << 10;  // Less would not repay waking a thread.
   constexpr Index kMostFloats = 1 << 20;
   const Index floats = pixels * channels;
   return std::min(pixels,
@@ -17,32 +17,32 @@ inline Index pixel_tasks(Index pixels, int channels) {
 /// Calls body(extent, first pixel) for runs of pixels that are evenly spaced in `lead` and in the other views present.
 template <class Body>
 void for_each_run(Workspace& workspace, const View& lead, std::initializer_list<View> others, const Body& body) {
-  const bool even =
-      lead.is_even() && std::ranges::all_of(others, [](const View& view) { return !view || view.is_even(); });
+  const bool flat =
+      lead.is_flat() && std::ranges::all_of(others, [](const View& view) { return !view || view.is_flat(); });
   const Index tasks = pixel_tasks(lead.pixel_count(), lead.channels);
   workspace.run(tasks, [&](Index task, Scratch) {
     const Range pixels = Range{0, lead.pixel_count()}.part(task, tasks);
     for (Index first = pixels.begin, end = 0; first < pixels.end; first = end) {
-      end = even ? pixels.end : std::min(pixels.end, round_up(first + 1, lead.width));
+      end = flat ? pixels.end : std::min(pixels.end, round_up(first + 1, lead.width));
       body(Extent{end - first, lead.channels}, first);
     }
   });
 }
 
 /// out = a·x + b·y. An absent operand counts as 0.
-void blend(Workspace& workspace, float a, const View& x, float b, const View& y, const View& out);
+void axpby(Workspace& workspace, float a, const View& x, float b, const View& y, const View& out);
 
 /// Of any type, bit for bit.
 void copy(Workspace& workspace, const View& from, const View& to);
-inline void clear(Workspace& workspace, const View& out) { blend(workspace, 0, {}, 0, {}, out); }
+inline void clear(Workspace& workspace, const View& out) { axpby(workspace, 0, {}, 0, {}, out); }
 
 /// Sets `to` to scale·from, or adds that to it.
-inline void deposit(Workspace& workspace, float scale, const View& from, bool accumulate, const View& to) {
-  blend(workspace, scale, from, 1, accumulate ? to : View{}, to);
+inline void scale_into(Workspace& workspace, float scale, const View& from, bool accumulate, const View& to) {
+  axpby(workspace, scale, from, 1, accumulate ? to : View{}, to);
 }
 
 /// Between the host's NCHW and this device's layout.
-void from_planes(Workspace& workspace, const float* planes, const View& to);
-void to_planes(Workspace& workspace, const View& from, float* planes);
+void from_nchw(Workspace& workspace, const float* planes, const View& to);
+void to_nchw(Workspace& workspace, const View& from, float* planes);
 
 }  // namespace darkling::cpu

@@ -13,37 +13,37 @@ namespace {
 constexpr Index kLeastChainedFloats = 96 << 10;
 
 /// A convolution or a pool, with the nodes that are folded into it.
-struct Unit {
+struct FusedOp {
   const Node* node;
   const BatchNorm* norm = nullptr;
   Activation activation = Activation::linear;
   std::optional<ValueId> residual = {};
 
-  bool convolves() const { return node->as<Convolution>() != nullptr; }
+  bool convolves() const { return node->is<Convolution>(); }
   const QuantizedFilters* quantized() const { return convolves() ? node->as<Convolution>()->quantized.get() : nullptr; }
 };
 
-std::vector<Unit> units_of(const Plan& plan, const Step& step) {
-  std::vector<Unit> units;
+std::vector<FusedOp> fused_ops(const Plan& plan, const Step& step) {
+  std::vector<FusedOp> fused;
   ValueId previous = -1;
   for (const ValueId value : step.nodes) {
     const Node& node = plan.nodes[value];
-    if (units.empty() || node.is_any_of<Convolution, MaxPool>()) {
-      units.push_back({&node});
+    if (fused.empty() || node.is_any_of<Convolution, MaxPool>()) {
+      fused.push_back({&node});
     } else if (const auto* activate = node.as<Activate>()) {
-      if (node.coding.is_float()) units.back().activation = activate->function;
-    } else if (node.as<Add>() != nullptr) {
-      units.back().residual = node.inputs[node.inputs[0] == previous ? 1 : 0];
+      if (node.coding.is_float()) fused.back().activation = activate->function;
+    } else if (node.is<Add>()) {
+      fused.back().residual = node.inputs[node.inputs[0] == previous ? 1 : 0];
     } else {
-      units.back().norm = node.as<BatchNorm>();
+      fused.back().norm = node.as<BatchNorm>();
     }
     previous = value;
   }
-  return units;
+  return fused;
 }
 
-bool uses_winograd(const Kernels& kernels, const Unit& unit, const ConvolutionShape& shape) {
-  return choose_winograd(shape, kernels, FilterUse::fixed, unit.quantized()) != nullptr;
+bool uses_winograd(const Kernels& kernels, const FusedOp& part, const ConvolutionShape& shape) {
+  return choose_winograd(shape, kernels, FilterUse::fixed, part.quantized()) != nullptr;
 }
 
 /// A convolution with its batch norm folded in.
@@ -74,12 +74,12 @@ void fold_into_scale(const Kernels& kernels, std::span<const float> gains, Folde
   }
 }
 
-Folded fold_unit(const Compilation& compilation, std::span<const float> parameters, const Unit& unit) {
-  const auto& op = std::get<Convolution>(unit.node->op);
-  const auto [gains, biases] = fold(compilation.graph, parameters, op, unit.norm);
-  Folded folded = {convolution_shape(compilation.graph, *unit.node, compilation.plan.request),
+Folded fold_op(const Compilation& compilation, std::span<const float> parameters, const FusedOp& part) {
+  const auto& op = std::get<Convolution>(part.node->op);
+  const auto [gains, biases] = fold(compilation.graph, parameters, op, part.norm);
+  Folded folded = {convolution_shape(compilation.graph, *part.node, compilation.plan.request),
                    {.quantized = op.quantized},
-                   unit.activation,
+                   part.activation,
                    std::make_shared<FloatBuffer>(op.filters)};
   std::ranges::copy(biases, folded.bias->data());
   if (op.quantized) {
@@ -95,11 +95,11 @@ Folded fold_unit(const Compilation& compilation, std::span<const float> paramete
   return folded;
 }
 
-Link link_of(const Compilation& compilation, std::span<const float> parameters, const Unit& unit) {
-  if (const auto* pool = unit.node->as<MaxPool>()) {
-    return max_pool_link(compilation.kernels(), pool->window, compilation.graph[unit.node->inputs.front()].shape);
+BandOp band_op_of(const Compilation& compilation, std::span<const float> parameters, const FusedOp& part) {
+  if (const auto* pool = part.node->as<MaxPool>()) {
+    return max_pool_op(compilation.kernels(), pool->window, compilation.graph[part.node->inputs.front()].shape);
   }
-  Folded folded = fold_unit(compilation, parameters, unit);
+  Folded folded = fold_op(compilation, parameters, part);
   const std::shared_ptr method =
       make_band_method(compilation.processor, folded.shape, std::move(folded.filters), FilterUse::fixed);
   return {folded.shape.window, folded.shape.out, method->scratch(),
@@ -112,21 +112,19 @@ Link link_of(const Compilation& compilation, std::span<const float> parameters, 
 }  // namespace
 
 bool can_fuse(const Kernels& kernels, const Graph& graph, const Plan& plan, const Step& step, const Node& next) {
-  const std::vector<Unit> units = units_of(plan, step);
-  const Unit& last = units.back();
+  const std::vector<FusedOp> fused = fused_ops(plan, step);
+  const FusedOp& last = fused.back();
   const auto shape_of = [&](const Node& node) { return convolution_shape(graph, node, plan.request); };
-  if (!units.front().convolves() || !plan.nodes[step.result()].coding.is_float()) return false;
+  if (!fused.front().convolves() || !plan.nodes[step.result()].coding.is_float()) return false;
   if (!next.coding.is_float()) {
     // Int8 methods store bytes themselves. Others need a chain, which Winograd cannot join.
-    return units.front().quantized() != nullptr ||
-           !uses_winograd(kernels, units.front(), shape_of(*units.front().node));
+    return fused.front().quantized() != nullptr ||
+           !uses_winograd(kernels, fused.front(), shape_of(*fused.front().node));
   }
   if (!last.convolves() || last.residual) return false;
-  if (next.as<BatchNorm>() != nullptr) return last.node == &plan.nodes[step.result()];
-  if (next.as<Activate>() != nullptr) return last.activation == Activation::linear;
-  if (const auto* add = next.as<Add>()) {
-    return add->alpha == 1 && add->beta == 1 && plan.nodes[next.inputs[0]].shape == plan.nodes[next.inputs[1]].shape;
-  }
+  if (next.is<BatchNorm>()) return last.node == &plan.nodes[step.result()];
+  if (next.is<Activate>()) return last.activation == Activation::linear;
+  if (const auto* add = next.as<Add>()) return add->alpha == 1 && add->beta == 1;
 
   const ConvolutionShape shape = shape_of(*last.node);
   const auto* pool = next.as<MaxPool>();
@@ -134,41 +132,41 @@ bool can_fuse(const Kernels& kernels, const Graph& graph, const Plan& plan, cons
     return pool != nullptr && pool->window.y.halves(shape.out.height) && pool->window.x.halves(shape.out.width);
   }
   if (shape.out.size() < kLeastChainedFloats) return false;
-  if (pool != nullptr) return units.size() == 1 && pool->window.y.size <= pool->window.y.stride;
-  if (next.as<Convolution>() == nullptr) return false;
+  if (pool != nullptr) return fused.size() == 1 && pool->window.y.size <= pool->window.y.stride;
+  if (!next.is<Convolution>()) return false;
   const ConvolutionShape following = shape_of(next);
-  return shape.is_depthwise() ? following.window.is_identity() && following.groups == 1 && units.size() <= 2
-                              : following.is_depthwise() && units.size() == 1;
+  return shape.is_depthwise() ? following.window.is_identity() && following.groups == 1 && fused.size() <= 2
+                              : following.is_depthwise() && fused.size() == 1;
 }
 
 Stage fused_stage(const Compilation& compilation, std::span<const float> parameters, const Step& step) {
-  const std::vector<Unit> units = units_of(compilation.plan, step);
-  const Node& first = *units.front().node;
+  const std::vector<FusedOp> fused = fused_ops(compilation.plan, step);
+  const Node& first = *fused.front().node;
   const ConvolutionShape shape = convolution_shape(compilation.graph, first, compilation.plan.request);
   const TensorRef in = compilation.input(first);
   const TensorRef out = compilation.value(step.result());
-  const TensorRef residual = units.back().residual ? compilation.value(*units.back().residual) : TensorRef{};
-  const bool needs_rounding = !out.layout.coding.is_float() && units.back().quantized() == nullptr;
+  const TensorRef residual = fused.back().residual ? compilation.value(*fused.back().residual) : TensorRef{};
+  const bool needs_rounding = !out.layout.coding.is_float() && fused.back().quantized() == nullptr;
   Stage stage = {.name = describe(shape), .layer = first.layer, .operations = compilation.operations(step)};
 
-  if ((units.size() == 1 && !needs_rounding) || uses_winograd(compilation.kernels(), units.front(), shape)) {
-    Folded folded = fold_unit(compilation, parameters, units.front());
+  if ((fused.size() == 1 && !needs_rounding) || uses_winograd(compilation.kernels(), fused.front(), shape)) {
+    Folded folded = fold_op(compilation, parameters, fused.front());
     const std::shared_ptr method =
         make_convolution(compilation.processor, shape, std::move(folded.filters), FilterUse::fixed);
     stage.name += " " + method->name();
     stage.scratch = method->scratch();
     stage.run = [=](Frame& frame) { method->run(frame, frame[in], folded.epilogue(frame[residual]), frame[out]); };
   } else {
-    std::vector<Link> links(units.size());
-    std::ranges::transform(units, links.begin(),
-                           [&](const Unit& unit) { return link_of(compilation, parameters, unit); });
-    if (needs_rounding) links.push_back(rounding_link(out.layout.shape()));
-    const Chain chain(std::move(links), shape.in);
+    std::vector<BandOp> ops(fused.size());
+    std::ranges::transform(fused, ops.begin(),
+                           [&](const FusedOp& part) { return band_op_of(compilation, parameters, part); });
+    if (needs_rounding) ops.push_back(rounding_op(out.layout.shape()));
+    const Chain chain(std::move(ops), shape.in);
     stage.scratch = chain.scratch();
     stage.run = [=](Frame& frame) { chain.run(frame, frame[in], frame[residual], frame[out]); };
   }
-  for (const Unit& unit : std::span(units).subspan(1)) {
-    stage.name += ", " + (unit.convolves() ? describe(convolution_shape(compilation.graph, *unit.node)) : "maxpool");
+  for (const FusedOp& part : std::span(fused).subspan(1)) {
+    stage.name += ", " + (part.convolves() ? describe(convolution_shape(compilation.graph, *part.node)) : "maxpool");
   }
   return stage;
 }

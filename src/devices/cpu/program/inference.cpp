@@ -1,15 +1,14 @@
-#include "devices/cpu/program/inference.hpp"
-
-#include "devices/cpu/ops/elementwise.hpp"
+// Compiles a plan into the stages of an inference program, and runs them.
 #include "devices/cpu/program/fused_stages.hpp"
 #include "devices/cpu/program/plain_stages.hpp"
+#include "devices/cpu/program/programs.hpp"
 #include "graph/folding.hpp"
 
 namespace darkling::cpu {
 namespace {
 
 /// A batch norm that has no convolution to be folded into.
-Stage normalisation_stage(const Compilation& compilation, std::span<const float> parameters, ValueId value) {
+Stage batch_norm_stage(const Compilation& compilation, std::span<const float> parameters, ValueId value) {
   const Node& node = compilation.plan.nodes[value];
   ChannelAffine affine = fold(compilation.graph, parameters, std::get<BatchNorm>(node.op));
   const TensorRef in = compilation.input(node);
@@ -41,11 +40,12 @@ Stage normalisation_stage(const Compilation& compilation, std::span<const float>
 
 Stage stage_for(const Compilation& compilation, std::span<const float> parameters, const Step& step) {
   const Node& first = compilation.plan.nodes[step.nodes.front()];
-  if (first.as<Convolution>() != nullptr) return fused_stage(compilation, parameters, step);
-  if (first.as<BatchNorm>() != nullptr) return normalisation_stage(compilation, parameters, step.result());
+  if (first.is<Convolution>()) return fused_stage(compilation, parameters, step);
+  if (first.is<BatchNorm>()) return batch_norm_stage(compilation, parameters, step.result());
   if (const auto* constant = first.as<Constant>()) {
     auto values = std::make_shared<FloatBuffer>(first.shape.size());
-    std::ranges::copy(compilation.graph.parameters()[constant->values].in(parameters), values->data());
+    std::copy_n(compilation.graph.parameters()[constant->values].in(parameters).data(), first.shape.size(),
+                values->data());
     return constant_forward(compilation, step.result(), std::move(values));
   }
   return plain_forward(compilation, step.result());

@@ -17,10 +17,9 @@ float* ParameterStore::Entry::allocated(OptimiserState kind) {
 
 ParameterStore::ParameterStore(Processor& processor, const Graph& graph) : processor_(processor) {
   for (const ParameterTensor& tensor : graph.parameters()) entries_.push_back({.tensor = tensor});
-  for (ValueId value = 0; value < graph.size(); ++value) {
-    if (const auto* op = graph[value].as<Convolution>()) {
-      entries_[op->weights].layout.emplace(convolution_shape(graph, graph[value]), processor.kernels);
-    }
+  for (const Node& node : graph.nodes()) {
+    if (const auto* op = node.as<Convolution>())
+      entries_[op->weights].layout.emplace(convolution_shape(graph, node), processor.kernels);
   }
   for (Entry& entry : entries_) {
     for (const OptimiserState kind : {OptimiserState::parameters, OptimiserState::gradients, OptimiserState::velocity})
@@ -49,7 +48,7 @@ void ParameterStore::store(OptimiserState kind, Range tensors, std::span<const f
       std::ranges::copy(entry.tensor.in(all), entry.allocated(kind));
     }
   }
-  if (kind == OptimiserState::parameters) settle_statistics();
+  if (kind == OptimiserState::parameters) save_statistics();
 }
 
 bool ParameterStore::is_finite() const {
@@ -61,7 +60,7 @@ bool ParameterStore::is_finite() const {
 }
 
 void ParameterStore::update(const Update& update) {
-  constexpr Index kPiece = 4096;
+  constexpr Index kPiece = 4096;  // The values that one task updates.
   struct Piece {
     std::size_t rule;
     UpdateArrays arrays;
@@ -85,20 +84,20 @@ void ParameterStore::update(const Update& update) {
   processor_.threads.run(std::ssize(pieces), [&](Index index, int /*worker*/) {
     processor_.kernels.update(rules[pieces[index].rule], pieces[index].arrays);
   });
-  settle_statistics();
+  save_statistics();
 }
 
 void ParameterStore::discard() {
   for (const Entry& entry : entries_) {
     std::fill_n(entry.data(OptimiserState::gradients), entry.size(), 0.0f);
-    std::ranges::copy(entry.settled, entry.data(OptimiserState::parameters));
+    std::ranges::copy(entry.saved, entry.data(OptimiserState::parameters));
   }
 }
 
-void ParameterStore::settle_statistics() {
+void ParameterStore::save_statistics() {
   for (Entry& entry : entries_) {
     const float* values = entry.data(OptimiserState::parameters);
-    if (!entry.tensor.is_learned()) entry.settled.assign(values, values + entry.size());
+    if (!entry.tensor.is_learned()) entry.saved.assign(values, values + entry.size());
   }
 }
 

@@ -1,3 +1,4 @@
+// Parameters, gradients and optimiser state, in the layout that the kernels read.
 #pragma once
 
 #include <array>
@@ -30,14 +31,14 @@ class ParameterStore {
     ParameterTensor tensor;
     std::optional<FilterLayout> layout;
     std::array<SharedFilters, kOptimiserStates> arrays;  // Null until needed.
-    std::vector<float> settled;                          // Running statistics as of the last update.
+    std::vector<float> saved;                            // Running statistics as of the last update.
 
     Index size() const { return layout ? layout->size() : tensor.size; }
     float* data(OptimiserState kind) const;
     float* allocated(OptimiserState kind);
   };
 
-  void settle_statistics();
+  void save_statistics();
 
   Processor& processor_;
 

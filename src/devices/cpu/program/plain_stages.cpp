@@ -1,7 +1,6 @@
 #include "devices/cpu/program/plain_stages.hpp"
 
 #include "devices/cpu/conv/bands.hpp"
-#include "devices/cpu/ops/elementwise.hpp"
 #include "devices/cpu/program/moving_stages.hpp"
 
 namespace darkling::cpu {
@@ -15,25 +14,22 @@ void drop(Frame& frame, Dropout op, ValueId value, const View& from, bool accumu
   });
 }
 
-View overlap_in(const View& view, const Add::Overlap& overlap, int step) {
-  return view.subgrid(overlap.shape, 0, 0, step, step);
-}
-
 using cpu::backward;
 using cpu::forward;
 
+// For the ops that have no overload of their own.
 Stage forward(const auto& /*op*/, const NodeContext& context) {
-  return borrowed_forward(context.compilation, context.value);
+  return fallback_forward(context.compilation, context.value);
 }
 Stage backward(const auto& /*op*/, const NodeContext& context, const Gradients& gradients) {
-  return borrowed_backward(context.compilation, context.value, gradients);
+  return fallback_backward(context.compilation, context.value, gradients);
 }
 
 Stage forward(const Input& op, const NodeContext& context) {
   return context.stage([op, out = context.out()](Frame& frame) {
     const std::span values = op.in(frame.input, out.layout.batch * op.time_steps);
     if (values.empty()) return clear(frame, frame[out]);
-    from_planes(frame, values.data(), frame[out]);
+    from_nchw(frame, values.data(), frame[out]);
   });
 }
 
@@ -64,7 +60,7 @@ Stage backward(const Activate& op, const NodeContext& context, const Gradients& 
 
 Stage forward(const MaxPool& op, const NodeContext& context) {
   const Shape shape = context.in().layout.shape();
-  const Chain chain({max_pool_link(context.compilation.kernels(), op.window, shape)}, shape);
+  const Chain chain({max_pool_op(context.compilation.kernels(), op.window, shape)}, shape);
   return context.stage(
       [chain, in = context.in(), out = context.out()](Frame& frame) { chain.run(frame, frame[in], {}, frame[out]); },
       chain.scratch());
@@ -83,7 +79,7 @@ Stage backward(const MaxPool& op, const NodeContext& context, const Gradients& g
         return view.image(static_cast<int>(task / pieces)).slice(first, count);
       };
       if (!gradients.in[0].accumulate)
-        frame.kernels().blend({to.shape().area(), count}, 0, {}, 0, {}, mine(to).pixels());
+        frame.kernels().axpby({to.shape().area(), count}, 0, {}, 0, {}, mine(to).pixels());
       frame.kernels().max_pool_backward(op.window, mine(frame[in]), mine(frame[gradients.out]), mine(to));
     });
   });
@@ -98,7 +94,7 @@ Stage forward(const AveragePool& op, const NodeContext& context) {
         const Pixels to = {frame[out].at(n, y, x)};
         Pixels so_far;
         op.for_each_tap(in.layout.shape(), y, x, [&](int row, int column, float weight) {
-          frame.kernels().blend({1, out.layout.channels}, weight, {frame[in].at(n, row, column)}, 1,
+          frame.kernels().axpby({1, out.layout.channels}, weight, {frame[in].at(n, row, column)}, 1,
                                 std::exchange(so_far, to), to);
         });
       }
@@ -115,7 +111,7 @@ Stage forward(const GlobalAverage& /*op*/, const NodeContext& context) {
           std::fill_n(scratch.floats, 2 * padded, 0.0f);
           frame.kernels().sum_moments(image, frame.zeros(), frame[in].pixels(n * image.pixels),
                                       {scratch.floats, scratch.floats + padded});
-          frame.kernels().blend({1, image.channels}, 1 / static_cast<float>(image.pixels), {scratch.floats}, 0, {},
+          frame.kernels().axpby({1, image.channels}, 1 / static_cast<float>(image.pixels), {scratch.floats}, 0, {},
                                 frame[out].pixels(n));
         });
       },
@@ -124,34 +120,21 @@ Stage forward(const GlobalAverage& /*op*/, const NodeContext& context) {
 
 Stage backward(const GlobalAverage& /*op*/, const NodeContext& context, const Gradients& gradients) {
   return context.stage([gradients](Frame& frame) {
-    const View to = frame[gradients.in[0].tensor];
-    deposit(frame, 1 / static_cast<float>(to.shape().area()), frame[gradients.out].repeated_to(to.shape()),
-            gradients.in[0].accumulate, to);
+    const Shape in = gradients.in[0].tensor.layout.shape();
+    send_gradient(frame, 1 / static_cast<float>(in.area()), frame[gradients.out].repeated_to(in), gradients.in[0]);
   });
 }
 
 Stage forward(const Add& op, const NodeContext& context) {
   return context.stage([op, x = context.in(0), y = context.in(1), out = context.out()](Frame& frame) {
-    const Add::Overlap overlap = Add::overlap(x.layout.shape(), y.layout.shape());
-    if (overlap.shape != x.layout.shape()) deposit(frame, 1, frame[x], false, frame[out]);
-    blend(frame, op.alpha, overlap_in(frame[x], overlap, overlap.x_step), op.beta,
-          overlap_in(frame[y], overlap, overlap.y_step), overlap_in(frame[out], overlap, overlap.x_step));
+    axpby(frame, op.alpha, frame[x], op.beta, frame[y], frame[out]);
   });
 }
 
 Stage backward(const Add& op, const NodeContext& context, const Gradients& gradients) {
-  const Add::Overlap overlap = Add::overlap(context.node.shape, context.in(1).layout.shape());
-  return context.stage([op, overlap, gradients](Frame& frame) {
-    const View shared = overlap_in(frame[gradients.out], overlap, overlap.x_step);
-    if (const View x = frame[gradients.in[0].tensor]) {
-      deposit(frame, 1, frame[gradients.out], gradients.in[0].accumulate, x);
-      if (op.alpha != 1) deposit(frame, op.alpha - 1, shared, true, overlap_in(x, overlap, overlap.x_step));
-    }
-    if (const View y = frame[gradients.in[1].tensor]) {
-      const bool partial = overlap.shape != y.shape();
-      if (partial && !gradients.in[1].accumulate) clear(frame, y);
-      deposit(frame, op.beta, shared, partial || gradients.in[1].accumulate, overlap_in(y, overlap, overlap.y_step));
-    }
+  return context.stage([op, gradients](Frame& frame) {
+    send_gradient(frame, op.alpha, frame[gradients.out], gradients.in[0]);
+    send_gradient(frame, op.beta, frame[gradients.out], gradients.in[1]);
   });
 }
 
@@ -172,13 +155,13 @@ void sum_products(Frame& frame, const View& a, const View& b, bool accumulate, c
     std::fill_n(sums.first, 2 * padded, 0.0f);
     frame.kernels().sum_gradients(image, {frame.zeros(), frame.zeros(), frame.zeros(), Activation::linear},
                                   a.pixels(n * image.pixels), b.pixels(n * image.pixels), sums);
-    frame.kernels().blend({1, a.channels}, 1, {sums.second}, 1, accumulate ? to.pixels(n) : Pixels{}, to.pixels(n));
+    frame.kernels().axpby({1, a.channels}, 1, {sums.second}, 1, accumulate ? to.pixels(n) : Pixels{}, to.pixels(n));
   });
 }
 
 Stage forward(const Multiply& /*op*/, const NodeContext& context) {
   if (context.in(1).layout.channels != context.node.shape.channels)
-    return borrowed_forward(context.compilation, context.value);
+    return fallback_forward(context.compilation, context.value);
   return context.stage([x = context.in(0), gate = context.in(1), out = context.out()](Frame& frame) {
     apply_gate(frame, frame[x], frame[gate], false, frame[out]);
   });
@@ -186,7 +169,7 @@ Stage forward(const Multiply& /*op*/, const NodeContext& context) {
 
 Stage backward(const Multiply& /*op*/, const NodeContext& context, const Gradients& gradients) {
   if (context.in(1).layout.channels != context.node.shape.channels)
-    return borrowed_backward(context.compilation, context.value, gradients);
+    return fallback_backward(context.compilation, context.value, gradients);
   const Index padded = context.compilation.kernels().padded(context.node.shape.channels);
   return context.stage(
       [x = context.in(0), gate = context.in(1), gradients](Frame& frame) {
@@ -217,7 +200,7 @@ Stage backward(const Dropout& op, const NodeContext& context, const Gradients& g
 Stage constant_forward(const Compilation& compilation, ValueId value, std::shared_ptr<FloatBuffer> values) {
   const NodeContext context = {compilation, value, compilation.plan.nodes[value]};
   return context.stage([values = std::move(values), out = context.out()](Frame& frame) {
-    for (int n = 0; n < out.layout.batch; ++n) from_planes(frame, values->data(), frame[out].image(n));
+    for (int n = 0; n < out.layout.batch; ++n) from_nchw(frame, values->data(), frame[out].image(n));
   });
 }
 
@@ -225,7 +208,7 @@ Stage constant_backward(const Node& node, const TensorRef& gradient, float* sums
   const Index size = node.shape.size();
   return {"constant backward", node.layer, 0, {.shared = size}, [gradient, sums, size](Frame& frame) {
             for (int n = 0; n < gradient.layout.batch; ++n) {
-              to_planes(frame, frame[gradient].image(n), frame.shared());
+              to_nchw(frame, frame[gradient].image(n), frame.shared());
               std::transform(sums, sums + size, frame.shared(), sums, std::plus());
             }
           }};
@@ -247,8 +230,7 @@ Stage output_stage(const Compilation& compilation) {
   std::vector<TensorRef> outputs;
   for (const ValueId value : compilation.plan.request.outputs) outputs.push_back(compilation.value(value));
   return {.name = "outputs", .run = [outputs](Frame& frame) {
-            for (std::size_t i = 0; i < outputs.size(); ++i)
-              to_planes(frame, frame[outputs[i]], frame.outputs[i].data());
+            for (std::size_t i = 0; i < outputs.size(); ++i) to_nchw(frame, frame[outputs[i]], frame.outputs[i].data());
           }};
 }
 
@@ -259,8 +241,8 @@ Stage output_gradient_stage(int index, const GradientRef& target) {
           .run = [=](Frame& frame) {
             const View to = frame[target.tensor];
             const View copy = target.accumulate ? View::packed(frame.shared(), to.batch, to.shape(), to.channels) : to;
-            from_planes(frame, frame.output_gradients[index].data(), copy);
-            if (target.accumulate) deposit(frame, 1, copy, true, to);
+            from_nchw(frame, frame.output_gradients[index].data(), copy);
+            if (target.accumulate) scale_into(frame, 1, copy, true, to);
           }};
 }
 

@@ -7,11 +7,9 @@ namespace darkling::cpu {
 
 Frame::Frame(Processor& processor, const ScratchSize& scratch, const Plan& plan)
     : Workspace(processor, scratch), arena_(plan.arena_size) {
-  const auto size_of = [&](ValueId value) {
-    return plan.nodes[value].rows(plan.request.batch) * plan.nodes[value].shape.size();
-  };
-  for (const ValueId value : plan.request.outputs) outputs.emplace_back(size_of(value));
-  for (const ValueId value : plan.request.output_gradients) output_gradients.emplace_back(size_of(value));
+  for (const ValueId value : plan.request.outputs) outputs.emplace_back(plan.nodes[value].size(plan.request.batch));
+  for (const ValueId value : plan.request.output_gradients)
+    output_gradients.emplace_back(plan.nodes[value].size(plan.request.batch));
 }
 
 ScratchSize scratch_for(const std::vector<Stage>& stages) {
@@ -32,13 +30,13 @@ void run_stages(std::span<const Stage> stages, Frame& frame, std::vector<StepTim
 namespace {
 
 Index pixel_stride(const Buffer& buffer) {
-  return spread_stride(buffer.shape.channels / per_word(buffer.coding.element));
+  return padded_stride(buffer.shape.channels / per_word(buffer.coding.element));
 }
 
 }  // namespace
 
 Index buffer_size(const Buffer& buffer) {
-  return round_up(buffer.rows * buffer.shape.area() * pixel_stride(buffer), 16);
+  return round_up(buffer.rows * buffer.shape.area() * pixel_stride(buffer), kLine);
 }
 
 TensorRef Compilation::at(Region region) const {

@@ -1,12 +1,12 @@
-#include "devices/cpu/program/training.hpp"
-
+// Compiles a plan into forward and backward stages, and runs them.
 #include <map>
 
 #include "base/stopwatch.hpp"
 #include "devices/cpu/conv/input_gradients.hpp"
-#include "devices/cpu/ops/normalisation.hpp"
+#include "devices/cpu/ops/batch_norm.hpp"
 #include "devices/cpu/program/parameter_store.hpp"
 #include "devices/cpu/program/plain_stages.hpp"
+#include "devices/cpu/program/programs.hpp"
 
 namespace darkling::cpu {
 namespace {
@@ -15,7 +15,7 @@ struct TrainingStages {
   std::vector<Stage> refresh;  // Derives the other forms of the weights, once after each update.
   std::vector<Stage> forward;
   std::vector<Stage> backward;
-  std::map<std::size_t, ParameterId> settled;  // BackwardStep::settled, by the count of stages run.
+  std::map<std::size_t, ParameterId> first_ready;  // BackwardStep::first_ready, by the count of stages run.
 };
 
 class TrainingCompiler {
@@ -33,7 +33,7 @@ class TrainingCompiler {
     }
     for (const BackwardStep& step : plan.backward) {
       add_backward(step);
-      stages_.settled[stages_.backward.size()] = step.settled;
+      stages_.first_ready[stages_.backward.size()] = step.first_ready;
     }
     return std::move(stages_);
   }
@@ -45,7 +45,7 @@ class TrainingCompiler {
   void add_forward(const Step& step) {
     const Node& node = node_of(step);
     if (const auto* convolution = node.as<Convolution>()) return add_convolution(step, *convolution);
-    if (const auto* norm = node.as<BatchNorm>()) return add_normalisation(step, *norm);
+    if (const auto* norm = node.as<BatchNorm>()) return add_batch_norm(step, *norm);
     const auto* constant = node.as<Constant>();
     stages_.forward.push_back(constant != nullptr
                                   ? constant_forward(compilation_, step.result(), store_.values(constant->values))
@@ -59,7 +59,7 @@ class TrainingCompiler {
     const Node& node = node_of(backward.step);
     if (const auto* convolution = node.as<Convolution>())
       return add_convolution_backward(backward.step, *convolution, gradients);
-    if (node.as<BatchNorm>() != nullptr) return add_normalisation_backward(backward.step, gradients);
+    if (node.is<BatchNorm>()) return add_batch_norm_backward(backward.step, gradients);
     const auto* constant = node.as<Constant>();
     stages_.backward.push_back(constant != nullptr
                                    ? constant_backward(node, gradients.out, store_.gradients(constant->values))
@@ -76,7 +76,7 @@ class TrainingCompiler {
   }
 
   /// The forms that some weights take for one shape. The time steps of a recurrent layer share them.
-  struct Prepared {
+  struct Packed {
     ConvolutionShape shape;
     bool binary;
     SharedFilters filters;
@@ -84,16 +84,16 @@ class TrainingCompiler {
     std::shared_ptr<InputGradients> backward;  // Null until needed.
   };
 
-  Prepared& prepared(const Convolution& op, const ConvolutionShape& shape) {
-    std::vector<Prepared>& all = prepared_[op.weights];
+  Packed& packed(const Convolution& op, const ConvolutionShape& shape) {
+    std::vector<Packed>& all = packed_[op.weights];
     const auto found =
-        std::ranges::find_if(all, [&](const Prepared& one) { return one.shape == shape && one.binary == op.binary; });
+        std::ranges::find_if(all, [&](const Packed& one) { return one.shape == shape && one.binary == op.binary; });
     if (found != all.end()) return *found;
     const SharedFilters filters = op.binary ? binarised(op, shape) : store_.values(op.weights);
     const std::shared_ptr method = make_convolution(compilation_.processor, shape, {filters}, FilterUse::changing);
     stages_.refresh.push_back(
         {.run = [method, &processor = compilation_.processor](Frame&) { method->refresh(processor.threads); }});
-    return all.emplace_back(Prepared{shape, op.binary, filters, method, {}});
+    return all.emplace_back(Packed{shape, op.binary, filters, method, {}});
   }
 
   SharedFilters binarised(const Convolution& op, const ConvolutionShape& shape) {
@@ -111,7 +111,7 @@ class TrainingCompiler {
   void add_convolution(const Step& step, const Convolution& op) {
     const Node& node = node_of(step);
     const ConvolutionShape shape = convolution_shape(compilation_.graph, node, compilation_.plan.request);
-    const std::shared_ptr method = prepared(op, shape).forward;
+    const std::shared_ptr method = packed(op, shape).forward;
     const float* bias = op.bias ? store_.values(*op.bias)->data() : nullptr;
     stages_.forward.push_back(
         {describe(shape) + " " + method->name(), node.layer, compilation_.operations(step), method->scratch(),
@@ -134,9 +134,9 @@ class TrainingCompiler {
          }});
     if (gradients.in[0].tensor.offset < 0) return;
 
-    std::shared_ptr<InputGradients>& inputs = prepared(op, shape).backward;
+    std::shared_ptr<InputGradients>& inputs = packed(op, shape).backward;
     if (!inputs) {
-      inputs = std::make_shared<InputGradients>(compilation_.processor, shape, prepared(op, shape).filters);
+      inputs = std::make_shared<InputGradients>(compilation_.processor, shape, packed(op, shape).filters);
       stages_.refresh.push_back(
           {.run = [inputs, &processor = compilation_.processor](Frame&) { inputs->refresh(processor); }});
     }
@@ -160,14 +160,14 @@ class TrainingCompiler {
          }});
   }
 
-  void add_normalisation(const Step& step, const BatchNorm& op) {
+  void add_batch_norm(const Step& step, const BatchNorm& op) {
     const Node& node = node_of(step);
     const auto* activate = compilation_.plan.nodes[step.result()].as<Activate>();
     const auto values = [&](ParameterId id) { return store_.values(id)->data(); };
-    const auto norm = norms_[step.result()] = std::make_shared<Normalisation>(
+    const auto norm = norms_[step.result()] = std::make_shared<TrainingNorm>(
         compilation_.kernels(),
-        Normalisation::Parameters{values(op.scale), values(op.shift), values(op.mean), values(op.variance),
-                                  store_.gradients(op.scale), store_.gradients(op.shift)},
+        TrainingNorm::Parameters{op, values(op.scale), values(op.shift), values(op.mean), values(op.variance),
+                                 store_.gradients(op.scale), store_.gradients(op.shift)},
         activate != nullptr ? activate->function : Activation::linear, node.rows(batch()) * node.shape.area(),
         node.shape.channels);
     const bool frozen = compilation_.plan.request.learning_of(node) == Learning::frozen;
@@ -183,7 +183,7 @@ class TrainingCompiler {
          }});
   }
 
-  void add_normalisation_backward(const Step& step, const Gradients& gradients) {
+  void add_batch_norm_backward(const Step& step, const Gradients& gradients) {
     const auto norm = norms_.at(step.result());
     stages_.backward.push_back({"batch norm backward", node_of(step).layer, 0, norm->scratch(),
                                 [norm, gradients, in = compilation_.input(node_of(step))](Frame& frame) {
@@ -195,8 +195,8 @@ class TrainingCompiler {
   const Compilation& compilation_;
   const ParameterStore& store_;
   TrainingStages stages_;
-  std::map<ParameterId, std::vector<Prepared>> prepared_;
-  std::map<ValueId, std::shared_ptr<Normalisation>> norms_;
+  std::map<ParameterId, std::vector<Packed>> packed_;
+  std::map<ValueId, std::shared_ptr<TrainingNorm>> norms_;
 };
 
 class Training final : public TrainingProgram {
@@ -232,10 +232,10 @@ class Training final : public TrainingProgram {
   std::span<float> output_gradient(int index) override { return frame_->output_gradients[index]; }
   void backward() override {
     std::size_t done = 0;
-    for (const auto& [end, first] : stages_.settled) {
+    for (const auto& [end, first] : stages_.first_ready) {
       run_stages(std::span(stages_.backward).subspan(done, end - done), *frame_, times());
       done = end;
-      report_settled(first);
+      report_ready(first);
     }
   }
 
@@ -274,11 +274,7 @@ class Training final : public TrainingProgram {
 }  // namespace
 
 Plan plan_cpu_training(const Graph& graph, const Request& request) {
-  const auto can_fuse = [](const Plan& plan, const Step& step, const Node& next) {
-    const Node& last = plan.nodes[step.result()];
-    return last.as<BatchNorm>() != nullptr && next.as<Activate>() != nullptr && last.layer == next.layer;
-  };
-  return plan_training(graph, request, {can_fuse, buffer_size});
+  return plan_training(graph, request, {joins_batch_norm, buffer_size});
 }
 
 std::unique_ptr<TrainingProgram> make_training(Processor& processor, const Graph& graph,

@@ -1,3 +1,4 @@
+// From row-major products to those of cuBLAS.
 #pragma once
 
 #include "devices/gpu/driver.hpp"

@@ -1,7 +1,5 @@
 #include "devices/gpu/cuda/context.hpp"
 
-#include "base/error.hpp"
-
 namespace darkling::gpu::cuda {
 
 Api::Api() {

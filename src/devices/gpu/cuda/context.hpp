@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include "base/error.hpp"
 #include "devices/gpu/cuda/toolkit.hpp"
 #include "devices/gpu/driver.hpp"
 #include "platform/shared_library.hpp"

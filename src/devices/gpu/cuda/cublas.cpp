@@ -1,6 +1,5 @@
 #include "devices/gpu/cuda/cublas.hpp"
 
-#include "base/error.hpp"
 #include "devices/gpu/cuda/column_major.hpp"
 
 namespace darkling::gpu::cuda {
@@ -13,10 +12,6 @@ Cublas::Cublas(const Context& context, CUstream stream, Address workspace)
   // In this order: setting the stream forgets the workspace.
   call(cublasSetStream, handle, stream);
   call(cublasSetWorkspace, handle, pointer_to(workspace), kWorkspaceFloats * sizeof(float));
-}
-
-void Cublas::check(const char* call, cublasStatus_t status) const {
-  if (status != CUBLAS_STATUS_SUCCESS) fail("CUDA: {} failed with {}", call, cublasGetStatusName(status));
 }
 
 void Cublas::multiply(const Gemm& gemm) const {

@@ -1,3 +1,4 @@
+// Matrix products by cuBLAS.
 #pragma once
 
 #include <cublas_v2.h>
@@ -16,8 +17,10 @@ class Cublas {
   void multiply(const Gemm& gemm) const;
 
  private:
-  void check(const char* call, cublasStatus_t status) const;
-  void call(const auto& function, auto... args) const { check(function.name, function(args...)); }
+  void call(const auto& function, auto... args) const {
+    if (const cublasStatus_t status = function(args...); status != CUBLAS_STATUS_SUCCESS)
+      fail("CUDA: {} failed with {}", function.name, cublasGetStatusName(status));
+  }
 
   SharedLibrary library_;
   DARKLING_IMPORT(library_, cublasGetStatusName);

@@ -1,12 +1,12 @@
+// Convolutions by cuDNN, and the choice among its algorithms.
 #include "devices/gpu/cuda/options.hpp"
 
 #if __has_include(<cudnn.h>)
 
-#include <limits>
-
 #include <cstring>
 #include <deque>
-#include "base/error.hpp"
+#include <limits>
+
 #include "devices/gpu/cuda/cudnn_descriptors.hpp"
 #include "devices/gpu/program_cache.hpp"
 #include "platform/machine.hpp"
@@ -23,7 +23,7 @@ std::shared_ptr<Object> make_descriptor(const CudnnApi& api, const auto& create,
 }
 
 cudnnDataType_t type_of(const Tensor& tensor) {
-  return !tensor.is_narrow()                  ? CUDNN_DATA_FLOAT
+  return !tensor.is_16_bit()                  ? CUDNN_DATA_FLOAT
          : tensor.storage == Storage::float16 ? CUDNN_DATA_HALF
                                               : CUDNN_DATA_BFLOAT16;
 }
@@ -121,7 +121,7 @@ class Cudnn {
         return choose<cudnnConvolutionBwdFilterAlgoPerf_t>(
             task, api_.cudnnGetConvolutionBackwardFilterAlgorithm_v7, api_.cudnnFindConvolutionBackwardFilterAlgorithm,
             api_.cudnnGetConvolutionBackwardFilterWorkspaceSize, api_.cudnnConvolutionBackwardFilter, in, out,
-            all->convolution, filters, task.in.is_narrow() ? 0 : 1);
+            all->convolution, filters, task.in.is_16_bit() ? 0 : 1);
     }
     return std::nullopt;
   }
@@ -143,11 +143,12 @@ class Cudnn {
                                       float beta) const {
     constexpr std::size_t kLargestWorkspace = std::size_t{256} << 20;
     const auto rank = [&](const auto& function) {
-      std::vector<Candidate> all(32);
+      constexpr int kMostCandidates = 32;
+      std::vector<Candidate> all(kMostCandidates);
       int count = 0;
       const cudnnStatus_t status =
           function(handle_.get(), first.descriptor.get(), second.descriptor.get(), convolution.get(),
-                   result.descriptor.get(), static_cast<int>(all.size()), &count, all.data());
+                   result.descriptor.get(), kMostCandidates, &count, all.data());
       all.resize(status == CUDNN_STATUS_SUCCESS ? count : 0);
       return all;
     };
@@ -206,10 +207,6 @@ class Cudnn {
 
 }  // namespace
 
-void CudnnApi::check(const char* call, cudnnStatus_t status) const {
-  if (status != CUDNN_STATUS_SUCCESS) fail("CUDA: {} failed with {}", call, cudnnGetErrorString(status));
-}
-
 std::optional<Descriptors> describe_for_cudnn(const CudnnApi& api, const ConvolutionTask& task) {
   if (!suits_cudnn(task)) return std::nullopt;
   const auto& [y, x] = task.window;
@@ -217,7 +214,7 @@ std::optional<Descriptors> describe_for_cudnn(const CudnnApi& api, const Convolu
                      make_descriptor(api, api.cudnnCreateFilterDescriptor, api.cudnnDestroyFilterDescriptor),
                      make_descriptor(api, api.cudnnCreateConvolutionDescriptor, api.cudnnDestroyConvolutionDescriptor)};
   api.call(api.cudnnSetFilter4dDescriptor, all.filters.get(), type_of(task.in),
-           task.in.is_narrow() ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW, task.out.shape.channels,
+           task.in.is_16_bit() ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW, task.out.shape.channels,
            task.in.shape.channels / task.groups, y.size, x.size);
   api.call(api.cudnnSetConvolution2dDescriptor, all.convolution.get(), y.before, x.before, y.stride, x.stride,
            y.dilation, x.dilation, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);

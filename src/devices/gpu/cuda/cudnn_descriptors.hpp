@@ -39,8 +39,10 @@ struct CudnnApi {
   DARKLING_IMPORT(library, cudnnConvolutionBackwardData);
   DARKLING_IMPORT(library, cudnnConvolutionBackwardFilter);
 
-  void check(const char* call, cudnnStatus_t status) const;
-  void call(const auto& function, auto... args) const { check(function.name, function(args...)); }
+  void call(const auto& function, auto... args) const {
+    if (const cudnnStatus_t status = function(args...); status != CUDNN_STATUS_SUCCESS)
+      fail("CUDA: {} failed with {}", function.name, cudnnGetErrorString(status));
+  }
 };
 
 struct Descriptors {

@@ -2,8 +2,6 @@
 
 #include <curand.h>
 
-#include "base/error.hpp"
-
 namespace darkling::gpu::cuda {
 namespace {
 

@@ -1,3 +1,4 @@
+// Uniform random numbers by cuRAND.
 #pragma once
 
 #include "devices/gpu/cuda/context.hpp"

@@ -1,6 +1,6 @@
+// The Driver for CUDA.
 #include <unordered_map>
 
-#include "base/error.hpp"
 #include "devices/gpu/cuda/cublas.hpp"
 #include "devices/gpu/cuda/curand.hpp"
 #include "devices/gpu/cuda/nvrtc.hpp"
@@ -135,7 +135,7 @@ class CudaDriver final : public Driver {
   bool can_convolve() const override { return static_cast<bool>(cudnn_); }
   std::optional<LibraryKernel> convolve(const ConvolutionTask& task) override { return cudnn_(task); }
 
-  bool draw_fractions(Address to, Index count, std::uint64_t seed) override {
+  bool random_uniform(Address to, Index count, std::uint64_t seed) override {
     draw_with_curand(context_, stream_.get(), to, count, seed);
     return true;
   }
@@ -165,7 +165,7 @@ class CudaDriver final : public Driver {
     return {std::begin(id.bytes), std::end(id.bytes)};
   }
 
-  std::unique_ptr<Link> link(const Peers& peers) override { return open_nccl(context_, stream_.get())(peers); }
+  std::unique_ptr<Communicator> link(const Peers& peers) override { return open_nccl(context_, stream_.get())(peers); }
 
  private:
   /// An event may be released before it has happened.

@@ -1,3 +1,4 @@
+// The all-reduce of gradients between GPUs, by NCCL.
 #include "devices/gpu/cuda/options.hpp"
 
 #if __has_include(<nccl.h>)
@@ -5,8 +6,6 @@
 #include <nccl.h>
 
 #include <thread>
-
-#include "base/error.hpp"
 
 namespace darkling::gpu::cuda {
 namespace {
@@ -26,9 +25,9 @@ struct Nccl {
   void call(const auto& function, auto... args) const { check(function.name, function(args...)); }
 };
 
-class NcclLink final : public Link {
+class NcclCommunicator final : public Communicator {
  public:
-  NcclLink(const Context& context, CUstream computing, const Peers& peers)
+  NcclCommunicator(const Context& context, CUstream computing, const Peers& peers)
       : api_(context.api), peers_(peers), computing_(computing), summing_(context.make_stream()) {
     CUevent event = nullptr;
     api_.call(api_.cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
@@ -79,8 +78,8 @@ class NcclLink final : public Link {
 }  // namespace
 
 Linker open_nccl(const Context& context, CUstream stream) {
-  const Nccl trial;
-  return [&context, stream](const Peers& peers) { return std::make_unique<NcclLink>(context, stream, peers); };
+  const Nccl probe;
+  return [&context, stream](const Peers& peers) { return std::make_unique<NcclCommunicator>(context, stream, peers); };
 }
 
 }  // namespace darkling::gpu::cuda

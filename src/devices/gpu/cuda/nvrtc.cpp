@@ -2,7 +2,6 @@
 
 #include <nvrtc.h>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "devices/gpu/cuda/context.hpp"
 #include "devices/gpu/program_cache.hpp"

@@ -1,6 +1,8 @@
+// Compiles our kernels at run time, by NVRTC.
 #pragma once
 
 #include <string>
+
 #include "devices/gpu/cuda/toolkit.hpp"
 
 namespace darkling::gpu::cuda {

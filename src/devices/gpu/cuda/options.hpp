@@ -9,7 +9,7 @@ namespace darkling::gpu::cuda {
 using Convolver = std::function<std::optional<LibraryKernel>(const ConvolutionTask&)>;
 Convolver open_cudnn(const Context& context, CUstream stream, Fallbacks& fallbacks);
 
-using Linker = std::function<std::unique_ptr<Link>(const Peers&)>;
+using Linker = std::function<std::unique_ptr<Communicator>(const Peers&)>;
 Linker open_nccl(const Context& context, CUstream stream);
 
 }  // namespace darkling::gpu::cuda

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <vector>
+
 #include "platform/shared_library.hpp"
 
 namespace darkling::gpu::cuda {

@@ -1,8 +1,13 @@
-// The formulas of graph/activation.cpp, in the order of its enumeration.
+// The formulas of graph/activation.cpp. The kinds and the struct mirror graph/activation.hpp.
 enum {
-  LINEAR, RELU, LEAKY, RELIE, RAMP, RELU6, HARDTAN, LHTAN, PLSE, STAIR,
+  LEAKY_RELU, RAMP, RELU6, HARDTAN, LHTAN, PLSE, STAIR,
   LOGISTIC, LOGGY, TANH, ELU, SELU, GELU, SWISH, MISH, HARD_MISH, SIGN
 };
+
+typedef struct {
+  int kind;
+  float negative_slope;
+} Activation;
 
 #define SELU_SCALE 1.0507f
 #define SELU_ALPHA 1.6732f
@@ -19,11 +24,8 @@ FUNCTION float mish_gate(float x) {
   return e * (e + 2) / (e * (e + 2) + 2);
 }
 
-FUNCTION float activated(int function, float x) {
-  switch (function) {
-    case RELU: return x > 0 ? x : 0 * x;
-    case LEAKY: return x > 0 ? x : 0.1f * x;
-    case RELIE: return x > 0 ? x : 0.01f * x;
+FUNCTION float activated(Activation function, float x) {
+  switch (function.kind) {
     case RAMP: return x > 0 ? 1.1f * x : 0.1f * x;
     case RELU6: return clamped(x, 0, 6);
     case HARDTAN: return clamped(x, -1, 1);
@@ -40,15 +42,12 @@ FUNCTION float activated(int function, float x) {
     case MISH: return x * mish_gate(x);
     case HARD_MISH: return x > 0 ? x : x > -2 ? x * x / 2 + x : 0;
     case SIGN: return x > 0 ? 1 : -1;
-    default: return x;
+    default: return x > 0 ? x : function.negative_slope * x;
   }
 }
 
-FUNCTION float slope_of(int function, float x) {
-  switch (function) {
-    case RELU: return x > 0 ? 1 : 0;
-    case LEAKY: return x > 0 ? 1 : 0.1f;
-    case RELIE: return x > 0 ? 1 : 0.01f;
+FUNCTION float derivative(Activation function, float x) {
+  switch (function.kind) {
     case RAMP: return x > 0 ? 1.1f : 0.1f;
     case RELU6: return x > 0 && x < 6 ? 1 : 0;
     case SIGN:
@@ -71,16 +70,16 @@ FUNCTION float slope_of(int function, float x) {
       return gate + x * (1 - gate * gate) * sigmoid(x);
     }
     case HARD_MISH: return x > 0 ? 1 : x > -2 ? x + 1 : 0;
-    default: return 1;
+    default: return x > 0 ? 1 : function.negative_slope;
   }
 }
 
-KERNEL void activate(TENSOR(out), TENSOR(in), int function) {
+KERNEL void activate(TENSOR(out), TENSOR(in), Activation function) {
   TAKE_CELL(at, out);
   PUT(out, at, activated(function, GET(in, at)));
 }
 
-KERNEL void activate_back(TENSOR(target), TENSOR(gradient), TENSOR(in), int function) {
+KERNEL void activate_back(TENSOR(target), TENSOR(gradient), TENSOR(in), Activation function) {
   TAKE_CELL(at, target);
-  PUT(target, at, slope_of(function, GET(in, at)) * GET(gradient, at));
+  PUT(target, at, derivative(function, GET(in, at)) * GET(gradient, at));
 }

@@ -2,8 +2,6 @@
 // partial sums each, and then one thread for each channel adds those up. Where channels come last, a
 // group takes `span` of them side by side, so that it reads neighbours in memory.
 
-#define BATCH_NORM_EPSILON 1e-5f
-
 // Statistics are a pair for each channel too.
 #define MEAN(channel) ITEM(statistics, 2 * (channel))
 #define INVERSE_DEVIATION(channel) ITEM(statistics, 2 * (channel) + 1)
@@ -31,7 +29,8 @@ FUNCTION float total_of(GLOBAL const float* pairs, Index channel, int parts, int
   return total;
 }
 
-// Moments are taken about a value from the middle of the channel, so that a large mean does not swamp the variance.
+// The shifted-data method: moments are taken about a value from the middle of the channel, so that a large mean
+// does not swamp the variance.
 #define PIVOT(channel) AT(in, 0, channel, in.height / 2, in.width / 2)
 
 KERNEL void sum_moments(ARRAY(pairs), int parts, int span, TENSOR(in), int about_pivot) {
@@ -62,23 +61,25 @@ KERNEL void find_moments(ARRAY(moments), ARRAY(pairs), int parts, TENSOR(in)) {
   ITEM(moments, 2 * channel + 1) = spread < 0 ? 0 : spread;
 }
 
-KERNEL void settle_statistics(ARRAY(statistics), int channels, ARRAY(moments), float count, ARRAY(stored_mean),
-                              ARRAY(stored_variance), float share) {
+KERNEL void use_batch_statistics(ARRAY(statistics), int channels, ARRAY(moments), float count, ARRAY(stored_mean),
+                                 ARRAY(stored_variance), float momentum, float epsilon) {
   TAKE_INDEX(channel, channels);
   const float variance = ITEM(moments, 2 * channel + 1);
   MEAN(channel) = ITEM(moments, 2 * channel);
-  INVERSE_DEVIATION(channel) = 1 / sqrt(variance + BATCH_NORM_EPSILON);
-  ITEM(stored_mean, channel) += share * (MEAN(channel) - ITEM(stored_mean, channel));
-  ITEM(stored_variance, channel) += share * (variance * count / fmax(count - 1, 1.0f) - ITEM(stored_variance, channel));
+  INVERSE_DEVIATION(channel) = 1 / sqrt(variance + epsilon);
+  ITEM(stored_mean, channel) += momentum * (MEAN(channel) - ITEM(stored_mean, channel));
+  ITEM(stored_variance, channel) +=
+      momentum * (variance * count / fmax(count - 1, 1.0f) - ITEM(stored_variance, channel));
 }
 
-KERNEL void recall_statistics(ARRAY(statistics), int channels, ARRAY(stored_mean), ARRAY(stored_variance)) {
+KERNEL void use_running_statistics(ARRAY(statistics), int channels, ARRAY(stored_mean), ARRAY(stored_variance),
+                                   float epsilon) {
   TAKE_INDEX(channel, channels);
   MEAN(channel) = ITEM(stored_mean, channel);
-  INVERSE_DEVIATION(channel) = 1 / sqrt(ITEM(stored_variance, channel) + BATCH_NORM_EPSILON);
+  INVERSE_DEVIATION(channel) = 1 / sqrt(ITEM(stored_variance, channel) + epsilon);
 }
 
-#define NORM_ARGUMENTS TENSOR(in), ARRAY(statistics), ARRAY(scale), ARRAY(shift), int function
+#define NORM_ARGUMENTS TENSOR(in), ARRAY(statistics), ARRAY(scale), ARRAY(shift), Activation function
 #define NORMALISED(value, channel) (((value) - MEAN(channel)) * INVERSE_DEVIATION(channel))
 #define SCALED(normalised, channel) (ITEM(scale, channel) * (normalised) + ITEM(shift, channel))
 
@@ -93,7 +94,7 @@ KERNEL void sum_norm_gradients(ARRAY(pairs), int parts, int span, TENSOR(gradien
   float of_shift = 0, of_scale = 0;
   FOR_SHARE_OF_CHANNEL(in) {
     const float normalised = NORMALISED(PLANE(in, row, channel, (int)pixel), channel);
-    const float inner = PLANE(gradient, row, channel, (int)pixel) * slope_of(function, SCALED(normalised, channel));
+    const float inner = PLANE(gradient, row, channel, (int)pixel) * derivative(function, SCALED(normalised, channel));
     of_shift += inner;
     of_scale += inner * normalised;
   }
@@ -115,7 +116,7 @@ KERNEL void normalise_back(TENSOR(target), TENSOR(gradient), ARRAY(means), NORM_
   TAKE_CELL(at, target);
   const int c = at.channel;
   const float normalised = NORMALISED(GET(in, at), c);
-  const float inner = GET(gradient, at) * slope_of(function, SCALED(normalised, c));
+  const float inner = GET(gradient, at) * derivative(function, SCALED(normalised, c));
   const float common = ITEM(means, 2 * c) + normalised * ITEM(means, 2 * c + 1);
   PUT(target, at, ITEM(scale, c) * INVERSE_DEVIATION(c) * (inner - common));
 }

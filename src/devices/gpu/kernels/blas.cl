@@ -1,8 +1,8 @@
 // Strided vectors, and im2col with its adjoint.
 
-KERNEL void fill_vector(Index n, float value, ARRAY(x), Index stride) {
+KERNEL void clear_vector(Index n, ARRAY(x)) {
   TAKE_INDEX(i, n);
-  ITEM(x, i * stride) = value;
+  ITEM(x, i) = 0;
 }
 
 KERNEL void copy_vector(Index n, ARRAY(x), Index x_stride, ARRAY(y), Index y_stride) {
@@ -28,12 +28,12 @@ KERNEL void scale_matrix(Index rows, Index columns, float factor, ARRAY(c), Inde
 }
 
 // From above 0 to 1, as cuRAND gives them.
-KERNEL void draw_fractions(Index n, unsigned seed, ARRAY(x)) {
+KERNEL void random_uniform(Index n, unsigned seed, ARRAY(x)) {
   TAKE_INDEX(i, n);
   ITEM(x, i) = (random_bits(seed + random_bits(seed, (unsigned)(i >> 32)), (unsigned)i) + 1) / 16777216.0f;
 }
 
-KERNEL void stretch_fractions(Index n, float low, float high, ARRAY(x)) {
+KERNEL void scale_uniform(Index n, float low, float high, ARRAY(x)) {
   TAKE_INDEX(i, n);
   ITEM(x, i) = clamped(low + (high - low) * (1 - ITEM(x, i)), low, high);
 }

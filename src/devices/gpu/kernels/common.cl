@@ -126,7 +126,8 @@ FUNCTION int reader_of(Slide slide, int input, int tap, int outputs) {
   return start >= 0 && start % slide.stride == 0 && start / slide.stride < outputs ? start / slide.stride : -1;
 }
 
-// Every thread of a group must call this. Each gets the sum over the lanes that are a multiple of `span` away from it.
+// A tree reduction, which every thread of a group must call. Each gets the sum over the lanes that are a multiple of
+// `span` away from it.
 FUNCTION float strided_sum(float value, unsigned span, LOCAL float* lanes) {
   lanes[LANE] = value;
   BARRIER;

@@ -2,10 +2,10 @@
 
 typedef struct {
   int adds_bias;
-  int first;  // The activation after the bias.
+  Activation first;  // After the bias.
   int adds_residual;
   float alpha, beta;
-  int second;  // The activation after the residual.
+  Activation second;  // After the residual.
 } Epilogue;
 
 #define EPILOGUE_ARGUMENTS ARRAY(bias), TENSOR(residual), Epilogue epilogue
@@ -24,7 +24,7 @@ KERNEL void finish_convolution(TENSOR(out), TENSOR(sums), EPILOGUE_ARGUMENTS) {
 }
 
 KERNEL void convolve_directly(TENSOR(out), TENSOR(in), ARRAY(weights), Window window, int groups, EPILOGUE_ARGUMENTS) {
-TAKE_CELL(at, out);
+  TAKE_CELL(at, out);
   const int channels = in.channels / groups;
   const int first = at.channel / (out.channels / groups) * channels;
   Index weight = (Index)at.channel * channels * window.y.size * window.x.size;
@@ -89,15 +89,8 @@ KERNEL void binarise(ARRAY(used), ARRAY(stored), Index depth) {
     ITEM(used, i) = ITEM(stored, i) > 0 ? magnitude : -magnitude;
 }
 
-KERNEL void add_rows(ARRAY(sums), Index size, ARRAY(rows), Index stride, int count) {
-  TAKE_INDEX(i, size);
-  float sum = 0;
-  for (int row = 0; row < count; ++row) sum += ITEM(rows, row * stride + i);
-  ITEM(sums, i) += sum;
-}
-
-// The gradient of a constant.
-KERNEL void add_tensor_rows(ARRAY(sums), TENSOR(in)) {
+// Sums over the batch: the gradient of a constant, or those of weights that were found sample by sample.
+KERNEL void add_rows(ARRAY(sums), TENSOR(in)) {
   TAKE_INDEX(i, in.channels * area_of(in));
   float sum = 0;
   for (int row = 0; row < in.rows; ++row) sum += FLAT(in, row, (int)i);

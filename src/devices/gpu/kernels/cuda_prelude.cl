@@ -7,7 +7,7 @@
 #define BARRIER __syncthreads()
 #define GROUP_ID blockIdx.x
 #define LANE threadIdx.x
-#define NEXT_NUMBER(counter) atomicAdd(counter, 1)
+#define ATOMIC_INC(counter) atomicAdd(counter, 1)
 #define BITS_OF(value) __float_as_uint(value)
 #define FLOAT_OF(bits) __uint_as_float(bits)
 #define LOAD_HALF(data, place) from_half(((const unsigned short*)(data))[place])

@@ -1,4 +1,4 @@
-// The ops that move, add and multiply cells. Going backward, each thread gathers the gradient of one input cell.
+// The ops that move, add and multiply cells. Going backward, each thread collects the gradient of one input cell.
 
 KERNEL void clear_tensor(TENSOR(out)) {
   TAKE_CELL(at, out);
@@ -10,7 +10,7 @@ KERNEL void copy_tensor(TENSOR(out), TENSOR(in)) {
   PUT(out, at, GET(in, at));
 }
 
-// Cell i is the sum of the sources from starts[i] to starts[i + 1].
+// A sparse matrix of ones in CSR form: cell i is the sum of the sources from starts[i] to starts[i + 1].
 KERNEL void gather(TENSOR(out), TENSOR(in), ARRAY(starts), ARRAY(sources)) {
   TAKE_CELL(at, out);
   const int i = flat_index(out, at);
@@ -47,25 +47,11 @@ KERNEL void average_planes(TENSOR(out), TENSOR(in), int span) {
   if (LANE < span && at.channel < in.channels) PUT(out, at, sum / area_of(in));
 }
 
-// The cells that two maps have in common lie `step` apart in each.
-typedef struct {
-  int channels, height, width;
-} Overlap;
-
-FUNCTION bool overlaps(Overlap overlap, Cell at, int step) {
-  return at.channel < overlap.channels && at.y % step == 0 && at.x % step == 0 && at.y / step < overlap.height &&
-         at.x / step < overlap.width;
-}
-
-// out = alpha·own + beta·other in the overlap, and rest·own elsewhere. That gives a shortcut and both its gradients.
-KERNEL void mix_maps(TENSOR(out), TENSOR(own), TENSOR(other), Overlap overlap, int step, int other_step, float alpha,
-                     float beta, float rest) {
+// A sum and, with a beta of 0, each of its gradients. A term whose factor is 0 is not read.
+KERNEL void add_tensors(TENSOR(out), float alpha, TENSOR(x), float beta, TENSOR(y)) {
   TAKE_CELL(at, out);
-  const bool shared = overlaps(overlap, at, step);
-  const float share = shared ? alpha : rest;
-  float value = share != 0 ? share * GET(own, at) : 0;
-  if (shared && beta != 0)
-    value += beta * AT(other, at.row, at.channel, at.y / step * other_step, at.x / step * other_step);
+  float value = alpha != 0 ? alpha * GET(x, at) : 0;
+  if (beta != 0) value += beta * GET(y, at);
   PUT(out, at, value);
 }
 

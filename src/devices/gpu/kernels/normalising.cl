@@ -29,7 +29,7 @@ enum { SQUARED, FLOORED, EXPONENTIAL, SHIFTED_EXPONENTIAL };
 typedef struct {
   int term;
   float kappa, alpha, beta, floor;
-  int before, after;
+  int before, after;  // As large as INT_MAX.
   int omitted;  // -1 for none.
 } ChannelNorm;
 
@@ -44,7 +44,7 @@ FUNCTION float term_of(ChannelNorm op, Pixel pixel, int c) {
   return op.term == SQUARED ? x * x : op.term == FLOORED ? fmax(x, op.floor) : exp(x - pixel.shift);
 }
 
-FUNCTION float term_slope_of(ChannelNorm op, Pixel pixel, int c) {
+FUNCTION float term_derivative(ChannelNorm op, Pixel pixel, int c) {
   const float x = channel_of(pixel, c);
   return op.term == SQUARED ? 2 * x : op.term == FLOORED ? (x > op.floor ? 1 : 0) : exp(x - pixel.shift);
 }
@@ -61,7 +61,7 @@ FUNCTION bool spans_all(ChannelNorm op, Pixel pixel) {
 FUNCTION float base_of(ChannelNorm op, Pixel pixel, int c, float previous) {
   if (c > 0 && spans_all(op, pixel)) return previous;
   float sum = op.omitted >= 0 ? -term_of(op, pixel, op.omitted) : 0;
-  for (int k = max(c - op.before, 0); k < min(c + op.after + 1, pixel.channels); ++k) sum += term_of(op, pixel, k);
+  for (int k = max(c - op.before, 0); k <= c + min(op.after, pixel.channels - 1 - c); ++k) sum += term_of(op, pixel, k);
   return op.kappa + op.alpha * sum;
 }
 
@@ -76,25 +76,26 @@ KERNEL void channel_norm(TENSOR(out), TENSOR(in), ChannelNorm op) {
   }
 }
 
-// Each output pulls on all the terms in its window. `pulls` is room for that, and `own` for the rest of its gradient.
-KERNEL void channel_norm_back(TENSOR(target), TENSOR(gradient), TENSOR(in), TENSOR(pulls), TENSOR(own), ChannelNorm op) {
+// Each output sends one gradient to all the terms in its window. `sent` is room for those, and `own` for the
+// gradients through the numerators.
+KERNEL void channel_norm_back(TENSOR(target), TENSOR(gradient), TENSOR(in), TENSOR(sent), TENSOR(own), ChannelNorm op) {
   TAKE_PIXEL(at, in);
   const Pixel pixel = shifted(PIXEL(in, at.row, at.y, at.x), op);
   float base = 0, total = 0;
   for (int c = 0; c < in.channels; ++c) {
     base = base_of(op, pixel, c, base);
     const float passed = base == 0 ? 0 : AT(gradient, at.row, c, at.y, at.x) * pow(base, -op.beta);
-    const float pull = base == 0 ? 0 : -op.alpha * op.beta * passed * numerator_of(op, pixel, c) / base;
+    const float to_terms = base == 0 ? 0 : -op.alpha * op.beta * passed * numerator_of(op, pixel, c) / base;
     const Cell cell = {at.row, c, at.y, at.x};
-    total += pull;
-    PUT(pulls, cell, pull);
-    PUT(own, cell, op.term == SQUARED ? passed : passed * term_slope_of(op, pixel, c));
+    total += to_terms;
+    PUT(sent, cell, to_terms);
+    PUT(own, cell, op.term == SQUARED ? passed : passed * term_derivative(op, pixel, c));
   }
   for (int c = 0; c < in.channels; ++c) {
-    float pull = spans_all(op, pixel) ? total : 0;
-    for (int k = max(c - op.after, 0); !spans_all(op, pixel) && k < min(c + op.before + 1, in.channels); ++k)
-      pull += AT(pulls, at.row, k, at.y, at.x);
+    float to_terms = spans_all(op, pixel) ? total : 0;
+    for (int k = max(c - op.after, 0); !spans_all(op, pixel) && k <= c + min(op.before, in.channels - 1 - c); ++k)
+      to_terms += AT(sent, at.row, k, at.y, at.x);
     const Cell cell = {at.row, c, at.y, at.x};
-    PUT(target, cell, GET(own, cell) + term_slope_of(op, pixel, c) * (c == op.omitted ? pull - total : pull));
+    PUT(target, cell, GET(own, cell) + term_derivative(op, pixel, c) * (c == op.omitted ? to_terms - total : to_terms));
   }
 }

@@ -7,7 +7,7 @@
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define GROUP_ID ((unsigned)get_group_id(0))
 #define LANE ((unsigned)get_local_id(0))
-#define NEXT_NUMBER(counter) atomic_inc(counter)
+#define ATOMIC_INC(counter) atomic_inc(counter)
 #define BITS_OF(value) as_uint(value)
 #define FLOAT_OF(bits) as_float(bits)
 // These two need no extension.

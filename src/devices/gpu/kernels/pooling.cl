@@ -1,3 +1,5 @@
+// Max and average pooling.
+
 // Gives each window's maximum, or with `want_taps` the tap at which it first occurs.
 KERNEL void max_pool(TENSOR(out), TENSOR(in), Window window, int want_taps) {
   TAKE_CELL(at, out);

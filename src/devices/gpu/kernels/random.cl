@@ -65,7 +65,7 @@ KERNEL void crop(TENSOR(out), TENSOR(in), ARRAY(framings), float gain) {
 }
 
 // How much one channel of a recoloured pixel follows another before recolouring.
-FUNCTION float recolouring_slope(GLOBAL const Framing* framing, Pixel pixel, int of, int by) {
+FUNCTION float recolouring_derivative(GLOBAL const Framing* framing, Pixel pixel, int of, int by) {
   if (!recolours(framing)) return of == by ? 1 : 0;
   const float value = recoloured(framing, pixel, of);
   if (value <= 0 || value >= 1) return 0;
@@ -83,7 +83,7 @@ KERNEL void crop_back(TENSOR(target), TENSOR(gradient), TENSOR(in), ARRAY(framin
   const int column = (int)floor(dy * framing->across[0] + dx * framing->across[1]);
   float sum = 0;
   for (int c = 0; c < in.channels; ++c) {
-    const float slope = recolouring_slope(framing, PIXEL(in, at.row, at.y, at.x), c, at.channel);
+    const float slope = recolouring_derivative(framing, PIXEL(in, at.row, at.y, at.x), c, at.channel);
     for (int y = max(row - 1, 0); slope != 0 && y < min(row + 3, gradient.height); ++y) {
       for (int x = max(column - 1, 0); x < min(column + 3, gradient.width); ++x)
         sum += slope * share_of(framing, at.y, at.x, y, x) * AT(gradient, at.row, c, y, x);

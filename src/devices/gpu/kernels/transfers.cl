@@ -11,19 +11,20 @@ typedef struct {
   float least;
 } ScoreFilter;
 
-// `kept` counts the places that pass, and then has the number and the channels of the first `capacity`, in any order.
+// Stream compaction. `kept` counts the places that pass, and then has the number and the channels of the first
+// `capacity`, in any order.
 // A NaN passes, so that the host sees it.
-KERNEL void sift(ARRAY(kept), int capacity, TENSOR(in), ScoreFilter sieve) {
-  TAKE_INDEX(place, (Index)in.rows * sieve.groups * area_of(in));
-  const int channels = in.channels / sieve.groups;
-  const int row = (int)(place / area_of(in) / sieve.groups);
-  const int first = (int)(place / area_of(in) % sieve.groups) * channels;
+KERNEL void compact(ARRAY(kept), int capacity, TENSOR(in), ScoreFilter filter) {
+  TAKE_INDEX(place, (Index)in.rows * filter.groups * area_of(in));
+  const int channels = in.channels / filter.groups;
+  const int row = (int)(place / area_of(in) / filter.groups);
+  const int first = (int)(place / area_of(in) % filter.groups) * channels;
   const int pixel = (int)(place % area_of(in));
   bool passes = false;
-  for (int c = 0; c < sieve.count; ++c) passes |= !(PLANE(in, row, first + sieve.first + c, pixel) <= sieve.least);
+  for (int c = 0; c < filter.count; ++c) passes |= !(PLANE(in, row, first + filter.first + c, pixel) <= filter.least);
   if (!passes) return;
   GLOBAL int* numbers = (GLOBAL int*)&ITEM(kept, 0);
-  const int number = NEXT_NUMBER(numbers);
+  const int number = ATOMIC_INC(numbers);
   if (number >= capacity) return;
   const Index entry = 1 + (Index)number * (1 + channels);
   numbers[entry] = (int)place;

@@ -14,15 +14,15 @@ KERNEL void update(Index n, Rule rule, ARRAY(values), ARRAY(gradients), ARRAY(ve
   const float value = ITEM(values, i);
   float move;
   if (rule.method != 0) {
-    const float slope = finite_or(rule.gradient_scale * ITEM(gradients, i) + rule.decay * value, 0);
-    ITEM(velocity, i) = rule.beta1 * ITEM(velocity, i) + (1 - rule.beta1) * slope;
-    ITEM(second, i) = finite_or(rule.beta2 * ITEM(second, i) + (1 - rule.beta2) * slope * slope, ITEM(second, i));
+    const float total = finite_or(rule.gradient_scale * ITEM(gradients, i) + rule.decay * value, 0);
+    ITEM(velocity, i) = rule.beta1 * ITEM(velocity, i) + (1 - rule.beta1) * total;
+    ITEM(second, i) = finite_or(rule.beta2 * ITEM(second, i) + (1 - rule.beta2) * total * total, ITEM(second, i));
     move = rule.rate * ITEM(velocity, i) * rule.first_correction /
            (sqrt(ITEM(second, i) * rule.second_correction) + rule.epsilon);
   } else {
-    const float slope = finite_or(ITEM(velocity, i) + rule.gradient_scale * ITEM(gradients, i) + rule.decay * value, 0);
-    ITEM(velocity, i) = rule.momentum * slope;
-    move = rule.rate * slope;
+    const float total = finite_or(ITEM(velocity, i) + rule.gradient_scale * ITEM(gradients, i) + rule.decay * value, 0);
+    ITEM(velocity, i) = rule.momentum * total;
+    move = rule.rate * total;
   }
   ITEM(values, i) = clamped(finite_or(rule.kept * value - move, value), -rule.limit, rule.limit);
   ITEM(gradients, i) = 0;

@@ -1,7 +1,6 @@
 #include "devices/gpu/opencl/api.hpp"
 
 #include <bit>
-#include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -11,50 +10,51 @@ namespace darkling::gpu::opencl {
 namespace {
 
 std::string status_name(int status) {
-#define DARKLING_NAMED(status) \
-  { status, #status }
-  const std::map<int, const char*> names = {DARKLING_NAMED(CL_DEVICE_NOT_FOUND),
-                                            DARKLING_NAMED(CL_DEVICE_NOT_AVAILABLE),
-                                            DARKLING_NAMED(CL_COMPILER_NOT_AVAILABLE),
-                                            DARKLING_NAMED(CL_MEM_OBJECT_ALLOCATION_FAILURE),
-                                            DARKLING_NAMED(CL_OUT_OF_RESOURCES),
-                                            DARKLING_NAMED(CL_OUT_OF_HOST_MEMORY),
-                                            DARKLING_NAMED(CL_BUILD_PROGRAM_FAILURE),
-                                            DARKLING_NAMED(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
-                                            DARKLING_NAMED(CL_INVALID_VALUE),
-                                            DARKLING_NAMED(CL_INVALID_PLATFORM),
-                                            DARKLING_NAMED(CL_INVALID_DEVICE),
-                                            DARKLING_NAMED(CL_INVALID_CONTEXT),
-                                            DARKLING_NAMED(CL_INVALID_COMMAND_QUEUE),
-                                            DARKLING_NAMED(CL_INVALID_MEM_OBJECT),
-                                            DARKLING_NAMED(CL_INVALID_BINARY),
-                                            DARKLING_NAMED(CL_INVALID_BUILD_OPTIONS),
-                                            DARKLING_NAMED(CL_INVALID_PROGRAM),
-                                            DARKLING_NAMED(CL_INVALID_PROGRAM_EXECUTABLE),
-                                            DARKLING_NAMED(CL_INVALID_KERNEL_NAME),
-                                            DARKLING_NAMED(CL_INVALID_KERNEL),
-                                            DARKLING_NAMED(CL_INVALID_ARG_INDEX),
-                                            DARKLING_NAMED(CL_INVALID_ARG_VALUE),
-                                            DARKLING_NAMED(CL_INVALID_ARG_SIZE),
-                                            DARKLING_NAMED(CL_INVALID_KERNEL_ARGS),
-                                            DARKLING_NAMED(CL_INVALID_WORK_GROUP_SIZE),
-                                            DARKLING_NAMED(CL_INVALID_WORK_ITEM_SIZE),
-                                            DARKLING_NAMED(CL_INVALID_OPERATION),
-                                            DARKLING_NAMED(CL_INVALID_BUFFER_SIZE),
-                                            DARKLING_NAMED(CL_INVALID_GLOBAL_WORK_SIZE),
-                                            DARKLING_NAMED(CLBlastInvalidDimension),
-                                            DARKLING_NAMED(CLBlastInvalidLeadDimA),
-                                            DARKLING_NAMED(CLBlastInvalidLeadDimB),
-                                            DARKLING_NAMED(CLBlastInvalidLeadDimC),
-                                            DARKLING_NAMED(CLBlastInsufficientMemoryA),
-                                            DARKLING_NAMED(CLBlastInsufficientMemoryB),
-                                            DARKLING_NAMED(CLBlastInsufficientMemoryC),
-                                            DARKLING_NAMED(CLBlastInsufficientMemoryTemp),
-                                            DARKLING_NAMED(CLBlastInvalidLocalMemUsage),
-                                            DARKLING_NAMED(CLBlastDatabaseError)};
-#undef DARKLING_NAMED
-  const auto found = names.find(status);
-  return found != names.end() ? found->second : fmt::format("status {}", status);
+#define DARKLING_CASE(name) \
+  case name: return #name
+  switch (status) {
+    DARKLING_CASE(CL_DEVICE_NOT_FOUND);
+    DARKLING_CASE(CL_DEVICE_NOT_AVAILABLE);
+    DARKLING_CASE(CL_COMPILER_NOT_AVAILABLE);
+    DARKLING_CASE(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    DARKLING_CASE(CL_OUT_OF_RESOURCES);
+    DARKLING_CASE(CL_OUT_OF_HOST_MEMORY);
+    DARKLING_CASE(CL_BUILD_PROGRAM_FAILURE);
+    DARKLING_CASE(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    DARKLING_CASE(CL_INVALID_VALUE);
+    DARKLING_CASE(CL_INVALID_PLATFORM);
+    DARKLING_CASE(CL_INVALID_DEVICE);
+    DARKLING_CASE(CL_INVALID_CONTEXT);
+    DARKLING_CASE(CL_INVALID_COMMAND_QUEUE);
+    DARKLING_CASE(CL_INVALID_MEM_OBJECT);
+    DARKLING_CASE(CL_INVALID_BINARY);
+    DARKLING_CASE(CL_INVALID_BUILD_OPTIONS);
+    DARKLING_CASE(CL_INVALID_PROGRAM);
+    DARKLING_CASE(CL_INVALID_PROGRAM_EXECUTABLE);
+    DARKLING_CASE(CL_INVALID_KERNEL_NAME);
+    DARKLING_CASE(CL_INVALID_KERNEL);
+    DARKLING_CASE(CL_INVALID_ARG_INDEX);
+    DARKLING_CASE(CL_INVALID_ARG_VALUE);
+    DARKLING_CASE(CL_INVALID_ARG_SIZE);
+    DARKLING_CASE(CL_INVALID_KERNEL_ARGS);
+    DARKLING_CASE(CL_INVALID_WORK_GROUP_SIZE);
+    DARKLING_CASE(CL_INVALID_WORK_ITEM_SIZE);
+    DARKLING_CASE(CL_INVALID_OPERATION);
+    DARKLING_CASE(CL_INVALID_BUFFER_SIZE);
+    DARKLING_CASE(CL_INVALID_GLOBAL_WORK_SIZE);
+    DARKLING_CASE(CLBlastInvalidDimension);
+    DARKLING_CASE(CLBlastInvalidLeadDimA);
+    DARKLING_CASE(CLBlastInvalidLeadDimB);
+    DARKLING_CASE(CLBlastInvalidLeadDimC);
+    DARKLING_CASE(CLBlastInsufficientMemoryA);
+    DARKLING_CASE(CLBlastInsufficientMemoryB);
+    DARKLING_CASE(CLBlastInsufficientMemoryC);
+    DARKLING_CASE(CLBlastInsufficientMemoryTemp);
+    DARKLING_CASE(CLBlastInvalidLocalMemUsage);
+    DARKLING_CASE(CLBlastDatabaseError);
+    default: return fmt::format("status {}", status);
+  }
+#undef DARKLING_CASE
 }
 
 template <class T>

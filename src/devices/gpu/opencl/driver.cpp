@@ -1,6 +1,7 @@
+// The Driver for OpenCL, with CLBlast for matrix products.
+#include <bit>
 #include <unordered_map>
 
-#include <bit>
 #include "base/error.hpp"
 #include "devices/gpu/gpu.hpp"
 #include "devices/gpu/opencl/api.hpp"

@@ -1,3 +1,4 @@
+// Batch norm in training, fused with its activation.
 #pragma once
 
 #include "devices/cpu/ops/channel_sums.hpp"
@@ -6,9 +7,10 @@
 namespace darkling::cpu {
 
 /// Batch norm and the activation after it, in training. Only the input is kept: the backward pass recomputes the rest.
-class Normalisation {
+class TrainingNorm {
  public:
   struct Parameters {
+    BatchNorm op;
     const float* scale;
     const float* shift;
     float* mean;
@@ -17,12 +19,11 @@ class Normalisation {
     float* shift_gradients;
   };
 
-  Normalisation(const Kernels& kernels, const Parameters& parameters, Activation activation, Index pixels,
-                int channels);
+  TrainingNorm(const Kernels& kernels, const Parameters& parameters, Activation activation, Index pixels, int channels);
 
   ScratchSize scratch() const { return totals_.scratch(); }
 
-  /// Before forward(): takes the statistics from this micro_batch, and moves the stored ones towards them.
+  /// Before forward(): takes the statistics from this micro-batch, and moves the stored ones towards them.
   void measure(Workspace& workspace, const View& in, const MicroBatch& micro_batch);
   /// Or else takes the stored statistics.
   void use_stored_statistics();
@@ -44,8 +45,9 @@ class Normalisation {
   FloatBuffer gain_;
   std::vector<double> inverse_deviation_;
   std::vector<double> pairs_;  // Two means for each channel, which ranks may pool.
-  FloatBuffer constant_pull_;
-  FloatBuffer linear_pull_;
+  // What reaches each input through the statistics: constant + linear·(x − mean).
+  FloatBuffer constant_term_;
+  FloatBuffer linear_term_;
 };
 
 }  // namespace darkling::cpu

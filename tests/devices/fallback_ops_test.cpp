@@ -26,13 +26,13 @@ void expect_result(Shape shape, const Op& op, const std::vector<float>& expected
       shape, [&](GraphMaker& maker) { return maker.add(op, {Graph::kInput}); }, expected);
 }
 
-TEST(BorrowedOps, Pool) {
+TEST(FallbackOps, Pool) {
   const Slide slide = {3, 2, 1, 1, 1};
   expect_result({1, 3, 3}, AveragePool{{slide, slide}}, {3, 4, 6, 7});
   expect_result({1, 3, 3}, AveragePool{{slide, slide}, true}, {21 / 16.0f, 33 / 16.0f, 57 / 16.0f, 69 / 16.0f});
 }
 
-TEST(BorrowedOps, Move) {
+TEST(FallbackOps, Move) {
   expect_result({1, 1, 2}, Spread{{1, 1, 0}, {2, 0, 1}}, {0, 0, 0, 0, 1, 0, 2, 0});
   expect_result({1, 2, 3}, Rearrange{{7, 1, 1}, {{3, 1}, {2, 3}}}, {1, 4, 2, 5, 3, 6, 0});
   expect_result({2, 1, 2},
@@ -42,7 +42,7 @@ TEST(BorrowedOps, Move) {
                 {3, 8, 9, 16});
 }
 
-TEST(BorrowedOps, Normalise) {
+TEST(FallbackOps, Normalise) {
   using enum ChannelNorm::Term;
   const float low = 1 / (1 + std::exp(2.0f));
   expect_result({4, 1, 1}, Softmax{2, 0.5f}, {low, 1 - low, low, 1 - low});

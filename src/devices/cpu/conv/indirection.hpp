@@ -1,15 +1,16 @@
+// The indirection buffer that stands in for im2col.
 #pragma once
 
 #include "devices/cpu/conv/filters.hpp"
 
 namespace darkling::cpu {
 
-/// Stands in for im2col: a table [run][pixel] of pointers to the input that each output pixel reads. A run is one tap,
-/// with padding pointing at `zeros`, which hold a zero as the input codes it. In a thin, dense input it is a whole row
-/// of taps, since single taps would be too short a loop; such a run is copied where it crosses the border.
-class Patches {
+/// A table [run][pixel] of pointers to the input that each output pixel reads. A run is one tap, with padding pointing
+/// at `zeros`, which hold a zero as the input codes it. In a thin, dense input it is a whole row of taps, since single
+/// taps would be too short a loop; such a run is copied where it crosses the border.
+class Indirection {
  public:
-  Patches(const Window& window, const View& in, Shape out, Range pixels, Scratch scratch, const float* zeros);
+  Indirection(const Window& window, const View& in, Shape out, Range pixels, Scratch scratch, const float* zeros);
 
   /// Whether the patches are the input's own pixels, evenly spaced.
   static bool are_pixels(const Window& window, const View& in, Shape out);

@@ -1,3 +1,4 @@
+// Plans and makes the CPU device's two kinds of program.
 #pragma once
 
 #include "devices/cpu/workspace.hpp"
@@ -5,8 +6,11 @@
 
 namespace darkling::cpu {
 
+Plan plan_cpu_inference(const Kernels& kernels, const Graph& graph, const Request& request);
 Plan plan_cpu_training(const Graph& graph, const Request& request);
 
+std::unique_ptr<InferenceProgram> make_inference(Processor& processor, const Graph& graph,
+                                                 std::span<const float> parameters, Plan plan);
 std::unique_ptr<TrainingProgram> make_training(Processor& processor, const Graph& graph,
                                                std::span<const float> parameters, const Request& request);
 

@@ -1,7 +1,7 @@
 // Matrix products on bfloat16, int16 and bytes, and the rounding of their factors. The multiplications are assembly:
 // their intrinsics would each need a compilation target of their own.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "devices/cpu/kernels/narrow.cpp"
+#define HWY_TARGET_INCLUDE "devices/cpu/kernels/low_precision.cpp"
 #include <hwy/foreach_target.h>
 
 #include "devices/cpu/kernels/codings-inl.hpp"
@@ -9,10 +9,10 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace darkling::cpu::HWY_NAMESPACE {
-#if DARKLING_HAS_NARROW_TYPES
+#if DARKLING_LOW_PRECISION
 namespace {
 
-struct WholeProduct {
+struct IntegerProduct {
   static constexpr bool kSumsFloats = false;
   static HWY_INLINE Vector broadcast(const float* word) {
     float bits = 0;
@@ -31,14 +31,14 @@ struct WholeProduct {
 #define DARKLING_VNNI ""
 #endif
 
-struct ByteDot : WholeProduct {
+struct ByteDot : IntegerProduct {
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
     asm(DARKLING_VNNI "vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
   }
 };
 
-struct ShortDot : WholeProduct {
+struct ShortDot : IntegerProduct {
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
     asm(DARKLING_VNNI "vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
@@ -46,7 +46,7 @@ struct ShortDot : WholeProduct {
 };
 
 /// Exact because of QuantizedFilters::kLargestPair.
-struct BytePairs : WholeProduct {
+struct BytePairs : IntegerProduct {
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
     const auto ones = hn::Set(hn::Repartition<std::int16_t, Floats>(), 1);
     Vector pairs;
@@ -57,7 +57,7 @@ struct BytePairs : WholeProduct {
   }
 };
 
-struct ShortPairs : WholeProduct {
+struct ShortPairs : IntegerProduct {
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
     Vector pairs;
     asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+v"(sum.raw), "=&v"(pairs.raw) : "v"(a.raw), "v"(b.raw));
@@ -65,7 +65,7 @@ struct ShortPairs : WholeProduct {
   }
 };
 
-struct BfloatDot : WholeProduct {
+struct BfloatDot : IntegerProduct {
   static constexpr bool kSumsFloats = true;
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
 #if HWY_TARGET == HWY_AVX3
@@ -81,7 +81,7 @@ struct BfloatDot : WholeProduct {
   }
 };
 
-void add_products(NarrowKernels& kernels, Extensions extensions) {
+void add_products(LowPrecisionKernels& kernels, Extensions extensions) {
   kernels.uint8 = extensions.dot_products ? Products{multiply<ByteDot, false>}
                                           : Products{.multiply = multiply<BytePairs, false>, .cost = 2};
   kernels.int16 = {extensions.dot_products ? multiply<ShortDot, false> : multiply<ShortPairs, false>};
@@ -91,9 +91,9 @@ void add_products(NarrowKernels& kernels, Extensions extensions) {
 #else
 
 /// sdot takes both factors as signed, so each byte of A loses 128 first.
-struct ByteDot : WholeProduct {
+struct ByteDot : IntegerProduct {
   static HWY_INLINE Vector broadcast(const float* word) {
-    return WholeProduct::broadcast(word) ^ hn::BitCast(Floats(), hn::Set(Words(), 0x80808080));
+    return IntegerProduct::broadcast(word) ^ hn::BitCast(Floats(), hn::Set(Words(), 0x80808080));
   }
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
     asm(".arch armv8.2-a+dotprod\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
@@ -101,7 +101,7 @@ struct ByteDot : WholeProduct {
   }
 };
 
-void add_products(NarrowKernels& kernels, Extensions extensions) {
+void add_products(LowPrecisionKernels& kernels, Extensions extensions) {
   if (extensions.dot_products) kernels.uint8 = {.multiply = multiply<ByteDot, false>, .byte_offset = 128};
 }
 
@@ -163,9 +163,9 @@ void interleave(Extent extent, Element element, Pixels from, Pixels to) {
 }  // namespace
 #endif
 
-NarrowKernels narrows([[maybe_unused]] Extensions extensions) {
-  NarrowKernels kernels;
-#if DARKLING_HAS_NARROW_TYPES
+LowPrecisionKernels low_precision_kernels([[maybe_unused]] Extensions extensions) {
+  LowPrecisionKernels kernels;
+#if DARKLING_LOW_PRECISION
   kernels = {.encode = encode, .interleave = interleave};
   add_products(kernels, extensions);
 #endif
@@ -174,11 +174,3 @@ NarrowKernels narrows([[maybe_unused]] Extensions extensions) {
 
 }  // namespace darkling::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace darkling::cpu {
-NarrowKernels narrow_kernels(InstructionSet set, Extensions extensions) {
-  return DARKLING_CALL_FOR(set, narrows(extensions));
-}
-}  // namespace darkling::cpu
-#endif

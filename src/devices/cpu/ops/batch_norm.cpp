@@ -1,9 +1,9 @@
-#include "devices/cpu/ops/normalisation.hpp"
+#include "devices/cpu/ops/batch_norm.hpp"
 
 namespace darkling::cpu {
 
-Normalisation::Normalisation(const Kernels& kernels, const Parameters& parameters, Activation activation, Index pixels,
-                             int channels)
+TrainingNorm::TrainingNorm(const Kernels& kernels, const Parameters& parameters, Activation activation, Index pixels,
+                           int channels)
     : parameters_(parameters),
       activation_(activation),
       channels_(channels),
@@ -12,17 +12,17 @@ Normalisation::Normalisation(const Kernels& kernels, const Parameters& parameter
       gain_(channels),
       inverse_deviation_(channels),
       pairs_(2 * channels),
-      constant_pull_(channels),
-      linear_pull_(channels) {}
+      constant_term_(channels),
+      linear_term_(channels) {}
 
-void Normalisation::set_statistics(int channel, double mean, double variance) {
-  inverse_deviation_[channel] = BatchNorm::inverse_deviation(variance);
+void TrainingNorm::set_statistics(int channel, double mean, double variance) {
+  inverse_deviation_[channel] = parameters_.op.inverse_deviation(variance);
   mean_.data()[channel] = static_cast<float>(mean);
   gain_.data()[channel] = static_cast<float>(parameters_.scale[channel] * inverse_deviation_[channel]);
 }
 
-void Normalisation::measure(Workspace& workspace, const View& in, const MicroBatch& micro_batch) {
-  // Summing distances from a typical value keeps a large mean from swamping a small variance.
+void TrainingNorm::measure(Workspace& workspace, const View& in, const MicroBatch& micro_batch) {
+  // The shifted-data method: summing distances from a typical value keeps a large mean from swamping a small variance.
   std::copy_n(in.at(0, in.height / 2, in.width / 2), channels_, mean_.data());
   totals_.compute(workspace, [&](Extent extent, Index first, ChannelSums sums) {
     workspace.kernels().sum_moments(extent, mean_.data(), in.pixels(first), sums);
@@ -41,18 +41,18 @@ void Normalisation::measure(Workspace& workspace, const View& in, const MicroBat
   }
 }
 
-void Normalisation::use_stored_statistics() {
+void TrainingNorm::use_stored_statistics() {
   for (int c = 0; c < channels_; ++c) set_statistics(c, parameters_.mean[c], parameters_.variance[c]);
 }
 
-void Normalisation::forward(Workspace& workspace, const View& in, const View& out) const {
+void TrainingNorm::forward(Workspace& workspace, const View& in, const View& out) const {
   for_each_run(workspace, in, {out}, [&](Extent extent, Index first) {
     workspace.kernels().map(extent, map(), in.pixels(first), out.pixels(first));
   });
 }
 
-void Normalisation::backward(Workspace& workspace, const MicroBatch& micro_batch, const View& in, const View& gradient,
-                             bool accumulate, const View& in_gradient) {
+void TrainingNorm::backward(Workspace& workspace, const MicroBatch& micro_batch, const View& in, const View& gradient,
+                            bool accumulate, const View& in_gradient) {
   totals_.compute(workspace, [&](Extent extent, Index first, ChannelSums sums) {
     workspace.kernels().sum_gradients(extent, map(), in.pixels(first), gradient.pixels(first), sums);
   });
@@ -67,13 +67,13 @@ void Normalisation::backward(Workspace& workspace, const MicroBatch& micro_batch
   micro_batch.pool_means(pairs_);
   for (int c = 0; c < channels_; ++c) {
     // What each value does to the others through the mean, and through the variance.
-    constant_pull_.data()[c] = static_cast<float>(-gain_.data()[c] * pairs_[2 * c]);
-    linear_pull_.data()[c] = static_cast<float>(-gain_.data()[c] * pairs_[2 * c + 1] * inverse_deviation_[c]);
+    constant_term_.data()[c] = static_cast<float>(-gain_.data()[c] * pairs_[2 * c]);
+    linear_term_.data()[c] = static_cast<float>(-gain_.data()[c] * pairs_[2 * c + 1] * inverse_deviation_[c]);
   }
   if (!in_gradient) return;
   for_each_run(workspace, in, {gradient, in_gradient}, [&](Extent extent, Index first) {
     const Pixels out = in_gradient.pixels(first);
-    workspace.kernels().map_backward(extent, map(), {constant_pull_.data(), linear_pull_.data()}, in.pixels(first),
+    workspace.kernels().map_backward(extent, map(), {constant_term_.data(), linear_term_.data()}, in.pixels(first),
                                      gradient.pixels(first), accumulate ? out : Pixels{}, out);
   });
 }

@@ -1,5 +1,5 @@
+// Stages that fall back on the reference's loops, for the ops that have no kernel here.
 #include "base/error.hpp"
-#include "devices/cpu/ops/elementwise.hpp"
 #include "devices/cpu/program/plain_stages.hpp"
 #include "devices/reference/ops.hpp"
 
@@ -9,19 +9,19 @@ namespace {
 Index floats_of(const TensorRef& tensor) { return tensor.layout.pixel_count() * tensor.layout.channels; }
 
 /// Hands out NCHW tensors from shared scratch.
-class PlaneScratch {
+class NchwScratch {
  public:
-  explicit PlaneScratch(Frame& frame) : frame_(frame), next_(frame.shared()) {}
+  explicit NchwScratch(Frame& frame) : frame_(frame), next_(frame.shared()) {}
 
-  reference::Planes zeros_like(const TensorRef& tensor) {
-    const reference::Planes planes = {next_, tensor.layout.batch, tensor.layout.shape()};
+  reference::Tensor zeros_like(const TensorRef& tensor) {
+    const reference::Tensor planes = {next_, tensor.layout.batch, tensor.layout.shape()};
     next_ = std::fill_n(next_, planes.size(), 0.0f);
     return planes;
   }
 
-  reference::Planes copy_of(const TensorRef& tensor) {
-    const reference::Planes planes = zeros_like(tensor);
-    to_planes(frame_, frame_[tensor], planes.data);
+  reference::Tensor copy_of(const TensorRef& tensor) {
+    const reference::Tensor planes = zeros_like(tensor);
+    to_nchw(frame_, frame_[tensor], planes.data);
     return planes;
   }
 
@@ -30,22 +30,22 @@ class PlaneScratch {
   float* next_;
 };
 
-struct Borrowed {
+struct Fallback {
   Node node;
   ValueId value;
   bool training;
   std::vector<TensorRef> inputs;
   Index input_floats = 0;
 
-  Borrowed(const Compilation& compilation, ValueId id)
+  Fallback(const Compilation& compilation, ValueId id)
       : node(compilation.plan.nodes[id]), value(id), training(compilation.trains()) {
-    ensure(node.learned_parameters().empty(), "borrowed ops have no parameters");
+    ensure(node.learned_parameters().empty(), "fallback ops have no parameters");
     for (const ValueId input : node.inputs) input_floats += floats_of(inputs.emplace_back(compilation.value(input)));
   }
 
   std::string name() const { return fmt::format("{} (reference)", node.name()); }
 
-  reference::Call call(const Frame& frame, PlaneScratch& scratch) const {
+  reference::Call call(const Frame& frame, NchwScratch& scratch) const {
     reference::Call call = {.out = {nullptr, inputs[0].layout.batch, node.shape},
                             .training = training,
                             .seed = frame.micro_batch.seed_of(value),
@@ -57,26 +57,26 @@ struct Borrowed {
 
 }  // namespace
 
-Stage borrowed_forward(const Compilation& compilation, ValueId value) {
-  const Borrowed op(compilation, value);
+Stage fallback_forward(const Compilation& compilation, ValueId value) {
+  const Fallback op(compilation, value);
   const TensorRef out = compilation.value(value);
   return {op.name(), op.node.layer, 0, {.shared = op.input_floats + floats_of(out)}, [op, out](Frame& frame) {
-            PlaneScratch scratch(frame);
+            NchwScratch scratch(frame);
             reference::Call call = op.call(frame, scratch);
             call.out = scratch.zeros_like(out);
             reference::forward(op.node, call);
-            from_planes(frame, call.out.data, frame[out]);
+            from_nchw(frame, call.out.data, frame[out]);
           }};
 }
 
-Stage borrowed_backward(const Compilation& compilation, ValueId value, const Gradients& gradients) {
-  const Borrowed op(compilation, value);
+Stage fallback_backward(const Compilation& compilation, ValueId value, const Gradients& gradients) {
+  const Fallback op(compilation, value);
   return {op.name(),
           op.node.layer,
           0,
           {.shared = 2 * op.input_floats + floats_of(gradients.out)},
           [op, gradients](Frame& frame) {
-            PlaneScratch scratch(frame);
+            NchwScratch scratch(frame);
             reference::Call call = op.call(frame, scratch);
             call.out_gradient = scratch.copy_of(gradients.out);
             for (const TensorRef& input : op.inputs) call.in_gradient.push_back(scratch.zeros_like(input));
@@ -86,8 +86,8 @@ Stage borrowed_backward(const Compilation& compilation, ValueId value, const Gra
               if (!to) continue;
               // The input's copy has served, and has room for its gradient channel-last.
               const View gradient = View::packed(call.in[i].data, to.batch, to.shape(), to.channels);
-              from_planes(frame, call.in_gradient[i].data, gradient);
-              deposit(frame, 1, gradient, gradients.in[i].accumulate, to);
+              from_nchw(frame, call.in_gradient[i].data, gradient);
+              scale_into(frame, 1, gradient, gradients.in[i].accumulate, to);
             }
           }};
 }

@@ -1,9 +1,10 @@
-#include "devices/cpu/conv/patches.hpp"
+#include "devices/cpu/conv/indirection.hpp"
 
 namespace darkling::cpu {
 namespace {
 
 constexpr int kThinChannels = 16;
+constexpr int kMostPointers = 8192;
 
 void point_evenly(const float* first, Index step, Index count, const float** entries) {
   for (Index i = 0; i < count; ++i) entries[i] = first + i * step;
@@ -11,7 +12,8 @@ void point_evenly(const float* first, Index step, Index count, const float** ent
 
 }  // namespace
 
-Patches::Patches(const Window& window, const View& in, Shape out, Range pixels, Scratch scratch, const float* zeros)
+Indirection::Indirection(const Window& window, const View& in, Shape out, Range pixels, Scratch scratch,
+                         const float* zeros)
     : window_(window),
       in_(in.in_words()),
       pixels_(pixels.size()),
@@ -35,19 +37,19 @@ Patches::Patches(const Window& window, const View& in, Shape out, Range pixels, 
   }
 }
 
-bool Patches::are_pixels(const Window& window, const View& in, Shape out) {
-  return window.is_identity() && in.is_even() && in.height == out.height && in.width == out.width;
+bool Indirection::are_pixels(const Window& window, const View& in, Shape out) {
+  return window.is_identity() && in.is_flat() && in.height == out.height && in.width == out.width;
 }
 
-ScratchSize Patches::scratch(int words, int taps, Index pixels) {
+ScratchSize Indirection::scratch(int words, int taps, Index pixels) {
   const bool may_be_thin = words <= kThinChannels;
   return {.floats = may_be_thin ? pixels * words * taps : 0,
           .pointers = pixels * taps,
           .zeros = may_be_thin ? words * taps : words};
 }
 
-void Patches::encode(const Kernels& kernels, const Coding& coding, float* room) {
-  const Pixels to = {room, spread_stride(depth_ / per_word(coding.element))};
+void Indirection::encode(const Kernels& kernels, const Coding& coding, float* room) {
+  const Pixels to = {room, padded_stride(depth_ / per_word(coding.element))};
   const Index entries = runs() * pixels_;
   const Index step = window_.x.stride * in_.pixel_stride;
   // One call takes as many as lie evenly, which is mostly a row.
@@ -60,9 +62,9 @@ void Patches::encode(const Kernels& kernels, const Coding& coding, float* room) 
   depth_ /= per_word(coding.element);
 }
 
-Index Patches::most_pixels(const FilterLayout& layout) { return std::max(1, 8192 / layout.taps); }
+Index Indirection::most_pixels(const FilterLayout& layout) { return std::max(1, kMostPointers / layout.taps); }
 
-void Patches::point_along_row(Index n, int y, Range xs, const float** entries) {
+void Indirection::point_along_row(Index n, int y, Range xs, const float** entries) {
   const Slide slide = window_.x;
   for (int u = 0; u < window_.y.size; ++u) {
     const int source = window_.y.source(y, u);
@@ -87,7 +89,7 @@ void Patches::point_along_row(Index n, int y, Range xs, const float** entries) {
   }
 }
 
-const float* Patches::border_run(const float* row, int column) {
+const float* Indirection::border_run(const float* row, int column) {
   const Range inside = {std::max(column, 0), std::min(column + taps_per_run_, in_.width)};
   if (inside.empty()) return zeros_;
   float* copy = scratch_.floats;

@@ -1,6 +1,6 @@
 // Winograd's methods with products in bfloat16 and in int16.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "devices/cpu/kernels/narrow_winograd.cpp"
+#define HWY_TARGET_INCLUDE "devices/cpu/kernels/low_precision_winograd.cpp"
 #include <hwy/foreach_target.h>
 
 #include <bit>
@@ -10,7 +10,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace darkling::cpu::HWY_NAMESPACE {
-#if DARKLING_HAS_NARROW_TYPES && HWY_ARCH_X86
+#if DARKLING_LOW_PRECISION && HWY_ARCH_X86
 namespace {
 
 /// Transforms in float32, and rounds only the factors.
@@ -42,7 +42,7 @@ struct ByteInputs {
 /// The transformed sums are kGain² times the true ones, modulo 2³². The odd part of that factor has an inverse there,
 /// so a sum is recovered exactly even though the products on the way to it have overflowed.
 template <unsigned kGain>
-struct WholeSums {
+struct IntegerSums {
   using Lanes = hn::Vec<Words>;
   static constexpr int kSpareBits = 2 * std::countr_zero(kGain);
   static constexpr unsigned kOddPart = kGain * kGain >> kSpareBits;
@@ -63,13 +63,13 @@ struct WholeSums {
 
 template <class Method>
 WinogradKernels on_bytes() {
-  using Sums = WholeSums<Method::kGain>;
+  using Sums = IntegerSums<Method::kGain>;
   return {Element::int16,
           Method::kStride,
           Method::kOutputs,
           square(Method::kPoints),
           Index{1} << (31 - Sums::kSpareBits),
-          expand_filters<Method, Method::kGain>,
+          transform_filters<Method, Method::kGain>,
           transform_input<Method, ByteInputs>,
           transform_output<Method, Sums>};
 }
@@ -85,14 +85,14 @@ WinogradKernels on_bfloats(WinogradKernels method) {
 }  // namespace
 #endif
 
-WinogradFamily narrow_winograds([[maybe_unused]] const WinogradFamily& floats) {
-#if DARKLING_HAS_NARROW_TYPES && HWY_ARCH_X86
-  return {on_bfloats<LargeTile>(floats[0]),
-          on_bfloats<SmallTile>(floats[1]),
-          on_bfloats<DoubleStride>(floats[2]),
-          on_bytes<WholeLargeTile>(),
-          on_bytes<SmallTile>(),
-          on_bytes<DoubleStride>()};
+WinogradFamily low_precision_winograd([[maybe_unused]] const WinogradFamily& floats) {
+#if DARKLING_LOW_PRECISION && HWY_ARCH_X86
+  return {on_bfloats<F4x3>(floats[0]),
+          on_bfloats<F2x3>(floats[1]),
+          on_bfloats<StridedF4x3>(floats[2]),
+          on_bytes<IntegerF4x3>(),
+          on_bytes<F2x3>(),
+          on_bytes<StridedF4x3>()};
 #else
   return {};
 #endif
@@ -100,11 +100,3 @@ WinogradFamily narrow_winograds([[maybe_unused]] const WinogradFamily& floats) {
 
 }  // namespace darkling::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace darkling::cpu {
-WinogradFamily narrow_winograd_kernels(InstructionSet set) {
-  return DARKLING_CALL_FOR(set, narrow_winograds(winograd_kernels(set)));
-}
-}  // namespace darkling::cpu
-#endif
