@@ -1,3 +1,4 @@
+// Writing data sets in other tools' forms.
 #pragma once
 
 #include <cstdint>

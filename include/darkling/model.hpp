@@ -1,3 +1,4 @@
+// A model, ready to run.
 #pragma once
 
 #include <filesystem>
@@ -47,15 +48,10 @@ struct Candidate {
 };
 
 /// All that a network has made of one input.
-class Prediction {
- public:
-  /// The last of the tensors that Model::run() gives.
-  std::vector<float> output;
-
- private:
-  friend class Model;
-  std::vector<std::vector<float>> raw_;
-  std::vector<float> state_;
+struct Prediction {
+  std::vector<float> output;            // The last of the tensors that Model::run() gives.
+  std::vector<std::vector<float>> raw;  // Those that the heads read.
+  std::vector<float> state;             // Of recurrent layers.
 };
 
 struct ExportOptions {

@@ -1,3 +1,4 @@
+// Turning a model into int8.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Training, and the checks before it.
 #pragma once
 
 #include <cstdint>

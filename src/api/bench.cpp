@@ -1,11 +1,12 @@
+// bench(): times inference or training.
 #include "api/internals.hpp"
 #include "api/loaded_network.hpp"
+#include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "darkling/inspect.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/int8/int8_file.hpp"
 #include "platform/machine.hpp"
-#include "tasks/registry.hpp"
 
 namespace darkling {
 namespace {

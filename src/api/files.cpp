@@ -1,3 +1,4 @@
+// Darknet's files, for tools that run no network.
 #include "darkling/files.hpp"
 
 #include "api/internals.hpp"

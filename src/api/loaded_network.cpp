@@ -1,5 +1,6 @@
 #include "api/loaded_network.hpp"
 #include "api/internals.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "formats/int8/int8_file.hpp"
 #include "runtime/precision.hpp"
 
@@ -7,8 +8,7 @@ namespace darkling {
 
 LoadedNetwork::LoadedNetwork(const ModelFiles& files, const LoadOptions& options)
     : device(or_default(options.device)),
-      cfg(read_cfg(files.cfg, options.on_message)),
-      network(build_network(cfg, options.size, options.on_message)) {
+      network(build_network(read_cfg(files.cfg, options.on_message), options.size)) {
   const Backend& backend = backend_of(device);
   warn_of_precision(backend, precision_asked_of(device), options.on_message);
   if (!is_int8_file(files.weights)) {

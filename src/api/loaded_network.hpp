@@ -1,8 +1,8 @@
+// Reads a model for a device.
 #pragma once
 
 #include <vector>
 #include "darkling/model.hpp"
-#include "formats/darknet/cfg.hpp"
 #include "graph/quantization.hpp"
 #include "model/network.hpp"
 
@@ -13,7 +13,7 @@ struct LoadedNetwork {
   LoadedNetwork(const ModelFiles& files, const LoadOptions& options);
 
   Device device;
-  CfgFile cfg;
+
   Network network;  // With int8 convolutions if the file and the device both have them.
   std::vector<float> parameters;
   Quantization quantization;  // The file's.

@@ -1,9 +1,13 @@
+// Model: checks its arguments, and hands the work on.
+#include <fmt/ranges.h>
+
 #include "darkling/model.hpp"
 
 #include "api/internals.hpp"
 #include "api/loaded_network.hpp"
 #include "api/model_state.hpp"
 #include "base/text.hpp"
+#include "darkling/output.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/review.hpp"
 #include "formats/darknet/weights.hpp"
@@ -13,19 +17,15 @@
 #include "geometry/tiles.hpp"
 #include "image/pixels.hpp"
 #include "platform/machine.hpp"
-#include "tasks/instance_task.hpp"
 #include "tasks/onnx_export.hpp"
 #include "tasks/registry.hpp"
-#include "zoo/model_files.hpp"
 
 namespace darkling {
 namespace fs = std::filesystem;
 namespace {
 
-Fitting fitting_for(const Network& network, const DetectOptions& options) {
-  if (!network.is_detector())
-    fail("{}: has no [boxes], [yolo], [region] or [detection] layer, so it finds no boxes; use classify or run",
-         network.source);
+/// Also checks the options.
+Preprocessing preprocessing_for(const Network& network, const DetectOptions& options) {
   if (const float threshold = options.threshold.value_or(network.threshold);
       !(threshold >= 0 && threshold <= 1 && options.nms >= 0 && options.nms <= 1)) {
     fail("the threshold is {} and nms is {}, but both run from 0 to 1", threshold, options.nms);
@@ -36,34 +36,34 @@ Fitting fitting_for(const Network& network, const DetectOptions& options) {
   }
   if (options.max_detections < 0)
     fail("at most {} detections were asked for; give 1 or more, or 0 for all", options.max_detections);
-  Fitting fitting = default_fitting(network);
-  if (options.fit != Fit::as_trained) fitting = options.fit == Fit::letterbox ? Fitting::letterbox : Fitting::stretch;
-  return fitting;
+  Preprocessing preprocessing = network.preprocessing;
+  if (options.fit != Fit::as_trained)
+    preprocessing.fit = options.fit == Fit::letterbox ? Fitting::letterbox : Fitting::stretch;
+  return preprocessing;
 }
 
-Decoding decoding_for(const Network& network, const DetectOptions& options, Size picture, Size input, Fitting fitting) {
+Decoding decoding_for(const Network& network, const DetectOptions& options, Size picture, Fitting fitting) {
   return {.threshold = options.threshold.value_or(network.threshold),
           .overlap = options.nms,
-          .view = Transform::fitting(picture, input, fitting),
+          .view = Transform::fitting(picture, network.input_size(), fitting),
           .tree_threshold = options.tree_threshold,
           .classes = options.classes,
           .across_classes = options.nms_across_classes};
 }
 
 std::vector<std::vector<DetectedObject>> find_objects(const Network& network, PictureRunner& runner,
-                                                      const std::vector<std::string>& names,
                                                       std::span<const ImageView> images, const DetectOptions& options,
                                                       bool wants_masks) {
-  const Fitting fitting = fitting_for(network, options);
-  const Size input = {network.graph.input_shape().width, network.graph.input_shape().height};
+  const DetectionHead& head = detection_head_of(network);
+  const Preprocessing preprocessing = preprocessing_for(network, options);
   const auto find = [&](std::span<const ImageView> shown) {
     std::vector<std::vector<Instance>> found(shown.size());
-    runner.run(shown, fitting, options.threshold.value_or(network.threshold),
+    runner.run(shown, preprocessing, options.threshold.value_or(network.threshold),
                [&](Index i, const SampleOutputs& outputs) {
                  const Size size = {shown[i].width, shown[i].height};
-                 Decoding decoding = decoding_for(network, options, size, input, fitting);
+                 Decoding decoding = decoding_for(network, options, size, preprocessing.fit);
                  if (wants_masks) decoding.picture = size;
-                 found[i] = task_of(network).decode(network, outputs, decoding);
+                 found[i] = head.decode(network, outputs, decoding);
                });
     return found;
   };
@@ -73,7 +73,7 @@ std::vector<std::vector<DetectedObject>> find_objects(const Network& network, Pi
       options.tile ? std::vector<std::vector<Instance>>(images.size()) : find(images);
   std::vector<std::vector<DetectedObject>> objects(images.size());
   for (std::size_t i = 0; i < images.size(); ++i) {
-    if (options.tile) all[i] = find_in_tiles(images[i], input, options.nms, find_in_tile);
+    if (options.tile) all[i] = find_in_tiles(images[i], network.input_size(), options.nms, find_in_tile);
     if (options.tile && options.nms_across_classes)
       all[i] = suppress(std::move(all[i]), {.across_classes = true}, options.nms);
     const Size size = {images[i].width, images[i].height};
@@ -82,7 +82,7 @@ std::vector<std::vector<DetectedObject>> find_objects(const Network& network, Pi
       if (!(box.width > 0 && box.height > 0)) continue;
       DetectedObject& object = objects[i].emplace_back(as_object(std::move(found), size));
       object.box = box;
-      object.label = names[object.class_id];
+      object.label = network.class_names[object.class_id];
       if (std::ssize(objects[i]) == options.max_detections) break;
     }
   }
@@ -96,10 +96,8 @@ Index count_samples(const Network& network, const Tensor& input) {
                     input.shape == std::vector<Index>{samples, shape.size()} ||
                     input.shape == std::vector<Index>{shape.channels, shape.height, shape.width};
   if (fits && samples > 0 && std::ssize(input.values) == samples * shape.size()) return samples;
-  std::vector<std::string> sides(input.shape.size());
-  std::ranges::transform(input.shape, sides.begin(), [](Index side) { return std::to_string(side); });
-  fail("the input is {} with {} values, but {} takes N x {} x {} x {}", join(sides, " x "), input.values.size(),
-       network.source, shape.channels, shape.height, shape.width);
+  fail("the input is {} with {} values, but {} takes N x {} x {} x {}", fmt::join(input.shape, " x "),
+       input.values.size(), network.source, shape.channels, shape.height, shape.width);
 }
 
 std::map<int, Tensor> run_samples(const Network& network, InferenceProgram& program, const Tensor& input,
@@ -114,14 +112,14 @@ std::map<int, Tensor> run_samples(const Network& network, InferenceProgram& prog
     tensors[output.layer] = {{samples, shape.channels, shape.height, shape.width},
                              std::vector<float>(samples * shape.size())};
   }
-  const Task& task = task_of(network);
+  const Head& head = head_of(network);
   Sequence sequence(program, network.graph, outputs.size());
   for (Index n = 0; n < samples; ++n) {
     const std::span sample = std::span(input.values).subspan(n * in.size(), in.size());
     in_sequence ? sequence.step(sample) : program.run(sample);
     for (int i = 0; const Output& output : outputs) {
       const std::span raw = program.output(i++);
-      task.activate(network, output, raw, std::span(tensors[output.layer].values).subspan(n * raw.size(), raw.size()));
+      head.activate(network, output, raw, std::span(tensors[output.layer].values).subspan(n * raw.size(), raw.size()));
     }
   }
   return tensors;
@@ -132,14 +130,12 @@ std::map<int, Tensor> run_samples(const Network& network, InferenceProgram& prog
 Model::Model(const ModelFiles& files, const LoadOptions& options) : state_(std::make_shared<State>(files, options)) {}
 
 float Model::threshold() const { return state_->network.threshold; }
-Size Model::input_size() const {
-  return {state_->network.graph.input_shape().width, state_->network.graph.input_shape().height};
-}
+Size Model::input_size() const { return state_->network.input_size(); }
 int Model::input_channels() const { return state_->network.graph.input_shape().channels; }
-const std::vector<std::string>& Model::class_names() const { return state_->names; }
+const std::vector<std::string>& Model::class_names() const { return state_->network.class_names; }
 
 int Model::class_id(std::string_view name) const {
-  const std::vector<std::string>& names = state_->names;
+  const std::vector<std::string>& names = state_->network.class_names;
   if (const auto found = std::ranges::find(names, name); found != names.end())
     return static_cast<int>(found - names.begin());
   if (const std::optional<Index> number = parse_integer(name); number && *number >= 0 && *number < std::ssize(names))
@@ -150,10 +146,10 @@ int Model::class_id(std::string_view name) const {
 }
 
 int Model::batch_size() const { return state_->runner.batch_size(); }
-TaskKind Model::task() const { return task_of(state_->network).facts().kind; }
+TaskKind Model::task() const { return label_kind_of(state_->network).facts().task; }
 
 std::vector<Detection> Model::detect(ImageView image, const DetectOptions& options) const {
-  const auto objects = find_objects(state_->network, state_->runner, state_->names, {&image, 1}, options, false);
+  const auto objects = find_objects(state_->network, state_->runner, {&image, 1}, options, false);
   return {objects[0].begin(), objects[0].end()};
 }
 
@@ -163,7 +159,7 @@ std::vector<DetectedObject> Model::detect_objects(ImageView image, const DetectO
 
 std::vector<std::vector<DetectedObject>> Model::detect_batch(std::span<const ImageView> images,
                                                              const DetectOptions& options) const {
-  return find_objects(state_->network, state_->runner, state_->names, images, options, true);
+  return find_objects(state_->network, state_->runner, images, options, true);
 }
 
 std::vector<Classification> Model::classify(ImageView image, int top) const {
@@ -172,13 +168,12 @@ std::vector<Classification> Model::classify(ImageView image, int top) const {
 
 std::vector<std::vector<Classification>> Model::classify_batch(std::span<const ImageView> images, int top) const {
   const Network& network = state_->network;
-  if (network.is_detector() || state_->names.empty())
-    fail("{}: is not a classifier; use {}", network.source, network.is_detector() ? "detect" : "run");
+  require_classifier(network);
   if (top < 1) fail("the best {} classes were asked for; ask for at least 1", top);
   std::vector<std::vector<Classification>> classes(images.size());
-  state_->runner.run(images, default_fitting(network), std::nullopt, [&](Index i, const SampleOutputs& outputs) {
-    for (const Instance& one : task_of(network).decode(network, outputs, {.most_classes = top}))
-      classes[i].push_back({one.class_id, state_->names[one.class_id], one.score});
+  state_->runner.run(images, network.preprocessing, std::nullopt, [&](Index i, const SampleOutputs& outputs) {
+    for (const Instance& one : head_of(network).decode(network, outputs, {.most_classes = top}))
+      classes[i].push_back({one.class_id, state_->network.class_names[one.class_id], one.score});
   });
   return classes;
 }
@@ -194,17 +189,18 @@ std::map<int, Tensor> Model::run_sequence(const Tensor& input) const {
 std::map<std::string, Tensor> Model::infer(const Tensor& input) const {
   const Network& network = state_->network;
   std::map<std::string, Tensor> all;
-  if (state_->names.empty()) {
+  if (state_->network.class_names.empty()) {
     for (auto& [layer, tensor] : run(input)) all[fmt::format("layer_{}", layer)] = std::move(tensor);
     return all;
   }
+  if (network.tree) fail("{}: has a tree of classes, whose scores are no tensor", network.source);
   const Index samples = count_samples(network, input);
   const Index size = network.graph.input_shape().size();
   const ProgramPool::Loan program(state_->runner.singles());
   Results rows;
   for (Index n = 0; n < samples; ++n) {
     program->run(std::span(input.values).subspan(n * size, size));
-    for (const auto& [name, tensor] : task_of(network).results(network, sample_outputs(network, *program, 0)))
+    for (const auto& [name, tensor] : head_of(network).results(network, sample_outputs(network, *program, 0)))
       rows.add_row(name, tensor.values, tensor.shape);
   }
   return rows;
@@ -216,12 +212,12 @@ Prediction Model::predict(std::span<const float> input, const Prediction* earlie
   if (std::ssize(input) != in.size())
     fail("the input has {} values, but {} takes {}", input.size(), network.source, in.size());
   std::vector<float> with_state;
-  if (earlier != nullptr && !earlier->state_.empty()) {
+  if (earlier != nullptr && !earlier->state.empty()) {
     Index wanted = 0;
     for (const ValueId state : network.graph.next_states()) wanted += network.graph[state].shape.size();
-    if (std::ssize(earlier->state_) != wanted) fail("{}: did not make the earlier prediction", network.source);
+    if (std::ssize(earlier->state) != wanted) fail("{}: did not make the earlier prediction", network.source);
     with_state.assign(input.begin(), input.end());
-    with_state.insert(with_state.end(), earlier->state_.begin(), earlier->state_.end());
+    with_state.insert(with_state.end(), earlier->state.begin(), earlier->state.end());
   }
   const ProgramPool::Loan program(state_->runner.singles());
   program->run(with_state.empty() ? input : with_state);
@@ -229,11 +225,11 @@ Prediction Model::predict(std::span<const float> input, const Prediction* earlie
   Prediction prediction;
   const auto outputs = static_cast<int>(network.output_values().size());
   for (int i = 0; i < outputs + std::ssize(network.graph.next_states()); ++i) {
-    std::vector<float>& values = i < outputs ? prediction.raw_.emplace_back() : prediction.state_;
+    std::vector<float>& values = i < outputs ? prediction.raw.emplace_back() : prediction.state;
     values.insert(values.end(), program->output(i).begin(), program->output(i).end());
   }
-  prediction.output = prediction.raw_.back();
-  task_of(network).activate(network, network.outputs().back(), prediction.raw_.back(), prediction.output);
+  prediction.output = prediction.raw.back();
+  head_of(network).activate(network, network.outputs().back(), prediction.raw.back(), prediction.output);
   return prediction;
 }
 
@@ -242,16 +238,16 @@ std::vector<Candidate> Model::candidates(const Prediction& prediction, Size pict
   if (picture.width < 1 || picture.height < 1)
     fail("the picture is {}x{} pixels; at least 1x1 is needed", picture.width, picture.height);
   const Network& network = state_->network;
-  const Decoding decoding = decoding_for(network, options, picture, input_size(), fitting_for(network, options));
-  const auto& task = dynamic_cast<const InstanceTask&>(task_of(network));
+  const DetectionHead& head = detection_head_of(network);
+  const Decoding decoding = decoding_for(network, options, picture, preprocessing_for(network, options).fit);
   std::vector<Candidate> all;
   const auto collect = [&](const CentredBox& box, float objectness, const std::vector<float>& scores) {
     all.push_back({box.unclipped_in_pixels(picture), objectness, scores});
   };
   for (std::size_t i = 0; const Output& output : network.outputs()) {
-    if (i >= prediction.raw_.size() || std::ssize(prediction.raw_[i]) != output.shape.size())
+    if (i >= prediction.raw.size() || std::ssize(prediction.raw[i]) != output.shape.size())
       fail("{}: did not make this prediction", network.source);
-    task.for_each_candidate(network, output, prediction.raw_[i++], decoding, collect);
+    head.for_each_candidate(network, output, prediction.raw[i++], decoding, collect);
   }
   return all;
 }
@@ -261,7 +257,8 @@ void Model::export_onnx(const fs::path& path, const ExportOptions& options) cons
   WeightedGraph stored = with_quantization(state_->network.graph, state_->parameters, state_->quantization);
   Network network = state_->network;
   network.graph = std::move(stored.graph);
-  write_file(path, onnx::export_network(network, stored.parameters, state_->names, options));
+  OutputFile(path, {{network.source, state_->weights}, true})
+      .write(onnx::export_network(network, stored.parameters, options));
 }
 
 std::string Model::generate(const GenerateOptions& options) const {
@@ -270,16 +267,15 @@ std::string Model::generate(const GenerateOptions& options) const {
 
 Image Model::dream(const Image& image, const DreamOptions& options) const {
   const std::vector<float> floats = dequantize(state_->network.graph, state_->parameters);
-  return dream_picture(backend_of(state_->device), state_->cfg, state_->network, floats, image, options);
+  return dream_picture(backend_of(state_->device), state_->network, floats, image, options);
 }
 
 std::vector<LabelIssue> Model::review(const fs::path& data, const ReviewOptions& options) const {
-  return review_labels(backend_of(state_->device), state_->network, state_->parameters, state_->names, data, options);
+  return review_labels(backend_of(state_->device), state_->network, state_->parameters, data, options);
 }
 
 Evaluation Model::evaluate(const fs::path& data, const EvaluateOptions& options) const {
-  Evaluation evaluation =
-      evaluate_on(backend_of(state_->device), state_->network, state_->parameters, state_->names, data, options);
+  Evaluation evaluation = evaluate_on(backend_of(state_->device), state_->network, state_->parameters, data, options);
   evaluation.weights = state_->weights;
   return evaluation;
 }

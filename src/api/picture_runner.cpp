@@ -16,10 +16,14 @@ struct BatchUnderWay {
   BatchUnderWay(ProgramPool& pool, Range own) : program(pool), pictures(own) {}
 };
 
-void fit_any_picture(ImageView image, Fitting fitting, const Canvas& canvas) {
-  if (image.channels == canvas.shape.channels) return fit_picture(image, fitting, canvas);
-  Image copy = {image.width, image.height, image.channels, {image.pixels.begin(), image.pixels.end()}};
-  fit_picture(with_channels(std::move(copy), canvas.shape.channels), fitting, canvas);
+void preprocess(ImageView image, const Preprocessing& preprocessing, const Canvas& canvas) {
+  if (image.channels == canvas.shape.channels) {
+    fit_picture(image, preprocessing, canvas);
+  } else {
+    Image copy = {image.width, image.height, image.channels, {image.pixels.begin(), image.pixels.end()}};
+    fit_picture(with_channels(std::move(copy), canvas.shape.channels), preprocessing, canvas);
+  }
+  normalise(preprocessing, canvas);
 }
 
 }  // namespace
@@ -47,11 +51,12 @@ int PictureRunner::batch_size() const {
 }
 
 // Threads that each have a picture of their own never wait for one another.
-void PictureRunner::run_side_by_side(std::span<const ImageView> pictures, Fitting fitting, const Visitor& visit) {
+void PictureRunner::run_side_by_side(std::span<const ImageView> pictures, const Preprocessing& preprocessing,
+                                     const Visitor& visit) {
   const Shape shape = model_.network.graph.input_shape();
   backend_.threads().run(std::ssize(pictures), [&](Index i, int /*worker*/) {
     const auto input = std::make_unique_for_overwrite<float[]>(shape.size());
-    fit_any_picture(pictures[i], fitting, Canvas(input.get(), shape));
+    preprocess(pictures[i], preprocessing, Canvas(input.get(), shape));
     const ProgramPool::Loan program(singles());
     program->run(std::span(input.get(), shape.size()));
     visit(i, sample_outputs(model_.network, *program, 0));
@@ -69,16 +74,17 @@ ProgramPool& PictureRunner::programs_for(int batch) {
   return pools_.at(batch);
 }
 
-void PictureRunner::run(std::span<const ImageView> pictures, Fitting fitting, std::optional<float> threshold,
-                        const Visitor& visit) {
+void PictureRunner::run(std::span<const ImageView> pictures, const Preprocessing& preprocessing,
+                        std::optional<float> threshold, const Visitor& visit) {
   const Network& network = model_.network;
   const Shape shape = network.graph.input_shape();
+  network.require_picture_input();
   for (const ImageView& picture : pictures) require_valid(picture);
   if (has_room_side_by_side_ && std::ssize(pictures) >= backend_.threads().size())
-    return run_side_by_side(pictures, fitting, visit);
-  TransferHints hints = {.pictures = true};
+    return run_side_by_side(pictures, preprocessing, visit);
+  TransferHints hints = {.pictures = preprocessing.keeps_values()};
   for (const Output& output : network.outputs())
-    hints.score_filters.push_back(threshold ? task_of(network).score_filter(network, output, *threshold)
+    hints.score_filters.push_back(threshold ? head_of(network).score_filter(network, output, *threshold)
                                             : std::nullopt);
   const auto for_each_row = [&](Range rows, const auto& work) {
     if (rows.size() == 1) return work(0);
@@ -101,7 +107,7 @@ void PictureRunner::run(std::span<const ImageView> pictures, Fitting fitting, st
     own = {own.end, own.end + std::min<Index>(size, left)};
     const auto input = std::make_unique_for_overwrite<float[]>(own.size() * shape.size());
     for_each_row(own, [&](Index row) {
-      fit_any_picture(pictures[own.begin + row], fitting, Canvas(&input[row * shape.size()], shape));
+      preprocess(pictures[own.begin + row], preprocessing, Canvas(&input[row * shape.size()], shape));
     });
     under_way.emplace_back(programs_for(size), own)
         .program->start(std::span(input.get(), own.size() * shape.size()), hints);

@@ -1,10 +1,11 @@
+// From pictures to the outputs of a network.
 #pragma once
 
 #include <map>
 #include "api/loaded_network.hpp"
 #include "api/program_pool.hpp"
 #include "image/resample.hpp"
-#include "tasks/task.hpp"
+#include "tasks/head.hpp"
 
 namespace darkling {
 
@@ -21,13 +22,14 @@ class PictureRunner {
   /// So many pictures keep the device busy.
   int batch_size() const;
   /// With a threshold, the outputs need hold only what decoding at that needs.
-  void run(std::span<const ImageView> pictures, Fitting fitting, std::optional<float> threshold, const Visitor& visit);
+  void run(std::span<const ImageView> pictures, const Preprocessing& preprocessing, std::optional<float> threshold,
+           const Visitor& visit);
 
  private:
   static constexpr int kBatchesUnderWay = 2;
   static constexpr int kBatchStep = 4;  // Each size needs a program of its own, so there are few.
 
-  void run_side_by_side(std::span<const ImageView> pictures, Fitting fitting, const Visitor& visit);
+  void run_side_by_side(std::span<const ImageView> pictures, const Preprocessing& preprocessing, const Visitor& visit);
   ProgramPool& programs_for(int batch);
   Request request_for(int batch) const;
 

@@ -1,3 +1,4 @@
+// Programs for any number of threads.
 #pragma once
 
 #include <memory>

@@ -1,23 +1,22 @@
+// quantize(): calibrates, chooses the layers, measures, and writes the folder.
 #include "darkling/quantize.hpp"
 #include <algorithm>
 #include "api/internals.hpp"
 #include "api/loaded_network.hpp"
 #include "base/stopwatch.hpp"
-#include "base/text.hpp"
+#include "formats/darknet/model_folder.hpp"
 #include "formats/int8/int8_file.hpp"
 #include "model/run_files.hpp"
+#include "platform/output.hpp"
 #include "platform/whole_files.hpp"
 #include "quantize/calibration_data.hpp"
 #include "quantize/selection.hpp"
-#include "zoo/model_files.hpp"
 #include "zoo/names.hpp"
 
 namespace darkling {
 namespace {
 
 void require_room_for_model(const QuantizeOptions& options) {
-  if (options.out.empty()) fail("no folder was given for the int8 model");
-  if (is_file(options.out)) fail("{}: is a file; the int8 model needs a folder", options.out);
   if (!is_folder(options.out)) return;
   for (const std::filesystem::path& file : list_folder(options.out)) {
     if (extension_of(file) == ".weights" || file.filename() == run_file::kCheckpoint)
@@ -29,18 +28,14 @@ void require_room_for_model(const QuantizeOptions& options) {
   }
 }
 
-void write_model(const std::filesystem::path& folder, const CfgFile& cfg, const Network& network,
-                 const std::vector<std::string>& names, const WeightedGraph& quantized) {
-  make_folder(folder);
-  write_file(folder / run_file::kCfg, cfg.text);
-  for (const std::filesystem::path& file : network.attachments) write_file(folder / file.filename(), read_file(file));
-  std::error_code ignored;
-  for (const char* name : {run_file::kNames, run_file::kData}) std::filesystem::remove(folder / name, ignored);
-  if (!names.empty()) write_file(folder / run_file::kNames, join(names, "\n") + "\n");
+void write_model(OutputFolder& output, const Network& network, const WeightedGraph& quantized) {
+  const std::filesystem::path& folder = output.staging();
+  write_description(folder, network);
   // With it, `eval` goes on scoring only what training held out.
   if (const std::filesystem::path fingerprint = network.source.parent_path() / run_file::kData; is_file(fingerprint))
     write_file(folder / run_file::kData, read_file(fingerprint));
   write_int8_file(folder / run_file::kInt8, quantized);
+  output.commit({run_file::kNames, run_file::kData});
 }
 
 /// The medians of runs in turn, so that a busy machine slows both alike.
@@ -66,10 +61,6 @@ std::array<double, 2> race(Backend& backend, const std::array<const WeightedGrap
   return {times[0][times[0].size() / 2], times[1][times[1].size() / 2]};
 }
 
-double accuracy_of(const Evaluation& evaluation) {
-  return evaluation.metrics.value(evaluation.at_threshold ? "ap50" : "top1");
-}
-
 /// The float model, on a device that has int8 kernels.
 LoadedNetwork load_for_quantizing(const ModelFiles& files, LoadOptions options) {
   if (files.weights.empty()) fail("{}: needs its weights to be quantized", files.cfg);
@@ -81,7 +72,7 @@ LoadedNetwork load_for_quantizing(const ModelFiles& files, LoadOptions options) 
   LoadedNetwork model(files, options);
   if (model.network.is_recurrent())
     fail("{}: is recurrent, and only feed-forward networks can be quantized", files.cfg);
-  if (options.size) model.cfg = with_size(model.cfg, options.size->width, options.size->height);
+  load_names(files, model.network, options.on_message);
   return model;
 }
 
@@ -90,19 +81,18 @@ LoadedNetwork load_for_quantizing(const ModelFiles& files, LoadOptions options) 
 QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize_options, const LoadOptions& options) {
   const auto& [source, out, max_loss, overwrite, on_progress] = quantize_options;
   if (max_loss && !(*max_loss >= 0 && *max_loss <= 1)) fail("the largest loss is {}, but runs from 0 to 1", *max_loss);
+  OutputFolder output(out, {{files.cfg, files.weights, files.names, source}, overwrite});
   require_room_for_model(quantize_options);
   LoadedNetwork model = load_for_quantizing(files, options);
   Backend& backend = backend_of(model.device);
   const Network& network = model.network;
   const WeightedGraph exact = {network.graph, std::move(model.parameters)};
-  const auto names =
-      network.has_classes() ? load_names(files, network.classes(), options.on_message) : std::vector<std::string>();
   const StageReporter report = [&](const std::string& stage, Index done, Index total) {
     if (quantize_options.on_progress && !quantize_options.on_progress(stage, done, total))
       fail("quantizing was stopped");
   };
 
-  CalibrationData data(source, network, names, backend.threads(), options.on_message);
+  CalibrationData data(source, network, backend.threads(), options.on_message);
   const Samples samples = data.samples();
   QuantizeResult result = {.calibration_samples = samples.count};
   if (data.can_score()) result.before.evaluation = data.score(backend, exact);
@@ -111,8 +101,10 @@ QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize
     if (!result.before.evaluation || result.before.evaluation->metrics.empty())
       fail("{}: gives no AP50 or top-1 to hold --max-loss to; that needs a data set with labels and a validation set",
            source);
-    is_accurate = [&, least = accuracy_of(*result.before.evaluation) - *max_loss](const WeightedGraph& candidate) {
-      return accuracy_of(data.score(backend, candidate)) >= least;
+    const std::string& key = label_kind_of(network).facts().accuracy;
+    is_accurate = [&,
+                   least = result.before.evaluation->metrics.value(key) - *max_loss](const WeightedGraph& candidate) {
+      return data.score(backend, candidate).metrics.value(key) >= least;
     };
   }
 
@@ -130,7 +122,7 @@ QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize
   std::tie(result.before.milliseconds, result.after.milliseconds) =
       std::tuple_cat(race(backend, {&exact, &quantized}, network, samples));
 
-  write_model(out, model.cfg, network, names, quantized);
+  write_model(output, network, quantized);
   for (const auto& [figures, file] :
        {std::pair(&result.before, files.weights), {&result.after, out / run_file::kInt8}}) {
     figures->bytes = InputFile(file).size();

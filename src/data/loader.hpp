@@ -1,3 +1,4 @@
+// Batches, made ahead on other threads.
 #pragma once
 
 #include <condition_variable>

@@ -1,3 +1,4 @@
+// From the examples of a data set to the inputs and truths of a network.
 #pragma once
 
 #include <memory>
@@ -18,7 +19,7 @@ class SampleRandom : public Random {
   std::optional<Random> colour_;
 };
 
-/// Locks the examples of one split into inputs and truths. The result depends on the arguments alone, so any thread
+/// Turns the examples of one split into inputs and truths. The result depends on the arguments alone, so any thread
 /// may make any sample.
 class Sampler {
  public:
@@ -34,16 +35,17 @@ struct SampleSource {
   const Network& network;
   PictureCache& cache;
 
-  const Task& task() const { return task_of(network, dataset.form); }
+  /// Whether the inputs run from 0 to 1.
+  bool gives_unit_range() const { return dataset.form == DataForm::pictures && network.preprocessing.keeps_values(); }
+  const LabelKind& label_kind() const { return label_kind_of(network, dataset.form); }
 };
 
 /// Without augmentation, pictures are fitted as at inference. Arrays and text are never augmented.
 std::unique_ptr<Sampler> make_sampler(const SampleSource& source, bool augment);
+/// The same for pictures, whose values stay RGB from 0 to 1.
+std::unique_ptr<Sampler> make_picture_sampler(const SampleSource& source, bool augment);
 
 std::unique_ptr<Sampler> make_detection_augmenter(const SampleSource& source);
 std::unique_ptr<Sampler> make_classification_augmenter(const SampleSource& source);
-
-/// Throws if the data is not what the network takes and gives.
-void require_fit(const Dataset& dataset, const Network& network);
 
 }  // namespace darkling

@@ -1,6 +1,7 @@
 #include "distributed/agreement.hpp"
 
 #include "base/fingerprint.hpp"
+#include "platform/whole_files.hpp"
 
 namespace darkling {
 namespace {
@@ -17,6 +18,7 @@ void require_same(Communicator& communicator, std::string_view what, const std::
 }  // namespace
 
 void require_same_request(Communicator& communicator, const Backend& backend, const TrainOptions& options) {
+  if (communicator.size() == 1) return;
   require_same(communicator, "the version of Darkling", DARKLING_VERSION);
   require_same(communicator, "the kind of device", backend.name().substr(0, backend.name().find(':')));
   require_same(communicator, "the options",
@@ -24,11 +26,13 @@ void require_same_request(Communicator& communicator, const Backend& backend, co
                            options.steps ? std::to_string(*options.steps) : "all", options.epochs.value_or(0),
                            options.minutes.value_or(0), options.early_stop.value_or(0), options.shuffle,
                            options.skip_faulty, options.validate));
-}
-
-void require_same_cfg(Communicator& communicator, const CfgFile& cfg) {
+  // Only rank 0 need be able to see the cfg, but those that do should see the same.
+  std::string first = is_file(options.cfg) ? read_text(options.cfg) : "";
+  const std::string own = first;
+  communicator.follow_leader(first);
+  const std::string& text = own.empty() ? first : own;
   require_same(communicator, "the cfg",
-               fmt::format("{} bytes with the checksum {:016x}", cfg.text.size(), fingerprint_of(cfg.text)));
+               fmt::format("{} bytes with the checksum {:016x}", text.size(), fingerprint_of(text)));
 }
 
 void require_same_data(Communicator& communicator, const Dataset& dataset) {

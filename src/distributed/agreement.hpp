@@ -4,15 +4,23 @@
 #include "base/communicator.hpp"
 #include "darkling/train.hpp"
 #include "data/dataset.hpp"
-#include "formats/darknet/cfg_syntax.hpp"
 #include "runtime/backend.hpp"
 
 namespace darkling {
 
 /// Comes first, since different versions may not even understand each other's messages.
 void require_same_request(Communicator& communicator, const Backend& backend, const TrainOptions& options);
-void require_same_cfg(Communicator& communicator, const CfgFile& cfg);
+
 /// Compares the samples' names and labels, but not the pictures' pixels.
 void require_same_data(Communicator& communicator, const Dataset& dataset);
+
+/// Gives every rank the value of rank 0.
+void broadcast_value(Communicator& communicator, auto& value) {
+  Packer packer;
+  packer(value);
+  communicator.follow_leader(packer.bytes);
+  Unpacker unpacker(packer.bytes);
+  unpacker(value);
+}
 
 }  // namespace darkling

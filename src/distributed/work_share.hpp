@@ -27,9 +27,9 @@ inline WorkShare share_work(const Recipe& recipe, int micro_batch_size, int rank
   Index micro_batch = 0;
   while (Range{0, ranks}.part(micro_batch, count).end <= rank) ++micro_batch;
   const Range fellows = Range{0, ranks}.part(micro_batch, count);
-  const Range rows = Range{0, micro_batch_size}.part(rank - fellows.begin, fellows.size(), recipe.runs.length);
+  const Range rows = Range{0, micro_batch_size}.part(rank - fellows.begin, fellows.size(), recipe.runs().length);
   return {{micro_batch, micro_batch + 1},
-          rows.empty() ? Range{0, recipe.runs.length} : rows,
+          rows.empty() ? Range{0, recipe.runs().length} : rows,
           micro_batch_size,
           count,
           true,

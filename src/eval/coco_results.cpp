@@ -2,7 +2,6 @@
 #include <nlohmann/json.hpp>
 #include "base/text.hpp"
 #include "geometry/transform.hpp"
-#include "platform/files.hpp"
 
 namespace darkling {
 namespace {
@@ -16,12 +15,7 @@ nlohmann::json image_id_of(const Example& example) {
 
 }  // namespace
 
-bool is_results_file(const std::filesystem::path& file) {
-  const std::string start = InputFile(file).peek(16);
-  return start.empty() || start == "[\n]\n" || start.starts_with("[\n{\"bbox\":[");
-}
-
-void write_coco_results(const std::filesystem::path& file, const Dataset& dataset, std::span<const Outcome> pictures) {
+std::string format_coco_results(const Dataset& dataset, std::span<const Outcome> pictures) {
   using nlohmann::json;
   std::string text;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
@@ -49,7 +43,8 @@ void write_coco_results(const std::filesystem::path& file, const Dataset& datase
       text += (text.empty() ? "\n" : ",\n") + result.dump(-1, ' ', false, json::error_handler_t::replace);
     }
   }
-  write_file(file, "[" + text + "\n]\n");
+  // It starts as output_mark says.
+  return "[" + text + "\n]\n";
 }
 
 }  // namespace darkling

@@ -7,11 +7,8 @@
 
 namespace darkling {
 
-/// Whether this program wrote the file.
-bool is_results_file(const std::filesystem::path& file);
-
 /// For the validation set. Unless the labels are COCO's, a picture's id is the number that its name ends in, or else
 /// its name, and categories are classes.
-void write_coco_results(const std::filesystem::path& file, const Dataset& dataset, std::span<const Outcome> pictures);
+std::string format_coco_results(const Dataset& dataset, std::span<const Outcome> pictures);
 
 }  // namespace darkling

@@ -1,6 +1,8 @@
 #include "eval/evaluate.hpp"
 
+#include "darkling/output.hpp"
 #include "data/fingerprint.hpp"
+#include "data/fit.hpp"
 #include "data/importers/coco.hpp"
 #include "data/importers/lists.hpp"
 #include "eval/coco_results.hpp"
@@ -53,41 +55,39 @@ void rename_classes(Dataset& dataset, const std::vector<std::string>& names) {
 }
 
 void require_sound_options(const Network& network, const EvaluateOptions& options) {
-  if (!network.is_detector() && !(options.coco.empty() && options.results.empty()))
-    fail("{}: is not a detector, and COCO's files are only for those", network.source);
-  if (!options.results.empty() &&
-      (extension_of(options.results) != ".json" || is_same_file(options.results, options.coco)))
-    fail("{}: the results need a .json file of their own, so that they replace no input", options.results);
-  if (is_file(options.results) && !options.overwrite && !is_results_file(options.results))
-    fail("{}: exists, and holds something other than earlier results; choose another name, or give --overwrite",
-         options.results);
+  if (!options.coco.empty() || !options.results.empty())
+    detection_head_of(network);  // Only detectors have COCO's files.
+  if (!options.results.empty() && extension_of(options.results) != ".json")
+    fail("{}: the name of the results should end in .json", options.results);
   if (const float threshold = options.threshold.value_or(0); !(threshold >= 0 && threshold <= 1))
     fail("the threshold is {}, but runs from 0 to 1", threshold);
 }
 
 }  // namespace
 
-DataHints hints_for(const Network& network, const std::vector<std::string>& names) {
-  return {.labels = task_of(network).facts().labels,
+DataHints hints_for(const Network& network) {
+  const LabelFacts& facts = label_kind_of(network).facts();
+  const std::vector<std::string>& names = network.class_names;
+  return {.labels = facts.level,
           .classes = network.classes(),
           .known_names = names != numbered_names(network.classes()) && network.class_map.empty()
                              ? names
                              : std::vector<std::string>(),
-          .wants_keypoints = task_of(network).facts().kind == TaskKind::keypoints};
+          .wants_keypoints = facts.has_keypoints};
 }
 
-void match_to_model(Dataset& dataset, const Network& network, const std::vector<std::string>& names) {
+void match_to_model(Dataset& dataset, const Network& network) {
   require_fit(dataset, network);
   dataset.renumber_classes(network.class_map);
-  if (dataset.names_origin.empty() || names != numbered_names(network.classes())) rename_classes(dataset, names);
+  if (dataset.names_origin.empty() || network.class_names != numbered_names(network.classes()))
+    rename_classes(dataset, network.class_names);
 }
 
 ScoredSet score_set(Backend& backend, const Network& network, std::span<const float> parameters,
-                    const std::vector<std::string>& names, const std::filesystem::path& data,
-                    const EvaluateOptions& options) {
+                    const std::filesystem::path& data, const EvaluateOptions& options) {
   require_sound_options(network, options);
   Findings findings;
-  DataHints hints = hints_for(network, names);
+  DataHints hints = hints_for(network);
   hints.needs_training_set = options.split == DataSplit::training;
   hints.needs_labels = options.coco.empty();
   hints.wants_test_set = options.split == DataSplit::test;
@@ -102,7 +102,7 @@ ScoredSet score_set(Backend& backend, const Network& network, std::span<const fl
 
   PictureCache cache(network.graph.input_shape().channels, available_memory() / 4);
   Communicator alone;
-  if (options.coco.empty()) match_to_model(dataset, network, names);
+  if (options.coco.empty()) match_to_model(dataset, network);
   inspect_pictures(dataset, cache, backend.threads(), alone, findings);
   if (!options.coco.empty()) {
     label_from_coco(dataset, options.coco, hints, findings);
@@ -116,10 +116,11 @@ ScoredSet score_set(Backend& backend, const Network& network, std::span<const fl
 }
 
 Evaluation evaluate_on(Backend& backend, const Network& network, std::span<const float> parameters,
-                       const std::vector<std::string>& names, const std::filesystem::path& data,
-                       const EvaluateOptions& options) {
-  const auto [dataset, scorecard] = score_set(backend, network, parameters, names, data, options);
-  if (!options.results.empty()) write_coco_results(options.results, dataset, scorecard.outcomes);
+                       const std::filesystem::path& data, const EvaluateOptions& options) {
+  std::optional<OutputFile> results;
+  if (!options.results.empty()) results.emplace(options.results, OutputPolicy{{data, options.coco}, options.overwrite});
+  const auto [dataset, scorecard] = score_set(backend, network, parameters, data, options);
+  if (results) results->write(format_coco_results(dataset, scorecard.outcomes));
   return scorecard.summary;
 }
 

@@ -1,3 +1,4 @@
+// `eval`: from a data set on disk to its figures.
 #pragma once
 
 #include "darkling/evaluation.hpp"
@@ -8,23 +9,21 @@
 
 namespace darkling {
 
-/// For opening data for a model with the class names `names`.
-DataHints hints_for(const Network& network, const std::vector<std::string>& names);
+/// For opening data for a model.
+DataHints hints_for(const Network& network);
 /// Gives the validation set the model's classes, and throws if the data does not fit it.
-void match_to_model(Dataset& dataset, const Network& network, const std::vector<std::string>& names);
+void match_to_model(Dataset& dataset, const Network& network);
 
 struct ScoredSet {
   Dataset dataset;
   Scorecard scorecard;  // Of its validation set.
 };
 
-/// Opens a data set, picks the part to score on, and scores a model with the class names `names`.
+/// Opens a data set, picks the part to score on, and scores a model.
 ScoredSet score_set(Backend& backend, const Network& network, std::span<const float> parameters,
-                    const std::vector<std::string>& names, const std::filesystem::path& data,
-                    const EvaluateOptions& options);
+                    const std::filesystem::path& data, const EvaluateOptions& options);
 /// The same, and writes the results if that is asked for.
 Evaluation evaluate_on(Backend& backend, const Network& network, std::span<const float> parameters,
-                       const std::vector<std::string>& names, const std::filesystem::path& data,
-                       const EvaluateOptions& options);
+                       const std::filesystem::path& data, const EvaluateOptions& options);
 
 }  // namespace darkling

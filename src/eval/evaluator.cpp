@@ -11,7 +11,9 @@ namespace {
 
 /// Small inputs need company to keep the kernels busy. The count does not depend on the machine, so nor do the results.
 int batch_for(const Backend& backend, const Network& network, Index samples) {
-  const Index pixels = backend.is_asynchronous() ? 3'000'000 : 400'000;
+  constexpr Index kPixelsOnGpu = 3'000'000;
+  constexpr Index kPixelsOnCpu = 400'000;
+  const Index pixels = backend.is_asynchronous() ? kPixelsOnGpu : kPixelsOnCpu;
   // A recurrent network starts each row of the batch from a zero state, so rows must be long.
   constexpr Index kLeastSequence = 2000;
   if (network.is_recurrent()) samples = divide_up(samples, kLeastSequence);
@@ -20,20 +22,20 @@ int batch_for(const Backend& backend, const Network& network, Index samples) {
 }
 
 /// `truth` is as the network was shown it.
-Outcome examine_sample(const SampleSource& source, Index index, Truth truth, const SampleOutputs& outputs,
+Outcome compare_sample(const SampleSource& source, Index index, Truth truth, const SampleOutputs& outputs,
                        ThreadPool& threads) {
   const Network& network = source.network;
-  const Size input = {network.graph.input_shape().width, network.graph.input_shape().height};
+  const Size input = network.input_size();
   Size size = input;
   Transform view;
   if (!source.split.examples.empty()) {
     const Example& example = source.split.examples[index];
     size = example.size;
-    view = Transform::fitting(size, input, default_fitting(network));
+    view = Transform::fitting(size, input, network.preprocessing.fit);
     truth.instances = example.instances;
   }
   truth.picture = size;
-  Outcome outcome = source.task().examine(network, outputs, view, truth, threads);
+  Outcome outcome = source.label_kind().compare(network, outputs, view, truth, threads);
   outcome.size = size;
   return outcome;
 }
@@ -53,7 +55,7 @@ Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span
   const auto sampler = make_sampler(source, false);
 
   Scorecard card = {std::vector<Outcome>(samples), threshold.value_or(source.network.threshold)};
-  card.network = &source.network;
+
   std::vector<float> inputs(batch * shape.size());
   std::vector<Truth> truths(batch);
   std::vector<Truth> next_truths(batch);
@@ -75,15 +77,14 @@ Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span
   const bool carries_state = !graph.next_states().empty();
   load(own.begin);
   for (Index round = own.begin; round < own.end; ++round) {
-    carries_state ? sequence.step(inputs)
-                  : program->start(inputs, {.pictures = source.dataset.form == DataForm::pictures});
+    carries_state ? sequence.step(inputs) : program->start(inputs, {.pictures = source.gives_unit_range()});
     std::swap(truths, next_truths);
     load(round + 1);
     if (!carries_state) program->wait();
     backend.threads().run(rows_in(round), [&](Index row, int /*worker*/) {
       const Index index = row * rounds + round;
       card.outcomes[index] =
-          examine_sample(source, index, std::move(truths[row]),
+          compare_sample(source, index, std::move(truths[row]),
                          sample_outputs(source.network, *program, static_cast<int>(row)), backend.threads());
     });
   }
@@ -93,12 +94,13 @@ Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span
     }
   });
   card.summary = {.samples = samples};
-  if (source.task().facts().validates_loss)
+  if (source.label_kind().facts().has_loss)
     card.summary.loss =
         std::accumulate(card.outcomes.begin(), card.outcomes.end(), 0.0,
                         [&](double sum, const Outcome& one) { return sum + one.loss / static_cast<double>(samples); });
   const std::vector<std::string>& names = source.dataset.names;
-  source.task().score(card, names.empty() ? numbered_names(source.network.classes()) : names, backend.threads());
+  source.label_kind().score(card, source.network, names.empty() ? numbered_names(source.network.classes()) : names,
+                            backend.threads());
   return card;
 }
 

@@ -1,3 +1,4 @@
+// `review`: the labels that a model disagrees with.
 #pragma once
 
 #include "darkling/review.hpp"
@@ -6,7 +7,6 @@
 namespace darkling {
 
 std::vector<LabelIssue> review_labels(Backend& backend, const Network& network, std::span<const float> parameters,
-                                      const std::vector<std::string>& names, const std::filesystem::path& data,
-                                      const ReviewOptions& options);
+                                      const std::filesystem::path& data, const ReviewOptions& options);
 
 }  // namespace darkling

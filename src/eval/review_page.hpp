@@ -1,3 +1,4 @@
+// The page that shows label issues.
 #pragma once
 
 #include "darkling/review.hpp"
@@ -5,16 +6,12 @@
 
 namespace darkling {
 
-/// Every such page starts so.
-inline constexpr std::string_view kReviewPageStart =
-    "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>Darkling: doubtful labels</title>";
-
-struct PlacedDoubt {
-  LabelIssue doubt;
+struct PlacedIssue {
+  LabelIssue issue;
   const Example* example;
 };
 
-/// The doubts are in order of their kinds.
-std::string render_review(const std::filesystem::path& data, std::span<const PlacedDoubt> doubts);
+/// The issues are in order of their kinds.
+std::string render_review(const std::filesystem::path& data, std::span<const PlacedIssue> issues);
 
 }  // namespace darkling

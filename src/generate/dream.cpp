@@ -4,9 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/error.hpp"
 #include "generate/input_gradient.hpp"
 #include "image/pixels.hpp"
-#include "tasks/registry.hpp"
+#include "image/resample.hpp"
 
 namespace darkling {
 namespace {
@@ -38,19 +39,21 @@ Shape octave_shape(Shape whole, int octave) {
 
 }  // namespace
 
-Image dream_picture(Backend& backend, const CfgFile& cfg, const Network& network, std::span<const float> parameters,
-                    const Image& image, const DreamOptions& options) {
+Image dream_picture(Backend& backend, const Network& network, std::span<const float> parameters, const Image& image,
+                    const DreamOptions& options) {
   require_valid(image);
-  default_fitting(network);
+  network.require_picture_input();
+  if (!network.preprocessing.keeps_values())
+    fail("{}: takes other values than RGB from 0 to 1, which dreams are made of", network.source);
   if (options.iterations < 1 || options.octaves < 1 || !std::isfinite(options.rate + options.threshold)) {
     fail("{} iterations over {} octaves at a rate of {} were asked for; give at least 1 of each, and finite numbers",
          options.iterations, options.octaves, options.rate);
   }
   const Shape whole = {network.graph.input_shape().channels, image.height, image.width};
-  InputGradient gradient(backend, cfg, network, parameters, options.layer, octave_shape(whole, 0));
+  InputGradient gradient(backend, network, parameters, options.layer, octave_shape(whole, 0));
   std::vector<float> picture(whole.size());
   const Canvas canvas(picture.data(), whole);
-  fit_picture(with_channels(image, whole.channels), Fitting::stretch, canvas);
+  fit_picture(with_channels(image, whole.channels), {}, canvas);
 
   Random random(options.seed);
   for (int iteration = 0; iteration < options.iterations; ++iteration) {

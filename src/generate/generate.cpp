@@ -31,7 +31,7 @@ int sample_symbol(std::span<const float> probabilities, float temperature, Rando
 std::string generate_text(const Network& network, InferenceProgram& program, const GenerateOptions& options) {
   const Shape input = network.graph.input_shape();
   const int symbols = network.classes();
-  if (!network.is_classifier() || input.size() != symbols || symbols > 256) {
+  if (!network.ends_in_softmax() || input.size() != symbols || symbols > 256) {
     fail(
         "{}: takes {} values and gives {}; a character model takes and gives the same count, at most 256, and ends in "
         "[softmax]",

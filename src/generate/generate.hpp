@@ -1,3 +1,4 @@
+// Text from a character model.
 #pragma once
 
 #include <string>

@@ -2,38 +2,38 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "graph/folding.hpp"
-#include "tasks/registry.hpp"
 
 namespace darkling {
 
-InputGradient::InputGradient(Backend& backend, CfgFile cfg, const Network& network, std::span<const float> parameters,
-                             int layer, Shape largest)
-    : cfg_(std::move(cfg)), parameters_(parameters), constant_size_(largest.size()), shape_(largest) {
+InputGradient::InputGradient(Backend& backend, const Network& network, std::span<const float> parameters, int layer,
+                             Shape largest)
+    : model_(network), parameters_(parameters), constant_size_(largest.size()), shape_(largest) {
   const auto fixes_size = [](const Layer& one) {
     constexpr auto kTypes =
         std::to_array<std::string_view>({"connected", "local", "rnn", "gru", "lstm", "crnn", "conv_lstm"});
-    return std::ranges::find(kTypes, one.type) != kTypes.end();
+    return std::ranges::find(kTypes, one.type()) != kTypes.end();
   };
   const auto usable = std::ranges::find_if(network.layers, fixes_size) - network.layers.begin();
   if (usable == 0)
     fail("{}: starts with a [{}], but a network that takes pictures of any size is needed", network.source,
-         network.layers[0].type);
+         network.layers[0].type());
   if (layer < 0 || layer >= usable)
     fail("{}: layer {} was asked for, but only layers 0 to {} take pictures of any size", network.source, layer,
          usable - 1);
-  cfg_.sections.erase(cfg_.sections.begin() + layer + 2, cfg_.sections.end());
+  model_.layers.resize(layer + 1);
   const Probe probe = make_probe(largest);
   program_ = backend.compile_training(probe.graph, probe.parameters, probe.request);
 }
 
 InputGradient::Probe InputGradient::make_probe(Shape shape) const {
-  CfgFile cfg = cfg_;
-  if (Section& first = cfg.sections[1]; first.name() == "crop") {
-    first.replace("crop_width", shape.width);
-    first.replace("crop_height", shape.height);
+  ModelSpec model = model_;
+  if (auto* crop = std::get_if<nn::Crop>(&model.layers.front().op)) {
+    crop->op.width = shape.width;
+    crop->op.height = shape.height;
   }
-  const Network network = build_network(cfg, Size{shape.width, shape.height});
+  const Network network = build_network(model, Size{shape.width, shape.height});
   const Graph& source = network.graph;
   Probe probe = {Graph(shape), {}, {parameters_.begin(), parameters_.begin() + source.parameter_count()}};
   Graph& graph = probe.graph;
@@ -76,7 +76,7 @@ InputGradient::Probe InputGradient::make_probe(Shape shape) const {
     for (ValueId& input : inputs) input += shift;
     graph.add(stand_ins[value] ? Op(*stand_ins[value]) : source[value].op, inputs, source[value].layer);
   }
-  const ValueId output = network.layers.back().output + shift;
+  const ValueId output = network.built.back().output + shift;
   probe.request = {1, {output}, {output}};
   return probe;
 }

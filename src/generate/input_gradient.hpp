@@ -1,9 +1,9 @@
+// The gradient of a layer's outputs by the picture.
 #pragma once
 
 #include <functional>
 #include <memory>
 
-#include "formats/darknet/cfg_syntax.hpp"
 #include "model/network.hpp"
 #include "runtime/backend.hpp"
 
@@ -18,8 +18,7 @@ class InputGradient {
   using Objective = std::function<void(std::span<const float> outputs, std::span<float> gradient)>;
 
   /// No picture will have more values than `largest`.
-  InputGradient(Backend& backend, CfgFile cfg, const Network& network, std::span<const float> parameters, int layer,
-                Shape largest);
+  InputGradient(Backend& backend, const Network& network, std::span<const float> parameters, int layer, Shape largest);
 
   std::vector<float> compute(std::span<const float> picture, Shape shape, const Objective& objective);
 
@@ -32,7 +31,7 @@ class InputGradient {
 
   Probe make_probe(Shape shape) const;
 
-  CfgFile cfg_;  // Up to the layer.
+  ModelSpec model_;  // Up to the layer.
   std::span<const float> parameters_;
   Index constant_size_;
   Shape shape_;

@@ -34,17 +34,18 @@ void resample_row(const float* blended, std::span<const Tap> taps, const Canvas&
 }
 
 /// Fills the margins, and says where the picture goes.
-std::tuple<Ramp, Ramp, Canvas> prepare_fit(Size picture, Fitting fitting, const Canvas& canvas) {
-  constexpr float kGrey = 0.5f;
+std::tuple<Ramp, Ramp, Canvas> prepare_fit(Size picture, const Preprocessing& preprocessing, const Canvas& canvas) {
   const Size input = {canvas.shape.width, canvas.shape.height};
-  const Size fitted = fitted_size(picture, input, fitting);
-  const auto ramp = [](int source, int resized, int visible) {
-    const float step = resized > 1 ? static_cast<float>(source - 1) / static_cast<float>(resized - 1) : 0;
+  const Size fitted = fitted_size(picture, input, preprocessing.fit);
+  const auto ramp = [&](int source, int resized, int visible) {
     const int cropped = std::max(0, (resized - visible) / 2);
-    return Ramp{static_cast<float>(cropped) * step, step};
+    const float inset = preprocessing.align_corners ? 0 : 0.5f;
+    const int ends = preprocessing.align_corners ? 1 : 0;
+    const float step = resized > ends ? static_cast<float>(source - ends) / static_cast<float>(resized - ends) : 0;
+    return Ramp{(static_cast<float>(cropped) + inset) * step - inset, step};
   };
   const Size shown = {std::min(fitted.width, input.width), std::min(fitted.height, input.height)};
-  if (shown != input) std::fill_n(canvas.data, canvas.shape.size(), kGrey);
+  if (shown != input) std::fill_n(canvas.data, canvas.shape.size(), preprocessing.fill);
   return {ramp(picture.width, fitted.width, input.width), ramp(picture.height, fitted.height, input.height),
           canvas.window((input.width - shown.width) / 2, (input.height - shown.height) / 2, shown)};
 }
@@ -111,13 +112,27 @@ void resample(const float* planes, Shape shape, Ramp x, Ramp y, const Canvas& ca
   }
 }
 
-void fit_picture(ImageView image, Fitting fitting, const Canvas& canvas) {
-  const auto [x, y, window] = prepare_fit({image.width, image.height}, fitting, canvas);
+void normalise(const Preprocessing& preprocessing, const Canvas& canvas) {
+  if (preprocessing.keeps_values()) return;
+  const auto [channels, height, width] = canvas.shape;
+  for (int y = 0; y < height; ++y) {
+    if (preprocessing.bgr && channels >= 3)
+      std::swap_ranges(canvas.row(0, y), canvas.row(0, y) + width, canvas.row(2, y));
+    for (int c = 0; c < channels; ++c) {
+      const float mean = preprocessing.mean.empty() ? 0 : preprocessing.mean[c];
+      const float deviation = preprocessing.deviation.empty() ? 1 : preprocessing.deviation[c];
+      for (float& value : std::span(canvas.row(c, y), width)) value = (value * preprocessing.range - mean) / deviation;
+    }
+  }
+}
+
+void fit_picture(ImageView image, const Preprocessing& preprocessing, const Canvas& canvas) {
+  const auto [x, y, window] = prepare_fit({image.width, image.height}, preprocessing, canvas);
   resample(image, x, y, {}, window);
 }
 
 void fit_picture(const float* planes, Shape shape, Fitting fitting, const Canvas& canvas) {
-  const auto [x, y, window] = prepare_fit({shape.width, shape.height}, fitting, canvas);
+  const auto [x, y, window] = prepare_fit({shape.width, shape.height}, {fitting}, canvas);
   resample(planes, shape, x, y, window);
 }
 

@@ -6,6 +6,7 @@
 
 #include "darkling/image.hpp"
 #include "graph/shape.hpp"
+#include "model/preprocessing.hpp"
 
 namespace darkling {
 
@@ -41,13 +42,13 @@ using Fill = std::array<float, 4>;
 /// Bilinear, without antialiasing. What lies over half a pixel outside the source becomes `fill`.
 void resample(ImageView image, Ramp x, Ramp y, const Fill& fill, const Canvas& canvas);
 
-enum class Fitting { stretch, letterbox, centre_crop };
-
 /// The size that a picture is resized to, before it is centred on the input.
 Size fitted_size(Size picture, Size input, Fitting fitting);
 
-/// Prepares a picture as Darknet does, with its corner-aligned resize. The picture has the canvas's channels.
-void fit_picture(ImageView image, Fitting fitting, const Canvas& canvas);
+/// Resizes and centres a picture that has the canvas's channels. The values are RGB from 0 to 1.
+void fit_picture(ImageView image, const Preprocessing& preprocessing, const Canvas& canvas);
+/// Takes such values to those that a network wants.
+void normalise(const Preprocessing& preprocessing, const Canvas& canvas);
 
 /// The same two for a picture of planar floats. Beyond its edges, they are repeated.
 void resample(const float* planes, Shape shape, Ramp x, Ramp y, const Canvas& canvas);

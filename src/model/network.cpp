@@ -4,15 +4,15 @@
 
 namespace darkling {
 
-std::vector<const Head*> Network::detection_heads() const {
-  std::vector<const Head*> found;
-  for (const Head& head : heads) {
+std::vector<const OutputLayer*> Network::detection_heads() const {
+  std::vector<const OutputLayer*> found;
+  for (const OutputLayer& head : heads) {
     if (head.classes > 0) found.push_back(&head);
   }
   return found;
 }
 
-bool Network::is_classifier() const {
+bool Network::ends_in_softmax() const {
   const auto* softmax = graph[output_values().front()].as<Softmax>();
   return !is_detector() && softmax != nullptr && softmax->groups == 1;
 }
@@ -24,7 +24,7 @@ int Network::classes() const {
 
 std::vector<Output> Network::outputs() const {
   std::vector<Output> all;
-  for (const Head* head : detection_heads()) {
+  for (const OutputLayer* head : detection_heads()) {
     for (const HeadTensor& tensor : head->tensors) {
       const Shape shape = graph[tensor.reads].shape;
       all.push_back({tensor.layer, tensor.reads, tensor.is_flat ? Shape{static_cast<int>(shape.size())} : shape, head});
@@ -32,8 +32,8 @@ std::vector<Output> Network::outputs() const {
   }
   if (!all.empty()) return all;
   int last = static_cast<int>(layers.size()) - 1;
-  while (last > 0 && layers[last].type == "cost") --last;
-  return {{last, layers[last].output, graph[layers[last].output].shape, nullptr}};
+  while (last > 0 && layers[last].type() == nn::Cost::kName) --last;
+  return {{last, built[last].output, graph[built[last].output].shape, nullptr}};
 }
 
 std::vector<ValueId> Network::output_values() const {
@@ -43,7 +43,54 @@ std::vector<ValueId> Network::output_values() const {
 }
 
 std::string Network::describe_layer(int layer) const {
-  return fmt::format("layer {} ([{}] at {}:{})", layer, layers[layer].type, source, layers[layer].line);
+  const int line = layers[layer].origin.line;
+  return fmt::format("layer {} ([{}] at {}{})", layer, layers[layer].type(), source,
+                     line > 0 ? fmt::format(":{}", line) : "");
+}
+
+std::string Network::name_of(const ParameterTensor& tensor) const {
+  using enum ParameterTensor::Role;
+  const Layer& layer = layers[tensor.layer];
+  const std::string own = layer.name.empty() ? fmt::format("layers.{}", tensor.layer) : layer.name;
+  if (tensor.role == weights) return own + ".weight";
+  if (tensor.role == bias) return (layer.norm_name.empty() ? own : layer.norm_name) + ".bias";
+  const std::string norm = layer.norm_name.empty() ? own + ".norm" : layer.norm_name;
+  return norm + (tensor.role == scale ? ".weight" : tensor.role == mean ? ".running_mean" : ".running_var");
+}
+
+void Network::require_picture_input() const {
+  const int channels = graph.input_shape().channels;
+  if (channels != 1 && channels != 3 && channels != 4)
+    fail("{}: takes {} channels, but pictures have 1, 3 or 4", source, channels);
+}
+
+std::vector<std::string> Network::training_obstacles() const {
+  using enum Schedule::Policy;
+  std::vector<std::string> obstacles = unsupported_in_training;
+  const auto add = [&](std::string_view field, const std::string& complaint) {
+    obstacles.push_back(origin.locate(field) + " " + complaint);
+  };
+  const Schedule& schedule = recipe.schedule;
+  if (recipe.subdivisions > recipe.sequences)
+    add("subdivisions", fmt::format("must not exceed batch={}", recipe.sequences));
+  if (recipe.contrastive && (recipe.time_steps > 1 || recipe.micro_batch_size() % 2 != 0))
+    add("contrastive", "shows each picture twice, so it needs time_steps=1 and an even batch/subdivisions");
+  if (schedule.policy == steps && (schedule.steps.empty() || schedule.scales.size() < schedule.steps.size()))
+    add("policy", fmt::format("has {} steps and {} scales; it needs steps, and a scale for each", schedule.steps.size(),
+                              schedule.scales.size()));
+  if (schedule.length == 0 && (schedule.policy == poly || (schedule.policy == sgdr && !schedule.cycle)))
+    add("policy", "needs max_batches above 0");
+
+  if (heads.empty())
+    obstacles.push_back(
+        fmt::format("{}: has no loss to train with; end it in [softmax], [cost], [boxes] or [yolo]", source));
+  for (const OutputLayer& head : heads) {
+    const Index size = graph[head.tensors.front().reads].shape.size();
+    if (head.classes > 0 || head.as<nn::Contrastive>() != nullptr || (!is_detector() && size == classes())) continue;
+    obstacles.push_back(fmt::format("{} is a loss on {} values, but all losses must fit the truth of the last",
+                                    describe_layer(head.layer), size));
+  }
+  return obstacles;
 }
 
 bool Network::has_classes() const {

@@ -1,58 +1,74 @@
+// A model, built into a graph for one input size.
 #pragma once
 
-#include <filesystem>
-#include <string>
-#include <vector>
+#include <optional>
 
-#include "graph/graph.hpp"
-#include "model/head.hpp"
-#include "model/recipe.hpp"
+#include "darkling/image.hpp"
+#include "model/model_spec.hpp"
 
 namespace darkling {
 
-/// One cfg section after [net].
-struct Layer {
-  std::string type;
-  std::string summary;
-  int line = 0;
-  ValueId output = 0;
-  LayerRecipe recipe;
-  std::vector<ParameterId> original_order;  // Of its tensors in the original Darknet's files, if that differs.
-  bool skips_loading = false;
-  bool skips_loading_scales = false;
+struct HeadTensor {
+  int layer = 0;  // The number that `run` gives it.
+  ValueId reads = 0;
+  ValueId trains = 0;    // Where its gradient enters. Darknet's losses bypass a softmax.
+  bool is_flat = false;  // It is shown as a vector, whatever its shape.
+  bool has_classes = true;
 };
 
-enum class Fork { alexeyab, original };
+/// Where the classes lie among the channels of a tensor: `groups` times over, `before` other channels and then one for
+/// each class. More channels may follow.
+struct ClassLayout {
+  int groups = 1;
+  int before = 0;
+};
+
+/// A layer with a loss. It is no op: its Head runs on the host, on tensors that a device hands back.
+struct OutputLayer {
+  int layer = 0;
+  std::vector<HeadTensor> tensors;
+  LayerOp settings;
+  int classes = 0;  // Of the objects that it finds, if it finds any.
+  ClassLayout class_layout = {};
+
+  template <class T>
+  const T* as() const {
+    return layer_as<const T>(settings);
+  }
+};
 
 /// One of the tensors that a network gives.
 struct Output {
   int layer;
   ValueId value;
-  Shape shape;       // As `run` gives it.
-  const Head* head;  // Null unless it finds objects.
+  Shape shape;              // As `run` gives it.
+  const OutputLayer* head;  // Null unless it finds objects.
 };
 
-/// Everything that a cfg says, for one input size.
-struct Network {
-  std::filesystem::path source;
-  Graph graph;
-  std::vector<Layer> layers;
-  std::vector<Head> heads;
-  Recipe recipe;
-  bool letterbox = false;
-  float threshold = 0.25f;
-  std::optional<Fork> gate_order;  // In weights files, whatever their header suggests.
-  std::shared_ptr<const Tree> tree;
-  std::vector<int> class_map;                      // From the labels' classes to the network's. Usually empty.
-  std::vector<std::filesystem::path> attachments;  // The other files that the cfg names.
-  /// Why it cannot be trained, although it can be run. Usually empty.
-  std::vector<std::string> training_obstacles;
+struct BuiltLayer {
+  ValueId output = 0;
+  std::string summary;                      // For people.
+  std::vector<ParameterId> original_order;  // Of its tensors in the original Darknet's files, if that differs.
+};
 
-  std::vector<const Head*> detection_heads() const;
+struct Network : ModelSpec {
+  Graph graph;
+  std::vector<BuiltLayer> built = {};  // By layer.
+  std::vector<OutputLayer> heads = {};
+
+  // What the heads say of the whole.
+  std::shared_ptr<const Tree> tree = {};
+  std::vector<int> class_map = {};  // From the labels' classes to the network's. Usually empty.
+  Skeleton skeleton = {};
+  BoxJitter jitter = {};
+  std::optional<WindowSampling> windows = {};
+
+  Size input_size() const { return {graph.input_shape().width, graph.input_shape().height}; }
+  std::vector<const OutputLayer*> detection_heads() const;
   bool is_detector() const { return !detection_heads().empty(); }
   bool is_recurrent() const { return !graph.next_states().empty(); }
   /// Whether its output is one softmax over classes, or over a tree of them.
-  bool is_classifier() const;
+  bool ends_in_softmax() const;
   /// The output of a network that draws or regresses may be millions of values, and is not a list of classes.
   bool has_classes() const;
   /// Of a detector; else the length of the output.
@@ -67,8 +83,19 @@ struct Network {
     return tree && std::ssize(label) == tree->size() ? tree->spread_truth(label) : label;
   }
 
+  /// As PyTorch would call it, such as "layer1.0.bn1.running_mean". The gates of a recurrent layer share their names.
+  std::string name_of(const ParameterTensor& tensor) const;
   /// "layer 3 ([convolutional] at net.cfg:12)", for messages.
   std::string describe_layer(int layer) const;
+  /// Fails unless its input has the channels of a picture.
+  void require_picture_input() const;
+  /// Why it cannot be trained. Empty if it can.
+  std::vector<std::string> training_obstacles() const;
 };
+
+/// Works out all shapes, and allocates no tensors. `size` replaces the model's own.
+Network build_network(ModelSpec model, std::optional<Size> size = {});
+/// The form that is trained: recurrent layers are unrolled over the recipe's time steps. The parameters are the same.
+Network build_unrolled_network(ModelSpec model, Size size);
 
 }  // namespace darkling

@@ -1,6 +1,8 @@
-// How a cfg asks to be trained. The defaults are Darknet's.
+// How a model asks to be trained. The defaults are Darknet's.
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,13 +19,13 @@ struct Schedule {
   int length = 0;
   int burn_in = 0;
   float power = 4;
-  int step = 1;
+  std::optional<int> step;
   float scale = 1;
   float gamma = 1;
   std::vector<int> steps;
   std::vector<float> scales;
   float least_rate = 1e-5f;
-  int cycle = 0;
+  std::optional<int> cycle;  // By default the length.
   int cycle_growth = 2;
   int restart = 0;  // The step after which a run was lengthened. The rate warms up again from there.
 
@@ -45,6 +47,34 @@ struct Optimiser {
   bool has_moments() const { return method != Method::sgd; }
 };
 
+/// How Darknet's detectors frame their training pictures.
+struct BoxJitter {
+  float jitter = 0.2f;
+  float resize = 1;
+  float multi_scale = 0;  // The largest factor on the input size; 0 for a fixed size.
+  int max_boxes = 200;
+};
+
+/// The anchor-free heads train on windows of their pictures in place of that.
+struct WindowSampling {
+  int side = 0;           // Of the square that is shown, if the input is larger. 0 is the whole input.
+  float first_scale = 1;  // Pictures and windows grow from this scale to that of inference.
+  float zoom = 1.4f;
+  float mosaic_share = 0.5f;
+  float mosaic_until = 0.85f;  // A share of the schedule.
+  float focus = 0.5f;          // The share of windows that are made to show an object.
+  float balance = 0.5f;        // Objects are sought out by their class's rarity to this power.
+  bool quarter_turns = false;
+};
+
+/// A side in pixels, or else as a multiple of the input's width.
+struct CropSide {
+  float ratio;
+  std::optional<int> pixels = {};
+
+  int at(int width) const { return pixels.value_or(std::max(1, static_cast<int>(ratio * static_cast<float>(width)))); }
+};
+
 struct Augmentation {
   bool flip = true;
   float hue = 0;
@@ -56,30 +86,15 @@ struct Augmentation {
   bool mosaic = false;
 
   // Detectors.
-  float jitter = 0.2f;
-  float resize = 1;
-  float multi_scale = 0;  // The largest factor on the input size; 0 for a fixed size.
   int size_step = 32;
-  int max_boxes = 200;
   bool clip_to_quadrant = false;
 
-  // Detectors that train on windows of their pictures, in place of Darknet's jitter.
-  bool windows = false;
-  float zoom = 1;
-  float mosaic_share = 0.5f;
-  float mosaic_until = 1;  // A share of the schedule.
-  float focus = 0;         // The share of windows that are made to show an object.
-  float balance = 0;       // Objects are sought out by their class's rarity to this power.
-  int window = 0;          // The side of the square that is shown, if the input is larger. 0 is the whole input.
-  float first_scale = 1;   // Pictures and windows grow from this scale to that of inference.
-  bool quarter_turns = false;
-  std::vector<int> keypoint_flip = {};  // Which takes each one's place in a mirror.
   // Classifiers.
   bool cutmix = false;
   float angle = 0;
   float aspect = 1;
-  int min_crop = 0;
-  int max_crop = 0;
+  CropSide min_crop = {1};
+  CropSide max_crop = {2};
   float label_smoothing = 0;
 };
 
@@ -88,7 +103,8 @@ struct LayerRecipe {
   float clip = 0;
   int stop_backward = 0;  // 1 for always, else until that step.
   bool only_forward = false;
-  Index first_update = 0;        // The first step that may change this layer.
+  int held_steps = 0;            // It stays as it is for so many steps,
+  int held_burn_ins = 0;         // and until the burn-in has passed so many times.
   bool statistics_only = false;  // This layer and all before it only move their running statistics.
 };
 
@@ -101,10 +117,14 @@ struct Runs {
 };
 
 struct Recipe {
-  int micro_batch_size = 1;  // In rows, of which each sequence has `time_steps`.
-  int micro_batches = 1;
+  int sequences = 1;  // In a step. Each has `time_steps` rows.
+  int subdivisions = 1;
   int time_steps = 1;
-  Runs runs;
+  bool tracks = false;               // A sequence's pictures are augmented alike,
+  int most_skipped = 2;              // and up to this far apart.
+  bool contrastive = false;          // Each picture is shown twice,
+  bool contrastive_framing = false;  // perhaps framed or coloured differently.
+  bool contrastive_colour = false;
   Schedule schedule;
   Optimiser optimiser;
   Augmentation augmentation;
@@ -114,7 +134,15 @@ struct Recipe {
   Precision precision = Precision::fp32;
   std::string backbone = {};  // The pretrained network that the first layers start from.
 
-  int batch() const { return micro_batch_size * micro_batches; }
+  // In rows. As in Darknet, sequences that do not fill a micro-batch are left out.
+  int micro_batches() const { return subdivisions <= sequences ? subdivisions : 1; }
+  int micro_batch_size() const { return std::max(sequences / subdivisions, 1) * time_steps; }
+  int batch() const { return micro_batch_size() * micro_batches(); }
+
+  Runs runs() const {
+    if (contrastive) return {2, {0, 1}, !contrastive_framing, !contrastive_colour};
+    return {time_steps, {1, tracks ? most_skipped + 1 : 2}, tracks, tracks};
+  }
 };
 
 }  // namespace darkling

@@ -1,6 +1,6 @@
+// The files of a training run.
 #pragma once
 
-/// The files of a training run.
 namespace darkling::run_file {
 inline constexpr const char* kCfg = "model.cfg";
 inline constexpr const char* kNames = "model.names";

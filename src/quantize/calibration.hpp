@@ -1,3 +1,4 @@
+// Finds the scales of int8 layers.
 #pragma once
 
 #include <map>

@@ -27,13 +27,12 @@ Dataset open_inputs(const std::filesystem::path& file, const Network& network) {
   return dataset;
 }
 
-Dataset open_for_calibration(const std::filesystem::path& source, const Network& network,
-                             const std::vector<std::string>& names, Findings& findings) {
+Dataset open_for_calibration(const std::filesystem::path& source, const Network& network, Findings& findings) {
   try {
-    Dataset dataset = open_dataset(source, hints_for(network, names), findings);
+    Dataset dataset = open_dataset(source, hints_for(network), findings);
     if (dataset.training.size() == 0) dataset.training = std::exchange(dataset.validation, {});
     dataset.hold_out();
-    match_to_model(dataset, network, names);
+    match_to_model(dataset, network);
     return dataset;
   } catch (const NoLabels&) {
     findings = {};
@@ -41,22 +40,22 @@ Dataset open_for_calibration(const std::filesystem::path& source, const Network&
         source, {.labels = LabelLevel::object, .needs_training_set = false, .needs_labels = false}, findings);
     std::ranges::move(dataset.validation.examples, std::back_inserter(dataset.training.examples));
     dataset.validation = {};
-    dataset.labels = task_of(network).facts().labels;
+    dataset.labels = label_kind_of(network).facts().level;
     return dataset;
   }
 }
 
 }  // namespace
 
-CalibrationData::CalibrationData(const std::filesystem::path& source, const Network& network,
-                                 const std::vector<std::string>& names, ThreadPool& threads, const MessageHandler& note)
+CalibrationData::CalibrationData(const std::filesystem::path& source, const Network& network, ThreadPool& threads,
+                                 const MessageHandler& note)
     : network_(network), cache_(network.graph.input_shape().channels, available_memory() / 4) {
   if (extension_of(source) == ".npy") {
     dataset_ = open_inputs(source, network);
     return;
   }
   Findings findings;
-  dataset_ = open_for_calibration(source, network, names, findings);
+  dataset_ = open_for_calibration(source, network, findings);
   if (std::vector<Example>& all = dataset_.training.examples; std::ssize(all) > kMostCalibrationSamples) {
     // The others need not be decoded.
     for (Index i = 0; i < kMostCalibrationSamples; ++i)

@@ -1,3 +1,4 @@
+// The data that `quantize` works on.
 #pragma once
 
 #include <optional>
@@ -13,8 +14,8 @@ namespace darkling {
 class CalibrationData {
  public:
   /// The network must outlive it.
-  CalibrationData(const std::filesystem::path& source, const Network& network, const std::vector<std::string>& names,
-                  ThreadPool& threads, const MessageHandler& note);
+  CalibrationData(const std::filesystem::path& source, const Network& network, ThreadPool& threads,
+                  const MessageHandler& note);
 
   Samples samples() const;
   bool can_score() const { return dataset_.validation.size() > 0; }

@@ -1,3 +1,4 @@
+// The distribution of a tensor's values.
 #pragma once
 
 #include <span>

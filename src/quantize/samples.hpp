@@ -1,3 +1,4 @@
+// Samples for calibration.
 #pragma once
 
 #include <functional>

@@ -54,17 +54,17 @@ void match_as_coco(const Instances& found, const Instances& truths, std::span<co
   std::vector<bool> taken(truths.size());
   for (std::size_t i = 0; i < found.size(); ++i) {
     Index best = -1;
-    std::pair<bool, double> best_merit;
+    std::pair<bool, double> best_rank;
     for (Index t = 0; t < std::ssize(truths); ++t) {
       const double overlap = overlaps[i * truths.size() + t];
       if (overlap < least_overlap || (taken[t] && !truths[t]->crowd)) continue;
-      if (const std::pair merit(!matching.is_optional(*truths[t]), overlap); merit >= best_merit) {
+      if (const std::pair rank(!matching.is_optional(*truths[t]), overlap); rank >= best_rank) {
         best = t;
-        best_merit = merit;
+        best_rank = rank;
       }
     }
     if (best >= 0) taken[best] = true;
-    if (best < 0 || best_merit.first) matches.push_back({found[i]->score, static_cast<float>(best_merit.second)});
+    if (best < 0 || best_rank.first) matches.push_back({found[i]->score, static_cast<float>(best_rank.second)});
   }
 }
 

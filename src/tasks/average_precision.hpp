@@ -1,3 +1,4 @@
+// Average precision, as pycocotools and as Darknet compute it.
 #pragma once
 
 #include <array>

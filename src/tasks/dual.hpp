@@ -1,3 +1,4 @@
+// Forward-mode automatic differentiation.
 #pragma once
 
 #include <array>

@@ -11,31 +11,32 @@ namespace {
 
 Dimensions batch_of(Shape shape) { return {"batch", shape.channels, shape.height, shape.width}; }
 
-void write_metadata(Writer& writer, const Network& network, const std::vector<std::string>& names) {
+void write_metadata(Writer& writer, const Network& network) {
   const auto text = [](const nlohmann::json& json) {
     return json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
   };
-  if (!names.empty()) writer.describe("names", text(names));
+  if (!network.class_names.empty()) writer.describe("names", text(network.class_names));
   const Shape input = network.graph.input_shape();
   if (input.channels != 1 && input.channels != 3 && input.channels != 4) return;
-  const Fitting fitting = task_of(network).fitting(network);
-  writer.describe("preprocessing", text({{"channels", input.channels == 1   ? "grey"
-                                                      : input.channels == 3 ? "RGB"
-                                                                            : "RGBA"},
-                                         {"range", {0, 1}},
-                                         {"width", input.width},
-                                         {"height", input.height},
-                                         {"fit", fitting == Fitting::centre_crop ? "centre_crop"
-                                                 : fitting == Fitting::letterbox ? "letterbox"
-                                                                                 : "stretch"},
-                                         {"letterbox_fill", 0.5},
-                                         {"resize", "bilinear, with aligned corners"}}));
+  const Preprocessing& rule = network.preprocessing;
+  nlohmann::json preprocessing = {
+      {"channels",
+       input.channels == 1 ? "grey" : std::string(rule.bgr ? "BGR" : "RGB") + (input.channels == 4 ? "A" : "")},
+      {"range", {0, rule.range}},
+      {"width", input.width},
+      {"height", input.height},
+      {"fit", std::array{"stretch", "letterbox", "centre_crop"}.at(static_cast<std::size_t>(rule.fit))},
+      {"letterbox_fill", rule.fill},
+      {"resize", rule.align_corners ? "bilinear, with aligned corners" : "bilinear"}};
+  if (!rule.mean.empty()) preprocessing["mean"] = rule.mean;
+  if (!rule.deviation.empty()) preprocessing["std"] = rule.deviation;
+  writer.describe("preprocessing", text(preprocessing));
 }
 
 void write_raw_outputs(Writer& writer, const Network& network, const std::vector<Value>& values) {
   for (int i = 0; const Output& output : network.outputs()) {
     const Shape shape = output.shape;
-    const Value value = task_of(network).write_activation(writer, network, output, values[i++]);
+    const Value value = head_of(network).write_activation(writer, network, output, values[i++]);
     writer.output(writer.reshape(value, {0, shape.channels, shape.height, shape.width}),
                   fmt::format("layer_{}", output.layer), batch_of(shape));
   }
@@ -43,8 +44,7 @@ void write_raw_outputs(Writer& writer, const Network& network, const std::vector
 
 }  // namespace
 
-std::string export_network(const Network& network, std::span<const float> parameters,
-                           const std::vector<std::string>& names, const ExportOptions& options) {
+std::string export_network(const Network& network, std::span<const float> parameters, const ExportOptions& options) {
   if (options.nms && (options.raw || !network.is_detector()))
     fail("{}: NMS needs the decoded boxes of a detector", network.source);
   const float threshold = options.threshold.value_or(network.threshold);
@@ -57,12 +57,12 @@ std::string export_network(const Network& network, std::span<const float> parame
   Writer writer(options.batch);
   const std::vector<Value> values =
       write_layers(writer, network, parameters, writer.input("images", batch_of(network.graph.input_shape())));
-  if (options.raw || names.empty()) {
+  if (options.raw || network.class_names.empty()) {
     write_raw_outputs(writer, network, values);
   } else {
-    task_of(network).write_results(writer, network, values, options);
+    head_of(network).write_results(writer, network, values, options);
   }
-  write_metadata(writer, network, names);
+  write_metadata(writer, network);
   return std::move(writer).finish();
 }
 

@@ -1,3 +1,4 @@
+// A whole model as an ONNX file.
 #pragma once
 
 #include "darkling/model.hpp"
@@ -6,7 +7,6 @@
 namespace darkling::onnx {
 
 /// The bytes of the file. docs/onnx.md describes its inputs, outputs and metadata.
-std::string export_network(const Network& network, std::span<const float> parameters,
-                           const std::vector<std::string>& names, const ExportOptions& options);
+std::string export_network(const Network& network, std::span<const float> parameters, const ExportOptions& options);
 
 }  // namespace darkling::onnx

@@ -41,8 +41,6 @@ struct Chart {
   std::vector<Series> series;
 };
 
-struct Network;
-
 /// On all of them.
 struct Scorecard {
   static constexpr int kNothing = -1;
@@ -51,7 +49,7 @@ struct Scorecard {
   float threshold = 0;
   Evaluation summary = {};
   double fitness = 0;  // The figure by which one set of weights beats another.
-  const Network* network = nullptr;
+
   std::vector<Chart> charts = {};
   std::map<std::pair<int, int>, Index> confusion = {};  // By truth, then prediction. Either may be kNothing.
   std::vector<float> badness = {};                      // By sample; 0 for one without a mistake.

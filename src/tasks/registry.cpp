@@ -1,79 +1,107 @@
 #include "tasks/registry.hpp"
 
-#include <algorithm>
-#include <array>
-
-#include "tasks/boxes/task.hpp"
-#include "tasks/classes/task.hpp"
-#include "tasks/darknet_boxes/task.hpp"
-#include "tasks/keypoints/task.hpp"
-#include "tasks/masks/task.hpp"
-#include "tasks/regression/task.hpp"
-#include "tasks/rotated/task.hpp"
-#include "tasks/text/task.hpp"
+#include "base/error.hpp"
+#include "tasks/kinds.hpp"
 
 namespace darkling {
 namespace {
 
-/// The first that suits a network is its task.
-auto all_tasks() {
-  return std::to_array<const Task*>({&boxes_task(), &masks_task(), &rotated_task(), &keypoints_task(),
-                                     &darknet_boxes_task(), &text_task(), &classes_task(), &regression_task()});
+const AnchorFreeHead kBoxesHead;
+
+const ObjectKind& boxes_kind() {
+  static const ObjectKind kKind;
+  return kKind;
 }
 
-std::vector<SectionType> head_sections() {
-  std::vector<SectionType> sections;
-  for (const Task* task : all_tasks()) std::ranges::copy(task->facts().sections, std::back_inserter(sections));
-  return sections;
+struct AnchorFreeTask {
+  std::string_view layer;
+  const AnchorFreeHead& head;
+  const ObjectKind& kind;
+};
+
+/// The first whose kind recognises some labels is the task for them.
+auto anchor_free_tasks() {
+  return std::to_array<AnchorFreeTask>({{nn::Keypoints::kName, keypoints_head(), keypoints_kind()},
+                                        {nn::Rotated::kName, rotated_head(), rotated_kind()},
+                                        {nn::Masks::kName, masks_head(), masks_kind()},
+                                        {nn::Boxes::kName, kBoxesHead, boxes_kind()}});
+}
+
+std::optional<AnchorFreeTask> find_anchor_free_task(const OutputLayer& layer) {
+  for (const AnchorFreeTask& task : anchor_free_tasks()) {
+    if (task.layer == type_of(layer.settings)) return task;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-Network build_network(const CfgFile& cfg, std::optional<Size> size, const MessageHandler& warn) {
-  return read_network(cfg, head_sections(), size, warn);
+const Head& head_of(const OutputLayer& layer) {
+  if (const auto task = find_anchor_free_task(layer)) return task->head;
+  if (layer.classes > 0 || layer.as<nn::Contrastive>() != nullptr) return darknet_head();
+  return layer.as<nn::Cost>() != nullptr ? cost_head() : classifier_head();
 }
 
-Network build_unrolled_network(const CfgFile& cfg, Size size) {
-  return read_unrolled_network(cfg, head_sections(), size);
+const Head& head_of(const Network& network) {
+  return network.is_detector() ? detection_head_of(network) : classifier_head();
 }
 
-std::optional<Network> try_build_network(const CfgFile& cfg, std::vector<std::string>& faults,
-                                         const MessageHandler& warn) {
-  return try_read_network(cfg, head_sections(), faults, warn);
+const DetectionHead& detection_head_of(const Network& network) {
+  if (!network.is_detector())
+    fail(
+        "{}: is not a detector: it has no [boxes], [yolo], [region] or [detection] layer, so it finds no boxes; use "
+        "classify or run",
+        network.source);
+  const auto task = find_anchor_free_task(*network.detection_heads().front());
+  return task ? task->head : darknet_head();
 }
 
-const Task& task_of(const Network& network, DataForm form) {
-  const auto tasks = all_tasks();
-  return **std::ranges::find_if(tasks, [&](const Task* task) { return task->suits(network, form); });
+void require_classifier(const Network& network) {
+  if (network.is_detector() || !network.has_classes())
+    fail("{}: is not a classifier; use {}", network.source, network.is_detector() ? "detect" : "run");
 }
 
-std::vector<std::string> find_training_obstacles(const Network& network) {
-  std::vector<std::string> obstacles = network.training_obstacles;
-  if (network.heads.empty()) {
-    obstacles.push_back(
-        fmt::format("{}: has no loss to train with; end it in [softmax], [cost], [boxes] or [yolo]", network.source));
+void require_judge_of_labels(const Network& network) {
+  if (!network.is_detector() && !network.ends_in_softmax())
+    fail("{}: is neither a detector nor a classifier, so it cannot judge labels", network.source);
+}
+
+const LabelKind& label_kind_of(const Network& network, DataForm form) {
+  if (network.is_detector()) {
+    const auto task = find_anchor_free_task(*network.detection_heads().front());
+    return task ? task->kind : boxes_kind();
   }
-  for (const Head& head : network.heads) {
-    const Index size = network.graph[head.tensors.front().reads].shape.size();
-    if (head.task->facts().labels == LabelLevel::object || (!network.is_detector() && size == network.classes()))
-      continue;
-    obstacles.push_back(fmt::format("{} is a loss on {} values, but all losses must fit the truth of the last",
-                                    network.describe_layer(head.layer), size));
-  }
-  return obstacles;
+  if (form == DataForm::text) return text_kind();
+  return form == DataForm::pictures || network.ends_in_softmax() ? classes_kind() : regression_kind();
 }
 
-Fitting default_fitting(const Network& network) {
-  const int channels = network.graph.input_shape().channels;
-  if (channels != 1 && channels != 3 && channels != 4) {
-    fail("{}: takes {} channels, but pictures have 1, 3 or 4", network.source, channels);
+const LabelKind& label_kind_of(TaskKind task) {
+  for (const AnchorFreeTask& one : anchor_free_tasks()) {
+    if (one.kind.facts().task == task) return one.kind;
   }
-  return task_of(network).fitting(network);
+  return classes_kind();
+}
+
+KindChoice choose_object_kind(const LabelCensus& labels, std::optional<TaskKind> asked,
+                              std::string_view plain_template) {
+  for (const AnchorFreeTask& task : anchor_free_tasks()) {
+    const std::string_view name = task_name(task.kind.facts().task);
+    const std::optional<std::string> reason = task.kind.recognise(labels);
+    if (asked ? task.kind.facts().task != asked : !reason) continue;
+    if (&task.kind != &boxes_kind() && !plain_template.empty()) {
+      if (asked) fail("the template {} finds only boxes; for {}, take small or large", plain_template, name);
+      return {&boxes_kind(), fmt::format("training boxes, which is all that the template {} finds", plain_template)};
+    }
+    return {&task.kind, asked || reason->empty()
+                            ? ""
+                            : fmt::format("the task is {}, since {}; --task chooses another", name, *reason)};
+  }
+  return {&boxes_kind(), {}};
 }
 
 std::vector<float> starting_parameters(const Network& network, const Random& random) {
   std::vector<float> parameters = initial_parameters(network.graph, random);
-  for (const Head& head : network.heads) head.task->initialise(network, head, parameters);
+  for (const OutputLayer& layer : network.heads) head_of(layer).initialise(network, layer, parameters);
   return parameters;
 }
 

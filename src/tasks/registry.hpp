@@ -1,28 +1,36 @@
-// The list of tasks, and networks whose heads belong to them.
+// Finds the head and the label kind of a network.
 #pragma once
 
-#include "tasks/task.hpp"
+#include "formats/darknet/cfg.hpp"
+#include "tasks/detection_head.hpp"
+#include "tasks/object_kind.hpp"
 
 namespace darkling {
 
-/// Works out what a cfg means. It allocates no tensors. `size` replaces the cfg's width and height.
-Network build_network(const CfgFile& cfg, std::optional<Size> size = {}, const MessageHandler& warn = {});
+/// The one that computes this layer's loss.
+const Head& head_of(const OutputLayer& layer);
+/// The one that decodes the network's outputs.
+const Head& head_of(const Network& network);
+/// The same, but it fails unless the network finds objects.
+const DetectionHead& detection_head_of(const Network& network);
+/// Fails unless it gives scores for a list of classes.
+void require_classifier(const Network& network);
+/// Fails unless it is a detector, or a classifier whose scores are probabilities.
+void require_judge_of_labels(const Network& network);
 
-/// The form that is trained: recurrent layers are unrolled over the cfg's time_steps. The parameters are the same.
-Network build_unrolled_network(const CfgFile& cfg, Size size);
+/// The kind that scores a network's outputs on data of this form.
+const LabelKind& label_kind_of(const Network& network, DataForm form = DataForm::pictures);
+const LabelKind& label_kind_of(TaskKind task);
 
-/// Adds to `faults` in place of throwing, and goes on after a faulty layer to find more.
-std::optional<Network> try_build_network(const CfgFile& cfg, std::vector<std::string>& faults,
-                                         const MessageHandler& warn);
+struct KindChoice {
+  const ObjectKind* kind;
+  std::string message;  // Empty if nothing needs to be said.
+};
 
-/// The task that decodes and scores a network's outputs on data of this form.
-const Task& task_of(const Network& network, DataForm form = DataForm::pictures);
-
-/// Why a network cannot be trained. Empty if it can.
-std::vector<std::string> find_training_obstacles(const Network& network);
-
-/// How a network takes pictures unless told otherwise. Fails if it takes none.
-Fitting default_fitting(const Network& network);
+/// For labels of objects: the kind that was asked for, or else the one that uses all that they say. `plain_template`
+/// names the template if it finds only boxes.
+KindChoice choose_object_kind(const LabelCensus& labels, std::optional<TaskKind> asked,
+                              std::string_view plain_template);
 
 /// Where training starts without weights.
 std::vector<float> starting_parameters(const Network& network, const Random& random);

@@ -13,7 +13,7 @@ constexpr double kLossScaleReach = 65536;  // Either way from 1.
 
 Request request_for(const Network& network, int micro_batch_size, std::vector<Learning> learning) {
   Request request = {.batch = micro_batch_size, .learning = std::move(learning)};
-  for (const Head& head : network.heads) {
+  for (const OutputLayer& head : network.heads) {
     for (const HeadTensor& tensor : head.tensors) {
       request.outputs.push_back(tensor.reads);
       request.output_gradients.push_back(tensor.trains);
@@ -23,16 +23,17 @@ Request request_for(const Network& network, int micro_batch_size, std::vector<Le
 }
 
 /// The network as it is trained on inputs of one size.
-Network training_form(const CfgFile& cfg, const Network& network, Shape input) {
+Network training_form(const Network& network, Shape input) {
   const Size size = {input.width, input.height};
-  if (input == network.graph.input_shape()) return network.is_recurrent() ? build_unrolled_network(cfg, size) : network;
+  if (input == network.graph.input_shape())
+    return network.is_recurrent() ? build_unrolled_network(network, size) : network;
   const auto refuse = [&](std::string_view reason) {
-    fail("{}: random= or a window asks for training at {}x{}, but {}; set it to 0", cfg.path, input.width, input.height,
-         reason);
+    fail("{}: random= or a window asks for training at {}x{}, but {}; set it to 0", network.source, input.width,
+         input.height, reason);
   };
   std::optional<Network> sized;
   try {
-    sized = build_unrolled_network(cfg, size);
+    sized = build_unrolled_network(network, size);
   } catch (const Error& error) {
     refuse(error.what());
   }
@@ -42,17 +43,16 @@ Network training_form(const CfgFile& cfg, const Network& network, Shape input) {
 
 }  // namespace
 
-int choose_micro_batch_size(Backend& backend, const CfgFile& cfg, const Network& network, bool multi_scale,
-                            Index available_bytes) {
+int choose_micro_batch_size(Backend& backend, const Network& network, bool multi_scale, Index available_bytes) {
   const Network largest =
-      training_form(cfg, network, multi_scale ? largest_input_shape(network) : network.graph.input_shape());
+      training_form(network, multi_scale ? largest_input_shape(network) : network.graph.input_shape());
   const int batch = network.recipe.batch();
   // The loader holds two batches, and saving or validating holds the parameters a few times more.
   const Index beside =
       (2 * largest.graph.input_shape().size() * batch + 4 * network.graph.parameter_count()) * Index{sizeof(float)};
   const std::vector<Learning> learning = learning_at(network, std::numeric_limits<Index>::max());
-  int size = network.recipe.micro_batch_size;
-  const int run = network.recipe.runs.length;
+  int size = network.recipe.micro_batch_size();
+  const int run = network.recipe.runs().length;
   const std::optional<Index> own_memory = backend.own_free_memory();
   const Index room = own_memory ? *own_memory / 10 * 9 : available_bytes - beside;
   while (size > run &&
@@ -61,15 +61,15 @@ int choose_micro_batch_size(Backend& backend, const CfgFile& cfg, const Network&
   return size;
 }
 
-Learner::Learner(Backend& backend, Communicator& communicator, const CfgFile& cfg, const Network& network,
-                 const RunState& state, const std::array<std::vector<float>, kOptimiserStates>& arrays)
+Learner::Learner(Backend& backend, Communicator& communicator, const Network& network, const RunState& state,
+                 const std::array<std::vector<float>, kOptimiserStates>& arrays)
     : backend_(backend),
-      cfg_(cfg),
+
       network_(network),
       state_(state),
       share_(share_work(network.recipe, static_cast<int>(state.micro_batch_size), communicator.rank(),
                         communicator.size())),
-      sized_(training_form(cfg, network, network.graph.input_shape())),
+      sized_(training_form(network, network.graph.input_shape())),
       request_(request_at(state.step + 1)),
       program_(backend.compile_training(sized_.graph, arrays[0], request_)),
       averaging_(!arrays[static_cast<int>(OptimiserState::average)].empty()),
@@ -91,7 +91,7 @@ Request Learner::request_at(Index step) const {
 void Learner::prepare(Shape input, Index step) {
   Request request = request_at(step);
   if (input == sized_.graph.input_shape() && request.learning == request_.learning) return;
-  sized_ = training_form(cfg_, network_, input);
+  sized_ = training_form(network_, input);
   request_ = std::move(request);
   program_->recompile(sized_.graph, request_);
 }
@@ -152,7 +152,8 @@ double Learner::run_micro_batch(const Batch& batch, Index step, Index index) {
                     micro_batch);
   const Index seen = (step - 1) * network_.recipe.batch() + (index + 1) * share_.micro_batch_size;
   const double cost = compute_losses(std::span(batch.truths).subspan(first, size), seen, random, micro_batch);
-  data_parallel_&& index + 1 == share_.micro_batches.end ? data_parallel_->last_backward() : program_->backward();
+  const bool is_last = index + 1 == share_.micro_batches.end;
+  (data_parallel_ && is_last) ? data_parallel_->last_backward() : program_->backward();
   return share_.idle ? 0 : cost;
 }
 
@@ -162,14 +163,14 @@ double Learner::compute_losses(std::span<const Truth> truths, Index seen, const 
   double total = 0;
   int tensor = 0;
   for (Index which = 0; which < heads; ++which) {
-    const Head& head = sized_.heads[which];
+    const OutputLayer& head = sized_.heads[which];
     const auto random_for = [&](Index row) { return random.fork(~((share_.rows.begin + row) * heads + which)); };
     LossProblem problem = {sized_, head, backend_.threads(), truths, {}, {}, seen, random_for, micro_batch};
     for (; problem.outputs.size() < head.tensors.size(); ++tensor) {
       problem.outputs.push_back(program_->output(tensor));
       problem.gradients.push_back(program_->output_gradient(tensor));
     }
-    total += head.task->loss(problem);
+    total += head_of(head).loss(problem);
     for (const std::span gradient : problem.gradients) {
       if (loss_scale_ != 1)
         std::ranges::for_each(gradient, [scale = static_cast<float>(loss_scale_)](float& value) { value *= scale; });

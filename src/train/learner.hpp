@@ -1,15 +1,14 @@
+// The steps of a training: forward, loss, backward and update.
 #pragma once
 
 #include "data/loader.hpp"
 #include "distributed/data_parallel.hpp"
-#include "formats/darknet/cfg_syntax.hpp"
 #include "train/checkpoint.hpp"
 
 namespace darkling {
 
 /// The most samples that one micro-batch can take in the memory available. It divides the cfg's batch.
-int choose_micro_batch_size(Backend& backend, const CfgFile& cfg, const Network& network, bool multi_scale,
-                            Index available_bytes);
+int choose_micro_batch_size(Backend& backend, const Network& network, bool multi_scale, Index available_bytes);
 
 /// Takes optimiser steps. It knows nothing of files.
 class Learner {
@@ -17,8 +16,8 @@ class Learner {
   static constexpr double kFirstLossScale = 1024;
 
   /// `state` is read at every step.
-  Learner(Backend& backend, Communicator& communicator, const CfgFile& cfg, const Network& network,
-          const RunState& state, const std::array<std::vector<float>, kOptimiserStates>& arrays);
+  Learner(Backend& backend, Communicator& communicator, const Network& network, const RunState& state,
+          const std::array<std::vector<float>, kOptimiserStates>& arrays);
 
   const WorkShare& share() const { return share_; }
 
@@ -50,7 +49,7 @@ class Learner {
   void apply(Index step, float rate);
 
   Backend& backend_;
-  const CfgFile& cfg_;
+
   const Network& network_;
   const RunState& state_;
   WorkShare share_;

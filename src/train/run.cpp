@@ -23,14 +23,14 @@ class Run {
       : backend_(setting.backend),
         communicator_(setting.communicator),
         options_(setting.options),
-        project_(setting.project),
-        network_(*project_.network),
-        dataset_(*project_.dataset),
+        network_(setting.network),
+        dataset_(setting.data.dataset),
+        cache_(*setting.data.cache),
         folder_(setting.folder),
         state_(checkpoint.state),
         history_(std::move(checkpoint.history)),
         last_step_(setting.last_step),
-        learner_(backend_, communicator_, *project_.cfg, network_, state_, checkpoint.arrays) {}
+        learner_(backend_, communicator_, network_, state_, checkpoint.arrays) {}
 
   TrainResult run() && {
     log_info(
@@ -43,7 +43,7 @@ class Run {
         backend_.name(), backend_.threads().size(),
         precision_name(backend_.resolve(static_cast<Precision>(state_.precision))));
     if (communicator_.size() > 1) describe_sharing();
-    const auto sampler = make_sampler({dataset_, dataset_.training, network_, *project_.cache}, state_.augment != 0);
+    const auto sampler = make_sampler({dataset_, dataset_.training, network_, cache_}, state_.augment != 0);
     Loader loader(*sampler, backend_.threads(),
                   loader_settings(backend_, communicator_, network_, dataset_, state_, learner_.share()));
     const Stopwatch running;
@@ -79,15 +79,11 @@ class Run {
     if (!share.splits)
       return log_info(options_.on_message, "{} ranks share the {} micro-batches of each step", communicator_.size(),
                       share.micro_batch_count);
-    log_info(
-        options_.on_message,
-        "{} ranks are more than the {} micro-batches of a step, so the micro-batches are split. Each batch norm then "
-        "waits "
-        "for all "
-        "ranks; "
-        "subdivisions={} or more would avoid that",
-        communicator_.size(), share.micro_batch_count, communicator_.size());
-    const int most = network_.recipe.batch() / network_.recipe.runs.length;
+    log_info(options_.on_message,
+             "{} ranks are more than the {} micro-batches of a step, so the micro-batches are split. Each batch norm "
+             "then waits for all ranks; subdivisions={} or more would avoid that",
+             communicator_.size(), share.micro_batch_count, communicator_.size());
+    const int most = network_.recipe.batch() / network_.recipe.runs().length;
     if (communicator_.size() > most)
       log_info(options_.on_message, "the batch has work for only {} ranks; raise batch= to use the others", most);
   }
@@ -132,10 +128,10 @@ class Run {
       return;
     }
     ++state_.skipped_in_a_row;
-    log_info(options_.on_message, "step {} is skipped: its loss or gradient is not finite{}", state_.step,
-             state_.precision == static_cast<Index>(Precision::fp16)
-                 ? ", which may be due to the range of fp16; bf16 has that of fp32"
-                 : "");
+    log_warning(options_.on_message, "step {} is skipped: its loss or gradient is not finite{}", state_.step,
+                state_.precision == static_cast<Index>(Precision::fp16)
+                    ? ", which may be due to the range of fp16; bf16 has that of fp32"
+                    : "");
     if (state_.skipped_in_a_row < std::min(kMostSkippedInARow, last_step_ - state_.start_step)) return;
     fail(
         "training diverged: the loss has not been finite since step {}. The usual cause is too high a rate: lower "
@@ -144,7 +140,7 @@ class Run {
         network_.recipe.schedule.burn_in);
   }
 
-  SampleSource validation_source() const { return {dataset_, dataset_.validation, network_, *project_.cache}; }
+  SampleSource validation_source() const { return {dataset_, dataset_.validation, network_, cache_}; }
 
   Evaluation validate() {
     const std::vector<float> parameters = learner_.model_parameters();
@@ -185,7 +181,7 @@ class Run {
     if (folder_ == nullptr) return;
     const Stopwatch saving;
     write_checkpoint(*folder_ / kCheckpoint, {state_, history_, learner_.arrays()});
-    folder_->write_metrics(state_, history_, task_of(network_).facts());
+    folder_->write_metrics(state_, history_, validation_source().label_kind().facts());
     const RunView view = {state_, history_, last_step_, validation_source(), scorecard_ ? &*scorecard_ : nullptr};
     write_file(*folder_ / kReport, render_report(view));
     if (scorecard_ && !dataset_.validation.examples.empty())
@@ -197,9 +193,10 @@ class Run {
   Backend& backend_;
   Communicator& communicator_;
   const TrainOptions& options_;
-  const Project& project_;
+
   const Network& network_;
   const Dataset& dataset_;
+  PictureCache& cache_;
   const RunFolder* folder_;
   RunState state_;
   History history_;
@@ -229,11 +226,11 @@ LoaderSettings loader_settings(Backend& backend, Communicator& communicator, con
           .background_threads = std::clamp(usable_cores() / communicator.neighbours().count_on_cores -
                                                (backend.is_asynchronous() ? 1 : backend.threads().size()),
                                            1, 16),
-          .runs = network.recipe.runs,
+          .runs = network.recipe.runs(),
           .share = share.samples(),
           .progress_of = [&network, first = state.start_step + 1](
                              Index number) { return network.recipe.schedule.progress(first + number); },
-          .pictures = dataset.form == DataForm::pictures};
+          .pictures = dataset.form == DataForm::pictures && network.preprocessing.keeps_values()};
 }
 
 TrainResult run_from(const RunSetting& setting, Checkpoint checkpoint) {

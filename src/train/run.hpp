@@ -5,8 +5,8 @@
 #include "distributed/work_share.hpp"
 #include "runtime/backend.hpp"
 #include "train/checkpoint.hpp"
-#include "train/project.hpp"
 #include "train/run_folder.hpp"
+#include "train/training_data.hpp"
 
 namespace darkling {
 
@@ -14,7 +14,8 @@ struct RunSetting {
   Backend& backend;
   Communicator& communicator;
   const TrainOptions& options;
-  const Project& project;
+  const Network& network;
+  const TrainingData& data;
   const RunFolder* folder;  // Null except on rank 0, which alone writes.
   Index last_step;
 };

@@ -60,18 +60,21 @@ void RunFolder::remove_earlier_run() const {
   for (const char* name : kRunFiles) remove(name);
 }
 
-void RunFolder::write_metrics(const RunState& state, const History& history, const TaskFacts& task) const {
+void RunFolder::write_metrics(const RunState& state, const History& history, const LabelFacts& kind) const {
   std::string text = "step,loss,learning_rate";
-  for (const std::string& key : task.metrics) text += "," + key;
-  text += task.validates_loss ? ",validation_loss\n" : "\n";
+  std::vector<std::string> keys = kind.logged_metrics;
+  if (kind.has_loss) keys.emplace_back(kValidationLoss);
+  for (const std::string& key : keys) text += "," + key;
+  text += '\n';
   auto validation = history.validations.begin();
   Index step = state.start_step;
   for (const StepRecord& record : history.steps) {
     text += fmt::format("{},{:.6g},{:.6g}", ++step, record.loss, record.rate);
     const bool is_scored = validation != history.validations.end() && validation->step == step;
-    for (const std::string& key : task.metrics)
-      text += is_scored ? fmt::format(",{:.5f}", validation->value(key)) : ",";
-    if (task.validates_loss) text += is_scored ? fmt::format(",{:.6g}", validation->value(kValidationLoss)) : ",";
+    for (const std::string& key : keys)
+      text += is_scored
+                  ? fmt::format(fmt::runtime(key == kValidationLoss ? ",{:.6g}" : ",{:.5f}"), validation->value(key))
+                  : ",";
     text += '\n';
     if (is_scored) ++validation;
   }

@@ -1,3 +1,4 @@
+// A run's folder.
 #pragma once
 
 #include <filesystem>
@@ -6,7 +7,7 @@
 
 #include "model/run_files.hpp"
 #include "platform/files.hpp"
-#include "tasks/task.hpp"
+#include "tasks/label_kind.hpp"
 #include "train/checkpoint.hpp"
 
 namespace darkling {
@@ -24,7 +25,7 @@ class RunFolder {
 
   void remove(const char* name) const;
   void remove_earlier_run() const;
-  void write_metrics(const RunState& state, const History& history, const TaskFacts& task) const;
+  void write_metrics(const RunState& state, const History& history, const LabelFacts& kind) const;
 
  private:
   std::filesystem::path path_;

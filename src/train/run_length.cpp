@@ -4,7 +4,7 @@
 #include "train/learner.hpp"
 #include "train/run.hpp"
 #include "train/schedule.hpp"
-#include "zoo/templates.hpp"
+#include "zoo/budget.hpp"
 
 #include <numeric>
 
@@ -13,10 +13,9 @@ namespace {
 
 constexpr Index kMostSteps = std::numeric_limits<int>::max();
 
-std::optional<Index> wanted_last_step(const TrainOptions& options, const Project& project, const RunState& state,
-                                      bool resumes) {
-  const Recipe& recipe = project.network->recipe;
-  if (!options.minutes) return steps_asked_for(options, project.dataset->training.size(), recipe.batch());
+std::optional<Index> wanted_last_step(const TrainOptions& options, const Recipe& recipe, Index samples,
+                                      const RunState& state, bool resumes) {
+  if (!options.minutes) return steps_asked_for(options, samples, recipe.batch());
   if (!resumes) return std::nullopt;
   if (state.minutes == 0)
     fail("this run was not started with --minutes, so its pace is unknown; give --steps or --epochs");
@@ -38,21 +37,21 @@ void warn_of_idle_rates(const TrainOptions& options, const Network& network, Ind
 
 }  // namespace
 
-Index steps_within(double minutes, Backend& backend, Communicator& communicator, const Project& project,
-                   const Checkpoint& start) {
+Index steps_within(double minutes, Backend& backend, Communicator& communicator, Network network,
+                   const TrainingData& data, const Checkpoint& start) {
   constexpr int kStretches = 4;
   constexpr double kValidationCost = 0.5;  // Of a sample, against one of the dearest step.
   const Stopwatch spent;
-  Network network = *project.network;
+
   // The steps are taken from a schedule that is long enough to have room for them.
   network.recipe.schedule = lengthened(network.recipe.schedule, 0, 1 << 20);
-  const Dataset& dataset = *project.dataset;
-  const auto sampler = make_sampler({dataset, dataset.training, network, *project.cache}, start.state.augment != 0);
+  const Dataset& dataset = data.dataset;
+  const auto sampler = make_sampler({dataset, dataset.training, network, *data.cache}, start.state.augment != 0);
   std::array<double, kStretches> seconds{};
   for (int stretch = 0; stretch < kStretches; ++stretch) {
     RunState state = start.state;
     state.start_step = state.step = network.recipe.schedule.length * (2 * stretch + 1) / (2 * kStretches);
-    Learner learner(backend, communicator, *project.cfg, network, state, start.arrays);
+    Learner learner(backend, communicator, network, state, start.arrays);
     Loader loader(*sampler, backend.threads(),
                   loader_settings(backend, communicator, network, dataset, state, learner.share()));
     learner.step(loader.get(0));
@@ -76,10 +75,9 @@ Index steps_within(double minutes, Backend& backend, Communicator& communicator,
   return steps;
 }
 
-Index settle_length(const TrainOptions& options, Project& project, RunState& state, bool resumes) {
-  Network& network = *project.network;
+Index settle_length(const TrainOptions& options, Network& network, Index samples, RunState& state, bool resumes) {
   Schedule& schedule = network.recipe.schedule;
-  const std::optional<Index> wanted = wanted_last_step(options, project, state, resumes);
+  const std::optional<Index> wanted = wanted_last_step(options, network.recipe, samples, state, resumes);
   // A cfg that has been edited to go further than that takes over again.
   if (state.lengthened_to <= schedule.length || !runs_down(schedule)) state.lengthened_after = state.lengthened_to = 0;
   const Index length = std::max<Index>(schedule.length, state.lengthened_to);

@@ -16,7 +16,7 @@ double stepped_factor(const Schedule& schedule, Index step) {
 }
 
 double cosine_with_restarts(const Schedule& schedule, Index step) {
-  Index length = schedule.cycle;
+  Index length = schedule.cycle.value_or(schedule.length);
   for (; step > length; length *= schedule.cycle_growth) step -= length;
   const double phase = std::numbers::pi * static_cast<double>(step) / static_cast<double>(length);
   return schedule.least_rate + (schedule.rate - schedule.least_rate) * (1 + std::cos(phase)) / 2;
@@ -29,11 +29,11 @@ double rate_at(const Schedule& schedule, Index step, Random random) {
   if (step < schedule.burn_in) return rate * std::pow(k / schedule.burn_in, schedule.power);
   switch (schedule.policy) {
     case Policy::constant: break;
-    case Policy::step: return rate * std::pow(schedule.scale, step / schedule.step);
+    case Policy::step: return rate * std::pow(schedule.scale, step / schedule.step.value_or(1));
     case Policy::steps: return rate * stepped_factor(schedule, step);
     case Policy::exp: return rate * std::pow(schedule.gamma, k);
     case Policy::poly: return rate * std::pow(std::max(1 - k / schedule.length, 0.0), schedule.power);
-    case Policy::sigmoid: return rate / (1 + std::exp(schedule.gamma * (k - schedule.step)));
+    case Policy::sigmoid: return rate / (1 + std::exp(schedule.gamma * (k - schedule.step.value_or(1))));
     case Policy::random: return rate * std::pow(random.uniform(), schedule.power);
     case Policy::sgdr: return cosine_with_restarts(schedule, step);
   }
@@ -63,25 +63,26 @@ float learning_rate(const Schedule& schedule, Index step, const Random& random) 
 
 bool runs_down(const Schedule& schedule) {
   return schedule.policy == Schedule::Policy::poly ||
-         (schedule.policy == Schedule::Policy::sgdr && schedule.cycle == schedule.length);
+         (schedule.policy == Schedule::Policy::sgdr && schedule.cycle.value_or(schedule.length) == schedule.length);
 }
 
 Schedule lengthened(Schedule schedule, Index after_step, Index length) {
   schedule.restart = static_cast<int>(after_step);
-  schedule.length = schedule.cycle = static_cast<int>(length);
+  schedule.length = static_cast<int>(length);
+  schedule.cycle.reset();
   return schedule;
 }
 
 Shape largest_input_shape(const Network& network) {
-  const float limit = network.recipe.augmentation.multi_scale;
+  const float limit = network.jitter.multi_scale;
   return limit > 0 ? scaled_input(network, std::max(limit, 1 / limit)) : network.graph.input_shape();
 }
 
 Shape input_shape_at(const Network& network, Index step, const Random& random) {
-  if (network.recipe.augmentation.windows) return window_at(network, network.recipe.schedule.progress(step));
+  if (network.windows) return window_at(network, network.recipe.schedule.progress(step));
   constexpr Index kStepsPerSize = 10;
   constexpr Index kLargestAtEnd = 100;
-  const float limit = network.recipe.augmentation.multi_scale;
+  const float limit = network.jitter.multi_scale;
   const Index draw = (step - 1) / kStepsPerSize;
   const Index length = network.recipe.schedule.length;
   if (limit == 0 || draw == 0 || (length > 0 && draw * kStepsPerSize + kLargestAtEnd > length))
@@ -115,7 +116,9 @@ Update update_at(const Network& network, Index step, float rate) {
   for (auto layer = std::ssize(network.layers) - 1; layer >= 0; --layer) {
     const LayerRecipe& recipe = network.layers[layer].recipe;
     held = held || recipe.statistics_only || layer < network.recipe.frozen_layers;
-    update.layers[layer] = {!held && step >= recipe.first_update, rate * recipe.rate, recipe.clip};
+    const bool is_due =
+        step > recipe.held_steps && step >= Index{recipe.held_burn_ins} * network.recipe.schedule.burn_in;
+    update.layers[layer] = {!held && is_due, rate * recipe.rate, recipe.clip};
     held = held || recipe.stop_backward == 1;
   }
   return update;

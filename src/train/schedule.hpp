@@ -1,3 +1,4 @@
+// What the recipe asks for at each step. Steps count from 1.
 #pragma once
 
 #include "base/random.hpp"
@@ -5,8 +6,6 @@
 #include "runtime/backend.hpp"
 
 namespace darkling {
-
-// What a cfg asks for at each step. Steps count from 1.
 
 float learning_rate(const Schedule& schedule, Index step, const Random& random);
 

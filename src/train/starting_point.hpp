@@ -1,38 +1,38 @@
+// What a run starts from, as the user's files have it. Only rank 0 reads them.
 #pragma once
 
-#include "train/project.hpp"
-#include "zoo/templates.hpp"
+#include "darkling/train.hpp"
+#include "data/findings.hpp"
+#include "zoo/backbones.hpp"
 
 namespace darkling {
 
-/// Works out the network and the weights that a new run starts from: a cfg, a template or a model to fine-tune, and
-/// perhaps a backbone. Only rank 0 reads or fetches weights, and tells the others what they need to know of them.
-class StartingPoint {
- public:
-  StartingPoint(const TrainOptions& options, Communicator& communicator);
+struct StartingPoint {
+  enum class Kind {
+    template_model,
+    cfg,            // It holds as it is written.
+    trained_model,  // It is refitted to the data.
+    stopped_run,
+  };
 
-  /// Of the model to fine-tune, if there is one.
-  const std::optional<CfgFile>& model_cfg() const { return model_cfg_; }
-
-  /// Gives a project whose data is open its cfg and network, and with `needs_backbone` all of its starting weights.
-  void complete(Project& project, bool needs_backbone);
-
- private:
-  void fine_tune(Project& project) const;
-  void fill_in_template(Project& project, bool needs_backbone);
-  void adjust_cfg(Project& project, bool needs_backbone);
-  /// Takes a name, a file or "none".
-  void choose_backbone(const std::string& wanted);
-  /// Unless it was asked for, one that cannot be had is done without.
-  void fetch(bool was_asked_for);
-
-  const TrainOptions& options_;
-  Communicator& communicator_;
-  bool has_weights_;
-  std::optional<ModelFiles> model_;
-  std::optional<CfgFile> model_cfg_;
-  const Backbone* backbone_ = nullptr;
-  std::filesystem::path backbone_file_;
+  Kind kind = Kind::template_model;
+  std::optional<Network> network = {};  // Unless it is a template, or has faults.
+  std::filesystem::path weights = {};
+  /// Null for none. Without a value, a template takes its own.
+  std::optional<const Backbone*> backbone = {};
+  std::filesystem::path backbone_file = {};  // Empty until it has been fetched.
 };
+
+/// Records every fault that it finds, and goes as far as it can.
+StartingPoint read_starting_point(const TrainOptions& options, Findings& findings);
+/// The run in the options' folder, with which they must agree.
+StartingPoint read_stopped_run(const TrainOptions& options, Findings& findings);
+
+/// Returns false if it cannot be had but was not asked for, so that the run can do without.
+bool fetch_backbone_for(const TrainOptions& options, const Backbone& backbone, StartingPoint& start);
+
+/// Random values, and over them what the starting point has. A backbone counts only once it has been fetched.
+std::vector<float> first_parameters(const TrainOptions& options, const StartingPoint& start, const Network& network,
+                                    const Backbone* backbone);
 
 }  // namespace darkling

@@ -1,3 +1,4 @@
+// Sets a run up on all ranks, and hands it to the loop.
 #pragma once
 
 #include "base/communicator.hpp"

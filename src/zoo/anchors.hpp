@@ -1,9 +1,10 @@
+// Anchors that suit a data set.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "tasks/darknet_boxes/heads.hpp"
+#include "model/heads.hpp"
 
 namespace darkling {
 

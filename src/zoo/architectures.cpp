@@ -3,177 +3,186 @@
 #include <cmath>
 #include <map>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "zoo/layer_writer.hpp"
+#include "zoo/layer_stack.hpp"
 
 namespace darkling {
 namespace {
 
 /// A convolution for the three anchors of one level, and their head.
-void add_yolo(LayerWriter& writer, const DetectorSpec& spec, int level, std::string_view activation,
-              std::string_view keys) {
-  std::vector<std::string> pairs;
-  for (const Anchor anchor : spec.anchors)
-    pairs.push_back(
-        fmt::format("{},{}", std::max(1L, std::lround(anchor.width)), std::max(1L, std::lround(anchor.height))));
-  writer.plain_convolution(3 * (kFirstClass + spec.classes), activation);
-  writer.add("yolo", fmt::format("mask={},{},{} anchors={} classes={} num={} {}", 3 * level, 3 * level + 1,
-                                 3 * level + 2, join(pairs, ","), spec.classes, spec.anchors.size(), keys));
+void add_yolo(LayerStack& net, const AnchoredClasses& spec, int level, nn::Yolo head) {
+  head.classes = spec.classes;
+  head.mask = {3 * level, 3 * level + 1, 3 * level + 2};
+  for (const auto [width, height] : spec.anchors)
+    head.anchors.push_back({std::max(1.0f, std::round(width)), std::max(1.0f, std::round(height))});
+  net.projection(3 * (kFirstClass + spec.classes), head.new_coords ? Activation::logistic : Activation::linear);
+  net.add(std::move(head));
 }
 
-int residual_pair(LayerWriter& writer, int filters) {
-  writer.convolution(filters / 2, 1);
-  writer.convolution(filters, 3);
-  return writer.add("shortcut", "from=-3 activation=linear");
+int residual_pair(LayerStack& net, int filters) {
+  net.convolution(filters / 2, 1);
+  net.convolution(filters, 3);
+  return net.shortcut(-3);
 }
 
 /// yolov4-tiny's block, which sends half its channels through two convolutions. Returns the transition.
-int partial_block(LayerWriter& writer, int filters) {
-  const int entry = writer.convolution(filters, 3);
-  writer.route({entry}, "groups=2 group_id=1");
-  const int first = writer.convolution(filters / 2, 3);
-  writer.route({writer.convolution(filters / 2, 3), first});
-  const int transition = writer.convolution(filters, 1);
-  writer.route({entry, transition});
-  writer.maxpool(2, 2);
+int partial_block(LayerStack& net, int filters) {
+  const int entry = net.convolution(filters, 3);
+  net.add(nn::Route{.from = {entry}, .groups = 2, .group = 1});
+  const int first = net.convolution(filters / 2, 3);
+  net.route({net.convolution(filters / 2, 3), first});
+  const int transition = net.convolution(filters, 1);
+  net.route({entry, transition});
+  net.maxpool(2, 2);
   return transition;
 }
 
 /// yolov7-tiny's block, which gathers four branches of growing depth.
-int aggregation_block(LayerWriter& writer, int branch) {
-  const int side = writer.convolution(branch, 1);
-  writer.route({side - 1});
-  const int first = writer.convolution(branch, 1);
-  const int second = writer.convolution(branch, 3);
-  writer.route({side, first, second, writer.convolution(branch, 3)});
-  return writer.convolution(2 * branch, 1);
+int aggregation_block(LayerStack& net, int branch) {
+  const int side = net.convolution(branch, 1);
+  net.route({side - 1});
+  const int first = net.convolution(branch, 1);
+  const int second = net.convolution(branch, 3);
+  net.route({side, first, second, net.convolution(branch, 3)});
+  return net.convolution(2 * branch, 1);
 }
 
-int pooling_pyramid(LayerWriter& writer, int filters) {
-  const int side = writer.convolution(filters, 1);
-  writer.route({side - 1});
-  const int base = writer.convolution(filters, 1);
-  const int small = writer.maxpool(5, 1);
-  writer.route({base});
-  const int medium = writer.maxpool(9, 1);
-  writer.route({base});
-  writer.route({writer.maxpool(13, 1), medium, small, base});
-  writer.route({side, writer.convolution(filters, 1)});
-  return writer.convolution(filters, 1);
+int pooling_pyramid(LayerStack& net, int filters) {
+  const int side = net.convolution(filters, 1);
+  net.route({side - 1});
+  const int base = net.convolution(filters, 1);
+  const int small = net.maxpool(5, 1);
+  net.route({base});
+  const int medium = net.maxpool(9, 1);
+  net.route({base});
+  net.route({net.maxpool(13, 1), medium, small, base});
+  net.route({side, net.convolution(filters, 1)});
+  return net.convolution(filters, 1);
 }
 
 }  // namespace
 
-std::string nano_layers(const DetectorSpec& spec, int finest) {
-  constexpr std::string_view kKeys =
-      "jitter=.1 scale_x_y=1.1 iou_loss=ciou iou_normalizer=0.05 iou_thresh=0.5 ignore_thresh=.7 "
-      "max_delta=5 nms_kind=greedynms";
+std::vector<Layer> nano_layers(const AnchoredClasses& spec, int finest) {
+  nn::Yolo head = {.scale_xy = 1.1f,
+                   .nms = nn::Yolo::Nms::greedy,
+                   .loss = {.box_loss = BoxMeasure::ciou,
+                            .ignore_threshold = 0.7f,
+                            .anchor_threshold = 0.5f,
+                            .box_weight = 0.05f,
+                            .max_gradient = 5}};
+  head.jitter = {.jitter = 0.1f};
   const auto heads = static_cast<int>(spec.anchors.size() / 3);
   const int coarsest = finest << (heads - 1);
   const auto width = [](int stride) { return std::min(8 * stride, 192); };
-  LayerWriter writer;
+  LayerStack net;
   std::map<int, int> features;
-  writer.convolution(16, 3, 2);
+  net.convolution(16, 3, 2);
   for (int stride = 4; stride <= coarsest; stride *= 2) {
-    features[stride] = writer.convolution(width(stride), 3, 2);
-    if (stride >= std::min(finest, 8)) features[stride] = residual_pair(writer, width(stride));
+    features[stride] = net.convolution(width(stride), 3, 2);
+    if (stride >= std::min(finest, 8)) features[stride] = residual_pair(net, width(stride));
   }
-  int merged = residual_pair(writer, width(coarsest));
+  int merged = residual_pair(net, width(coarsest));
   for (int stride = coarsest, level = heads - 1; level >= 0; stride /= 2, --level) {
     if (stride < coarsest) {
-      writer.route({merged});
-      writer.convolution(width(stride) / 2, 1);
-      writer.route({writer.upsample(), features[stride]});
-      merged = writer.convolution(width(stride), 1);
+      net.route({merged});
+      net.convolution(width(stride) / 2, 1);
+      net.route({net.upsample(), features[stride]});
+      merged = net.convolution(width(stride), 1);
     }
-    writer.convolution(width(stride), 3);
-    add_yolo(writer, spec, level, "linear", kKeys);
+    net.convolution(width(stride), 3);
+    add_yolo(net, spec, level, head);
   }
-  return std::move(writer).text();
+  return std::move(net.layers);
 }
 
-std::string yolov4_tiny_layers(const DetectorSpec& spec) {
-  constexpr std::string_view kKeys =
-      "jitter=.3 resize=1.5 scale_x_y=1.05 iou_loss=ciou iou_normalizer=0.07 ignore_thresh=.7 nms_kind=greedynms";
-  LayerWriter writer;
-  writer.convolution(32, 3, 2);
-  writer.convolution(64, 3, 2);
+std::vector<Layer> yolov4_tiny_layers(const AnchoredClasses& spec) {
+  nn::Yolo head = {.scale_xy = 1.05f,
+                   .nms = nn::Yolo::Nms::greedy,
+                   .loss = {.box_loss = BoxMeasure::ciou, .ignore_threshold = 0.7f, .box_weight = 0.07f}};
+  head.jitter = {.jitter = 0.3f, .resize = 1.5f};
+  LayerStack net;
+  net.convolution(32, 3, 2);
+  net.convolution(64, 3, 2);
   std::map<int, int> features;
-  for (const int filters : {64, 128, 256}) features[filters] = partial_block(writer, filters);
-  writer.convolution(512, 3);
-  int trunk = writer.convolution(256, 1);
-  writer.convolution(512, 3);
+  for (const int filters : {64, 128, 256}) features[filters] = partial_block(net, filters);
+  net.convolution(512, 3);
+  int trunk = net.convolution(256, 1);
+  net.convolution(512, 3);
   int level = static_cast<int>(spec.anchors.size() / 3) - 1;
-  add_yolo(writer, spec, level, "linear", kKeys);
+  add_yolo(net, spec, level, head);
   for (int filters = 256; level > 0; filters /= 2) {
-    writer.route({trunk});
-    writer.convolution(filters / 2, 1);
-    writer.route({writer.upsample(), features[filters]});
-    trunk = writer.convolution(filters, 3);
-    add_yolo(writer, spec, --level, "linear", kKeys);
+    net.route({trunk});
+    net.convolution(filters / 2, 1);
+    net.route({net.upsample(), features[filters]});
+    trunk = net.convolution(filters, 3);
+    add_yolo(net, spec, --level, head);
   }
-  return std::move(writer).text();
+  return std::move(net.layers);
 }
 
-std::string yolov7_tiny_layers(const DetectorSpec& spec) {
-  constexpr std::string_view kKeys =
-      "jitter=.1 resize=1.5 scale_x_y=2.0 new_coords=1 objectness_smooth=1 iou_loss=ciou iou_normalizer=0.05 "
-      "iou_thresh=0.2 "
-      "ignore_thresh=.7 max_delta=2 nms_kind=diounms beta_nms=0.6";
-  LayerWriter writer;
-  writer.convolution(32, 3, 2);
-  writer.convolution(64, 3, 2);
+std::vector<Layer> yolov7_tiny_layers(const AnchoredClasses& spec) {
+  nn::Yolo head = {.scale_xy = 2,
+                   .new_coords = true,
+                   .nms = nn::Yolo::Nms::diou,
+                   .loss = {.box_loss = BoxMeasure::ciou,
+                            .ignore_threshold = 0.7f,
+                            .anchor_threshold = 0.2f,
+                            .box_weight = 0.05f,
+                            .max_gradient = 2,
+                            .smooth_objectness = true}};
+  head.jitter = {.jitter = 0.1f, .resize = 1.5f};
+  LayerStack net;
+  net.convolution(32, 3, 2);
+  net.convolution(64, 3, 2);
   std::map<int, int> features;  // By channels.
   for (const int branch : {32, 64, 128, 256}) {
-    if (branch > 32) writer.maxpool(2, 2);
-    features[2 * branch] = aggregation_block(writer, branch);
+    if (branch > 32) net.maxpool(2, 2);
+    features[2 * branch] = aggregation_block(net, branch);
   }
-  std::map<int, int> neck = {{256, pooling_pyramid(writer, 256)}};
+  std::map<int, int> neck = {{256, pooling_pyramid(net, 256)}};
   for (const int filters : {128, 64}) {
-    writer.convolution(filters, 1);
-    const int enlarged = writer.upsample();
-    writer.route({features[2 * filters]});
-    writer.route({writer.convolution(filters, 1), enlarged});
-    neck[filters] = aggregation_block(writer, filters / 2);
+    net.convolution(filters, 1);
+    const int enlarged = net.upsample();
+    net.route({features[2 * filters]});
+    net.route({net.convolution(filters, 1), enlarged});
+    neck[filters] = aggregation_block(net, filters / 2);
   }
   for (const int filters : {128, 256}) {
-    writer.route({writer.convolution(filters, 3, 2), neck[filters]});
-    neck[filters] = aggregation_block(writer, filters / 2);
+    net.route({net.convolution(filters, 3, 2), neck[filters]});
+    neck[filters] = aggregation_block(net, filters / 2);
   }
   int level = 0;
   for (const auto& [filters, layer] : neck) {
-    writer.route({layer});
-    writer.convolution(2 * filters, 3);
-    add_yolo(writer, spec, level++, "logistic", kKeys);
+    net.route({layer});
+    net.convolution(2 * filters, 3);
+    add_yolo(net, spec, level++, head);
   }
-  return std::move(writer).text();
+  return std::move(net.layers);
 }
 
-std::string character_layers(int symbols) {
-  LayerWriter writer;
-  writer.add("connected", "output=48 activation=linear");
-  writer.add("lstm", "output=320");
-  writer.add("dropout", "probability=0.15");
-  writer.add("connected", fmt::format("output={} activation=linear", symbols));
-  writer.add("softmax");
-  return std::move(writer).text();
+std::vector<Layer> character_layers(int symbols) {
+  LayerStack net;
+  net.linear(48);
+  net.add(nn::Lstm{.outputs = 320});
+  net.add(nn::Dropout{.probability = 0.15f});
+  net.linear(symbols);
+  net.add(nn::Softmax());
+  return std::move(net.layers);
 }
 
-std::string classifier_layers(int classes, int longer_side) {
-  LayerWriter writer;
-  for (int filters = 16; longer_side > 40; longer_side /= 2, filters = 32) writer.convolution(filters, 3, 2);
+std::vector<Layer> classifier_layers(int classes, int longer_side) {
+  LayerStack net;
+  for (int filters = 16; longer_side > 40; longer_side /= 2, filters = 32) net.convolution(filters, 3, 2);
   for (const int filters : {24, 48}) {
-    writer.convolution(filters, 3);
-    writer.convolution(filters, 3);
-    writer.maxpool(2, 2);
+    net.convolution(filters, 3);
+    net.convolution(filters, 3);
+    net.maxpool(2, 2);
   }
-  writer.convolution(96, 3);
-  writer.convolution(96, 3);
-  writer.add("avgpool");
-  writer.add("connected", fmt::format("output={} activation=linear", classes));
-  writer.add("softmax");
-  return std::move(writer).text();
+  net.convolution(96, 3);
+  net.convolution(96, 3);
+  net.add(nn::Avgpool());
+  net.linear(classes);
+  net.add(nn::Softmax());
+  return std::move(net.layers);
 }
 
 }  // namespace darkling

@@ -1,4 +1,4 @@
-// timm's ImageNet classifiers, as cfg layers.
+// timm's ImageNet classifiers, as layers.
 #pragma once
 
 #include <map>
@@ -6,28 +6,21 @@
 
 #include "formats/arrays/safetensors.hpp"
 #include "model/network.hpp"
-#include "zoo/layer_writer.hpp"
+#include "zoo/layer_stack.hpp"
 
 namespace darkling {
 
-/// What the writing of a backbone's layers has left behind.
-struct BackboneLayers {
-  struct Names {
-    std::string convolution;
-    std::string norm;  // Empty for the last layer, which has a bias instead.
-  };
-
-  std::map<int, int> features;  // By stride: the last layer at it.
-  std::map<int, Names> names;   // By layer: what its tensors are called in timm's files.
-};
+/// By stride, the last layer at it.
+using Features = std::map<int, int>;
 
 struct Backbone {
   std::string_view name;
   std::string_view repository;  // On the Hugging Face hub.
   Index bytes;
   std::string_view sha256;
-  /// Writes the layers as far as those of stride `deepest`, or with `classes` the whole classifier.
-  BackboneLayers (*write)(LayerWriter& writer, int deepest, std::optional<int> classes);
+  /// Adds the layers as far as those of stride `deepest`, or with `classes` the whole classifier. They have timm's
+  /// names.
+  Features (*add_to)(LayerStack& net, int deepest, std::optional<int> classes);
 };
 
 std::span<const Backbone> all_backbones();
@@ -36,8 +29,7 @@ const Backbone* find_backbone(std::string_view name);
 /// The one whose weights a file holds.
 const Backbone& identify_backbone(const Safetensors& file);
 
-/// The cfg of the whole ImageNet classifier.
-std::string imagenet_cfg(const Backbone& backbone);
+ModelSpec imagenet_classifier(const Backbone& backbone);
 
 /// Fills the layers at the start of a network that are the backbone's, and returns their count. ImageNet's own classes
 /// are taken only if they are asked for.

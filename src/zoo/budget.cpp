@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "data/augment/window_augmenter.hpp"
 
 namespace darkling {
@@ -11,7 +10,7 @@ namespace {
 /// Of the input's area.
 double mean_window(const Network& network) {
   constexpr int kPoints = 50;
-  if (!network.recipe.augmentation.windows) return 1;
+  if (!network.windows) return 1;
   Index area = 0;
   for (int i = 0; i < kPoints; ++i) area += window_at(network, (static_cast<float>(i) + 0.5f) / kPoints).area();
   return static_cast<double>(area) / static_cast<double>(kPoints * network.graph.input_shape().area());
@@ -47,24 +46,33 @@ Index affordable_steps(const Network& network, Index samples, double budget, Ran
   return round_up(std::max(std::min(affordable, most), divide_up(epochs.begin * samples, batch)), kGrain);
 }
 
-CfgFile with_length(const CfgFile& cfg, const Schedule& schedule, Index steps) {
-  const auto scaled = [&](Index step) { return schedule.length > 0 ? step * steps / schedule.length : step; };
-  const Index burn_in = std::min({Index{schedule.burn_in}, steps / 5, std::max(scaled(schedule.burn_in), steps / 15)});
-  std::vector<CfgEdit> edits = {{0, "max_batches", std::to_string(steps)}, {0, "burn_in", std::to_string(burn_in)}};
-  std::vector<std::string> drops;
-  for (const int step : schedule.steps) drops.push_back(std::to_string(scaled(step)));
-  edits.push_back({0, "steps", join(drops, ",")});
-  for (const auto& [key, value] : {std::pair("step", schedule.step), std::pair("sgdr_cycle", schedule.cycle)}) {
-    if (cfg.sections.front().line_of(key)) edits.push_back({0, key, std::to_string(std::max<Index>(scaled(value), 1))});
-  }
-  return edited(cfg, edits);
+std::optional<Index> steps_asked_for(const TrainOptions& options, Index samples, int batch) {
+  if (!options.epochs) return options.steps;
+  return static_cast<Index>(std::min(std::ceil(*options.epochs * static_cast<double>(samples) / batch), 0x1p31 - 1));
 }
 
-int subdivisions_for(int batch, int micro_batch) {
-  for (int size = 2 * micro_batch; size >= std::min(micro_batch, 4); --size) {
-    if (batch % size == 0) return batch / size;
+void set_length(Schedule& schedule, Index steps) {
+  const auto scaled = [&](Index step) {
+    return static_cast<int>(
+        std::min<Index>(schedule.length > 0 ? step * steps / schedule.length : step, std::numeric_limits<int>::max()));
+  };
+  // The burn-in never grows, and takes from a fifteenth to a fifth of the run.
+  schedule.burn_in = static_cast<int>(
+      std::min({Index{schedule.burn_in}, steps / 5, std::max<Index>(scaled(schedule.burn_in), steps / 15)}));
+  std::ranges::transform(schedule.steps, schedule.steps.begin(), scaled);
+  for (std::optional<int>* period : {&schedule.step, &schedule.cycle}) {
+    if (*period) *period = std::max(scaled(**period), 1);
   }
-  return 1;
+  schedule.length = static_cast<int>(steps);
+}
+
+void set_batch(Recipe& recipe, int batch, int micro_batch) {
+  constexpr int kTiny = 4;
+  recipe.sequences = batch;
+  recipe.subdivisions = 1;
+  for (int size = std::min(micro_batch, kTiny); size <= 2 * micro_batch; ++size) {
+    if (batch % size == 0) recipe.subdivisions = batch / size;
+  }
 }
 
 }  // namespace darkling

@@ -1,10 +1,13 @@
 // How long a run should be. Nothing here depends on the machine, so the same data always gives the same cfg.
 #pragma once
 
-#include "formats/darknet/cfg_syntax.hpp"
+#include "darkling/train.hpp"
 #include "model/network.hpp"
 
 namespace darkling {
+
+/// The forward operations of a whole run that two cores get through in under ten minutes.
+inline constexpr double kOperationBudget = 24e12;
 
 /// For one sample.
 double forward_operations(const Graph& graph);
@@ -16,10 +19,13 @@ double training_cost(const Network& network);
 /// The steps that `budget` pays for, within a range of epochs over this many samples.
 Index affordable_steps(const Network& network, Index samples, double budget, Range epochs);
 
-/// The same cfg with its schedule scaled to another length.
-CfgFile with_length(const CfgFile& cfg, const Schedule& schedule, Index steps);
+/// The last step, if the options give it as steps or epochs.
+std::optional<Index> steps_asked_for(const TrainOptions& options, Index samples, int batch);
 
-/// The fewest equal parts of a batch that are no larger than twice `micro_batch`, unless they would be tiny.
-int subdivisions_for(int batch, int micro_batch);
+/// Scales a schedule to another length.
+void set_length(Schedule& schedule, Index steps);
+
+/// Divides it into the fewest equal parts that are no larger than twice `micro_batch`, unless they would be tiny.
+void set_batch(Recipe& recipe, int batch, int micro_batch);
 
 }  // namespace darkling

@@ -1,3 +1,4 @@
+// Where Darknet's published models are.
 #pragma once
 
 #include <span>

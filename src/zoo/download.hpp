@@ -1,3 +1,4 @@
+// Downloads that go on where they stopped.
 #pragma once
 
 #include <filesystem>

@@ -6,13 +6,12 @@
 #include "formats/darknet/weights_layout.hpp"
 #include "tasks/registry.hpp"
 #include "zoo/budget.hpp"
-#include "zoo/templates.hpp"
 
 namespace darkling {
 namespace {
 
-std::vector<CfgEdit> class_edits(const Network& network, int classes) {
-  if (classes == network.classes()) return {};
+void set_classes(ModelSpec& model, const Network& network, int classes) {
+  if (classes == network.classes()) return;
   const std::map<int, ClassLayer> layers = find_class_layers(network);
   if (layers.empty() || network.tree || !network.class_map.empty()) {
     fail(
@@ -20,35 +19,35 @@ std::vector<CfgEdit> class_edits(const Network& network, int classes) {
         "that with the weights",
         network.source, network.classes(), classes);
   }
-  std::vector<CfgEdit> edits;
-  edits.reserve(layers.size());
   for (const auto& [index, layer] : layers) {
-    edits.push_back({index + 1, network.layers[index].type == "connected" ? "output" : "filters",
-                     std::to_string(layer.filters + layer.filters_per_class * (classes - network.classes()))});
+    const int filters = layer.filters + layer.filters_per_class * (classes - network.classes());
+    const auto set_filters = [&](auto& op) {
+      if constexpr (requires { op.filters; }) op.filters = filters;
+    };
+    std::visit(set_filters, model.layers[index].op);
   }
-  for (const Head* head : network.detection_heads()) {
-    edits.push_back({head->layer + 1, "classes", std::to_string(classes)});
-    edits.push_back({head->layer + 1, "counters_per_class", ""});
+  for (Layer& layer : model.layers) {
+    const auto set_head = [&](auto& head) {
+      if constexpr (requires { head.classes; }) head.classes = classes;
+      if constexpr (requires { head.loss; }) head.loss.class_counts.clear();
+    };
+    std::visit(set_head, layer.op);
   }
-  return edits;
 }
 
 /// Published cfgs are set either to run, with a batch of 1, or to train for days on a GPU.
-std::vector<CfgEdit> recipe_edits(const Network& network, const TrainOptions& options) {
-  const Recipe& recipe = network.recipe;
+void set_recipe(Recipe& recipe, const LabelFacts& kind, const TrainOptions& options) {
   // Higher rates cost rare classes some of what they have learned.
   const float highest_rate = recipe.optimiser.has_moments() ? 0.001f : 0.01f;
-  const int own = recipe.batch() / recipe.time_steps;
-  const int batch = options.batch.value_or(network.is_detector() ? std::clamp(own, 8, 16) : std::clamp(own, 16, 64));
-  return {{0, "batch", std::to_string(batch)},
-          {0, "subdivisions", std::to_string(subdivisions_for(batch, network.is_detector() ? 8 : 32))},
-          {0, "learning_rate", fmt::format("{}", std::min(recipe.schedule.rate, highest_rate))},
-          {0, "policy", "sgdr"},
-          {0, "power", "2"},
-          {0, "max_batches", "1"},
-          {0, "sgdr_cycle", ""},
-          {0, "steps", ""},
-          {0, "scales", ""}};
+  const Index own = std::clamp<Index>(recipe.batch() / recipe.time_steps, kind.batches.begin, kind.batches.end);
+  set_batch(recipe, options.batch.value_or(own), kind.micro_batch);
+  Schedule& schedule = recipe.schedule;
+  schedule.rate = std::min(schedule.rate, highest_rate);
+  schedule.policy = Schedule::Policy::sgdr;
+  schedule.power = 2;
+  schedule.cycle.reset();
+  schedule.steps.clear();
+  schedule.scales.clear();
 }
 
 /// For each filter of the new layer, the old one that it continues, or -1.
@@ -65,33 +64,38 @@ std::vector<int> old_filters(const ClassLayer& layer, int old_classes, std::span
 
 }  // namespace
 
-CfgFile refit_cfg(const CfgFile& cfg, const Network& network, const Dataset& dataset, const TrainOptions& options) {
+ModelSpec refit_model(const Network& trained, const Dataset& dataset, const TrainOptions& options) {
   constexpr Range kEpochs = {3, 100};
-  const int classes = dataset.names.empty() ? network.classes() : static_cast<int>(dataset.names.size());
-  const CfgFile refitted = edited(edited(cfg, class_edits(network, classes)), recipe_edits(network, options));
-  const Network result = build_network(refitted);
+  constexpr int kLongestBurnIn = 500;
+  ModelSpec model = trained;
+  if (options.size) model.resize(options.size->width, options.size->height);
+  if (!dataset.names.empty()) set_classes(model, trained, static_cast<int>(dataset.names.size()));
+  set_recipe(model.recipe, label_kind_of(trained).facts(), options);
+
   const Index samples = dataset.training.size();
-  const Index steps = steps_asked_for(options, samples, result.recipe.batch())
-                          .value_or(affordable_steps(result, samples, kOperationBudget, kEpochs));
-  return edited(refitted, {{0, "max_batches", std::to_string(steps)},
-                           {0, "burn_in", std::to_string(std::min<Index>(steps / 10, 500))}});
+  Schedule& schedule = model.recipe.schedule;
+  schedule.length =
+      static_cast<int>(steps_asked_for(options, samples, model.recipe.batch())
+                           .value_or(affordable_steps(build_network(model), samples, kOperationBudget, kEpochs)));
+  schedule.burn_in = std::min(schedule.length / 10, kLongestBurnIn);
+  return model;
 }
 
-std::string transfer_weights(const TrainedModel& model, const Network& network, const std::vector<std::string>& names,
+std::string transfer_weights(const Network& trained, std::span<const float> learned, const Network& network,
                              std::span<float> parameters) {
+  const std::vector<std::string>& names = network.class_names;
   std::vector<int> old_ids;
   std::vector<std::string> kept;
   for (const std::string& name : names) {
-    const auto same = std::ranges::find(model.names, name);
-    old_ids.push_back(same == model.names.end() ? -1 : static_cast<int>(same - model.names.begin()));
-    if (same != model.names.end()) kept.push_back(name);
+    const auto same = std::ranges::find(trained.class_names, name);
+    old_ids.push_back(same == trained.class_names.end() ? -1 : static_cast<int>(same - trained.class_names.begin()));
+    if (same != trained.class_names.end()) kept.push_back(name);
   }
   // Without names, or under a tree, the outputs keep their places.
-  const auto class_layers =
-      names.empty() || network.tree ? std::map<int, ClassLayer>() : find_class_layers(model.network);
+  const auto class_layers = names.empty() || network.tree ? std::map<int, ClassLayer>() : find_class_layers(trained);
   for (std::size_t id = 0; id < network.graph.parameters().size(); ++id) {
     const ParameterTensor& tensor = network.graph.parameters()[id];
-    const std::span from = model.network.graph.parameters()[id].in(std::span(model.parameters));
+    const std::span from = trained.graph.parameters()[id].in(learned);
     const std::span to = tensor.in(parameters);
     const auto layer = class_layers.find(tensor.layer);
     if (layer == class_layers.end()) {
@@ -102,7 +106,7 @@ std::string transfer_weights(const TrainedModel& model, const Network& network, 
       continue;
     }
     const std::size_t depth = from.size() / layer->second.filters;
-    const std::vector<int> filters = old_filters(layer->second, model.network.classes(), old_ids);
+    const std::vector<int> filters = old_filters(layer->second, trained.classes(), old_ids);
     if (filters.size() * depth != to.size())
       fail("{} has other weights at this size; keep the model's size", network.describe_layer(tensor.layer));
     for (std::size_t f = 0; f < filters.size(); ++f) {

@@ -3,21 +3,16 @@
 
 #include "darkling/train.hpp"
 #include "data/dataset.hpp"
+#include "model/network.hpp"
 
 namespace darkling {
 
-/// The model's cfg with the data's classes, and with a batch, a rate and a schedule that suit fine-tuning.
-CfgFile refit_cfg(const CfgFile& cfg, const Network& network, const Dataset& dataset, const TrainOptions& options);
-
-struct TrainedModel {
-  Network network;
-  std::vector<float> parameters;
-  std::vector<std::string> names;
-};
+/// The model with the data's classes, and with a batch, a rate and a schedule that suit fine-tuning.
+ModelSpec refit_model(const Network& trained, const Dataset& dataset, const TrainOptions& options);
 
 /// Copies all that the two networks share over `parameters`, and for each class that keeps its name, its outputs.
 /// Returns a sentence that says which classes those are.
-std::string transfer_weights(const TrainedModel& model, const Network& network, const std::vector<std::string>& names,
+std::string transfer_weights(const Network& trained, std::span<const float> learned, const Network& network,
                              std::span<float> parameters);
 
 }  // namespace darkling

@@ -1,8 +1,10 @@
 #include "zoo/hub.hpp"
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "formats/darknet/weights.hpp"
 #include "platform/machine.hpp"
-#include "tasks/registry.hpp"
 #include "zoo/download.hpp"
 
 namespace darkling {
@@ -55,11 +57,10 @@ ModelFiles pull_classifier(const Backbone& backbone, const PullOptions& options)
   ModelFiles files = {stem.native() + ".cfg", stem.native() + ".weights", {}};
   if (is_file(files.cfg) && is_file(files.weights)) return files;
   const Safetensors file(fetch_backbone(backbone, options));
-  const CfgFile cfg = parse_cfg(imagenet_cfg(backbone), files.cfg);
-  const Network network = build_network(cfg);
+  const Network network = build_network(imagenet_classifier(backbone));
   std::vector<float> parameters(network.graph.parameter_count());
   load_backbone(backbone, file, network, parameters, true);
-  write_file(files.cfg, cfg.text);
+  write_file(files.cfg, format_cfg(network));
   write_weights(files.weights, network, parameters, 0);
   return files;
 }

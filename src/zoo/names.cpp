@@ -1,19 +1,20 @@
 #include "zoo/names.hpp"
 
+#include "base/error.hpp"
 #include "data/importers/lists.hpp"
 
 namespace darkling {
 
-std::vector<std::string> load_names(const ModelFiles& files, int classes, const MessageHandler& warn) {
+void load_names(const ModelFiles& files, Network& network, const MessageHandler& warn) {
+  if (!network.has_classes()) return;
   const auto file = files.names.empty() ? only_file_in(files.cfg.parent_path(), ".names") : files.names;
-  if (!file) return numbered_names(classes);
-  std::vector<std::string> names = read_names(*file);
-  if (std::ssize(names) == classes) return names;
-  const std::string mismatch =
-      fmt::format("{}: has {} names, but {} has {} classes", *file, names.size(), files.cfg, classes);
+  network.class_names = file ? read_names(*file) : numbered_names(network.classes());
+  if (std::ssize(network.class_names) == network.classes()) return;
+  const std::string mismatch = fmt::format("{}: has {} names, but {} has {} classes", *file, network.class_names.size(),
+                                           files.cfg, network.classes());
   if (!files.names.empty()) throw Error(mismatch);
   log_warning(warn, "{}, so they are numbered", mismatch);
-  return numbered_names(classes);
+  network.class_names = numbered_names(network.classes());
 }
 
 }  // namespace darkling

@@ -1,5 +1,14 @@
+// A model's class names.
 #pragma once
-#include "darkling/model.hpp"
+
+#include "darkling/error.hpp"
+#include "darkling/model_files.hpp"
+#include "model/network.hpp"
+
 namespace darkling {
-std::vector<std::string> load_names(const ModelFiles& files, int classes, const MessageHandler& warn);
-}
+
+/// Gives a network with classes their names. A file that was asked for must fit. One that merely lies nearby may belong
+/// to something else.
+void load_names(const ModelFiles& files, Network& network, const MessageHandler& warn);
+
+}  // namespace darkling

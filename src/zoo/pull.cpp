@@ -1,12 +1,13 @@
 #include "zoo/pull.hpp"
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/importers/lists.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "formats/darknet/weights.hpp"
 #include "platform/files.hpp"
 #include "platform/machine.hpp"
 #include "platform/whole_files.hpp"
-#include "tasks/registry.hpp"
 #include "zoo/download.hpp"
 #include "zoo/hub.hpp"
 
@@ -72,9 +73,8 @@ ModelFiles pull_into(const fs::path& folder, const CatalogueEntry& entry, const 
 
   for (const std::string& address : entry.attachments)
     write_file(folder / file_name(address), fetch_text(address, folder));
-  const CfgFile cfg = parse_cfg(fetch_text(entry.cfg, folder), files.cfg);
-  const Network network = build_network(cfg);
-  write_file(files.cfg, cfg.text);
+  const Network network = build_network(parse_cfg(fetch_text(entry.cfg, folder), files.cfg));
+  write_file(files.cfg, format_cfg(network));
 
   const std::string listed = fetch_text(entry.names, folder);
   const std::vector<Line> lines = split_lines(listed);

@@ -1,3 +1,4 @@
+// Fetches a published model.
 #pragma once
 
 #include "darkling/catalogue.hpp"

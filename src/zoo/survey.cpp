@@ -1,9 +1,9 @@
 #include "zoo/survey.hpp"
+#include "base/error.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <complex>
-#include "geometry/polygon.hpp"
 
 namespace darkling {
 namespace {
@@ -31,7 +31,7 @@ std::vector<Anchor> box_shapes(const Dataset& dataset, const Geometry& geometry)
     const Anchor picture = {static_cast<float>(example.size.width), static_cast<float>(example.size.height)};
     Anchor shown = {static_cast<float>(geometry.size.width), static_cast<float>(geometry.size.height)};
     const float scale = std::min(shown.width / picture.width, shown.height / picture.height);
-    if (geometry.letterbox) shown = {picture.width * scale, picture.height * scale};
+    if (geometry.fit == Fitting::letterbox) shown = {picture.width * scale, picture.height * scale};
     for (const Instance& one : example.instances)
       shapes.push_back({std::max(one.box.width * shown.width, 1.0f), std::max(one.box.height * shown.height, 1.0f)});
   }
@@ -55,7 +55,9 @@ Geometry choose_geometry(const Dataset& dataset, std::optional<Size> size, const
     return Size{whole(side * stretch), whole(side / stretch)};
   };
   // Stretching copes with portrait beside landscape, but not with much more.
-  Geometry geometry = {size.value_or(of_side(most)), quantile(aspects, 0.95) > 3.5f * quantile(aspects, 0.05)};
+  constexpr float kMostStretch = 3.5f;
+  const bool varies = quantile(aspects, 0.95) > kMostStretch * quantile(aspects, 0.05);
+  Geometry geometry = {size.value_or(of_side(most)), varies ? Fitting::letterbox : Fitting::stretch};
   if (size) return geometry;
   const float own_side =
       quantile(measure_pictures(dataset, [](float width, float height) { return std::sqrt(width * height); }), 0.5);
@@ -64,26 +66,25 @@ Geometry choose_geometry(const Dataset& dataset, std::optional<Size> size, const
   return geometry;
 }
 
-bool has_no_upright(const Dataset& dataset, TaskKind task) {
+bool has_no_upright(const Dataset& dataset, const ObjectKind& kind, bool has_front) {
   // The mean of the directions, with each angle as it is and doubled. Both are short only if no way and no axis is
   // favoured.
+  constexpr double kShort = 0.4;
   std::array<std::complex<double>, 2> sums;
   double count = 0;
   for (const Example& example : dataset.training.examples) {
     for (const Instance& label : example.instances) {
-      Polygon ends;
-      if (task == TaskKind::rotated) ends = as_rotated_box(label, example.size).outline.front().corners;
-      if (task == TaskKind::keypoints && label.keypoints.front().score > 0 && label.keypoints.back().score > 0)
-        ends = {label.keypoints.front().at, label.keypoints.back().at};
+      const Polygon ends = kind.direction_of(label, example.size);
       if (ends.empty()) continue;
       const double angle = std::atan2((ends[1].y - ends[0].y) * static_cast<float>(example.size.height),
                                       (ends[1].x - ends[0].x) * static_cast<float>(example.size.width));
-      if (task == TaskKind::keypoints) sums[0] += std::polar(1.0, angle);  // A rectangle has no front.
+      if (has_front) sums[0] += std::polar(1.0, angle);
       sums[1] += std::polar(1.0, 2 * angle);
       ++count;
     }
   }
-  return count > 0 && std::ranges::all_of(sums, [&](std::complex<double> sum) { return std::abs(sum) < 0.4 * count; });
+  return count > 0 &&
+         std::ranges::all_of(sums, [&](std::complex<double> sum) { return std::abs(sum) < kShort * count; });
 }
 
 int shorter_side(const Dataset& dataset) {

@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "data/dataset.hpp"
-#include "tasks/darknet_boxes/heads.hpp"
+#include "model/heads.hpp"
+#include "tasks/object_kind.hpp"
 
 namespace darkling {
 
 struct Geometry {
   Size size;
-  bool letterbox = false;
+  Fitting fit = Fitting::stretch;
 };
 
 /// What choose_geometry() aims at: objects at this share of all are `pixels` large, with a side from `least` to `most`.
@@ -32,7 +33,7 @@ std::vector<Anchor> box_shapes(const Dataset& dataset, const Geometry& geometry)
 /// The side of the square as large as the box at this share of all boxes.
 float object_side(std::span<const Anchor> shapes, double share);
 /// Whether the labels show objects that point every way, as things do that are seen from above.
-bool has_no_upright(const Dataset& dataset, TaskKind task);
+bool has_no_upright(const Dataset& dataset, const ObjectKind& kind, bool has_front);
 
 /// Of the typical picture.
 int shorter_side(const Dataset& dataset);

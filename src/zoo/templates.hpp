@@ -1,26 +1,52 @@
+// Templates: models whose classes, size, anchors and schedule are worked out from the data.
 #pragma once
 
 #include "darkling/train.hpp"
-#include "zoo/draft.hpp"
+#include "data/dataset.hpp"
+#include "tasks/object_kind.hpp"
+#include "zoo/backbones.hpp"
+#include "zoo/budget.hpp"
 
 namespace darkling {
+
+struct TemplateRequest {
+  const Dataset& dataset;  // With its pictures inspected.
+  std::optional<Size> size;
+  const Backbone* backbone;  // For the templates that have one.
+  bool from_scratch;
+  const ObjectKind* kind;  // For detectors.
+};
+
+/// How the rate rises at the start.
+enum class WarmUp { pretrained, from_scratch, gentle };
+
+/// A template that has been fitted to the data, but not yet given its length.
+struct FittedTemplate {
+  ModelSpec model;
+  std::string remark = {};  // On what was chosen, to end a sentence with.
+  WarmUp warm_up = WarmUp::from_scratch;
+  std::optional<Index> steps = {};  // By default, as the budget allows.
+  Range epochs = {};                // Bounds on that.
+  double budget = kOperationBudget;
+};
 
 struct Template {
   std::string_view name;
   std::string_view purpose;
-  Draft (*draft)(const DraftRequest&);
+  FittedTemplate (*fit)(const TemplateRequest&);
   std::string_view backbone = {};  // Its default, if it has one.
 };
 
 /// An empty name chooses one. `for_weights` makes that one which Darknet's weights can fill.
 const Template& find_template(std::string_view name, const Dataset& dataset, bool for_weights = false);
 
-/// Works out classes, size, anchors and schedule from inspected data, and writes the cfg. Of the options, it heeds
-/// the batch and the length.
-CfgFile fill_template(const Template& chosen, const DraftRequest& request, const TrainOptions& options,
-                      std::string& remark);
+/// Also gives it its batch and its schedule, heeding those of the options.
+FittedTemplate fill_template(const Template& chosen, const TemplateRequest& request, const TrainOptions& options);
 
-/// The last step, if the options give it as steps or epochs.
-std::optional<Index> steps_asked_for(const TrainOptions& options, Index samples, int batch);
+// The templates that start from a backbone.
+FittedTemplate fit_small_detector(const TemplateRequest& request);
+FittedTemplate fit_large_detector(const TemplateRequest& request);
+FittedTemplate fit_small_classifier(const TemplateRequest& request);
+FittedTemplate fit_large_classifier(const TemplateRequest& request);
 
 }  // namespace darkling

@@ -34,6 +34,61 @@ TEST(Models, GiveBoxesInThePicturesPixels) {
   EXPECT_THAT(model.detect(plain_image({1, 1}, {}), {.threshold = 0.5f}), IsEmpty());
 }
 
+/// One cell, whose box is the middle half of the input, followed by these extras.
+Model constant_shape_model(const Folder& folder, std::string_view head, const std::vector<float>& extras) {
+  std::vector<float> parameters(4, std::log(8.0f / 64));
+  parameters.push_back(20);
+  parameters.insert(parameters.end(), extras.begin(), extras.end());
+  const fs::path cfg = folder.write(
+      "net.cfg", cfg_text(fmt::format(
+                     "[net] width=32 height=32 channels=3 [avgpool] [conv] filters={} activation=linear {} layers=1",
+                     parameters.size(), head)));
+  parameters.resize(4 * parameters.size());
+  write_weights(folder / "net.weights", build_network(read_cfg(cfg)), parameters, 0);
+  return Model(ModelFiles::in_folder(folder.path()));
+}
+
+TEST(Models, GiveEachObjectItsShapeInThePicturesPixels) {
+  const Folder folder;
+  const Image picture = plain_image({200, 200}, {});
+  const auto only_object = [&](std::string_view head, const std::vector<float>& extras) {
+    const std::vector<DetectedObject> found = constant_shape_model(folder, head, extras).detect_objects(picture);
+    EXPECT_THAT(found, SizeIs(1)) << head;
+    return found.at(0);
+  };
+
+  // The one cell of the prototypes has a logit of 3, so the mask fills the box.
+  const DetectedObject masked = only_object("[masks] prototypes=0", {0, 0, 0, 1, 0, 0, -1, -1, 0});
+  EXPECT_NEAR(masked.box.left, 50, 1e-3);
+  EXPECT_EQ(masked.mask.picture, (Size{200, 200}));
+  EXPECT_EQ(masked.mask.area(), 100 * 100);
+  EXPECT_TRUE(masked.mask.contains(50, 50));
+
+  const DetectedObject marked = only_object("[keypoints] keypoints=1", {0.125f, -0.0625f, 0});
+  ASSERT_THAT(marked.keypoints, SizeIs(1));
+  EXPECT_THAT((std::array{marked.keypoints[0].at.x, marked.keypoints[0].at.y, marked.keypoints[0].score}),
+              Pointwise(FloatNear(1e-3f), {150.0f, 75.0f, 0.5f}));
+
+  // 16 by 8 pixels of the input, standing upright.
+  const DetectedObject turned = only_object("[rotated]", {std::log(16.0f / 128), std::log(8.0f / 128), -1, 0});
+  ASSERT_THAT(turned.corners, SizeIs(4));
+  EXPECT_THAT((std::array{turned.box.left, turned.box.top, turned.box.width, turned.box.height}),
+              Pointwise(FloatNear(1e-2f), {75.0f, 50.0f, 50.0f, 100.0f}));
+  EXPECT_THAT(only_object("[boxes]", {}).corners, IsEmpty());
+}
+
+TEST(Models, KeepWhatIsAboveTheirOwnThreshold) {
+  const Folder folder;
+  const ModelFiles files = constant_detector(folder);
+  ModelSpec strict = read_cfg(files.cfg);
+  strict.threshold = 0.6f;
+  write_file(files.cfg, format_cfg(strict));
+  const Model model(files);
+  EXPECT_EQ(model.threshold(), 0.6f);
+  EXPECT_THAT(model.detect(plain_image({8, 8}, {})), IsEmpty());
+  EXPECT_THAT(model.detect(plain_image({8, 8}, {}), {.threshold = 0.4f}), SizeIs(1));
+}
+
 TEST(Models, AreScoredAgainstCocoAnnotations) {
   const Folder folder;
   const Model model(constant_detector(folder));
@@ -46,7 +101,7 @@ TEST(Models, AreScoredAgainstCocoAnnotations) {
   EXPECT_NEAR(metrics.value("map50"), 0.5, 1e-9) << "Darknet counts the absent class as 0";
   EXPECT_THAT(read_file(folder / "out.json"), Mentions(R"("category_id":9)", R"("image_id":5)"));
   EXPECT_THAT(error_of([&] { model.evaluate(folder / "pictures", {.coco = coco, .results = coco}); }),
-              HasSubstr("replace no input"));
+              HasSubstr("is an input"));
 }
 
 TEST(Models, RefuseWhatDoesNotFit) {

@@ -7,13 +7,13 @@ namespace darkling::test {
 namespace {
 
 TEST(WorkShare, EverySampleIsCountedOnceOnAnyNumberOfRanks) {
-  const Recipe recipe = {.micro_batch_size = 6, .micro_batches = 3, .runs = {.length = 2}};
+  const Recipe recipe = {.sequences = 9, .subdivisions = 3, .time_steps = 2};
   for (int ranks = 1; ranks <= 12; ++ranks) {
     Index next = 0;
     for (int rank = 0; rank < ranks; ++rank) {
-      const WorkShare share = share_work(recipe, recipe.micro_batch_size, rank, ranks);
+      const WorkShare share = share_work(recipe, recipe.micro_batch_size(), rank, ranks);
       EXPECT_FALSE(share.samples().empty());
-      EXPECT_EQ(share.rows.size() % recipe.runs.length, 0);
+      EXPECT_EQ(share.rows.size() % recipe.runs().length, 0);
       if (!share.idle) {
         EXPECT_EQ(std::exchange(next, share.samples().end), share.samples().begin);
       }

@@ -9,7 +9,7 @@ std::string cfg_error(const std::string& layers) {
 
 Shape output_shape(const std::string& layers) {
   const Network network = network_of("[net] width=13 height=10 channels=4 " + layers);
-  return network.graph[network.layers.back().output].shape;
+  return network.graph[network.built.back().output].shape;
 }
 
 TEST(Cfg, FollowsDarknetsShapeRules) {
@@ -26,11 +26,11 @@ TEST(Cfg, FollowsDarknetsShapeRules) {
 
 TEST(Cfg, AcceptsCommentsBlanksAndRepeats) {
   std::vector<std::string> warnings;
-  const CfgFile cfg = parse_cfg(
+  const ModelSpec model = parse_cfg(
       "; hello\n[net] # top\n width = 8\nheight=\t6\nchannels=1\n\n[conv]\nfilters=3#5\nfilters=4\nactivaton=relu\n",
-      "net.cfg");
-  const Network network = build_network(cfg, {}, [&](const std::string& warning) { warnings.push_back(warning); });
-  EXPECT_EQ(network.graph[network.layers[0].output].shape.text(), "8x6x3");
+      "net.cfg", [&](const std::string& warning) { warnings.push_back(warning); });
+  const Network network = build_network(model);
+  EXPECT_EQ(network.graph[network.built[0].output].shape.text(), "8x6x3");
   EXPECT_THAT(warnings,
               ElementsAre(Mentions("net.cfg:9", "first value (3"), Mentions("net.cfg:10", "did you mean activation?")));
 }
@@ -65,11 +65,11 @@ TEST(Cfg, SuggestsWidthsAtWhichRoutesAgree) {
 TEST(Cfg, ListsSeveralFaultsButNotTheirEchoes) {
   const std::string head = "[conv] filters=255 [yolo] classes=2 num=3 ";
   std::vector<std::string> faults;
-  EXPECT_FALSE(try_build_network(
-      parse_cfg(cfg_text("[net] width=8 height=8 channels=3 [conv] activation=x " + head + "[route] layers=0 " + head +
-                         "[route] layers=0 [conv] filters=z [yolo] classes=2"),
-                "net.cfg"),
-      faults, {}));
+  const Folder folder;
+  EXPECT_FALSE(check_cfg(folder.write("net.cfg", cfg_text("[net] width=8 height=8 channels=3 [conv] activation=x " +
+                                                          head + "[route] layers=0 " + head +
+                                                          "[route] layers=0 [conv] filters=z [yolo] classes=2")),
+                         {}, faults));
   EXPECT_THAT(faults, ElementsAre(HasSubstr("activation=x"), HasSubstr("net.cfg:8"), HasSubstr("net.cfg:15"),
                                   HasSubstr("filters=z")));
 }

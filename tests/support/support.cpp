@@ -39,7 +39,7 @@ Image plain_image(Size size, std::array<std::uint8_t, 3> colour) {
   return image;
 }
 
-fs::path write_squares(const Folder& folder, int count) {
+fs::path write_squares(const Folder& folder, int count, int classes) {
   Random random(count);
   for (int i = 0; i < count; ++i) {
     const Size size = {random.between(40, 56), random.between(40, 56)};
@@ -47,14 +47,15 @@ fs::path write_squares(const Folder& folder, int count) {
     const int left = random.between(0, size.width - side);
     const int top = random.between(0, size.height - side);
     Image image = plain_image(size, {90, 90, 90});
-    paste(i % 2 == 0 ? plain_image({side, side}, {250, 0, 0}) : plain_image({side, side}, {0, 250, 0}), image, left,
-          top);
+    Colour colour = {};
+    colour.at(i % classes) = 250;
+    paste(plain_image({side, side}, colour), image, left, top);
     folder.write(fmt::format("squares/{:02}.png", i), encode_png(image));
     folder.write(fmt::format("squares/{:02}.txt", i),
-                 fmt::format("{} {} {} {} {}\n", i % 2, (left + side / 2.0) / size.width,
+                 fmt::format("{} {} {} {} {}\n", i % classes, (left + side / 2.0) / size.width,
                              (top + side / 2.0) / size.height, 1.0 * side / size.width, 1.0 * side / size.height));
   }
-  return folder.write("squares/squares.names", "red\ngreen\n").parent_path();
+  return folder.write("squares/squares.names", classes == 2 ? "red\ngreen\n" : "red\ngreen\nblue\n").parent_path();
 }
 
 fs::path write_colours(const Folder& folder, int count) {
@@ -112,7 +113,7 @@ TrainOptions squares_project(const Folder& folder, std::string_view net, std::st
           .device = Device("cpu", 1)};
 }
 
-std::vector<float> gradient_at(const Network& network, const Head& head, const std::vector<float>& outputs,
+std::vector<float> gradient_at(const Network& network, const OutputLayer& head, const std::vector<float>& outputs,
                                const std::vector<Truth>& truths, double* loss) {
   ThreadPool threads(1);
   std::vector<float> gradient(outputs.size());
@@ -122,7 +123,7 @@ std::vector<float> gradient_at(const Network& network, const Head& head, const s
     problem.outputs.push_back(std::span(outputs).subspan(first, size));
     problem.gradients.push_back(std::span(gradient).subspan(std::exchange(first, first + size), size));
   }
-  const double total = head.task->loss(problem);
+  const double total = head_of(head).loss(problem);
   if (loss != nullptr) *loss = total;
   return gradient;
 }

@@ -80,14 +80,14 @@ std::string cfg_text(std::string_view words);
 Network network_of(std::string_view words);
 
 /// The gradient of a head's loss, late in training. `outputs` and the result have the head's tensors end to end.
-std::vector<float> gradient_at(const Network& network, const Head& head, const std::vector<float>& outputs,
+std::vector<float> gradient_at(const Network& network, const OutputLayer& head, const std::vector<float>& outputs,
                                const std::vector<Truth>& truths, double* loss = nullptr);
 
 /// A picture of one colour.
 Image plain_image(Size size, std::array<std::uint8_t, 3> colour);
 
-/// Pictures of one red or green square on grey, each with its label file, and a names file.
-fs::path write_squares(const Folder& folder, int count);
+/// Pictures of one red, green or, with three classes, blue square on grey, each with its label file, and a names file.
+fs::path write_squares(const Folder& folder, int count, int classes = 2);
 /// Folders of reddish and of greenish pictures.
 fs::path write_colours(const Folder& folder, int count);
 

@@ -26,7 +26,7 @@ TEST(AnchorFree, ACellGivesDistancesFromItsCentre) {
   // The cell in row 1 and column 2 has its centre at (40, 24).
   for (int side = 0; const float distance : {8.0f, 16.0f, 24.0f, 4.0f}) raw[8 * side++ + 6] = std::log(distance / 32);
   raw[8 * 5 + 6] = std::log(3.0f);
-  const std::vector<Instance> found = task_of(network).decode(network, {raw}, {.threshold = 0.25f});
+  const std::vector<Instance> found = head_of(network).decode(network, {raw}, {.threshold = 0.25f});
   ASSERT_THAT(found, SizeIs(1));
   EXPECT_EQ(found[0].class_id, 1);
   const Box box = found[0].box.in_pixels({64, 32});
@@ -65,7 +65,7 @@ TEST(AnchorFree, TinyObjectsGetCellsAndRivalsShareNone) {
 TEST(AnchorFree, ItsGradientPassesFiniteDifferences) {
   Pyramid pyramid = {testcases::random_values(120, Random(3))};
   const std::vector<Instance> objects = {{0, {11, 13, 14, 21}}, {1, {20, 18, 22, 9}}};
-  const BoxesHead head = {.overlap_power = 1};
+  const nn::Boxes head = {.overlap_power = 1};
   const std::vector<Assignment> assigned = assign_cells(head, pyramid.levels(), objects);
   std::vector<float> gradient(120);
   const auto loss = [&] {
@@ -112,10 +112,10 @@ TEST(Thresholds, GivePrecisionAndRecallAndTheBestF1) {
   const CentredBox b = {0.7f, 0.7f, 0.2f, 0.2f};
   Scorecard card = {{{{100, 100}, {{0, a, 0.905f}, {1, a, 0.805f}, {1, b, 0.505f}, {0, b, 0.205f}}, {{0, a}, {1, b}}}},
                     0.85f};
-  const Task& task = task_of(network_of("[net] width=1 height=1 channels=6 [empty] [boxes] layers=0 classes=2"));
+  const Network network = network_of("[net] width=1 height=1 channels=6 [empty] [boxes] layers=0 classes=2");
 
   ThreadPool threads(1);
-  task.score(card, {"a", "b"}, threads);
+  label_kind_of(network).score(card, network, {"a", "b"}, threads);
   const auto fields_of = [](const OperatingPoint& point) {
     return std::array{point.threshold, point.precision, point.recall, point.f1};
   };

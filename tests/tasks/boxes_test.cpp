@@ -48,7 +48,7 @@ TEST(Nms, EachKindHasItsOwnMeasure) {
   const std::vector<Instance> pair = {{0, {0.5f, 0.5f, 0.3f, 0.3f}, 0.8f}, {0, {0.6f, 0.5f, 0.3f, 0.3f}, 0.9f}};
   const auto survivors = [&](const std::string& keys) {
     const Network network = network_of("[net] width=1 height=1 channels=6 [yolo] classes=1 " + keys);
-    return suppress(pair, network.heads[0].as<YoloHead>()->suppression, 0.45f);
+    return suppress(pair, suppression_of(*network.heads[0].as<nn::Yolo>()), 0.45f);
   };
   ASSERT_THAT(survivors(""), SizeIs(1));
   EXPECT_EQ(survivors("")[0].score, 0.9f);

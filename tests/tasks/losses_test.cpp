@@ -107,7 +107,7 @@ TEST(ContrastiveLoss, TeachesTheLayerBeforeIt) {
   const Network network = network_of(
       "[net] width=1 height=1 channels=6 [empty] [yolo] classes=1 [route] layers=0 [conv] filters=3 activation=linear "
       "[contrastive] yolo_layer=1");
-  const Head& head = network.heads[1];
+  const OutputLayer& head = network.heads[1];
   const std::vector values = {head.tensors[0].reads};
   const Device device("reference");
   const auto program = backend_of(device).compile_training(network.graph, initial_parameters(network.graph, Random(1)),

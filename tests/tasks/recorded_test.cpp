@@ -35,7 +35,7 @@ const std::map<std::string, std::string> kHeads = {
 
 std::map<std::string, std::vector<float>> results_of(const std::string& head) {
   const Network network = network_of("[net] width=16 height=12 channels=2 [conv] filters=4 size=4 stride=4 " + head);
-  const Head& last = network.heads.back();
+  const OutputLayer& last = network.heads.back();
   const std::vector<float> parameters = testcases::lively_parameters(network.graph, Random(1));
   const std::vector<float> inputs = testcases::random_values(2 * network.graph.input_shape().size(), Random(2));
   const Device device("reference");
@@ -46,10 +46,11 @@ std::map<std::string, std::vector<float>> results_of(const std::string& head) {
   const auto program = backend_of(device).compile_inference(network.graph, parameters, {2, values});
   program->run(inputs);
   const SampleOutputs outputs = sample_outputs(network, *program, 1);
-  const Task& task = task_of(network);
+  const Head& decoder = head_of(network);
   results["outputs"].resize(outputs[0].size());
-  task.activate(network, network.outputs()[0], outputs[0], results["outputs"]);
-  for (const Instance& one : task.decode(network, outputs, {.threshold = 0.1f, .overlap = 0.45f, .most_classes = 3})) {
+  decoder.activate(network, network.outputs()[0], outputs[0], results["outputs"]);
+  for (const Instance& one :
+       decoder.decode(network, outputs, {.threshold = 0.1f, .overlap = 0.45f, .most_classes = 3})) {
     const auto [x, y, width, height] = one.box;
     results["decoded"].insert(results["decoded"].end(),
                               {static_cast<float>(one.class_id), one.score, x, y, width, height});

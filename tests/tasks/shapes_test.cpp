@@ -41,8 +41,8 @@ TEST(Shapes, EachLossPassesFiniteDifferences) {
        {std::pair("[masks] prototypes=0", 8), {"[rotated]", 4}, {"[keypoints] keypoints=2", 6}}) {
     SCOPED_TRACE(section);
     const Network network = shape_network(fmt::format("{} iou_power=1", section), extras);
-    const Head& head = network.heads.front();
-    const auto& task = dynamic_cast<const AnchorFreeTask&>(*head.task);
+    const OutputLayer& head = network.heads.front();
+    const auto& task = dynamic_cast<const AnchorFreeHead&>(head_of(head));
     const std::size_t level_size = Index{16} * (6 + extras);
     std::vector<float> values =
         testcases::random_values(static_cast<Index>(level_size) + (head.tensors.size() > 1 ? 128 : 0), Random(5));
@@ -85,7 +85,7 @@ TEST(Shapes, AMaskIsWhereItsLogitIsPositive) {
   std::vector<float> prototypes(128);
   for (int cell = 0; cell < 64; ++cell)
     prototypes[cell] = static_cast<float>(13 - cell / 8 * 4);  // NOLINT(bugprone-integer-division)
-  const auto found = task_of(network).decode(network, {level, prototypes}, {.threshold = 0.5f, .picture = {320, 64}});
+  const auto found = head_of(network).decode(network, {level, prototypes}, {.threshold = 0.5f, .picture = {320, 64}});
   ASSERT_THAT(found, SizeIs(1));
   EXPECT_EQ(found[0].mask.area(), 280 * 30);
   EXPECT_TRUE(found[0].mask.contains(279, 29));

@@ -112,7 +112,7 @@ TEST(Kinds, DreamsFollowTheGradientOfTheNetworkAsItRuns) {
   // It answers to red.
   const std::vector<float> parameters = {0, 3, 0, 4, 1, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
   const Device device;
-  InputGradient gradient(backend_of(device), read_cfg(cfg), network, parameters, 2, {3, 2, 2});
+  InputGradient gradient(backend_of(device), network, parameters, 2, {3, 2, 2});
   EXPECT_THAT(gradient.compute({{1, 0, 0, 1, 0, 0}}, {3, 1, 2},
                                [](auto /*outputs*/, std::span<float> gradient) { std::ranges::fill(gradient, 1.0f); }),
               Pointwise(FloatNear(1e-4f), {3, 0, -3, 0, 0, 0}));

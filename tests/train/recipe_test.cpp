@@ -176,7 +176,9 @@ TEST(FineTuning, ClassesThatKeepTheirNamesKeepTheirOutputs) {
     EXPECT_THAT(log, HasSubstr("2 of the 3 classes keep"));
 
     // With every layer frozen, the run shows what it has started from.
-    write_file(first.out / "model.cfg", edited(read_cfg(first.out / "model.cfg"), {{0, "freeze", "99"}}).text);
+    ModelSpec frozen = read_cfg(first.out / "model.cfg");
+    frozen.recipe.frozen_layers = 99;
+    write_file(first.out / "model.cfg", format_cfg(frozen));
     train(second);
     const Model after(ModelFiles::in_folder(second.out));
     const std::vector<float> input(std::size_t{3} * 32 * 32, 0.3f);
@@ -188,6 +190,27 @@ TEST(FineTuning, ClassesThatKeepTheirNamesKeepTheirOutputs) {
       EXPECT_FLOAT_EQ(new_cells[i].scores[2], old_cells[i].scores[0]);
       EXPECT_FLOAT_EQ(new_cells[i].scores[1], old_cells[i].scores[1]);
     }
+  }
+}
+
+TEST(FineTuning, TheOldClassesAreStillFoundBesideANewOne) {
+  const Folder folder;
+  TrainOptions first = anchor_free_project(folder);
+  first.data = write_squares(folder, 60);
+  const Evaluation before = *train(first).validation;
+  ASSERT_GT(before.metrics.value("ap50"), 0.9);
+
+  const Folder more;
+  const TrainOptions second = {.data = write_squares(more, 90, 3),
+                               .out = folder / "tuned",
+                               .weights = first.out,
+                               .steps = 300,
+                               .device = first.device};
+  EXPECT_GT(train(second).validation->classes[2].metrics.value("ap50"), 0.8) << "the new class";
+  const Evaluation after = Model(ModelFiles::in_folder(second.out)).evaluate(first.data);
+  for (const ClassMetrics& old : before.classes) {
+    const auto same = std::ranges::find(after.classes, old.name, &ClassMetrics::name);
+    EXPECT_GT(same->metrics.value("ap50"), old.metrics.value("ap50") - 0.03) << old.name;
   }
 }
 

@@ -100,6 +100,17 @@ TEST(Runs, ACheckpointOfVersion1GoesOnAsItWould) {
               Pointwise(FloatNear(1e-5f), read_weights(fixture / "resumed.weights", network)));
 }
 
+// The second release wrote this run, whose validations had losses of 0.446365 and 0.511186.
+TEST(Runs, ACheckpointOfVersion3KeepsItsValidations) {
+  const Folder folder;
+  const fs::path fixtures = DARKLING_FIXTURES;
+  fs::copy(fixtures / "run-of-version-3", folder / "run");
+  for (const Index steps : {4, 5})
+    train({.data = fixtures / "run-of-version-1", .out = folder / "run", .steps = steps, .resume = true});
+  EXPECT_THAT(read_file(folder / "run/metrics.csv"), Mentions("\n1,2.57235,0.1,\n2,1.04701,0.1,0.446365\n3,1.19012,0.1,0.511186\n4,"));
+  EXPECT_THAT(read_checkpoint(folder / "run/checkpoint").history.validations, SizeIs(4));
+}
+
 TEST(Runs, NothingIsOverwrittenUnasked) {
   const Folder folder;
   TrainOptions options = squares_project(folder);
@@ -183,10 +194,10 @@ TEST(Runs, TheAverageReplacesTheWeightsAThousandStepsBeforeTheEnd) {
 }
 
 TEST(Runs, MicroBatchesShrinkToFitTheMemory) {
-  const CfgFile cfg = parse_cfg(tiny_detector("width=512 height=512 batch=24 subdivisions=1"), "net.cfg");
+  const Network network = network_of(tiny_detector("width=512 height=512 batch=24 subdivisions=1"));
   const Device device;
   const auto size_within = [&](Index megabytes) {
-    return choose_micro_batch_size(backend_of(device), cfg, build_network(cfg), false, megabytes << 20);
+    return choose_micro_batch_size(backend_of(device), network, false, megabytes << 20);
   };
   EXPECT_EQ(size_within(4000), 24);
   EXPECT_THAT(size_within(250), ::testing::AnyOf(4, 6, 8, 12));

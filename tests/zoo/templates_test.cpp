@@ -1,6 +1,6 @@
-#include "zoo/templates.hpp"
 
 #include "support/support.hpp"
+#include "train/plan.hpp"
 #include "zoo/anchors.hpp"
 
 namespace darkling::test {
@@ -20,15 +20,14 @@ Dataset imagined_data(const std::vector<Size>& sizes, float side, int classes = 
 }
 
 Network template_network(std::string_view name, const Dataset& dataset) {
-  std::vector<std::string> warnings;
-  const Template& chosen = find_template(name, dataset);
-  std::string remark;
-  Network network =
-      build_network(fill_template(chosen, {dataset, {}, find_backbone(chosen.backbone), false}, {}, remark), {},
-                    [&](const std::string& text) { warnings.push_back(text); });
-  EXPECT_THAT(warnings, IsEmpty());
-  EXPECT_THAT(network.training_obstacles, IsEmpty());
-  return network;
+  const ModelSpec planned = plan_run({.template_name = std::string(name)}, {}, dataset).network;
+  // A resumed run, and every other rank, has only the cfg.
+  std::string warnings;
+  const ModelSpec stored = parse_cfg(format_cfg(planned), "model.cfg", append_to(warnings));
+  EXPECT_EQ(warnings, "");
+  EXPECT_TRUE(have_same_cfg(stored, planned));
+  EXPECT_EQ(stored.preprocessing.fit, planned.preprocessing.fit);
+  return build_network(stored);
 }
 
 int finest_stride(const Network& network) {
@@ -55,8 +54,9 @@ TEST(Templates, NanoAdaptsToObjectsAndPictures) {
   EXPECT_EQ(finest_stride(for_large), 16);
   EXPECT_EQ(finest_stride(for_small), 4);
   EXPECT_LT(for_small.recipe.schedule.length, for_large.recipe.schedule.length);
-  EXPECT_FALSE(for_large.letterbox);
-  EXPECT_TRUE(template_network("nano", imagined_data({{1500, 400}, {400, 900}, {640, 480}}, 100)).letterbox);
+  EXPECT_EQ(for_large.preprocessing.fit, Fitting::stretch);
+  EXPECT_EQ(template_network("nano", imagined_data({{1500, 400}, {400, 900}, {640, 480}}, 100)).preprocessing.fit,
+            Fitting::letterbox);
 }
 
 TEST(Templates, NanoStartsGentlyWhereItsHeadsAreDense) {

@@ -1,3 +1,4 @@
+// Cluster: joining the other ranks, and sharing out the devices.
 #include "darkling/cluster.hpp"
 
 #include "api/internals.hpp"

@@ -1,13 +1,65 @@
+// train(), and the commands that rehearse it.
 #include "darkling/train.hpp"
 
 #include "api/internals.hpp"
+#include "data/fit.hpp"
 #include "image/draw.hpp"
 #include "tasks/registry.hpp"
 #include "train/learner.hpp"
-#include "train/project.hpp"
+#include "train/plan.hpp"
 #include "train/trainer.hpp"
+#include "train/training_data.hpp"
 
 namespace darkling {
+
+namespace {
+
+/// What train() would do, as far as it can be told without fetching or writing anything.
+struct DryRun {
+  TrainingData data;
+  std::optional<Network> network;  // Unless there are faults.
+};
+
+DryRun dry_run(const TrainOptions& options, const MessageHandler& on_choices, Findings& findings) {
+  DryRun run;
+  const StartingPoint start = read_starting_point(options, findings);
+  if (options.data.empty()) {
+    if (start.network && !start.weights.empty())
+      findings.attempt([&] { first_parameters(options, start, *start.network, nullptr); });
+    return run;
+  }
+  findings.attempt([&] {
+    require_sound(options);
+    Communicator alone;
+    run.data = open_training_data(options, DataRequest::of(options, start),
+                                  backend_of(or_default(options.device)).threads(), alone, findings);
+    if (start.kind == StartingPoint::Kind::cfg && !start.network) return;
+    // Faulty pictures would spoil a template, and a cfg's obstacles have been noted.
+    if (!findings.faults.empty())
+      return start.kind == StartingPoint::Kind::cfg ? require_fit(run.data.dataset, *start.network) : void();
+    RunPlan plan = plan_run(options, start, run.data.dataset);
+    for (const std::string& note : plan.notes) log_info(on_choices, "{}", note);
+    if (!start.weights.empty()) first_parameters(options, start, plan.network, nullptr);
+    run.data.adapt_to(plan.network, options);
+    run.network = std::move(plan.network);
+  });
+  return run;
+}
+
+DryRun sound_dry_run(const TrainOptions& options) {
+  require_sound(options);
+  Findings findings;
+  DryRun run = dry_run(options, options.on_message, findings);
+  findings.raise(options.on_message);
+  return run;
+}
+
+TrainOptions without_cache(TrainOptions options) {
+  options.cache_bytes = 0;
+  return options;
+}
+
+}  // namespace
 
 TrainResult train(const TrainOptions& options) {
   Communicator alone;
@@ -31,49 +83,33 @@ Image preview_samples(const TrainOptions& options, int count) {
   constexpr int kMostSamples = 400;
   if (count < 1 || count > kMostSamples) fail("{} samples were asked for; a sheet holds 1 to {}", count, kMostSamples);
   const Device device = or_default(options.device);
-  Communicator alone;
-  const Project project = open_project(options, backend_of(device).threads(), alone);
-  const Dataset& dataset = *project.dataset;
+  const auto [data, network] = sound_dry_run(options);
+  const Dataset& dataset = data.dataset;
   if (dataset.form != DataForm::pictures) fail("{}: holds no pictures to show", options.data);
 
-  const Shape shape = project.network->graph.input_shape();
-  const auto sampler = make_sampler({dataset, dataset.training, *project.network, *project.cache}, options.augment);
+  const Shape shape = network->graph.input_shape();
+  const auto sampler = make_picture_sampler({dataset, dataset.training, *network, *data.cache}, options.augment);
   Loader loader(*sampler, backend_of(device).threads(),
                 {dataset.training.size(), count, options.shuffle, Random(options.seed).fork(kSamples),
                  [&](Index) { return shape; }, 0});
   Batch batch = loader.get(0);
   std::vector<SheetCell> cells(count);
-  const Task& task = task_of(*project.network);
+  const LabelKind& kind = label_kind_of(*network);
   for (int i = 0; i < count; ++i) {
     const Image sample = to_image(Canvas(batch.inputs.data() + i * shape.size(), shape));
-    cells[i] = task.illustrate_labels(thumbnail(sample, task.facts().thumbnail_side), batch.truths[i], dataset.names);
+    cells[i] = kind.illustrate_labels(thumbnail(sample, kind.facts().thumbnail_side), batch.truths[i], dataset.names);
   }
   return contact_sheet(cells, static_cast<int>(std::ceil(std::sqrt(count))));
 }
 
-std::string make_cfg(const TrainOptions& options) {
-  TrainOptions without_cache = options;
-  without_cache.cache_bytes = 0;
-  Communicator alone;
-  return open_project(without_cache, backend_of(or_default(options.device)).threads(), alone).cfg->text;
-}
+std::string make_cfg(const TrainOptions& options) { return format_cfg(*sound_dry_run(without_cache(options)).network); }
 
 CheckReport check(const TrainOptions& options) {
   if (options.cfg.empty() && options.data.empty()) fail("nothing was given to check; give a cfg, data or both");
-  TrainOptions without_cache = options;
-  without_cache.cache_bytes = 0;
   Findings findings;
-  Communicator alone;
-  Project project = inspect_project(without_cache, backend_of(or_default(options.device)).threads(), alone, findings);
-  rehearse_start(without_cache, project, findings);
-  CheckReport report = {.faults = std::move(findings.faults), .warnings = std::move(findings.warnings)};
-  for (const std::string& note : project.notes) log_info(options.on_message, "{}", note);
-  if (project.dataset) {
-    report.training_samples = project.dataset->training.size();
-    report.validation_samples = project.dataset->validation.size();
-    report.classes = count_classes(*project.dataset);
-  }
-  return report;
+  const Dataset dataset = dry_run(without_cache(options), {}, findings).data.dataset;
+  return {std::move(findings.faults), std::move(findings.warnings), dataset.training.size(), dataset.validation.size(),
+          count_classes(dataset)};
 }
 
 }  // namespace darkling

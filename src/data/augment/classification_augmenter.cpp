@@ -79,9 +79,10 @@ class ClassificationAugmenter final : public Sampler {
     const auto width = static_cast<float>(picture->image.width);
     const auto height = static_cast<float>(picture->image.height);
     const auto side = static_cast<float>(std::max(input.shape.width, input.shape.height));
+    const int least = settings_.min_crop.at(source_.network.input_size().width);
     const float aspect = random.factor(settings_.aspect);
-    const auto short_side =
-        static_cast<float>(random.between(settings_.min_crop, std::max(settings_.min_crop, settings_.max_crop)));
+    const auto short_side = static_cast<float>(
+        random.between(least, std::max(least, settings_.max_crop.at(source_.network.input_size().width))));
     const float zoom = short_side / std::min(height, width * aspect);
     const float angle = random.uniform(-settings_.angle, settings_.angle) * std::numbers::pi_v<float> / 180;
     const auto draw_start = [&](float length) {

@@ -47,7 +47,8 @@ class DetectionAugmenter final : public Sampler {
         mix_into(second, 0.5f, input);
       }
     }
-    if (std::ssize(truth.instances) > settings_.max_boxes) truth.instances.resize(settings_.max_boxes);
+    if (std::ssize(truth.instances) > source_.network.jitter.max_boxes)
+      truth.instances.resize(source_.network.jitter.max_boxes);
     return truth;
   }
 
@@ -62,22 +63,22 @@ class DetectionAugmenter final : public Sampler {
   Framing draw_framing(Index index, SampleRandom& random, Shape input) const {
     const Example& example = source_.split.examples[index];
     Framing framing = {&example, source_.cache.get(example), {}, {}};
-    const float zoom = std::max(settings_.resize, 1 / settings_.resize);
+    const float zoom = std::max(source_.network.jitter.resize, 1 / source_.network.jitter.resize);
     const auto draw_zoom = [&] {
-      return random.uniform((1 - zoom) / 2, settings_.resize < 1 ? 0 : (1 - 1 / zoom) / 2);
+      return random.uniform((1 - zoom) / 2, source_.network.jitter.resize < 1 ? 0 : (1 - 1 / zoom) / 2);
     };
     const float near_zoom = draw_zoom();
     const float far_zoom = draw_zoom();
     const auto draw_margins = [&](int pixels) {
       const auto side = static_cast<float>(pixels);
-      const float reach = std::floor(settings_.jitter * side);
+      const float reach = std::floor(source_.network.jitter.jitter * side);
       return Margins{std::trunc(random.uniform(-reach, reach) + near_zoom * side),
                      std::trunc(random.uniform(-reach, reach) + far_zoom * side), side};
     };
     framing.x = draw_margins(framing.picture->image.width);
     framing.y = draw_margins(framing.picture->image.height);
     framing.x.mirrored = settings_.flip && random.coin();
-    if (source_.network.letterbox) {
+    if (source_.network.preprocessing.fit == Fitting::letterbox) {
       const float aspect = static_cast<float>(input.width) / static_cast<float>(input.height);
       const bool is_wider = framing.x.side > aspect * framing.y.side;
       Margins& padded = is_wider ? framing.y : framing.x;

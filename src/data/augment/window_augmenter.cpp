@@ -11,7 +11,7 @@
 namespace darkling {
 namespace {
 
-float scale_at(const Augmentation& settings, float progress) {
+float scale_at(const WindowSampling& settings, float progress) {
   constexpr float kFullyGrown = 2.0f / 3;
   return std::lerp(settings.first_scale, 1.0f, std::min(progress / kFullyGrown, 1.0f));
 }
@@ -59,14 +59,17 @@ bool crop_to_window(Instance& object, Size window) {
 class WindowAugmenter final : public Sampler {
  public:
   explicit WindowAugmenter(const SampleSource& source)
-      : source_(source), settings_(source.network.recipe.augmentation), rarities_(source.network.classes()) {
+      : source_(source),
+        settings_(source.network.recipe.augmentation),
+        windows_(*source.network.windows),
+        rarities_(source.network.classes()) {
     for (const Example& example : source.split.examples) {
       std::set<int> shown;
       for (const Instance& one : example.instances) shown.insert(one.class_id);
       for (const int k : shown) ++rarities_[k];
     }
     for (float& rarity : rarities_)
-      rarity = std::pow(static_cast<float>(source.split.size()) / std::max(rarity, 1.0f), settings_.balance);
+      rarity = std::pow(static_cast<float>(source.split.size()) / std::max(rarity, 1.0f), windows_.balance);
     float sum = 0;
     for (const Example& example : source.split.examples) {
       float rarest = 1;
@@ -78,9 +81,9 @@ class WindowAugmenter final : public Sampler {
   Truth make(Index index, SampleRandom random, float progress, const Canvas& input) const override {
     const int width = input.shape.width;
     const int height = input.shape.height;
-    const float scale = scale_at(settings_, progress);
+    const float scale = scale_at(windows_, progress);
     Truth truth;
-    if (!settings_.mosaic || progress > settings_.mosaic_until || random.uniform() >= settings_.mosaic_share) {
+    if (!settings_.mosaic || progress > windows_.mosaic_until || random.uniform() >= windows_.mosaic_share) {
       paint(index, {0, 0, {width, height}}, scale, random, input, truth);
       return truth;
     }
@@ -105,7 +108,7 @@ class WindowAugmenter final : public Sampler {
 
   /// The object that a window should show, if any.
   const Instance* draw_focus(const Example& example, Random& random) const {
-    if (example.instances.empty() || random.uniform() >= settings_.focus) return nullptr;
+    if (example.instances.empty() || random.uniform() >= windows_.focus) return nullptr;
     std::vector<float> sums;
     for (const Instance& one : example.instances)
       sums.push_back((sums.empty() ? 0 : sums.back()) + rarities_[one.class_id]);
@@ -131,9 +134,8 @@ class WindowAugmenter final : public Sampler {
 
   Transform draw_window(const Example& example, Size picture, Size tile, float scale, Random& random) const {
     constexpr float kMostStretch = 1.1f;
-    const Shape whole = source_.network.graph.input_shape();
-    const Size fitted = fitted_size(picture, {whole.width, whole.height}, default_fitting(source_.network));
-    const float zoom = scale * std::pow(settings_.zoom, random.uniform(-1, 1));
+    const Size fitted = fitted_size(picture, source_.network.input_size(), source_.network.preprocessing.fit);
+    const float zoom = scale * std::pow(windows_.zoom, random.uniform(-1, 1));
     const float stretch = random.factor(kMostStretch);
     const Instance* focus = draw_focus(example, random);
     const auto axis = [&](int Size::*side, float factor, float CentredBox::*centre, float CentredBox::*size) {
@@ -145,17 +147,19 @@ class WindowAugmenter final : public Sampler {
     };
     Transform window = {axis(&Size::width, zoom * stretch, &CentredBox::x, &CentredBox::width),
                         axis(&Size::height, zoom / stretch, &CentredBox::y, &CentredBox::height)};
-    window.x.mirrored = settings_.flip && random.coin();
+    // A mirror would put keypoints under wrong names, unless it is known which change places.
+    const Skeleton& skeleton = source_.network.skeleton;
+    window.x.mirrored = settings_.flip && std::ssize(skeleton.flip) == skeleton.count && random.coin();
     return window;
   }
 
   void paint(Index index, const Tile& tile, float scale, SampleRandom& random, const Canvas& input,
              Truth& truth) const {
-    constexpr float kGrey = 0.5f;
+    const float grey = source_.network.preprocessing.fill;
     const Example& example = source_.split.examples[index];
     const auto picture = source_.cache.get(example);
     // A quarter turn is a mirror and a transposition, and a half turn is two mirrors.
-    const int turns = settings_.quarter_turns ? random.between(0, 3) : 0;
+    const int turns = windows_.quarter_turns ? random.between(0, 3) : 0;
     const bool transposes = turns % 2 == 1;
     const Size size = transposes ? Size{tile.size.height, tile.size.width} : tile.size;
     Transform window = draw_window(example, {picture->image.width, picture->image.height}, size, scale, random);
@@ -167,7 +171,7 @@ class WindowAugmenter final : public Sampler {
     const Shape shape = {input.shape.channels, size.height, size.width};
     std::vector<float> upright(transposes ? shape.size() : 0);
     const Canvas painted = transposes ? Canvas(upright.data(), shape) : part;
-    resample(picture->image, window.x.ramp(size.width), window.y.ramp(size.height), {kGrey, kGrey, kGrey, 1}, painted);
+    resample(picture->image, window.x.ramp(size.width), window.y.ramp(size.height), {grey, grey, grey, 1}, painted);
     if (transposes) transpose(painted, part);
     change_colour(part, ColourChange::draw(settings_, random.colour()));
 
@@ -176,8 +180,8 @@ class WindowAugmenter final : public Sampler {
     for (const Instance& label : example.instances) {
       Instance shown = window.apply(label);
       if (transposes) transpose(shown);
-      if (flips && shown.keypoints.size() == settings_.keypoint_flip.size())
-        std::ranges::transform(settings_.keypoint_flip, shown.keypoints.begin(),
+      if (flips && shown.keypoints.size() == source_.network.skeleton.flip.size())
+        std::ranges::transform(source_.network.skeleton.flip, shown.keypoints.begin(),
                                [all = shown.keypoints](int k) { return all[k]; });
       if (crop_to_window(shown, tile.size)) truth.instances.push_back(tile_of_input.undo(std::move(shown)));
     }
@@ -185,6 +189,7 @@ class WindowAugmenter final : public Sampler {
 
   SampleSource source_;
   Augmentation settings_;
+  WindowSampling windows_;
   std::vector<float> rarities_;         // By class.
   std::vector<float> picture_weights_;  // Running sums.
 };
@@ -192,13 +197,14 @@ class WindowAugmenter final : public Sampler {
 }  // namespace
 
 Shape window_at(const Network& network, float progress) {
-  const Augmentation& settings = network.recipe.augmentation;
+  const WindowSampling& settings = *network.windows;
+  const int grain = network.recipe.augmentation.size_step;
   const Shape whole = network.graph.input_shape();
   const auto along = [&](int full) {
     const float side =
-        scale_at(settings, progress) * static_cast<float>(settings.window > 0 ? std::min(settings.window, full) : full);
-    const auto grains = static_cast<int>(std::lround(side / static_cast<float>(settings.size_step)));
-    return std::min(full, std::max(grains, 1) * settings.size_step);
+        scale_at(settings, progress) * static_cast<float>(settings.side > 0 ? std::min(settings.side, full) : full);
+    const auto grains = static_cast<int>(std::lround(side / static_cast<float>(grain)));
+    return std::min(full, std::max(grains, 1) * grain);
   };
   return {whole.channels, along(whole.height), along(whole.width)};
 }

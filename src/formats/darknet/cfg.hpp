@@ -1,26 +1,22 @@
+// Darknet's .cfg, as a reader and a writer of a ModelSpec.
 #pragma once
 
-#include <optional>
-
-#include "darkling/image.hpp"
-#include "formats/darknet/cfg_syntax.hpp"
+#include "darkling/error.hpp"
 #include "model/network.hpp"
 
 namespace darkling {
 
-class NetworkBuilder;
+/// Throws the first fault in its keys. Faults in shapes show when it is built.
+ModelSpec read_cfg(const std::filesystem::path& path, const MessageHandler& warn = {});
+ModelSpec parse_cfg(std::string text, const std::filesystem::path& path, const MessageHandler& warn = {});
 
-struct SectionType {
-  std::string_view name;
-  std::string_view alias;
-  ValueId (*read)(NetworkBuilder&);  // Returns the layer's output. Null for a type that is known but not supported.
-};
-using SectionTypes = std::span<const SectionType>;
+/// Reads and builds it, and adds to `faults` as many as can be told from their echoes, in place of throwing.
+std::optional<Network> check_cfg(const std::filesystem::path& path, std::optional<Size> size,
+                                 std::vector<std::string>& faults, const MessageHandler& warn = {});
 
-// What tasks/registry.hpp offers, given the sections of the heads.
-Network read_network(const CfgFile& cfg, SectionTypes heads, std::optional<Size> size, const MessageHandler& warn);
-Network read_unrolled_network(const CfgFile& cfg, SectionTypes heads, Size size);
-std::optional<Network> try_read_network(const CfgFile& cfg, SectionTypes heads, std::vector<std::string>& faults,
-                                        const MessageHandler& warn);
+/// A model that was read from a cfg keeps that text, but for the keys whose values have changed.
+std::string format_cfg(const ModelSpec& model);
+/// Whether they mean the same, however they were written.
+bool have_same_cfg(const ModelSpec& a, const ModelSpec& b);
 
 }  // namespace darkling

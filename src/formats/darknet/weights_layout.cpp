@@ -45,14 +45,14 @@ WeightsLayout whole_layout(const Network& network, Fork gate_order, bool batchno
   const std::vector<ParameterTensor>& tensors = network.graph.parameters();
   WeightsLayout layout;
   for (const ParameterTensor& tensor : tensors) layout.push_back({&tensor, tensor.size, true});
-  for (const Layer& layer : network.layers) {
+  for (const BuiltLayer& layer : network.built) {
     if (gate_order != Fork::original || layer.original_order.empty()) continue;
     for (ParameterId place = std::ranges::min(layer.original_order); const ParameterId id : layer.original_order)
       layout[place++] = {&tensors[id], tensors[id].size, true};
   }
   std::erase_if(layout, [&](const StoredTensor& stored) {
     return !batchnorm_biases && stored.tensor->role == ParameterTensor::Role::bias &&
-           network.layers[stored.tensor->layer].type == "batchnorm";
+           network.layers[stored.tensor->layer].type() == nn::BatchNorm::kName;
   });
   return layout;
 }

@@ -1,36 +1,21 @@
 #include "tasks/boxes/anchor_free.hpp"
+#include "geometry/polygon.hpp"
 #include "tasks/boxes/loss.hpp"
 
 namespace darkling {
 namespace {
-
-void read_window_augmentation(Section& section, Augmentation& augmentation) {
-  augmentation.windows = true;
-  augmentation.zoom = section.real("zoom", 1.4f, {1, 10});
-  augmentation.mosaic_share = section.real("mosaic_share", 0.5f, kFraction);
-  augmentation.mosaic_until = section.real("mosaic_until", 0.85f, {0.01, 1});
-  augmentation.focus = section.real("focus", 0.5f, kFraction);
-  augmentation.balance = section.real("balance", 0.5f, kFraction);
-  augmentation.window = section.integer("window", 0, {0, kLongestSide});
-  augmentation.first_scale = section.real("first_scale", 1, {0.1, 1});
-  augmentation.quarter_turns = section.flag("turn");
-}
 
 bool is_level(const Output& output) {
   return std::ranges::find(output.head->tensors, output.layer, &HeadTensor::layer)->has_classes;
 }
 
 Level level_of(const Network& network, const Output& output, std::span<const float> raw = {}) {
-  return {output.shape, network.graph.input_shape(), raw, output.head->as<BoxesHead>()->extras};
-}
-
-Transform input_pixels(const Network& network) {
-  return Transform::to_pixels({network.graph.input_shape().width, network.graph.input_shape().height});
+  return {output.shape, network.graph.input_shape(), raw, output.head->as<nn::Boxes>()->extras};
 }
 
 /// Calls visit(cell, box, best score, scores) for each cell with a score above the threshold.
 void for_each_confident_cell(const Network& network, const Level& level, const Decoding& decoding, const auto& visit) {
-  const Transform to_pixels = input_pixels(network);
+  const Transform to_pixels = Transform::to_pixels(network.input_size());
   std::vector<float> scores(level.classes);
   std::vector<float> best(level.shape.area(), -HUGE_VALF);
   for (int k = 0; k < level.classes; ++k) {
@@ -40,7 +25,7 @@ void for_each_confident_cell(const Network& network, const Level& level, const D
     if (!(sigmoid(best[cell]) > decoding.threshold)) continue;
     const CentredBox box = decoding.view.undo(to_pixels.undo(level.box(cell)));
     float sum = box.x + box.y + box.area();
-    for (int i = 0; i < level.shape.channels - BoxesHead::kSides - level.classes; ++i) sum += level.extra(cell, i);
+    for (int i = 0; i < level.shape.channels - nn::Boxes::kSides - level.classes; ++i) sum += level.extra(cell, i);
     if (!std::isfinite(sum)) continue;
     for (int k = 0; k < level.classes; ++k) {
       const float score = sigmoid(level.logit(cell, k));
@@ -52,48 +37,19 @@ void for_each_confident_cell(const Network& network, const Level& level, const D
 
 }  // namespace
 
-ValueId AnchorFreeTask::read_head(NetworkBuilder& builder, BoxesHead settings, std::string_view extras_reason) const {
-  Section& section = builder.section;
-  const int classes = section.integer("classes", 1, kClassCount);
-  settings.candidates = section.integer("top_k", settings.candidates, kPositiveCount);
-  settings.score_power = section.real("score_power", settings.score_power, {0, 10});
-  settings.overlap_power = section.real("iou_power", settings.overlap_power, {0, 10});
-  settings.box_weight = section.real("box_weight", settings.box_weight, kNotNegative);
-  settings.class_weight = section.real("class_weight", settings.class_weight, kNotNegative);
-  if (settings.extras > 0) settings.shape_weight = section.real("shape_weight", settings.shape_weight, kNotNegative);
-  read_window_augmentation(section, builder.network.recipe.augmentation);
-  if (builder.network.is_detector())
-    section.reject("", "must be the only head that finds objects; list all levels in its layers=");
-
-  std::vector<HeadTensor> tensors;
-  for (const int layer : builder.references("layers")) {
-    if (std::ranges::count(tensors, layer, &HeadTensor::layer) > 0)
-      section.reject("layers", "lists layer {} twice", layer);
-    const int needed = BoxesHead::kSides + classes + settings.extras;
-    builder.require_channels(
-        layer, needed,
-        fmt::format("{} = 4 sides + {} classes{}", needed, classes,
-                    settings.extras > 0 ? fmt::format(" + {} {}", settings.extras, extras_reason) : ""));
-    tensors.push_back({layer, builder.output_of(layer), builder.output_of(layer)});
-  }
-  builder.network.heads.push_back({this, builder.index(), tensors, std::move(settings)});
-  builder.declare_classes(classes, {1, BoxesHead::kSides});
-  return tensors.back().reads;
-}
-
-void AnchorFreeTask::activate(const Network& network, const Output& output, std::span<const float> raw,
+void AnchorFreeHead::activate(const Network& network, const Output& output, std::span<const float> raw,
                               std::span<float> out) const {
   std::copy(raw.begin(), raw.end(), out.begin());
   const Level level = level_of(network, output, raw);
-  for (int channel = 0; is_level(output) && channel < BoxesHead::kSides + level.classes; ++channel) {
+  for (int channel = 0; is_level(output) && channel < nn::Boxes::kSides + level.classes; ++channel) {
     for (Index cell = 0; cell < output.shape.area(); ++cell) {
       const Index at = level.index(cell, channel);
-      out[at] = channel < BoxesHead::kSides ? level.distance(cell, channel) : sigmoid(raw[at]);
+      out[at] = channel < nn::Boxes::kSides ? level.distance(cell, channel) : sigmoid(raw[at]);
     }
   }
 }
 
-void AnchorFreeTask::for_each_candidate(const Network& network, const Output& output, std::span<const float> raw,
+void AnchorFreeHead::for_each_candidate(const Network& network, const Output& output, std::span<const float> raw,
                                         const Decoding& decoding, const CandidateVisitor& visit) const {
   if (!is_level(output)) return;
   // There is no objectness, so the best score stands for it.
@@ -103,11 +59,15 @@ void AnchorFreeTask::for_each_candidate(const Network& network, const Output& ou
                           });
 }
 
-Instance AnchorFreeTask::Source::to_picture(Instance object) const {
-  return decoding.view.undo(input_pixels(network).undo(std::move(object)));
+void AnchorFreeHead::describe(const Source& source, Instance& object) const {
+  Instance shape = source.decoding.view.undo(
+      Transform::to_pixels(source.network.input_size()).undo(shape_at(source.level, source.cell)));
+  object.keypoints = std::move(shape.keypoints);
+  object.outline = std::move(shape.outline);
+  if (!object.outline.empty()) object.box = bounds_of(object.outline);
 }
 
-std::vector<Instance> AnchorFreeTask::decode(const Network& network, const SampleOutputs& outputs,
+std::vector<Instance> AnchorFreeHead::decode(const Network& network, const SampleOutputs& outputs,
                                              const Decoding& decoding) const {
   std::vector<Source> sources;
   std::vector<Instance> found;
@@ -129,7 +89,7 @@ std::vector<Instance> AnchorFreeTask::decode(const Network& network, const Sampl
   return suppresses_by_shape() ? suppress(std::move(found), rule, decoding.overlap) : std::move(found);
 }
 
-Results AnchorFreeTask::results(const Network& network, const SampleOutputs& outputs) const {
+Results AnchorFreeHead::results(const Network& network, const SampleOutputs& outputs) const {
   Results results;
   for (int i = 0; const Output& output : network.outputs()) {
     const Level level = level_of(network, output, outputs[i++]);
@@ -143,30 +103,31 @@ Results AnchorFreeTask::results(const Network& network, const SampleOutputs& out
   return results;
 }
 
-std::optional<ScoreFilter> AnchorFreeTask::score_filter(const Network& network, const Output& output,
+std::optional<ScoreFilter> AnchorFreeHead::score_filter(const Network& network, const Output& output,
                                                         float threshold) const {
   if (!is_level(output)) return std::nullopt;
-  return ScoreFilter{1, BoxesHead::kSides, level_of(network, output).classes, least_logit(threshold)};
+  return ScoreFilter{1, nn::Boxes::kSides, level_of(network, output).classes, least_logit(threshold)};
 }
 
 // Every cell starts with a box of the same size, and with scores as rare as objects are.
-void AnchorFreeTask::initialise(const Network& network, const Head& head, std::span<float> parameters) const {
-  constexpr float kObjects = 5;
-  constexpr float kQuiet = 0.1f;
+void AnchorFreeHead::initialise(const Network& network, const OutputLayer& head, std::span<float> parameters) const {
+  constexpr float kObjects = 5;   // In a picture.
+  constexpr float kQuiet = 0.1f;  // The weights' share of their usual size.
+  constexpr float kHighestPrior = 0.01f;
   for (const HeadTensor& tensor : head.tensors) {
     const Node& node = network.graph[tensor.reads];
     const auto* convolution = node.as<Convolution>();
     if (convolution == nullptr || !convolution->bias || !tensor.has_classes) continue;
     for (float& weight : network.graph.parameters()[convolution->weights].in(parameters)) weight *= kQuiet;
-    const float prior = std::min(kObjects / static_cast<float>(head.classes * node.shape.area()), 0.01f);
+    const float prior = std::min(kObjects / static_cast<float>(head.classes * node.shape.area()), kHighestPrior);
     std::ranges::fill(
-        network.graph.parameters()[*convolution->bias].in(parameters).subspan(BoxesHead::kSides, head.classes),
+        network.graph.parameters()[*convolution->bias].in(parameters).subspan(nn::Boxes::kSides, head.classes),
         std::log(prior));
   }
 }
 
-std::vector<AssignedPicture> AnchorFreeTask::assign(const LossProblem& problem) const {
-  const BoxesHead& head = *problem.head.as<BoxesHead>();
+std::vector<AssignedPicture> AnchorFreeHead::assign(const LossProblem& problem) const {
+  const nn::Boxes& head = *problem.head.as<nn::Boxes>();
   const Shape input = problem.network.graph.input_shape();
   std::vector<AssignedPicture> pictures(problem.rows());
   problem.threads.run(problem.rows(), [&](Index row, int /*worker*/) {
@@ -177,7 +138,8 @@ std::vector<AssignedPicture> AnchorFreeTask::assign(const LossProblem& problem) 
       picture.gradients.push_back(problem.gradient(row, i));
     }
     for (const Instance& truth : problem.truths[row].instances)
-      picture.objects.push_back(input_pixels(problem.network).apply(as_target(truth, {input.width, input.height})));
+      picture.objects.push_back(
+          Transform::to_pixels(problem.network.input_size()).apply(as_target(truth, {input.width, input.height})));
     picture.assignments = assign_cells(
         head, picture.levels, picture.objects,
         [this](const Level& level, Index cell, const Instance& object) { return overlap(level, cell, object); });
@@ -185,8 +147,8 @@ std::vector<AssignedPicture> AnchorFreeTask::assign(const LossProblem& problem) 
   return pictures;
 }
 
-double AnchorFreeTask::loss_given(const LossProblem& problem, std::span<const AssignedPicture> pictures) const {
-  const BoxesHead& head = *problem.head.as<BoxesHead>();
+double AnchorFreeHead::loss_given(const LossProblem& problem, std::span<const AssignedPicture> pictures) const {
+  const nn::Boxes& head = *problem.head.as<nn::Boxes>();
   double targets = 0;
   for (const AssignedPicture& picture : pictures) {
     for (const Assignment& assignment : picture.assignments) targets += assignment.target;
@@ -202,34 +164,34 @@ double AnchorFreeTask::loss_given(const LossProblem& problem, std::span<const As
   });
 }
 
-onnx::Value AnchorFreeTask::write_activation(onnx::Writer& writer, const Network& network, const Output& output,
+onnx::Value AnchorFreeHead::write_activation(onnx::Writer& writer, const Network& network, const Output& output,
                                              const onnx::Value& raw) const {
   if (!is_level(output)) return raw;
   const Level level = level_of(network, output);
-  const int extras = BoxesHead::kSides + level.classes;
+  const int extras = nn::Boxes::kSides + level.classes;
   const onnx::Value logarithms =
-      writer.node("Min", {writer.slice(raw, 1, {0, BoxesHead::kSides}), writer.scalar(Level::kLargestLogarithm)});
+      writer.node("Min", {writer.slice(raw, 1, {0, nn::Boxes::kSides}), writer.scalar(Level::kLargestLogarithm)});
   const std::array units = {level.unit(0), level.unit(1), level.unit(2), level.unit(3)};
   std::vector parts = {
-      writer.node("Mul", {writer.node("Exp", {logarithms}), writer.floats(units, {1, BoxesHead::kSides, 1, 1})}),
-      writer.node("Sigmoid", {writer.slice(raw, 1, {BoxesHead::kSides, extras})})};
+      writer.node("Mul", {writer.node("Exp", {logarithms}), writer.floats(units, {1, nn::Boxes::kSides, 1, 1})}),
+      writer.node("Sigmoid", {writer.slice(raw, 1, {nn::Boxes::kSides, extras})})};
   if (extras < output.shape.channels) parts.push_back(writer.slice(raw, 1, {extras, output.shape.channels}));
   return writer.join(parts, 1);
 }
 
-InstanceTask::OnnxBoxes AnchorFreeTask::write_boxes(onnx::Writer& writer, const Network& network, const Output& output,
-                                                    const onnx::Value& activated) const {
+DetectionHead::OnnxBoxes AnchorFreeHead::write_boxes(onnx::Writer& writer, const Network& network, const Output& output,
+                                                     const onnx::Value& activated) const {
   if (!is_level(output)) return {{}, {}, 0};
   const Level level = level_of(network, output);
   const Index cells = output.shape.area();
-  const int extras = BoxesHead::kSides + level.classes;
+  const int extras = nn::Boxes::kSides + level.classes;
   const onnx::Value rows = writer.node("Transpose", {writer.reshape(activated, {0, output.shape.channels, cells})},
                                        {{"perm", onnx::Integers{0, 2, 1}}});
   const onnx::Value offsets =
-      writer.node("Mul", {writer.slice(rows, 2, {0, BoxesHead::kSides}),
-                          writer.floats(std::array{-1.0f, -1.0f, 1.0f, 1.0f}, {BoxesHead::kSides})});
+      writer.node("Mul", {writer.slice(rows, 2, {0, nn::Boxes::kSides}),
+                          writer.floats(std::array{-1.0f, -1.0f, 1.0f, 1.0f}, {nn::Boxes::kSides})});
   return {writer.node("Add", {offsets, write_centres(writer, level, 2)}),
-          writer.slice(rows, 2, {BoxesHead::kSides, extras}), cells,
+          writer.slice(rows, 2, {nn::Boxes::kSides, extras}), cells,
           extras < output.shape.channels
               ? write_extras(writer, level, writer.slice(rows, 2, {extras, output.shape.channels}))
               : ""};

@@ -1,8 +1,8 @@
+// The anchor-free head, in the manner of FCOS (Tian et al., 2019): each cell gives one box and its scores.
 #pragma once
 
-#include "formats/darknet/cfg_builder.hpp"
 #include "tasks/boxes/assignment.hpp"
-#include "tasks/instance_task.hpp"
+#include "tasks/detection_head.hpp"
 
 namespace darkling {
 
@@ -15,14 +15,11 @@ struct AssignedPicture {
   std::vector<Assignment> assignments;
 };
 
-/// Finds boxes without anchors. A task that derives from it gives each cell extra channels, which say more of the
+/// Finds boxes without anchors. A head that derives from it gives each cell extra channels, which say more of the
 /// object.
-class AnchorFreeTask : public InstanceTask {
+class AnchorFreeHead : public DetectionHead {
  public:
-  AnchorFreeTask(const SectionType& section, TaskKind kind) : InstanceTask({section}, "ap", kind) {}
-
-  /// Reads the keys that all such heads have, and adds the head. `extras_reason` names the extra channels.
-  ValueId read_head(NetworkBuilder& builder, BoxesHead settings = {}, std::string_view extras_reason = {}) const;
+  std::string_view fitness() const override { return "ap"; }
 
   /// Distances in pixels, scores, and the extras as they are.
   void activate(const Network& network, const Output& output, std::span<const float> raw,
@@ -32,7 +29,7 @@ class AnchorFreeTask : public InstanceTask {
   std::vector<Instance> decode(const Network& network, const SampleOutputs& outputs,
                                const Decoding& decoding) const override;
   std::optional<ScoreFilter> score_filter(const Network& network, const Output& output, float threshold) const override;
-  void initialise(const Network& network, const Head& head, std::span<float> parameters) const override;
+  void initialise(const Network& network, const OutputLayer& head, std::span<float> parameters) const override;
 
   double loss(const LossProblem& problem) const override { return loss_given(problem, assign(problem)); }
   std::vector<AssignedPicture> assign(const LossProblem& problem) const;
@@ -51,18 +48,13 @@ class AnchorFreeTask : public InstanceTask {
     const Decoding& decoding;
     Level level;
     Index cell;
-
-    /// From pixels of the input to fractions of the picture.
-    Instance to_picture(Instance object) const;
   };
 
-  static const BoxesHead& settings_of(const Network& network) {
-    return *network.detection_heads().front()->as<BoxesHead>();
-  }
-
  private:
+  /// The outline and the keypoints of a cell's object, in pixels of the input.
+  virtual Instance shape_at(const Level& /*level*/, Index /*cell*/) const { return {}; }
   /// Adds the shape to an object, which is in fractions of the picture.
-  virtual void describe(const Source& /*source*/, Instance& /*object*/) const {}
+  virtual void describe(const Source& source, Instance& object) const;
   /// Adds what write_shapes() declares, for one cell.
   virtual void add_shape(const Source& /*source*/, Results& /*results*/) const {}
   /// Otherwise only the objects that survive NMS are described.

@@ -23,7 +23,7 @@ Range cells_within(float centre, float length, float least, float stride, int ce
           std::min<Index>(cells, static_cast<Index>(std::floor((centre + reach) / stride - 0.5f)) + 1)};
 }
 
-std::vector<Claim> best_cells(const BoxesHead& head, std::span<const Level> levels, const Instance& truth, int object,
+std::vector<Claim> best_cells(const nn::Boxes& head, std::span<const Level> levels, const Instance& truth, int object,
                               const CellOverlap& overlap_of) {
   if (truth.crowd) return {};
   // An object that is smaller than the finest stride could lie between all centres.
@@ -60,7 +60,7 @@ std::vector<Index> cells_in(const Level& level, const CentredBox& box, float lea
   return cells;
 }
 
-std::vector<Assignment> assign_cells(const BoxesHead& head, std::span<const Level> levels,
+std::vector<Assignment> assign_cells(const nn::Boxes& head, std::span<const Level> levels,
                                      std::span<const Instance> objects, const CellOverlap& overlap_of) {
   std::vector<Claim> claims;
   for (int object = 0; object < std::ssize(objects); ++object)

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <functional>
-#include "tasks/boxes/head.hpp"
+#include "tasks/boxes/level.hpp"
 
 namespace darkling {
 
@@ -22,7 +22,7 @@ double box_overlap(const Level& level, Index cell, const Instance& object);
 std::vector<Index> cells_in(const Level& level, const CentredBox& box, float least = 0);
 
 /// The objects are in pixels. No cell is assigned twice, and none to a crowd.
-std::vector<Assignment> assign_cells(const BoxesHead& head, std::span<const Level> levels,
+std::vector<Assignment> assign_cells(const nn::Boxes& head, std::span<const Level> levels,
                                      std::span<const Instance> objects, const CellOverlap& overlap_of = box_overlap);
 
 }  // namespace darkling

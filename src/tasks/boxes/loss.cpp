@@ -9,7 +9,7 @@
 namespace darkling {
 namespace {
 
-using BySides = Dual<BoxesHead::kSides>;
+using BySides = Dual<nn::Boxes::kSides>;
 
 /// 1 − CIoU (Zheng et al., 2020), with its derivatives by a cell's four outputs.
 BySides complete_iou_loss(const Level& level, Index cell, const CentredBox& truth) {
@@ -45,7 +45,7 @@ double background_loss(const Level& level, float weight, std::span<float> gradie
     for (Index cell = 0; cell < level.shape.area(); ++cell) {
       const float logit = level.logit(cell, k);
       const float odds = std::exp(-std::abs(logit));
-      gradient[level.index(cell, BoxesHead::kSides + k)] = weight * (logit > 0 ? 1 : odds) / (1 + odds);
+      gradient[level.index(cell, nn::Boxes::kSides + k)] = weight * (logit > 0 ? 1 : odds) / (1 + odds);
       // Nearly all scores are so small that the series is as exact as the logarithm, which is slow.
       loss += std::max(logit, 0.0f) + (odds < 4e-3f ? odds * (1 - odds * (0.5f - odds / 3)) : std::log1p(odds));
     }
@@ -65,7 +65,7 @@ double forgive_crowds(std::span<const Level> levels, std::span<const Instance> o
       for (const Index cell : cells_in(levels[i], object.box)) {
         if (!settled.emplace(i, cell, object.class_id).second) continue;
         loss += cross_entropy(levels[i].logit(cell, object.class_id), 0).first;
-        gradients[i][levels[i].index(cell, BoxesHead::kSides + object.class_id)] = 0;
+        gradients[i][levels[i].index(cell, nn::Boxes::kSides + object.class_id)] = 0;
       }
     }
   }
@@ -74,7 +74,7 @@ double forgive_crowds(std::span<const Level> levels, std::span<const Instance> o
 
 }  // namespace
 
-double assigned_loss(const BoxesHead& head, std::span<const Level> levels, std::span<const Instance> objects,
+double assigned_loss(const nn::Boxes& head, std::span<const Level> levels, std::span<const Instance> objects,
                      std::span<const Assignment> assignments, float weight,
                      std::span<const std::span<float>> gradients) {
   const float class_weight = weight * head.class_weight;
@@ -89,11 +89,11 @@ double assigned_loss(const BoxesHead& head, std::span<const Level> levels, std::
     const int class_id = objects[object].class_id;
     // Cross-entropy is linear in its target.
     loss -= class_weight * target * level.logit(cell, class_id);
-    gradients[which][level.index(cell, BoxesHead::kSides + class_id)] -= class_weight * target;
+    gradients[which][level.index(cell, nn::Boxes::kSides + class_id)] -= class_weight * target;
     const BySides box_loss =
         BySides{weight * head.box_weight * target} * complete_iou_loss(level, cell, objects[object].box);
     loss += box_loss.value;
-    for (int side = 0; side < BoxesHead::kSides; ++side)
+    for (int side = 0; side < nn::Boxes::kSides; ++side)
       gradients[which][level.index(cell, side)] = box_loss.slopes[side];
   }
   return loss;

@@ -1,12 +1,13 @@
+// The anchor-free head's loss: binary cross-entropy on the scores, and CIoU (Zheng et al., 2020) on the boxes.
 #pragma once
 
 #include "tasks/boxes/assignment.hpp"
-#include "tasks/task.hpp"
+#include "tasks/head.hpp"
 
 namespace darkling {
 
 /// One picture's loss for a given assignment, times `weight`. Sets the gradient of each level.
-double assigned_loss(const BoxesHead& head, std::span<const Level> levels, std::span<const Instance> objects,
+double assigned_loss(const nn::Boxes& head, std::span<const Level> levels, std::span<const Instance> objects,
                      std::span<const Assignment> assignments, float weight,
                      std::span<const std::span<float>> gradients);
 

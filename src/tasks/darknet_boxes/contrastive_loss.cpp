@@ -18,10 +18,10 @@ struct Embedding {
 /// Embeddings meet only within a class and a time step. A cell that two truths claim goes to the later.
 using Rivals = std::map<std::pair<int, Index>, std::vector<Embedding>>;
 
-Rivals gather_embeddings(const Network& network, const Head& head, std::span<const float> values,
+Rivals gather_embeddings(const Network& network, const OutputLayer& head, std::span<const float> values,
                          std::span<const Truth> truths) {
-  const Head& detector = network.heads[head.as<ContrastiveHead>()->detector];
-  const auto& yolo = *detector.as<YoloHead>();
+  const OutputLayer& detector = network.heads[head.as<nn::Contrastive>()->detector];
+  const auto& yolo = *detector.as<nn::Yolo>();
   const Shape input = network.graph.input_shape();
   const Shape shape = network.graph[head.tensors.front().reads].shape;
   const HeadOutputs cells(detector, network.graph[detector.tensors.front().reads].shape, input, nullptr);
@@ -48,7 +48,7 @@ Rivals gather_embeddings(const Network& network, const Head& head, std::span<con
 
 class Contrast {
  public:
-  Contrast(const ContrastiveHead& settings, const std::vector<Embedding>& all)
+  Contrast(const nn::Contrastive& settings, const std::vector<Embedding>& all)
       : settings_(settings), all_(all), cosines_(all.size(), std::vector<float>(all.size())), affinities_(all.size()) {
     for (std::size_t i = 0; i < all.size(); ++i) {
       for (std::size_t j = 0; j < all.size(); ++j) {
@@ -95,7 +95,7 @@ class Contrast {
     return affinity(i, j) > others ? 0.9999f : static_cast<float>(affinity(i, j) / others);
   }
 
-  const ContrastiveHead& settings_;
+  const nn::Contrastive& settings_;
   const std::vector<Embedding>& all_;
   std::vector<std::vector<float>> cosines_;
   std::vector<double> affinities_;
@@ -103,7 +103,7 @@ class Contrast {
 
 }  // namespace
 
-double contrastive_loss(const ContrastiveHead& contrastive, const LossProblem& problem) {
+double contrastive_loss(const nn::Contrastive& contrastive, const LossProblem& problem) {
   const std::span gradient = problem.gradients.front();
   std::ranges::fill(gradient, 0.0f);
   const Index area = problem.shape().area();

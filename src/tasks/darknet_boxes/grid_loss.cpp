@@ -6,7 +6,7 @@
 namespace darkling {
 namespace {
 
-int responsible_slot(const GridHead& grid, const BoxProblem& problem, const CentredBox& truth, Random& random) {
+int responsible_slot(const nn::Grid& grid, const BoxProblem& problem, const CentredBox& truth, Random& random) {
   constexpr Index kSamplesAtRandom = 64'000;
   if (grid.random && problem.seen < kSamplesAtRandom) return static_cast<int>(random.below(grid.slots));
   if (grid.forced) return truth.area() < 0.1f ? std::min(1, grid.slots - 1) : 0;
@@ -22,7 +22,7 @@ int responsible_slot(const GridHead& grid, const BoxProblem& problem, const Cent
 
 }  // namespace
 
-Cost detection_loss(const GridHead& grid, const BoxProblem& problem) {
+Cost detection_loss(const nn::Grid& grid, const BoxProblem& problem) {
   const HeadOutputs& outputs = problem.outputs;
   const ClassicLossWeights& weights = grid.weights;
   const auto set = [&](AnchorCell cell, int entry, float target, float weight) {

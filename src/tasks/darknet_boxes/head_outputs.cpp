@@ -5,13 +5,13 @@
 
 namespace darkling {
 
-HeadOutputs::HeadOutputs(const Head& head, Shape tensor, Shape input, const float* raw)
+HeadOutputs::HeadOutputs(const OutputLayer& head, Shape tensor, Shape input, const float* raw)
     : grid_(tensor), classes_(head.classes), raw_(raw) {
   const auto add_anchor = [&](Anchor anchor, Shape unit) {
     anchors_.push_back(
         {anchor.width / static_cast<float>(unit.width), anchor.height / static_cast<float>(unit.height)});
   };
-  if (const auto* grid = head.as<GridHead>()) {
+  if (const auto* grid = head.as<nn::Grid>()) {
     grid_ = {1, grid->side, grid->side};
     anchors_.assign(grid->slots, {1, 1});
     squashes_ = false;
@@ -23,18 +23,18 @@ HeadOutputs::HeadOutputs(const Head& head, Shape tensor, Shape input, const floa
     box_layout_ = {cells * (classes_ + grid->slots), 4, Index{4} * grid->slots, 1};
     return;
   }
-  if (const auto* yolo = head.as<YoloHead>()) {
+  if (const auto* yolo = head.as<nn::Yolo>()) {
     for (const int anchor : yolo->mask) add_anchor(yolo->anchors[anchor], input);
     scale_xy_ = yolo->scale_xy;
     squashes_ = !yolo->new_coords;
     growth_ = yolo->new_coords ? Growth::doubled_square : Growth::exponential;
     has_spreads_ = yolo->gaussian;
     point_offset_ = yolo->point_offset;
-  } else if (const auto* region = head.as<RegionHead>()) {
+  } else if (const auto* region = head.as<nn::Region>()) {
     for (const Anchor anchor : region->anchors) add_anchor(anchor, tensor);
     softmax_ = region->softmax;
     background_ = region->background && region->softmax;
-    tree_ = region->tree.get();
+    tree_ = region->tree.content.get();
   }
   const Index plane = tensor.area();
   const Index slot = tensor.size() / slots();
@@ -52,9 +52,9 @@ float HeadOutputs::value(AnchorCell cell, int entry) const {
 
 float HeadOutputs::confidence(AnchorCell cell) const {
   if (background_) return 1;
-  float doubt = 0;
-  for (int entry = 0; has_spreads_ && entry < 4; ++entry) doubt += spread(cell, entry) / 4;
-  return value(cell, kObjectness) * (1 - doubt);
+  float uncertainty = 0;
+  for (int entry = 0; has_spreads_ && entry < 4; ++entry) uncertainty += spread(cell, entry) / 4;
+  return value(cell, kObjectness) * (1 - uncertainty);
 }
 
 float HeadOutputs::class_scores(AnchorCell cell, std::span<float> scores) const {

@@ -1,13 +1,21 @@
+// The layouts and activations of Darknet's detection heads.
 #pragma once
 
 #include <array>
 #include <span>
 #include <vector>
 
+#include "geometry/instance.hpp"
+#include "geometry/nms.hpp"
 #include "geometry/overlap.hpp"
-#include "tasks/darknet_boxes/heads.hpp"
+#include "model/heads.hpp"
+#include "model/network.hpp"
 
 namespace darkling {
+
+inline SuppressionRule suppression_of(const nn::Yolo& yolo) {
+  return {yolo.nms != nn::Yolo::Nms::plain, yolo.nms == nn::Yolo::Nms::diou ? yolo.nms_beta : nn::Yolo::kUsualNmsBeta};
+}
 
 /// One anchor at one cell.
 struct AnchorCell {
@@ -19,7 +27,7 @@ struct AnchorCell {
 /// Reads what a detection head of any kind makes of one picture's tensor. Only what is asked for is activated.
 class HeadOutputs {
  public:
-  HeadOutputs(const Head& head, Shape tensor, Shape input, const float* raw);
+  HeadOutputs(const OutputLayer& head, Shape tensor, Shape input, const float* raw);
 
   int slots() const { return static_cast<int>(anchors_.size()); }
   int classes() const { return classes_; }

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "tasks/darknet_boxes/head_outputs.hpp"
-#include "tasks/task.hpp"
+#include "tasks/head.hpp"
 
 namespace darkling {
 
@@ -54,14 +54,14 @@ struct BoxProblem {
   }
 };
 
-Cost detection_loss(const YoloHead& yolo, const BoxProblem& problem);
-Cost detection_loss(const RegionHead& region, const BoxProblem& problem);
-Cost detection_loss(const GridHead& grid, const BoxProblem& problem);
+Cost detection_loss(const nn::Yolo& yolo, const BoxProblem& problem);
+Cost detection_loss(const nn::Region& region, const BoxProblem& problem);
+Cost detection_loss(const nn::Grid& grid, const BoxProblem& problem);
 
-double contrastive_loss(const ContrastiveHead& contrastive, const LossProblem& problem);
+double contrastive_loss(const nn::Contrastive& contrastive, const LossProblem& problem);
 
 /// The anchor, of all the heads', whose shape is most like the box's.
-int best_anchor(const YoloHead& yolo, Shape input, const CentredBox& box);
+int best_anchor(const nn::Yolo& yolo, Shape input, const CentredBox& box);
 
 /// The first index below `count` with the highest score.
 int best_of(int count, const auto& score_of) {

@@ -5,7 +5,7 @@
 namespace darkling::onnx {
 namespace {
 
-int slots_of(const Head& head, Shape tensor) { return HeadOutputs(head, tensor, tensor, nullptr).slots(); }
+int slots_of(const OutputLayer& head, Shape tensor) { return HeadOutputs(head, tensor, tensor, nullptr).slots(); }
 
 /// N x slots x cells x entries.
 Value by_cell(Writer& writer, const Value& value, int slots, Shape tensor) {
@@ -13,7 +13,7 @@ Value by_cell(Writer& writer, const Value& value, int slots, Shape tensor) {
                      {{"perm", Integers{0, 1, 3, 2}}});
 }
 
-Value activate_grid(Writer& writer, const GridHead& grid, Shape tensor, const Value& raw) {
+Value activate_grid(Writer& writer, const nn::Grid& grid, Shape tensor, const Value& raw) {
   const Index cells = square(Index{grid.side});
   Value flat = writer.reshape(raw, {0, tensor.size()});
   if (!grid.softmax) return flat;
@@ -31,7 +31,7 @@ struct Entries {
   Value classes;
 };
 
-Entries entries_of_grid(Writer& writer, const GridHead& grid, const HeadOutputs& layout, const Value& activated) {
+Entries entries_of_grid(Writer& writer, const nn::Grid& grid, const HeadOutputs& layout, const Value& activated) {
   const Index cells = square(Index{grid.side});
   const auto take = [&](int first, int count) {
     Integers indices;
@@ -45,7 +45,7 @@ Entries entries_of_grid(Writer& writer, const GridHead& grid, const HeadOutputs&
   return {take(kBoxX, 2), take(kBoxWidth, 2), take(kObjectness, 1), take(kFirstClass, grid.classes)};
 }
 
-Entries entries_of_map(Writer& writer, const Head& head, Shape tensor, const Value& activated) {
+Entries entries_of_map(Writer& writer, const OutputLayer& head, Shape tensor, const Value& activated) {
   const int slots = slots_of(head, tensor);
   const Index entries = tensor.channels / slots;
   const Value rows = writer.reshape(by_cell(writer, activated, slots, tensor), {0, slots * tensor.area(), entries});
@@ -54,10 +54,10 @@ Entries entries_of_map(Writer& writer, const Head& head, Shape tensor, const Val
   Entries all = {writer.slice(rows, 2, {0, 2 * step}, step), writer.slice(rows, 2, {2 * step, 4 * step}, step),
                  writer.slice(rows, 2, {first_class - 1, first_class}), writer.slice(rows, 2, {first_class, entries})};
   if (step == 2) {
-    const Value doubt = writer.node("ReduceMean", {writer.slice(rows, 2, {1, 8}, 2)}, {{"axes", Integers{2}}});
-    all.confidence = writer.node("Mul", {all.confidence, writer.linear(doubt, -1, 1)});
+    const Value uncertainty = writer.node("ReduceMean", {writer.slice(rows, 2, {1, 8}, 2)}, {{"axes", Integers{2}}});
+    all.confidence = writer.node("Mul", {all.confidence, writer.linear(uncertainty, -1, 1)});
   }
-  const auto* region = head.as<RegionHead>();
+  const auto* region = head.as<nn::Region>();
   if (region != nullptr && region->background && region->softmax) {
     all.confidence = writer.scalar(1);
   } else if (region != nullptr && region->class_fix < 0) {
@@ -68,10 +68,10 @@ Entries entries_of_map(Writer& writer, const Head& head, Shape tensor, const Val
 
 }  // namespace
 
-Value activate_head(Writer& writer, const Head& head, Shape tensor, const Value& raw) {
-  if (const auto* grid = head.as<GridHead>()) return activate_grid(writer, *grid, tensor, raw);
-  const auto* yolo = head.as<YoloHead>();
-  const auto* region = head.as<RegionHead>();
+Value activate_head(Writer& writer, const OutputLayer& head, Shape tensor, const Value& raw) {
+  if (const auto* grid = head.as<nn::Grid>()) return activate_grid(writer, *grid, tensor, raw);
+  const auto* yolo = head.as<nn::Yolo>();
+  const auto* region = head.as<nn::Region>();
   const int slots = slots_of(head, tensor);
   const int entries = tensor.channels / slots;
 
@@ -80,9 +80,9 @@ Value activate_head(Writer& writer, const Head& head, Shape tensor, const Value&
   std::vector<float> plain(tensor.channels);
   std::vector<float> shift(tensor.channels);
   const int step = yolo != nullptr && yolo->gaussian ? 2 : 1;
-  const int first_in_softmax = region == nullptr || !(region->softmax || region->tree) ? entries
-                               : region->background && !region->tree                   ? kObjectness
-                                                                                       : kFirstClass;
+  const int first_in_softmax = region == nullptr || !(region->softmax || region->tree.content) ? entries
+                               : region->background && !region->tree.content                   ? kObjectness
+                                                                                               : kFirstClass;
   for (int c = 0; c < tensor.channels; ++c) {
     const int entry = c % entries;
     const bool is_centre = entry == kBoxX * step || entry == kBoxY * step;
@@ -101,18 +101,18 @@ Value activate_head(Writer& writer, const Head& head, Shape tensor, const Value&
   if (first_in_softmax == entries) return mixed;
 
   const Value cells = by_cell(writer, mixed, slots, tensor);
-  const Value shares =
-      writer.softmax(writer.slice(cells, 3, {first_in_softmax, entries}), 3,
-                     region->tree ? region->tree->groups() : std::vector<Range>{{0, entries - first_in_softmax}});
+  const Value shares = writer.softmax(
+      writer.slice(cells, 3, {first_in_softmax, entries}), 3,
+      region->tree.content ? region->tree.content->groups() : std::vector<Range>{{0, entries - first_in_softmax}});
   return writer.node("Transpose", {writer.join({writer.slice(cells, 3, {0, first_in_softmax}), shares}, 3)},
                      {{"perm", Integers{0, 1, 3, 2}}});
 }
 
-InstanceTask::OnnxBoxes decode_head(Writer& writer, const Head& head, Shape tensor, Shape input,
-                                    const Value& activated) {
+DetectionHead::OnnxBoxes decode_head(Writer& writer, const OutputLayer& head, Shape tensor, Shape input,
+                                     const Value& activated) {
   const HeadOutputs layout(head, tensor, input, nullptr);
-  const auto* yolo = head.as<YoloHead>();
-  const auto* grid = head.as<GridHead>();
+  const auto* yolo = head.as<nn::Yolo>();
+  const auto* grid = head.as<nn::Grid>();
   const Entries entries = grid != nullptr ? entries_of_grid(writer, *grid, layout, activated)
                                           : entries_of_map(writer, head, tensor, activated);
   const Shape cells = grid != nullptr ? Shape{1, grid->side, grid->side} : tensor;

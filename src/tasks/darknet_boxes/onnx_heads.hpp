@@ -3,14 +3,14 @@
 
 #include "formats/onnx/writer.hpp"
 #include "model/network.hpp"
-#include "tasks/instance_task.hpp"
+#include "tasks/detection_head.hpp"
 
 namespace darkling::onnx {
 
 /// Darknet's output tensor, flattened or not.
-Value activate_head(Writer& writer, const Head& head, Shape tensor, const Value& raw);
+Value activate_head(Writer& writer, const OutputLayer& head, Shape tensor, const Value& raw);
 
-InstanceTask::OnnxBoxes decode_head(Writer& writer, const Head& head, Shape tensor, Shape input,
-                                    const Value& activated);
+DetectionHead::OnnxBoxes decode_head(Writer& writer, const OutputLayer& head, Shape tensor, Shape input,
+                                     const Value& activated);
 
 }  // namespace darkling::onnx

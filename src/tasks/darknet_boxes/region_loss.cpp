@@ -8,7 +8,7 @@ namespace {
 
 class RegionLoss {
  public:
-  RegionLoss(const RegionHead& region, const BoxProblem& problem)
+  RegionLoss(const nn::Region& region, const BoxProblem& problem)
       : region_(region),
         weights_(region.weights),
         problem_(problem),
@@ -64,14 +64,14 @@ class RegionLoss {
       for (auto k = static_cast<int>(rivals.begin); k < rivals.end; ++k)
         problem_.gradient(cell, kFirstClass + k) = scale * (scores_[k] - (k == right ? 1.0f : 0.0f));
     };
-    if (!region_.tree)
+    if (!region_.tree.content)
       return set_among({0, region_.classes}, class_id,
                        region_.focal ? weight * focal_weight(scores_[class_id]) : weight);
-    for (int node = class_id; node != Tree::kNone; node = region_.tree->parent(node))
-      set_among(region_.tree->siblings(node), node, weight);
+    for (int node = class_id; node != Tree::kNone; node = region_.tree.content->parent(node))
+      set_among(region_.tree.content->siblings(node), node, weight);
   }
 
-  const RegionHead& region_;
+  const nn::Region& region_;
   const ClassicLossWeights& weights_;
   const BoxProblem& problem_;
   const HeadOutputs& outputs_;
@@ -80,7 +80,7 @@ class RegionLoss {
 
 }  // namespace
 
-Cost detection_loss(const RegionHead& region, const BoxProblem& problem) {
+Cost detection_loss(const nn::Region& region, const BoxProblem& problem) {
   return RegionLoss(region, problem).compute();
 }
 

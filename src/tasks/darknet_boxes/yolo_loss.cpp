@@ -8,14 +8,14 @@
 namespace darkling {
 namespace {
 
-CentredBox anchor_box(const YoloHead& yolo, Shape input, int anchor) {
+CentredBox anchor_box(const nn::Yolo& yolo, Shape input, int anchor) {
   return {0, 0, yolo.anchors[anchor].width / static_cast<float>(input.width),
           yolo.anchors[anchor].height / static_cast<float>(input.height)};
 }
 
 class YoloLoss {
  public:
-  YoloLoss(const YoloHead& yolo, const BoxProblem& problem)
+  YoloLoss(const nn::Yolo& yolo, const BoxProblem& problem)
       : yolo_(yolo), settings_(yolo.loss), problem_(problem), outputs_(problem.outputs), scores_(yolo.classes) {}
 
   Cost compute() && {
@@ -33,7 +33,13 @@ class YoloLoss {
   float& spread_gradient(AnchorCell cell, int entry) const {
     return problem_.gradients[outputs_.spread_index(cell, entry)];
   }
-  float balance(int class_id) const { return settings_.class_balance.empty() ? 1 : settings_.class_balance[class_id]; }
+  /// How much rarer a class is than the commonest.
+  float balance(int class_id) const {
+    const std::vector<float>& counts = settings_.class_counts;
+    if (counts.empty()) return 1;
+    return std::min(std::max(1.0f, std::ranges::max(counts)) / std::max(counts[class_id], 1.0f),
+                    settings_.max_gradient);
+  }
 
   /// Whether any class scores over 0.25.
   bool names_a_class(AnchorCell cell) const {
@@ -147,7 +153,7 @@ class YoloLoss {
     } else {
       for (int k = 0; k < yolo_.classes; ++k)
         gradient(cell, kFirstClass + k) = scores_[k] - (k == class_id ? 1 - smoothing : smoothing);
-      if (!settings_.class_balance.empty()) own *= balance(class_id) * settings_.class_weight;
+      if (!settings_.class_counts.empty()) own *= balance(class_id) * settings_.class_weight;
     }
   }
 
@@ -175,7 +181,7 @@ class YoloLoss {
     }
   }
 
-  const YoloHead& yolo_;
+  const nn::Yolo& yolo_;
   const YoloLossSettings& settings_;
   const BoxProblem& problem_;
   const HeadOutputs& outputs_;
@@ -185,12 +191,12 @@ class YoloLoss {
 
 }  // namespace
 
-int best_anchor(const YoloHead& yolo, Shape input, const CentredBox& box) {
+int best_anchor(const nn::Yolo& yolo, Shape input, const CentredBox& box) {
   return best_of(static_cast<int>(yolo.anchors.size()), [&](int anchor) {
     return iou(anchor_box(yolo, input, anchor), {0, 0, box.width, box.height});
   });
 }
 
-Cost detection_loss(const YoloHead& yolo, const BoxProblem& problem) { return YoloLoss(yolo, problem).compute(); }
+Cost detection_loss(const nn::Yolo& yolo, const BoxProblem& problem) { return YoloLoss(yolo, problem).compute(); }
 
 }  // namespace darkling

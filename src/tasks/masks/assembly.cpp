@@ -1,3 +1,4 @@
+// Masks as run lengths, straight from the logits, without a picture of them in between.
 #include <cmath>
 #include "tasks/masks/prototypes.hpp"
 

@@ -1,3 +1,4 @@
+// The loss on masks, at sample points.
 #include "tasks/boxes/loss.hpp"
 #include <numeric>
 #include "geometry/mask.hpp"

@@ -1,3 +1,4 @@
+// From prototypes and their weights to masks, and the loss on those.
 #pragma once
 
 #include <array>
@@ -8,7 +9,7 @@ namespace darkling {
 
 /// A mask's logit is a weighted sum of the prototypes, and of these terms of the place in its box, where u and v run
 /// from −1 to 1. They give an ellipse from the start, and tell touching objects apart.
-inline constexpr int kPlaceTerms = 6;
+inline constexpr int kPlaceTerms = nn::Masks::kPlaceTerms;
 inline std::array<float, kPlaceTerms> place_terms(float u, float v) {
   constexpr float kGain = 3;  // A sharp edge would otherwise need weights that are slow to grow.
   return {kGain, kGain * u, kGain * v, kGain * u * u, kGain * v * v, kGain * u * v};

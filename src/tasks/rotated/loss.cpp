@@ -5,7 +5,7 @@ namespace darkling {
 namespace {
 
 /// By the four sides and then the extras.
-using ByRectangle = Dual<BoxesHead::kSides + kRotationExtras>;
+using ByRectangle = Dual<nn::Boxes::kSides + nn::Rotated::kExtras>;
 
 /// `cosine` and `sine` are of twice the angle.
 template <class Number>
@@ -59,7 +59,7 @@ Rectangle<ByRectangle> with_slopes(const Level& level, Index cell) {
                                 {side_at(level, cell, 1)},
                                 {level.extra(cell, 2)},
                                 {level.extra(cell, 3)}};
-  for (int side = 0; side < BoxesHead::kSides; ++side)
+  for (int side = 0; side < nn::Boxes::kSides; ++side)
     (side % 2 == 0 ? own.x : own.y).slopes[side] = (side < 2 ? -0.5f : 0.5f) * level.distance(cell, side);
   own.length.slopes[4] = own.length.value;
   own.width.slopes[5] = own.width.value;
@@ -111,8 +111,8 @@ double rotation_loss(const AssignedPicture& picture, float weight) {
                                                              ByRectangle{kDirectionShare} * direction_loss(own, truth));
     sum += loss.value;
     for (int i = 0; i < std::ssize(loss.slopes); ++i)
-      picture.gradients[which][i < BoxesHead::kSides ? level.index(cell, i)
-                                                     : level.extra_index(cell, i - BoxesHead::kSides)] +=
+      picture.gradients[which][i < nn::Boxes::kSides ? level.index(cell, i)
+                                                     : level.extra_index(cell, i - nn::Boxes::kSides)] +=
           loss.slopes[i];
   }
   return sum;

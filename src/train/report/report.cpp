@@ -5,8 +5,6 @@
 
 #include "eval/html.hpp"
 #include "image/draw.hpp"
-#include "tasks/instance_task.hpp"
-#include "tasks/registry.hpp"
 #include "train/report/charts.hpp"
 
 namespace darkling {
@@ -77,7 +75,7 @@ std::string loss_chart(const RunView& run) {
       series.points.push_back(
           {static_cast<double>(run.state.start_step + steps.end), sum / static_cast<double>(steps.size())});
   }
-  if (!run.validation.task().facts().validates_loss || run.history.validations.empty()) return render_chart(chart);
+  if (!run.validation.label_kind().facts().has_loss || run.history.validations.empty()) return render_chart(chart);
   Series& held_out = chart.series.emplace_back(Series{"validation", {}});
   for (const ValidationRecord& record : run.history.validations) {
     if (std::isfinite(record.value(kValidationLoss)))
@@ -96,8 +94,8 @@ std::string score_chart(const RunView& run) {
   return render_chart(chart);
 }
 
-std::string class_table(const Evaluation& summary, const TaskFacts& task) {
-  std::string html = "<tr><th>class<th>" + task.counted;
+std::string class_table(const Evaluation& summary, const LabelFacts& kind) {
+  std::string html = "<tr><th>class<th>" + kind.counted;
   for (const Metric& metric : summary.metrics) html += "<th>" + metric.title;
   for (const auto& [name, count, metrics] : summary.classes) {
     if (count == 0) continue;
@@ -107,13 +105,16 @@ std::string class_table(const Evaluation& summary, const TaskFacts& task) {
   return "<h2>Classes</h2><div class=\"wide\"><table>" + html + "</table></div>\n";
 }
 
-std::string confusion_table(const Scorecard& card, const TaskFacts& task) {
+std::string confusion_table(const Scorecard& card, const LabelFacts& kind) {
   const Evaluation& summary = card.summary;
   std::vector<int> classes = commonest_classes(summary, kMostConfusedClasses);
   std::string html = fmt::format(
       "<h2>Confusion</h2><p>Rows are the truth and columns the answer{}{}.</p><div class=\"wide\"><table><tr><th>",
-      task.confusion_note, classes.size() < summary.classes.size() ? ", for the commonest classes" : "");
-  if (task.labels == LabelLevel::object) classes.push_back(Scorecard::kNothing);
+      kind.confusion_note, classes.size() < summary.classes.size() ? ", for the commonest classes" : "");
+  const auto has_nothing = [](const auto& cell) {
+    return std::min(cell.first.first, cell.first.second) == Scorecard::kNothing;
+  };
+  if (std::ranges::any_of(card.confusion, has_nothing)) classes.push_back(Scorecard::kNothing);
   const auto name = [&](int k) {
     return k == Scorecard::kNothing ? "<em>nothing</em>" : escape_html(summary.classes[k].name);
   };
@@ -137,13 +138,13 @@ std::string confusion_table(const Scorecard& card, const TaskFacts& task) {
 /// One validation picture with the model's answer.
 SheetCell illustrate(const RunView& run, Index index, bool with_truths) {
   const SampleSource& source = run.validation;
-  const Task& task = source.task();
-  return task.illustrate(thumbnail(source.cache.get(source.split.examples[index])->image, task.facts().thumbnail_side),
+  const LabelKind& kind = source.label_kind();
+  return kind.illustrate(thumbnail(source.cache.get(source.split.examples[index])->image, kind.facts().thumbnail_side),
                          run.scorecard->outcomes[index], with_truths, source.dataset.names);
 }
 
 std::string worst_pictures(const RunView& run) {
-  const TaskFacts& task = run.validation.task().facts();
+  const LabelFacts& kind = run.validation.label_kind().facts();
   std::string html;
   for (const int index : best_classes(run.scorecard->badness, kWorstPictures)) {
     if (run.scorecard->badness[index] <= 0) break;
@@ -154,7 +155,7 @@ std::string worst_pictures(const RunView& run) {
   }
   return fmt::format(
       "<h2>Worst validation pictures</h2><p>{}</p><div class=\"gallery\" style=\"--least:{}px\">{}</div>\n",
-      html.empty() ? "None has a mistake." : task.mistakes_note, std::clamp(task.thumbnail_side, 160, 320), html);
+      html.empty() ? "None has a mistake." : kind.mistakes_note, std::clamp(kind.thumbnail_side, 160, 320), html);
 }
 
 }  // namespace
@@ -162,7 +163,7 @@ std::string worst_pictures(const RunView& run) {
 std::string render_report(const RunView& run) {
   const bool finished = run.state.step >= run.last_step;
   const Dataset& dataset = run.validation.dataset;
-  const TaskFacts& task = run.validation.task().facts();
+  const LabelFacts& kind = run.validation.label_kind().facts();
   std::string html = fmt::format(
       "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" "
       "content=\"width=device-width\">{}"
@@ -180,14 +181,14 @@ std::string render_report(const RunView& run) {
   }
   html += "</div>\n";
   if (has_classes) {
-    html += class_table(run.scorecard->summary, task) + confusion_table(*run.scorecard, task);
+    html += class_table(run.scorecard->summary, kind) + confusion_table(*run.scorecard, kind);
     if (!dataset.validation.examples.empty()) html += worst_pictures(run);
   }
   return html + "</html>\n";
 }
 
 Image render_predictions(const RunView& run) {
-  const bool are_large = run.validation.task().facts().thumbnail_side > 256;
+  const bool are_large = run.validation.label_kind().facts().thumbnail_side > 256;
   const Range all = {0, run.validation.split.size()};
   std::vector<SheetCell> cells(std::min<Index>(all.size(), are_large ? 6 : 32));
   for (Index i = 0; i < std::ssize(cells); ++i) cells[i] = illustrate(run, all.part(i, std::ssize(cells)).begin, false);

@@ -1,3 +1,4 @@
+// A run's report, and its sheet of predictions.
 #pragma once
 
 #include <string>

@@ -1,0 +1,26 @@
+// How a picture becomes a network's input. The defaults are Darknet's.
+#pragma once
+
+#include <vector>
+
+namespace darkling {
+
+/// How a picture of other proportions is brought to the input's size.
+enum class Fitting { stretch, letterbox, centre_crop };
+
+struct Preprocessing {
+  Fitting fit = Fitting::stretch;
+  float fill = 0.5f;          // The grey of a letterbox's margins, from 0 to 1.
+  bool align_corners = true;  // Bilinear resizing maps the corner pixels' centres onto each other, and else the edges.
+
+  // Then, in this order:
+  bool bgr = false;
+  float range = 1;                    // What white becomes.
+  std::vector<float> mean = {};       // By channel. Empty for 0.
+  std::vector<float> deviation = {};  // By channel. Empty for 1.
+
+  /// Whether the input is plain RGB from 0 to 1.
+  bool keeps_values() const { return !bgr && range == 1 && mean.empty() && deviation.empty(); }
+};
+
+}  // namespace darkling

@@ -1,0 +1,89 @@
+#include "tasks/classes/kind.hpp"
+
+#include "tasks/classes/head.hpp"
+#include "tasks/kinds.hpp"
+#include "tasks/registry.hpp"
+
+namespace darkling {
+namespace {
+
+class ClassesKind final : public SampleKind {
+ public:
+  ClassesKind()
+      : SampleKind(
+            {.logged_metrics = {"top1", "top5"}, .accuracy = "top1", .mistakes_note = "The most confident mistakes."}) {
+  }
+
+  void score(Scorecard& card, const Network& /*network*/, const std::vector<std::string>& names,
+             ThreadPool& /*threads*/) const override {
+    Evaluation& summary = card.summary;
+    std::vector<std::vector<Outcome>> by_class(names.size());
+    for (const Outcome& outcome : card.outcomes) {
+      const int truth = outcome.truths.front().class_id;
+      const Instance& best = outcome.found.front();
+      by_class[truth].push_back(outcome);
+      ++card.confusion[{truth, best.class_id}];
+      card.badness.push_back(truth != best.class_id ? best.score : 0);
+    }
+    for (std::size_t k = 0; k < names.size(); ++k)
+      summary.classes.push_back({names[k], std::ssize(by_class[k]), accuracy_of(by_class[k])});
+    summary.metrics = accuracy_of(card.outcomes);
+    card.fitness = summary.metrics.value("top1");
+    summary.headline = fmt::format("top-1 accuracy {:.4f}, loss {:.4g}", card.fitness, *summary.loss);
+  }
+};
+
+}  // namespace
+
+const LabelKind& classes_kind() {
+  static const ClassesKind kKind;
+  return kKind;
+}
+
+Metrics accuracy_of(std::span<const Outcome> outcomes) {
+  const auto share_within = [&](int ranks) {
+    const auto hits = std::ranges::count_if(outcomes, [&](const Outcome& outcome) { return outcome.rank < ranks; });
+    return static_cast<double>(hits) / static_cast<double>(std::max<std::size_t>(outcomes.size(), 1));
+  };
+  return {{"top1", "top-1", share_within(1)}, {"top5", "top-5", share_within(5)}};
+}
+
+// The truth of the outcome holds the score that the true class was given.
+Outcome SampleKind::compare(const Network& network, const SampleOutputs& outputs, const Transform& /*view*/,
+                            const Truth& truth, ThreadPool& threads) const {
+  const std::vector<float> scores = class_scores(network, outputs.front());
+  const int right = best_classes(truth.values, 1).front();
+  Outcome outcome = {.found = classifier_head().decode(network, outputs, {}), .truths = {{right, {}, scores[right]}}};
+  for (int k = 0; k < std::ssize(scores); ++k)
+    outcome.rank += (k < right ? !(scores[k] < scores[right]) : scores[k] > scores[right]) ? 1 : 0;
+
+  if (network.heads.empty() || network.heads.back().tensors.front().reads != network.output_values().front())
+    return outcome;
+  const OutputLayer& last = network.heads.back();
+  std::vector<float> gradient(scores.size());
+  outcome.loss = head_of(last).loss({network, last, threads, std::span(&truth, 1), outputs, {gradient}});
+  return outcome;
+}
+
+void SampleKind::find_issues(const Outcome& outcome, const IssueVisitor& visit) const {
+  const Instance& truth = outcome.truths.front();
+  visit(LabelIssue::Kind::misnamed, outcome.found.front().score - truth.score, &truth, outcome.found.front());
+}
+
+SheetCell SampleKind::illustrate(Image thumbnail, const Outcome& outcome, bool with_truths,
+                                 const std::vector<std::string>& names) const {
+  constexpr Colour kGreen = {21, 128, 61};
+  constexpr Colour kRed = {220, 38, 38};
+  const Instance& best = outcome.found.front();
+  const int truth = outcome.truths.front().class_id;
+  SheetCell cell = {std::move(thumbnail), names[best.class_id], best.class_id == truth ? kGreen : kRed};
+  if (with_truths) cell.caption += fmt::format(" {:.2f}, but is {}", best.score, names[truth]);
+  return cell;
+}
+
+SheetCell SampleKind::illustrate_labels(Image thumbnail, const Truth& truth,
+                                        const std::vector<std::string>& names) const {
+  return {std::move(thumbnail), names[best_classes(truth.values, 1).front()]};
+}
+
+}  // namespace darkling

@@ -1,0 +1,134 @@
+// Darknet's heads with anchors or a grid: [yolo], [Gaussian_yolo], [region] and [detection], and [contrastive].
+#include "tasks/kinds.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tasks/darknet_boxes/losses.hpp"
+#include "tasks/darknet_boxes/onnx_heads.hpp"
+
+namespace darkling {
+namespace {
+
+HeadOutputs read_head(const Network& network, const OutputLayer& head, std::span<const float> raw) {
+  return {head, network.graph[head.tensors.front().reads].shape, network.graph.input_shape(), raw.data()};
+}
+
+class DarknetHead final : public DetectionHead {
+ public:
+  std::string_view fitness() const override { return "map50"; }
+
+  void activate(const Network& network, const Output& output, std::span<const float> raw,
+                std::span<float> out) const override {
+    read_head(network, *output.head, raw).activate(out);
+  }
+
+  void for_each_candidate(const Network& network, const Output& output, std::span<const float> raw,
+                          const Decoding& decoding, const CandidateVisitor& visit) const override {
+    const HeadOutputs outputs = read_head(network, *output.head, raw);
+    std::vector<float> scores(outputs.classes());
+    const auto* region = output.head->as<nn::Region>();
+    // YOLOv1's class scores are not bounded by 1.
+    float least = output.head->as<nn::Grid>() != nullptr ? 0 : decoding.threshold;
+    if (region != nullptr && region->class_fix < 0) least = std::max(least, 0.5f);
+    outputs.for_each_cell([&](AnchorCell cell) {
+      const float objectness = outputs.confidence(cell);
+      if (!(objectness > least)) return;
+      const CentredBox box = decoding.view.undo(outputs.box(cell));
+      if (!std::isfinite(box.x + box.y + box.area())) return;
+      outputs.class_scores(cell, scores);
+      if (region != nullptr && region->tree.content) {
+        const int chosen = region->tree.content->descend(scores, decoding.tree_threshold);
+        std::ranges::fill(scores, 0.0f);
+        scores[chosen] = 1;
+      }
+      for (float& score : scores) score = objectness * score > decoding.threshold ? objectness * score : 0;
+      visit(box, objectness, scores);
+    });
+  }
+
+  std::vector<Instance> decode(const Network& network, const SampleOutputs& outputs,
+                               const Decoding& decoding) const override {
+    std::vector<Instance> all;
+    const auto collect = [&](const CentredBox& box, float /*objectness*/, const std::vector<float>& scores) {
+      for (int k = 0; k < std::ssize(scores); ++k) {
+        if (scores[k] > 0 && decoding.wants(k)) all.push_back({k, box, scores[k]});
+      }
+    };
+    for (int i = 0; const Output& output : network.outputs())
+      for_each_candidate(network, output, outputs[i++], decoding, collect);
+    const auto* last = network.detection_heads().back()->as<nn::Yolo>();
+    SuppressionRule rule = last != nullptr ? suppression_of(*last) : SuppressionRule();
+    rule.across_classes = decoding.across_classes;
+    return suppress(std::move(all), rule, decoding.overlap);
+  }
+
+  std::optional<ScoreFilter> score_filter(const Network& /*network*/, const Output& output,
+                                          float threshold) const override {
+    const auto* yolo = output.head->as<nn::Yolo>();
+    if (yolo == nullptr) return std::nullopt;
+    return ScoreFilter{static_cast<int>(yolo->mask.size()), yolo->gaussian ? 2 * kObjectness : kObjectness, 1,
+                       yolo->new_coords ? threshold : least_logit(threshold)};
+  }
+
+  double loss(const LossProblem& problem) const override {
+    const OutputLayer& head = problem.head;
+    if (const auto* contrastive = head.as<nn::Contrastive>()) return contrastive_loss(*contrastive, problem);
+    const auto loss_of = [&](Index row) {
+      std::ranges::fill(problem.gradient(row), 0.0f);
+      std::vector<Instance> truths = problem.truths[row].instances;
+      std::erase_if(truths, [](const Instance& truth) { return truth.crowd; });
+      const BoxProblem picture = {read_head(problem.network, head, problem.output(row)),
+                                  problem.network.graph.input_shape(),
+                                  problem.output(row),
+                                  truths,
+                                  problem.gradient(row),
+                                  problem.seen,
+                                  problem.random_for(row)};
+      if (const auto* yolo = head.as<nn::Yolo>()) return detection_loss(*yolo, picture);
+      if (const auto* region = head.as<nn::Region>()) return detection_loss(*region, picture);
+      return detection_loss(*head.as<nn::Grid>(), picture);
+    };
+    return problem.sum_rows(loss_of).total();
+  }
+
+  onnx::Value write_activation(onnx::Writer& writer, const Network& network, const Output& output,
+                               const onnx::Value& raw) const override {
+    return activate_head(writer, *output.head, network.graph[output.value].shape, raw);
+  }
+
+  Results results(const Network& network, const SampleOutputs& outputs) const override {
+    const Transform to_pixels = Transform::to_pixels(network.input_size());
+    Results results;
+    for (int i = 0; const Output& output : network.outputs()) {
+      const HeadOutputs head = read_head(network, *output.head, outputs[i++]);
+      const auto* region = output.head->as<nn::Region>();
+      std::vector<float> scores(head.classes());
+      for (int slot = 0; slot < head.slots(); ++slot) {
+        head.for_each_cell([&](AnchorCell cell) {
+          if (cell.slot != slot) return;
+          head.class_scores(cell, scores);
+          const float objectness = head.confidence(cell);
+          for (float& score : scores)
+            score *= region != nullptr && region->class_fix < 0 && objectness <= 0.5f ? 0 : objectness;
+          results.add_box(to_pixels.apply({.box = head.box(cell)}).box, scores);
+        });
+      }
+    }
+    return results;
+  }
+
+ private:
+  OnnxBoxes write_boxes(onnx::Writer& writer, const Network& network, const Output& output,
+                        const onnx::Value& activated) const override {
+    return decode_head(writer, *output.head, network.graph[output.value].shape, network.graph.input_shape(), activated);
+  }
+};
+
+const DarknetHead kDarknetHead;
+
+}  // namespace
+
+const DetectionHead& darknet_head() { return kDarknetHead; }
+
+}  // namespace darkling

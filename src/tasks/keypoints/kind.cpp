@@ -1,0 +1,95 @@
+// Keypoints as labels, which are matched by OKS.
+#include "base/error.hpp"
+#include "tasks/keypoints/similarity.hpp"
+#include "tasks/kinds.hpp"
+
+namespace darkling {
+namespace {
+
+/// COCO's object keypoint similarity. A label without keypoints is met by any that lie near its box.
+double keypoint_similarity(const Instance& found, const Instance& truth, Size picture, std::span<const float> sigmas) {
+  const Index labelled = labelled_count(truth);
+  double sum = 0;
+  for (std::size_t k = 0; k < sigmas.size(); ++k) {
+    if (labelled > 0 && truth.keypoints[k].score == 0) continue;
+    const Vertex at = found.keypoints[k].at;
+    const double dx = labelled > 0 ? at.x - truth.keypoints[k].at.x
+                                   : std::max(std::abs(at.x - truth.box.x) - 1.5f * truth.box.width, 0.0f);
+    const double dy = labelled > 0 ? at.y - truth.keypoints[k].at.y
+                                   : std::max(std::abs(at.y - truth.box.y) - 1.5f * truth.box.height, 0.0f);
+    sum += std::exp(-(square(dx * picture.width) + square(dy * picture.height)) /
+                    (tolerance_of(truth, sigmas[k]) * picture.width * picture.height + 1e-18));
+  }
+  return sum / static_cast<double>(labelled > 0 ? labelled : std::ssize(sigmas));
+}
+
+/// COCO's own sigmas, if these are its seventeen points of a person. Names are kept only if all have one.
+Skeleton completed(Skeleton skeleton) {
+  const std::vector kPersonSigmas = {.026f, .025f, .025f, .035f, .035f, .079f, .079f, .072f, .072f,
+                                     .062f, .062f, .107f, .107f, .087f, .087f, .089f, .089f};
+  std::vector<std::string>& names = skeleton.names;
+  const bool is_person =
+      names.size() == kPersonSigmas.size() && names.front() == "nose" && names.back() == "right_ankle";
+  if (is_person && skeleton.sigmas.empty()) skeleton.sigmas = kPersonSigmas;
+  if (std::ssize(names) != skeleton.count || std::ranges::count(names, "") > 0) names.clear();
+  return skeleton;
+}
+
+class KeypointsKind final : public ObjectKind {
+ public:
+  KeypointsKind() : ObjectKind(TaskKind::keypoints, true) {}
+
+  std::optional<std::string> recognise(const LabelCensus& labels) const override {
+    if (labels.with_keypoints == 0) return std::nullopt;
+    return fmt::format("the objects have {} keypoints", labels.skeleton.count);
+  }
+
+  const char* find_lacking(const LabelCensus& labels) const override {
+    return labels.level == LabelLevel::object && labels.with_keypoints == 0 ? "keypoints"
+                                                                            : ObjectKind::find_lacking(labels);
+  }
+
+  void require_fit(const LabelCensus& labels, const Network& network) const override {
+    if (labels.skeleton.count != network.skeleton.count)
+      fail("{}: has {} keypoints to an object, but {} has {}", labels.source, labels.skeleton.count, network.source,
+           network.skeleton.count);
+  }
+
+  // Keypoints need more pixels than boxes do, and more passes over a small set.
+  TemplateNeeds template_needs(const LabelCensus& labels, int /*prototype_layer*/) const override {
+    nn::Keypoints head;
+    head.skeleton = completed(labels.skeleton);
+    return {.head = head,
+            .extras = nn::Keypoints::kExtrasEach * labels.skeleton.count,
+            .object_pixels = 2.5f,
+            .epochs = 3,
+            .has_front = true};
+  }
+
+  Polygon direction_of(const Instance& label, Size /*picture*/) const override {
+    if (label.keypoints.front().score <= 0 || label.keypoints.back().score <= 0) return {};
+    return {label.keypoints.front().at, label.keypoints.back().at};
+  }
+
+ private:
+  Matching matching(const Network& network) const override {
+    constexpr std::size_t kMostPerPicture = 20;  // As in pycocotools.
+    return {[sigmas = network.skeleton.sigmas](const Instance& found, const Instance& truth, Size picture) {
+              return keypoint_similarity(found, truth, picture, sigmas);
+            },
+            [](const Instance& truth) { return truth.crowd || labelled_count(truth) == 0; }, kMostPerPicture};
+  }
+
+  Instance draw_shape(Image& /*image*/, const Instance& label, Colour /*colour*/) const override {
+    return {.class_id = label.class_id, .box = label.box, .keypoints = label.keypoints};
+  }
+};
+
+}  // namespace
+
+const ObjectKind& keypoints_kind() {
+  static const KeypointsKind kKind;
+  return kKind;
+}
+
+}  // namespace darkling

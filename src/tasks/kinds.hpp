@@ -1,0 +1,23 @@
+// What the folder of each label kind offers to the registry.
+#pragma once
+
+#include "tasks/boxes/anchor_free.hpp"
+#include "tasks/object_kind.hpp"
+
+namespace darkling {
+
+const AnchorFreeHead& masks_head();
+const AnchorFreeHead& rotated_head();
+const AnchorFreeHead& keypoints_head();
+const DetectionHead& darknet_head();
+const Head& classifier_head();
+const Head& cost_head();
+
+const ObjectKind& masks_kind();
+const ObjectKind& rotated_kind();
+const ObjectKind& keypoints_kind();
+const LabelKind& classes_kind();
+const LabelKind& text_kind();
+const LabelKind& regression_kind();
+
+}  // namespace darkling

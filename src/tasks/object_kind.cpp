@@ -1,0 +1,197 @@
+#include "tasks/object_kind.hpp"
+
+#include <algorithm>
+
+#include "geometry/overlap.hpp"
+#include "tasks/registry.hpp"
+
+namespace darkling {
+namespace {
+
+// The report shows and counts the results above this.
+constexpr float kShownScore = 0.25f;
+
+/// Counts the missed and the false. Boxes are matched whatever their class, so that a wrong name shows as a confusion.
+float count_confusions(const Outcome& picture, Scorecard& card) {
+  float wrong = 0;
+  const auto count = [&](int truth, int answer) {
+    ++card.confusion[{truth, answer}];
+    wrong += truth != answer ? 1.0f : 0.0f;
+  };
+  std::vector<Instance> unclaimed = picture.truths;
+  for (const Instance& found : picture.found) {
+    if (found.score <= kShownScore) break;
+    const auto overlap = [&](const Instance& truth) { return iou(found.box, truth.box); };
+    const auto nearest = std::ranges::max_element(unclaimed, {}, overlap);
+    const bool hits = nearest != unclaimed.end() && overlap(*nearest) > 0.5f;
+    count(hits ? nearest->class_id : Scorecard::kNothing, found.class_id);
+    if (hits) unclaimed.erase(nearest);
+  }
+  for (const Instance& truth : unclaimed) {
+    if (!truth.crowd) count(truth.class_id, Scorecard::kNothing);
+  }
+  return wrong;
+}
+
+/// Fills in precision, recall and F1 against the threshold.
+void score_thresholds(Scorecard& card, int classes, const Matching& matching) {
+  std::vector<Match> matches;
+  Index truths = 0;
+  for (int k = 0; k < classes; ++k) {
+    const ClassMatches matched = match_as_darknet(card.outcomes, k, 0.5f, matching);
+    matches.insert(matches.end(), matched.matches.begin(), matched.matches.end());
+    truths += matched.truths;
+  }
+  const auto point_at = [&](double threshold) {
+    double kept = 0;
+    double right = 0;
+    for (const Match& match : matches) {
+      kept += match.score > threshold ? 1 : 0;
+      right += match.score > threshold && match.overlap > 0 ? 1 : 0;
+    }
+    const auto wanted = static_cast<double>(std::max<Index>(truths, 1));
+    return OperatingPoint{threshold, right / std::max(kept, 1.0), right / wanted, 2 * right / (kept + wanted)};
+  };
+  Evaluation& summary = card.summary;
+  for (int hundredths = 1; hundredths < 100; ++hundredths) summary.thresholds.push_back(point_at(hundredths / 100.0));
+  summary.at_threshold = point_at(card.threshold);
+  // Of several that are equally good, the middle one is the safest.
+  const double best = std::ranges::max(summary.thresholds, {}, &OperatingPoint::f1).f1;
+  std::vector<OperatingPoint> ties = summary.thresholds;
+  std::erase_if(ties, [&](const OperatingPoint& point) { return point.f1 < best; });
+  if (best > 0) summary.recommended = ties[ties.size() / 2];
+}
+
+Chart threshold_chart(const Evaluation& summary) {
+  Chart chart = {
+      "Against the threshold, at IoU 0.5", "threshold", 0, 1, false, {{"precision", {}}, {"recall", {}}, {"F1", {}}}};
+  for (const auto& [threshold, precision, recall, f1] : summary.thresholds) {
+    if (recall > 0) chart.series[0].points.push_back({threshold, precision});
+    chart.series[1].points.push_back({threshold, recall});
+    chart.series[2].points.push_back({threshold, f1});
+  }
+  return chart;
+}
+
+Chart precision_chart(const Evaluation& summary, std::span<const ClassPrecision> precisions) {
+  constexpr int kMostCurves = 12;  // More would not be legible.
+  Chart chart = {"Precision against recall, at IoU 0.5", "recall", 0, 1, false, {}};
+  for (const int k : commonest_classes(summary, kMostCurves)) {
+    Series& series = chart.series.emplace_back(Series{summary.classes[k].name, {}});
+    for (int i = 0; i < ClassPrecision::kRecallPoints; ++i)
+      series.points.push_back({i / 100.0, precisions[k].precision50[i]});
+  }
+  return chart;
+}
+
+}  // namespace
+
+DetectedObject as_object(Instance instance, Size picture) {
+  DetectedObject object = {{instance.class_id, {}, instance.score, instance.box.in_pixels(picture)}};
+  instance = Transform::to_pixels(picture).apply(std::move(instance));
+  object.mask = std::move(instance.mask);
+  object.keypoints = std::move(instance.keypoints);
+  if (!instance.outline.empty()) object.corners = std::move(instance.outline.front().corners);
+  return object;
+}
+
+ObjectKind::ObjectKind(TaskKind task, bool has_keypoints)
+    : LabelKind({.task = task,
+                 .level = LabelLevel::object,
+                 .has_keypoints = has_keypoints,
+                 .logged_metrics = {"map50", "ap", "ap50", "ap75"},
+                 .accuracy = "ap50",
+                 .has_loss = false,
+                 .batches = {8, 16},
+                 .micro_batch = 8,
+                 .counted = "boxes",
+                 .confusion_note = fmt::format(", at a score of {} and IoU 0.5", kShownScore),
+                 .mistakes_note = "White boxes are the labels. Check them too: they may be what is wrong.",
+                 .thumbnail_side = 416}) {}
+
+std::optional<std::string> ObjectKind::recognise(const LabelCensus& labels) const {
+  return labels.outlines == 0
+             ? ""
+             : fmt::format("only {} of the {} objects have an outline", labels.outlines, labels.objects);
+}
+
+Outcome ObjectKind::compare(const Network& network, const SampleOutputs& outputs, const Transform& view,
+                            const Truth& truth, ThreadPool& /*threads*/) const {
+  // Those of `darknet detector map`.
+  constexpr float kLeastScore = 0.005f;
+  constexpr float kOverlap = 0.45f;
+  Outcome outcome = {
+      .found = head_of(network).decode(
+          network, outputs, {.threshold = kLeastScore, .overlap = kOverlap, .view = view, .picture = truth.picture})};
+  for (const Instance& label : truth.instances) outcome.truths.push_back(as_scored(label, truth.picture));
+  return outcome;
+}
+
+void ObjectKind::score(Scorecard& card, const Network& network, const std::vector<std::string>& names,
+                       ThreadPool& threads) const {
+  const auto classes = static_cast<int>(names.size());
+  const Matching rule = matching(network);
+  std::vector<ClassPrecision> precisions(classes);
+  threads.run(classes, [&](Index k, int /*worker*/) {
+    precisions[k] = average_precision(card.outcomes, static_cast<int>(k), rule);
+  });
+  // COCO leaves out the classes that do not occur; Darknet counts them as 0.
+  const double present =
+      std::max<double>(1, classes - static_cast<double>(std::ranges::count(precisions, 0, &ClassPrecision::truths)));
+  Evaluation& summary = card.summary;
+  const auto metrics_of = [](const ClassPrecision& one) {
+    return Metrics{{"ap", "AP", one.ap},
+                   {"ap50", "AP50", one.ap50},
+                   {"ap75", "AP75", one.ap75},
+                   {"map50", "mAP@0.5", one.darknet_ap50}};
+  };
+  ClassPrecision mean;
+  for (int k = 0; k < classes; ++k) {
+    const ClassPrecision& one = precisions[k];
+    summary.classes.push_back({names[k], one.truths, metrics_of(one)});
+    mean.ap += one.ap / present;
+    mean.ap50 += one.ap50 / present;
+    mean.ap75 += one.ap75 / present;
+    mean.darknet_ap50 += one.darknet_ap50 / classes;
+  }
+  summary.headline = fmt::format("AP {:.3f}, AP50 {:.3f}", mean.ap, mean.ap50);
+  if (facts().task != TaskKind::boxes) summary.headline += fmt::format(" ({})", task_name(facts().task));
+  summary.metrics = metrics_of(mean);
+  score_thresholds(card, classes, rule);
+  card.fitness = summary.metrics.value(detection_head_of(network).fitness());
+  card.charts.push_back(precision_chart(summary, precisions));
+  card.charts.push_back(threshold_chart(summary));
+  for (const Outcome& picture : card.outcomes) card.badness.push_back(count_confusions(picture, card));
+}
+
+SheetCell ObjectKind::illustrate(Image thumbnail, const Outcome& outcome, bool with_truths,
+                                 const std::vector<std::string>& names) const {
+  SheetCell cell = {std::move(thumbnail)};
+  const Size size = {cell.image.width, cell.image.height};
+  if (with_truths) {
+    constexpr Colour kWhite = {255, 255, 255};
+    for (const Instance& truth : outcome.truths)
+      draw_object(cell.image, as_object(draw_shape(cell.image, truth, kWhite), size), names[truth.class_id], kWhite,
+                  LabelEdge::bottom);
+    Scorecard unused;
+    cell.caption = fmt::format("{} wrong or missed", count_confusions(outcome, unused));
+  }
+  for (auto found = outcome.found.rbegin(); found != outcome.found.rend(); ++found) {
+    if (found->score <= kShownScore) continue;
+    draw_object(cell.image, as_object(*found, size), fmt::format("{} {:.2f}", names[found->class_id], found->score),
+                class_colour(found->class_id));
+  }
+  return cell;
+}
+
+SheetCell ObjectKind::illustrate_labels(Image thumbnail, const Truth& truth,
+                                        const std::vector<std::string>& names) const {
+  const Size size = {thumbnail.width, thumbnail.height};
+  for (const Instance& one : truth.instances) {
+    const Colour colour = class_colour(one.class_id);
+    draw_object(thumbnail, as_object(draw_shape(thumbnail, one, colour), size), names[one.class_id], colour);
+  }
+  return {std::move(thumbnail)};
+}
+
+}  // namespace darkling

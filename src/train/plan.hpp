@@ -1,0 +1,21 @@
+// Works out what a run will train, and how.
+#pragma once
+
+#include "data/dataset.hpp"
+#include "train/starting_point.hpp"
+
+namespace darkling {
+
+struct RunPlan {
+  Network network;                      // With its class names, and its whole recipe and schedule.
+  const Backbone* backbone = nullptr;   // That its first layers start from.
+  std::vector<std::string> notes = {};  // What was chosen, and why.
+};
+
+/// Throws if the options contradict each other, whatever the files hold.
+void require_sound(const TrainOptions& options);
+
+/// A pure function: it reads no file and tells no one. Throws if the model cannot be trained on this data.
+RunPlan plan_run(const TrainOptions& options, const StartingPoint& start, const Dataset& dataset);
+
+}  // namespace darkling
