@@ -37,7 +37,7 @@ endif()
 add_subdirectory(devices/gpu)
 
 # All that runs, scores and exports a model. libdarknet.so links only this, which proves that it needs no trainer.
-file(GLOB task_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tasks/*)
+file(GLOB_RECURSE task_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tasks/*)
 list(FILTER task_folders EXCLUDE REGEX "\\.")
 add_library(darkling_inference STATIC)
 darkling_add_folders(darkling_inference
@@ -48,6 +48,8 @@ target_include_directories(darkling_inference PUBLIC ${PROJECT_SOURCE_DIR}/inclu
 target_link_libraries(darkling_inference PRIVATE darkling_gpu darkling_engine
   dep::json dep::yyjson dep::yaml dep::pugixml dep::onnx_proto dep::md dep::curl
   dep::gif dep::heif dep::jpeg dep::png dep::stb dep::tiff dep::webp dep::zlib)
+include(${PROJECT_SOURCE_DIR}/web/embed.cmake)
+darkling_embed(darkling_inference report.css)
 target_compile_definitions(darkling_inference PRIVATE
   DARKLING_FONT="${DARKLING_FONT_FILE}" DARKLING_VERSION="${PROJECT_VERSION}")
 

@@ -40,7 +40,7 @@ class DARKLING_API LabelWriter {
   void add(const std::filesystem::path& file, Size size, std::span<const DetectedObject> objects);
   /// For a picture without a file, such as a frame. It is saved as a JPEG with this stem.
   void add(const Image& image, const std::string& stem, std::span<const DetectedObject> objects);
-  /// Writes the labels.
+  /// Writes the labels. Only then does the set appear.
   ConvertResult finish();
 
  private:

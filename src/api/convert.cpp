@@ -4,6 +4,7 @@
 #include "data/importers/class_names.hpp"
 #include "data/picture_cache.hpp"
 #include "platform/machine.hpp"
+#include "platform/output.hpp"
 
 namespace darkling {
 namespace {
@@ -48,7 +49,8 @@ Split open_test_set(const ConvertOptions& options, Dataset& others) {
 }  // namespace
 
 ConvertResult convert(const ConvertOptions& options) {
-  require_new_folder(options.out);
+  OutputFolder output(options.out);
+  output.require_empty();
   Dataset dataset = open_to_convert(options, {});
   Split test = open_test_set(options, dataset);
 
@@ -65,8 +67,9 @@ ConvertResult convert(const ConvertOptions& options) {
     }
   }
   Findings findings;
-  write_set(set, options.format, options.out, findings);
+  write_set(set, options.format, output.staging(), findings);
   findings.raise(options.on_message);
+  output.commit();
   return result;
 }
 

@@ -1,3 +1,4 @@
+// LabelWriter: a model's results as a data set.
 #include <deque>
 #include "api/model_state.hpp"
 #include "base/text.hpp"
@@ -6,7 +7,8 @@
 #include "geometry/mask.hpp"
 #include "geometry/transform.hpp"
 #include "platform/files.hpp"
-#include "tasks/keypoints/task.hpp"
+#include "platform/output.hpp"
+#include "tasks/registry.hpp"
 
 namespace darkling {
 namespace {
@@ -27,11 +29,17 @@ Instance as_label(const DetectedObject& object, Size picture) {
 }  // namespace
 
 struct LabelWriter::State {
-  std::filesystem::path folder;
+  OutputFolder output;
   LabelFormat format;
   ExportedSet set;
   PictureNames names = {};
   std::deque<Example> examples = {};
+
+  State(const std::filesystem::path& folder, LabelFormat format, ExportedSet set)
+      : output(folder), format(format), set(std::move(set)) {
+    output.require_empty();
+    output.staging();  // So that a folder that cannot be made is refused before the work.
+  }
 
   void add(const std::filesystem::path& file, const std::string& name, Size size,
            std::span<const DetectedObject> objects) {
@@ -48,15 +56,14 @@ struct LabelWriter::State {
 
 LabelWriter::LabelWriter(const Model& model, const std::filesystem::path& folder, LabelFormat format) {
   const Network& network = model.state_->network;
-  if (!network.is_detector()) fail("{}: is not a detector, so it finds no objects to label", network.source);
-  require_new_folder(folder);
-  make_folder(folder);
+  detection_head_of(network);  // Only a detector finds objects to label.
+
   const std::string origin =
       fmt::format("Model-labelled by Darkling, with {}. Check these labels before you train on them.",
                   as_valid_utf8(model.state_->weights.filename().native()));
-  const KeypointLayout keypoints = {.count = keypoint_count(network),
-                                    .flip = network.recipe.augmentation.keypoint_flip};
-  state_ = std::make_unique<State>(State{folder, format, {model.class_names(), keypoints, {{kOnlyPart, {}}}, origin}});
+
+  state_ = std::make_unique<State>(folder, format,
+                                   ExportedSet{model.class_names(), {network.skeleton}, {{kOnlyPart, {}}}, origin});
 }
 
 LabelWriter::~LabelWriter() = default;
@@ -67,7 +74,7 @@ void LabelWriter::add(const std::filesystem::path& file, Size size, std::span<co
 
 void LabelWriter::add(const Image& image, const std::string& stem, std::span<const DetectedObject> objects) {
   const std::string name = state_->names.for_file(stem + ".jpg");
-  const std::filesystem::path file = state_->folder / picture_folder(state_->format, kOnlyPart) / name;
+  const std::filesystem::path file = state_->output.staging() / picture_folder(state_->format, kOnlyPart) / name;
   make_folder(file.parent_path());
   save_image(file, image);
   state_->add(file, name, {image.width, image.height}, objects);
@@ -75,8 +82,9 @@ void LabelWriter::add(const Image& image, const std::string& stem, std::span<con
 
 ConvertResult LabelWriter::finish() {
   Findings findings;
-  write_set(state_->set, state_->format, state_->folder, findings);
+  write_set(state_->set, state_->format, state_->output.staging(), findings);
   findings.raise({});
+  state_->output.commit();
   ConvertResult result = {std::ssize(state_->examples)};
   for (const Example& example : state_->examples) result.objects += std::ssize(example.instances);
   return result;

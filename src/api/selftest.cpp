@@ -2,8 +2,8 @@
 #include "api/internals.hpp"
 #include "base/stopwatch.hpp"
 #include "darkling/inspect.hpp"
+#include "model/network.hpp"
 #include "selftest/comparison.hpp"
-#include "tasks/registry.hpp"
 #include "zoo/architectures.hpp"
 
 namespace darkling {
@@ -22,9 +22,9 @@ double best_milliseconds(const std::function<void()>& work) {
 }
 
 Network real_network() {
-  return build_network(parse_cfg(
-      "[net]\nwidth=416\nheight=416\nchannels=3\n" + yolov4_tiny_layers({80, std::vector<Anchor>(6, {50, 50})}),
-      "yolov4-tiny"));
+  return build_network({.source = "yolov4-tiny",
+                        .input = {3, 416, 416},
+                        .layers = yolov4_tiny_layers({80, std::vector<Anchor>(6, {50, 50})})});
 }
 
 /// Only layers of this size reach tensor cores and large grids. The reference would take minutes over them.

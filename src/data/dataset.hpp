@@ -46,12 +46,8 @@ struct Split {
   Index size() const { return std::ssize(examples) + std::ssize(rows); }
 };
 
-struct KeypointLayout {
-  int count = 0;
+struct KeypointLayout : Skeleton {
   int values = 3;  // For each in a YOLO line: x, y and perhaps its visibility.
-  std::vector<std::string> names = {};
-  std::vector<int> flip = {};      // Which takes each one's place in a mirror. Empty if that is unknown.
-  std::vector<float> sigmas = {};  // For OKS, if the data gives them.
 
   /// Also pairs left with right.
   void set_names(std::vector<std::string> all);

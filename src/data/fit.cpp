@@ -61,9 +61,7 @@ void require_text_fits(const Dataset& dataset, const Network& network, LabelLeve
 }  // namespace
 
 LabelCensus take_census(const Dataset& dataset) {
-  const KeypointLayout& keypoints = dataset.keypoints;
-  LabelCensus census = {
-      dataset.source, dataset.labels, {keypoints.count, keypoints.names, keypoints.flip, keypoints.sigmas}};
+  LabelCensus census = {dataset.source, dataset.labels, dataset.keypoints};
   dataset.for_each_example([&](const Example& example) {
     for (const Instance& label : example.instances) census.add(label, example.size);
   });

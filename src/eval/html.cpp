@@ -4,6 +4,13 @@
 
 namespace darkling {
 
+std::string page_style() {
+  constexpr std::string_view kStyle =
+#include "web/report.css.inc"
+      ;
+  return fmt::format(R"(<meta name="viewport" content="width=device-width"><style>{}</style>)", kStyle);
+}
+
 std::string escape_html(std::string_view text) {
   std::string safe;
   for (const char letter : as_valid_utf8(text)) {

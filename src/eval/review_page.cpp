@@ -7,13 +7,6 @@
 namespace darkling {
 namespace {
 
-constexpr std::string_view kReviewStyle = R"(<meta name="viewport" content="width=device-width"><style>
-body{font:15px/1.45 system-ui,sans-serif;color:#1e293b;max-width:1150px;margin:2em auto;padding:0 1em}
-section>div{display:grid;gap:1.4em;grid-template-columns:repeat(auto-fill,minmax(200px,1fr))}
-figure{margin:0}figcaption{font-size:.87em;overflow-wrap:anywhere}img{max-width:100%}
-.label{color:#15803d}.found{color:#c026d3}small{color:#475569}
-</style>)";
-
 /// The boxes with some of their surroundings, or else the whole picture.
 Image close_up(const LabelIssue& issue, const Image& image) {
   constexpr int kSide = 240;
@@ -53,7 +46,7 @@ std::string render_review(const std::filesystem::path& data, std::span<const Pla
       "{}{}\n<h1>Doubtful labels in {}</h1><p>Here the model disagrees with the labels, and either may be wrong. The "
       "likeliest mistakes come first. <b class=\"label\">Labels</b> are green, and <b class=\"found\">what the model "
       "found</b> is pink.</p>\n",
-      output_mark::kReviewPage, kReviewStyle, escape_html(data.native()));
+      output_mark::kReviewPage, page_style(), escape_html(data.native()));
   using enum LabelIssue::Kind;
   for (const auto& [kind, title] : {std::pair(misnamed, "Misnamed"), {missing, "Missing"}, {misplaced, "Misplaced"}}) {
     std::string figures;

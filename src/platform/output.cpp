@@ -35,6 +35,7 @@ bool is_earlier_output(const fs::path& file) {
     InputFile input(file);
     const std::string head = input.peek(kMarkReach);
     const std::string extension = extension_of(file);
+    if (head.empty()) return true;  // Such as mktemp leaves. Nothing is lost with it.
     if (extension == ".html") return head.starts_with(kReviewPage);
     if (extension == ".json") return head.starts_with(kCocoResults) || head == kNoCocoResults;
     if (extension != ".jpg" && extension != ".png" && extension != ".mp4") return false;
@@ -79,12 +80,14 @@ const fs::path& OutputFolder::staging() {
   return staging_;
 }
 
-void OutputFolder::commit() {
+void OutputFolder::commit(std::initializer_list<const char*> own) {
   if (!is_folder(path_)) return move_into_place(staging(), path_);
   const std::vector<fs::path> entries = list_folder(staging());
   for (const fs::path& entry : entries) require_replaceable(path_ / entry.filename(), policy_);
-  for (const fs::path& entry : entries) move_into_place(entry, path_ / entry.filename());
+  for (const char* name : own) require_replaceable(path_ / name, policy_);
   std::error_code ignored;
+  for (const char* name : own) fs::remove(path_ / name, ignored);
+  for (const fs::path& entry : entries) move_into_place(entry, path_ / entry.filename());
   fs::remove(staging_, ignored);
 }
 

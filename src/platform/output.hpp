@@ -41,7 +41,8 @@ class OutputFolder {
   /// Where to write until commit(). The first call makes it.
   const std::filesystem::path& staging();
   /// A folder that exists keeps its other entries. Nothing is moved into it unless the policy allows every entry.
-  void commit();
+  /// Entries named in `own` belong to this output too, and an earlier one is removed if there is no new one.
+  void commit(std::initializer_list<const char*> own = {});
 
  private:
   std::filesystem::path path_;

@@ -9,7 +9,7 @@ namespace {
 
 std::vector<float> fitted(const Image& image, Fitting fitting, Size size) {
   std::vector<float> values(Index{size.width} * size.height);
-  fit_picture(image, fitting, Canvas(values.data(), {1, size.height, size.width}));
+  fit_picture(image, {fitting}, Canvas(values.data(), {1, size.height, size.width}));
   return values;
 }
 

@@ -46,7 +46,7 @@ constexpr const char* kRarerLayersCfg =
 void read_and_run_cfg(const std::filesystem::path& file) {
   const LoadOptions options = {Device("cpu", 1)};
   std::vector<std::string> faults;
-  if (!try_build_network(read_cfg(file), faults, {})) fail("{}", faults.at(0));
+  if (!check_cfg(file, {}, faults)) fail("{}", faults.at(0));
   const NetworkInfo info = describe(file, options);
   if (info.operations < 1e6 && info.inference_bytes < 200'000) bench({file}, {.seconds = 0}, options);
 }

@@ -1,7 +1,7 @@
 #include "geometry/nms.hpp"
 #include "support/support.hpp"
 #include "tasks/average_precision.hpp"
-#include "tasks/darknet_boxes/head_outputs.hpp"
+#include "tasks/boxes/darknet/head_outputs.hpp"
 
 namespace darkling::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "api/internals.hpp"
 #include "selftest/random_graphs.hpp"
 #include "support/support.hpp"
-#include "tasks/darknet_boxes/box_measures.hpp"
+#include "tasks/boxes/darknet/box_measures.hpp"
 
 namespace darkling::test {
 namespace {

@@ -12,12 +12,6 @@ std::string PictureNames::for_file(const fs::path& file) {
   return stem + file.extension().native();
 }
 
-void require_new_folder(const fs::path& folder) {
-  if (folder.empty()) fail("no folder was given for the new set");
-  if (is_file(folder) || (is_folder(folder) && !list_folder(folder).empty()))
-    fail("{}: exists and is not empty; give a new folder, so that nothing is replaced or mixed", folder);
-}
-
 fs::path picture_folder(LabelFormat format, const std::string& part) {
   return format == LabelFormat::yolo ? "images/" + part : format == LabelFormat::coco ? part : "JPEGImages";
 }

@@ -36,7 +36,6 @@ class PictureNames {
   std::map<std::string, int> copies_;
 };
 
-void require_new_folder(const fs::path& folder);
 /// Within a set's folder.
 fs::path picture_folder(LabelFormat format, const std::string& part);
 /// Copies the pictures that are not in their place yet, and writes the labels.

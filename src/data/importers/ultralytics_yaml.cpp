@@ -51,7 +51,7 @@ class YamlData {
     const std::vector<int> shape = list<int>("kpt_shape", expected);
     if (shape.size() != 2 || shape[0] < 1 || shape[0] > kMostKeypoints || shape[1] < 2 || shape[1] > 3)
       reject("kpt_shape", expected);
-    KeypointLayout layout = {shape[0], shape[1]};
+    KeypointLayout layout = {{shape[0]}, shape[1]};
     if (has("flip_idx")) {
       expected = "each keypoint's number once, counted from 0";
       std::vector<int> sorted = layout.flip = list<int>("flip_idx", expected);

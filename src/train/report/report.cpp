@@ -10,19 +10,6 @@
 namespace darkling {
 namespace {
 
-constexpr std::string_view kStyle = R"(<style>
-body{font:15px/1.45 system-ui,sans-serif;color:#1e293b;background:#fff;max-width:1150px;margin:2em auto;padding:0 1em}
-h1{margin-bottom:0}h2{margin-top:1.6em}h3{margin:0 0 .3em}p,figcaption{color:#475569}
-.scores{display:flex;flex-wrap:wrap;gap:2.5em}.scores b{display:block;font-size:1.9em}
-.charts,.gallery{display:grid;gap:1.4em;grid-template-columns:repeat(auto-fill,minmax(var(--least),1fr))}
-figure{margin:0}figcaption{font-size:.87em;overflow-wrap:anywhere}img{max-width:100%}
-figcaption span{margin-right:.9em}figcaption i{display:inline-block;width:.8em;height:.8em;margin-right:.3em}
-svg text{font-size:12px;fill:#475569}.grid{stroke:#e2e8f0}
-.line{fill:none;stroke-width:2;stroke-linejoin:round;stroke-linecap:round}
-.wide{overflow-x:auto}table{border-collapse:collapse}
-td,th{padding:.25em .7em;text-align:right;border-bottom:1px solid #e2e8f0}th:first-child{text-align:left}
-</style>)";
-
 // More would not be legible.
 constexpr int kMostConfusedClasses = 20;
 constexpr int kWorstPictures = 12;
@@ -165,11 +152,10 @@ std::string render_report(const RunView& run) {
   const Dataset& dataset = run.validation.dataset;
   const LabelFacts& kind = run.validation.label_kind().facts();
   std::string html = fmt::format(
-      "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" "
-      "content=\"width=device-width\">{}"
+      "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">{}"
       "<title>Darkling: step {}</title>{}\n<h1>Training on {}</h1><p>Step {} of {}. {} training and {} validation "
       "samples. Input {}.</p>\n",
-      finished ? "" : R"(<meta http-equiv="refresh" content="30">)", run.state.step, kStyle,
+      finished ? "" : R"(<meta http-equiv="refresh" content="30">)", run.state.step, page_style(),
       escape_html(dataset.source.native()), run.state.step, run.last_step, dataset.training.size(),
       dataset.validation.size(), run.validation.network.graph.input_shape().text());
   if (run.scorecard != nullptr) html += headline(run.scorecard->summary) + explanation(run, finished);

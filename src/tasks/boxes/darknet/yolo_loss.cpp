@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "tasks/darknet_boxes/box_measures.hpp"
-#include "tasks/darknet_boxes/losses.hpp"
+#include "tasks/boxes/darknet/box_measures.hpp"
+#include "tasks/boxes/darknet/losses.hpp"
 
 namespace darkling {
 namespace {

@@ -1,4 +1,4 @@
-#include "tasks/darknet_boxes/head_outputs.hpp"
+#include "tasks/boxes/darknet/head_outputs.hpp"
 
 #include <algorithm>
 #include <cmath>

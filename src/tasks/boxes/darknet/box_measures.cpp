@@ -1,4 +1,4 @@
-#include "tasks/darknet_boxes/box_measures.hpp"
+#include "tasks/boxes/darknet/box_measures.hpp"
 
 #include <cmath>
 #include <numbers>

@@ -3,7 +3,7 @@
 #include <map>
 #include <numeric>
 
-#include "tasks/darknet_boxes/losses.hpp"
+#include "tasks/boxes/darknet/losses.hpp"
 
 namespace darkling {
 namespace {

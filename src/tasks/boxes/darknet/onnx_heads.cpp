@@ -1,6 +1,6 @@
-#include "tasks/darknet_boxes/onnx_heads.hpp"
+#include "tasks/boxes/darknet/onnx_heads.hpp"
 
-#include "tasks/darknet_boxes/head_outputs.hpp"
+#include "tasks/boxes/darknet/head_outputs.hpp"
 
 namespace darkling::onnx {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "tasks/darknet_boxes/head_outputs.hpp"
+#include "tasks/boxes/darknet/head_outputs.hpp"
 #include "tasks/head.hpp"
 
 namespace darkling {

@@ -1,7 +1,7 @@
 // The [detection] loss of YOLOv1.
 #include <set>
 
-#include "tasks/darknet_boxes/losses.hpp"
+#include "tasks/boxes/darknet/losses.hpp"
 
 namespace darkling {
 namespace {

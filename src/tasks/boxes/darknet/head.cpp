@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tasks/darknet_boxes/losses.hpp"
-#include "tasks/darknet_boxes/onnx_heads.hpp"
+#include "tasks/boxes/darknet/losses.hpp"
+#include "tasks/boxes/darknet/onnx_heads.hpp"
 
 namespace darkling {
 namespace {

@@ -1,7 +1,7 @@
 // The [region] loss of YOLOv2 and YOLO9000, as the AlexeyAB fork has it.
 #include <algorithm>
 
-#include "tasks/darknet_boxes/losses.hpp"
+#include "tasks/boxes/darknet/losses.hpp"
 
 namespace darkling {
 namespace {
