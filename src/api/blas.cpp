@@ -77,7 +77,7 @@ CheckedUnfolding check_patches(const Patches& patches, const Vector& images, con
   const int padding = field("padding", patches.padding, 0, kLargestWindow);
   const int size =
       field("size", patches.size, 1, std::min(std::min(image.height, image.width) + 2 * padding, kLargestWindow));
-  const Slide slide = {size, field("stride", patches.stride, 1, kLargestSide), 1, padding, padding};
+  const WindowAxis slide = {size, field("stride", patches.stride, 1, kLargestSide), 1, padding, padding};
   const Unfolding unfolding = {patches.batch, image, {slide, slide}};
   if (images.stride != 1 || columns.stride != 1)
     fail("im2col and col2im need strides of 1, not {} and {}", images.stride, columns.stride);

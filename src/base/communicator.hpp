@@ -46,7 +46,7 @@ class Communicator {
   Range share_of(Index count) const { return Range{0, count}.part(rank(), size()); }
 
   /// Gives a vector or a string the contents of rank 0's.
-  void follow_leader(auto& items) {
+  void broadcast_array(auto& items) {
     std::size_t count = items.size();
     broadcast(std::as_writable_bytes(std::span(&count, 1)));
     items.resize(count);
@@ -96,7 +96,7 @@ class Unpacker {
 };
 
 /// Gives all ranks what each has worked out. `carry(rank, visit)` must call visit() on every part of that rank's share.
-void pool_shares(Communicator& communicator, const auto& carry) {
+void all_gather_shares(Communicator& communicator, const auto& carry) {
   if (communicator.size() == 1) return;
   Packer packer;
   carry(communicator.rank(), packer);

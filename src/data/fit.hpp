@@ -6,9 +6,6 @@
 
 namespace darkling {
 
-/// Of a box in an array: its class, centre and size.
-inline constexpr int kBoxFields = 5;
-
 inline std::span<const float> row_of(const Tensor& tensor, Index row) {
   const std::size_t size = tensor.values.size() / tensor.shape[0];
   return std::span(tensor.values).subspan(row * size, size);

@@ -59,7 +59,7 @@ void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads
         messages[i] = error.what();
       }
     });
-    pool_shares(communicator, [&](int rank, auto& carry) {
+    all_gather_shares(communicator, [&](int rank, auto& carry) {
       const Range share = Range{0, std::ssize(messages)}.part(rank, communicator.size());
       for (Index i = share.begin; i < share.end; ++i) {
         carry(split->examples[i].size);

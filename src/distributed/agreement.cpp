@@ -29,7 +29,7 @@ void require_same_request(Communicator& communicator, const Backend& backend, co
   // Only rank 0 need be able to see the cfg, but those that do should see the same.
   std::string first = is_file(options.cfg) ? read_text(options.cfg) : "";
   const std::string own = first;
-  communicator.follow_leader(first);
+  communicator.broadcast_array(first);
   const std::string& text = own.empty() ? first : own;
   require_same(communicator, "the cfg",
                fmt::format("{} bytes with the checksum {:016x}", text.size(), fingerprint_of(text)));

@@ -18,7 +18,7 @@ void require_same_data(Communicator& communicator, const Dataset& dataset);
 void broadcast_value(Communicator& communicator, auto& value) {
   Packer packer;
   packer(value);
-  communicator.follow_leader(packer.bytes);
+  communicator.broadcast_array(packer.bytes);
   Unpacker unpacker(packer.bytes);
   unpacker(value);
 }

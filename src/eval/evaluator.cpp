@@ -88,7 +88,7 @@ Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span
                          sample_outputs(source.network, *program, static_cast<int>(row)), backend.threads());
     });
   }
-  pool_shares(communicator, [&](int rank, auto& visit) {
+  all_gather_shares(communicator, [&](int rank, auto& visit) {
     for (Index round = rounds_of(rank).begin; round < rounds_of(rank).end; ++round) {
       for (Index index = round; index < samples; index += rounds) visit(card.outcomes[index]);
     }

@@ -62,7 +62,7 @@ InputGradient::Probe InputGradient::make_probe(Shape shape) const {
     if (const auto* crop = node.as<Crop>()) {
       const Shape in = source[node.inputs.front()].shape;
       const auto centred = [](int cells, int kept) {
-        return Slide{.before = -((cells - kept) / 2), .after = (cells - kept) / 2 - (cells - kept)};
+        return WindowAxis{.before = -((cells - kept) / 2), .after = (cells - kept) / 2 - (cells - kept)};
       };
       scaling.window = {centred(in.height, crop->height), centred(in.width, crop->width)};
     }

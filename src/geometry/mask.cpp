@@ -242,7 +242,7 @@ Index common_area(const Mask& a, const Mask& b) {
   return sum;
 }
 
-Mask united(const Mask& a, const Mask& b) {
+Mask union_of(const Mask& a, const Mask& b) {
   std::vector<Crossing> crossings;
   for (const Mask* mask : {&a, &b}) {
     for (const auto& [column, top, bottom] : mask->runs)

@@ -19,6 +19,6 @@ Mask from_run_lengths(std::span<const Index> lengths, Size picture);
 std::vector<Index> expand_coco_counts(std::string_view counts);
 
 Index common_area(const Mask& a, const Mask& b);
-Mask united(const Mask& a, const Mask& b);
+Mask union_of(const Mask& a, const Mask& b);
 
 }  // namespace darkling

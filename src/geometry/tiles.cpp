@@ -37,7 +37,7 @@ bool are_pieces_of_one(const Instance& a, const Instance& b) {
 void merge_into(Instance& piece, const Instance& other, Size picture) {
   piece.box = enclosing(piece.box, other.box);
   piece.score = std::max(piece.score, other.score);
-  piece.mask = united(piece.mask, other.mask);
+  piece.mask = union_of(piece.mask, other.mask);
   for (std::size_t k = 0; k < piece.keypoints.size(); ++k)
     piece.keypoints[k] = std::ranges::max(piece.keypoints[k], other.keypoints[k], {}, &Keypoint::score);
   if (piece.outline.empty()) return;

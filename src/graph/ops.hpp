@@ -153,7 +153,7 @@ struct Downsample {
 };
 
 /// Zero insertion, as in a transposed convolution: sets the cells `stride` apart on a grid of zeros, with margins.
-struct Spread {
+struct ZeroInsert {
   static constexpr std::string_view kName = "spread";
   struct Axis {
     int stride = 1;
@@ -235,7 +235,7 @@ struct Timeline {
 };
 
 using Op = std::variant<Input, Constant, Convolution, BatchNorm, Activate, MaxPool, AveragePool, GlobalAverage,
-                        Concatenate, Slice, Add, Multiply, Upsample, Downsample, Spread, Rearrange, Softmax,
+                        Concatenate, Slice, Add, Multiply, Upsample, Downsample, ZeroInsert, Rearrange, Softmax,
                         ChannelNorm, TimeStep, Timeline, Dropout, DropBlock, Crop>;
 
 }  // namespace darkling

@@ -24,7 +24,7 @@ struct Shape {
 };
 
 /// How a window slides along one axis: kernel size, stride, dilation and padding. A tap is one cell of the window.
-struct Slide {
+struct WindowAxis {
   int size = 1;
   int stride = 1;
   int dilation = 1;
@@ -37,7 +37,7 @@ struct Slide {
   bool is_identity() const { return size == 1 && stride == 1 && before == 0 && after == 0; }
   /// Whether it takes that many cells in whole pairs.
   bool halves(int inputs) const { return size == 2 && stride == 2 && before == 0 && inputs % 2 == 0; }
-  bool operator==(const Slide&) const = default;
+  bool operator==(const WindowAxis&) const = default;
 
   int outputs(int inputs) const {
     const int spare = inputs + before + after - reach();
@@ -53,8 +53,8 @@ struct Slide {
 };
 
 struct Window {
-  Slide y;
-  Slide x;
+  WindowAxis y;
+  WindowAxis x;
 
   bool operator==(const Window&) const = default;
   int taps() const { return y.size * x.size; }

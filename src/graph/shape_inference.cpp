@@ -87,8 +87,8 @@ class ShapeInference {
     return {in_.channels, in_.height / stride, in_.width / stride};
   }
 
-  Shape operator()(const Spread& op) const {
-    const auto length = [&](const Spread::Axis& axis, int cells) {
+  Shape operator()(const ZeroInsert& op) const {
+    const auto length = [&](const ZeroInsert::Axis& axis, int cells) {
       require(axis.before >= 0 && axis.after >= 0, "margins of 0 or more");
       return axis.before + (cells - 1) * checked(axis.stride) + 1 + axis.after;
     };
@@ -156,14 +156,14 @@ class ShapeInference {
   }
 
   Shape windowed(const Window& window, int channels) const {
-    for (const Slide& slide : {window.y, window.x})
+    for (const WindowAxis& slide : {window.y, window.x})
       require(std::min({slide.size, slide.stride, slide.dilation}) > 0, "a size, stride and dilation of 1 or more");
     return window.output_shape(in_, channels);
   }
 
   Shape pooled(const Window& window) const {
     const Shape out = windowed(window, in_.channels);
-    for (const Slide& slide : {window.y, window.x})
+    for (const WindowAxis& slide : {window.y, window.x})
       require(slide.dilation == 1 && std::max(slide.before, slide.after) < slide.size,
               "no dilation, and less padding than its size of {}", slide.size);
     return out;

@@ -19,8 +19,8 @@ ParameterId declare_weights(NetworkBuilder& builder, const Convolution& convolut
 }
 
 /// Moves a slide's padding into a margin.
-Spread::Axis take_margin(Slide& slide) {
-  const Spread::Axis margin = {1, std::max(slide.before, 0), std::max(slide.after, 0)};
+ZeroInsert::Axis take_margin(WindowAxis& slide) {
+  const ZeroInsert::Axis margin = {1, std::max(slide.before, 0), std::max(slide.after, 0)};
   slide.before -= margin.before;
   slide.after -= margin.after;
   return margin;
@@ -29,7 +29,7 @@ Spread::Axis take_margin(Slide& slide) {
 }  // namespace
 
 ConvolutionSettings ConvolutionSettings::of(const nn::Kernel& kernel) {
-  Slide slide = {.size = kernel.size, .dilation = kernel.size == 1 ? 1 : kernel.dilation};
+  WindowAxis slide = {.size = kernel.size, .dilation = kernel.size == 1 ? 1 : kernel.dilation};
   const int padding = kernel.pad ? kernel.size / 2 : kernel.padding;
   // Darknet dilates the padding, but leaves dilation out of the output size.
   slide.before = padding * slide.dilation;
@@ -38,7 +38,7 @@ ConvolutionSettings ConvolutionSettings::of(const nn::Kernel& kernel) {
           kernel.xnor};
 }
 
-Window window_of(Slide slide, nn::Stride stride) {
+Window window_of(WindowAxis slide, nn::Stride stride) {
   Window window = {slide, slide};
   window.x.stride = stride.x > 0 ? stride.x : stride.both;
   window.y.stride = stride.y > 0 ? stride.y : stride.both;
@@ -47,9 +47,9 @@ Window window_of(Slide slide, nn::Stride stride) {
 
 std::optional<AveragePool> antialias(int kind, Window& window) {
   if (kind == 0) return std::nullopt;
-  const auto taking_stride = [&](Slide& slide) {
+  const auto taking_stride = [&](WindowAxis& slide) {
     const int stride = std::exchange(slide.stride, 1);
-    return kind == 2 ? Slide{2, stride} : Slide{3, stride, 1, 1, 1};
+    return kind == 2 ? WindowAxis{2, stride} : WindowAxis{3, stride, 1, 1, 1};
   };
   return AveragePool{{taking_stride(window.y), taking_stride(window.x)}, kind != 2};
 }
@@ -99,7 +99,7 @@ ValueId weigh(NetworkBuilder& builder, const Operator& op, ValueId input) {
   if (op.takes_signs) {
     // Padding first makes the border −1, as Darknet's packed bits do.
     if (!convolution.window.is_identity())
-      input = builder.add(Spread{take_margin(convolution.window.y), take_margin(convolution.window.x)}, {input});
+      input = builder.add(ZeroInsert{take_margin(convolution.window.y), take_margin(convolution.window.x)}, {input});
     input = builder.activate(input, Activation::sign);
   }
   return builder.add(convolution, {input});

@@ -15,7 +15,7 @@ struct ConvolutionSettings {
 };
 
 /// The same slide along both axes, each with its own stride.
-Window window_of(Slide slide, nn::Stride stride);
+Window window_of(WindowAxis slide, nn::Stride stride);
 /// The blur that follows an antialiased layer, if any. It takes over the window's strides.
 std::optional<AveragePool> antialias(int kind, Window& window);
 

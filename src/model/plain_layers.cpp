@@ -5,7 +5,7 @@ namespace darkling {
 namespace {
 
 Window pool_window(NetworkBuilder& builder, const nn::PoolWindow& pool) {
-  Slide slide = {pool.size.value_or(pool.stride.both)};
+  WindowAxis slide = {pool.size.value_or(pool.stride.both)};
   const int padding = pool.padding.value_or(slide.size - 1);
   slide.before = padding / 2;
   slide.after = padding - slide.before;

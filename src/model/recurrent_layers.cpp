@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "model/operators.hpp"
+#include "model/shortcut.hpp"
 
 namespace darkling {
 namespace {
@@ -136,7 +137,9 @@ ValueId add_lstm(NetworkBuilder& builder, Cell cell, const nn::ConvLstm& lstm, f
     const ValueId shown = cell.gate(drive('o'));
     h = cell.product(shown, builder.activate(c, lstm.squash));
     if (cell_limit > 0) c = scaled(builder.activate(scaled(c, 1 / cell_limit), Activation::hardtan), cell_limit);
-    return neck && lstm.shortcut ? cell.sum(h, builder.add(Slice{0, lstm.outputs / 2}, {*neck})) : h;
+    if (!neck || !lstm.shortcut) return h;
+    return add_shortcut(builder.network.graph, h, builder.add(Slice{0, lstm.outputs / 2}, {*neck}), 1, 1,
+                        builder.index());
   });
   cell.carry(h);
   cell.carry(c);

@@ -18,13 +18,13 @@ ValueId add_shortcut(Graph& graph, ValueId x, ValueId y, float alpha, float beta
   // The smaller map meets every `step`th cell of the larger, which a pool with a window of one cell picks out.
   const auto [small, large] = std::minmax(own, other, [](Shape a, Shape b) { return a.area() < b.area(); });
   const int step = large.width / small.width;
-  const Slide down = {1, step, 1, 0, small.height * step - large.height};
-  const Slide across = {1, step, 1, 0, small.width * step - large.width};
+  const WindowAxis down = {1, step, 1, 0, small.height * step - large.height};
+  const WindowAxis across = {1, step, 1, 0, small.width * step - large.width};
   const MaxPool subsample = {{down, across}};
   if (own == small) return add(Add{alpha, beta}, x, add(subsample, y));
 
   // x + ((alpha − 1)·x + beta·y), with zeros between the cells of the second term.
-  const Spread upsample = {{step, 0, step - 1 - down.after}, {step, 0, step - 1 - across.after}};
+  const ZeroInsert upsample = {{step, 0, step - 1 - down.after}, {step, 0, step - 1 - across.after}};
   if (alpha == 1) return add(Add{1, beta}, x, add(upsample, y));
   return add(Add{}, x, add(upsample, add(Add{alpha - 1, beta}, add(subsample, x), y)));
 }

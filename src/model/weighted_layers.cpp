@@ -58,12 +58,12 @@ ValueId nn::Convolutional::build(NetworkBuilder& builder) const {
 ValueId nn::Deconvolutional::build(NetworkBuilder& builder) const {
   // It is a convolution over the input spread out, with the filters turned round.
   const int margin = size - 1 - (pad ? size / 2 : padding);
-  const Slide slide = {size, 1, 1, margin, margin};
+  const WindowAxis slide = {size, 1, 1, margin, margin};
   const ConvolutionSettings settings = {.window = {slide, slide}, .normalises = batch_norm};
   builder.summary() = summarise({{}, {size, stride}}, settings.normalises);
   const Operator op =
       declare_convolution(builder, settings, builder.shape(builder.input()).channels, filters, Storage::deconvolution);
-  return builder.activate(apply_operator(builder, op, builder.add(Spread{{stride}, {stride}}, {builder.input()})),
+  return builder.activate(apply_operator(builder, op, builder.add(ZeroInsert{{stride}, {stride}}, {builder.input()})),
                           activation);
 }
 
@@ -78,11 +78,11 @@ ValueId nn::Connected::build(NetworkBuilder& builder) const {
 ValueId nn::Local::build(NetworkBuilder& builder) const {
   if (padding != 0 && 2 * padding + 1 != size)
     builder.reject("pad", "must be 0, or half of one less than size={}", size);
-  const Slide slide = {size, stride};
+  const WindowAxis slide = {size, stride};
   const Window window = {slide, slide};
   builder.summary() = summarise(window, false);
 
-  const ValueId padded = builder.add(Spread{{1, padding, padding}, {1, padding, padding}}, {builder.input()});
+  const ValueId padded = builder.add(ZeroInsert{{1, padding, padding}, {1, padding, padding}}, {builder.input()});
   const Shape in = builder.shape(padded);
   const Shape out = window.output_shape(in, filters);
   builder.require_usable(in, out);

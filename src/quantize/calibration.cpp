@@ -17,7 +17,7 @@ std::vector<ValueId> label_coding_groups(const Graph& graph) {
   std::vector<ValueId> labels(graph.size());
   std::iota(labels.begin(), labels.end(), 0);
   for (ValueId value = 0; value < graph.size(); ++value) {
-    if (!only_selects(graph[value])) continue;
+    if (!commutes_with_quantize(graph[value])) continue;
     for (const ValueId input : graph[value].inputs) std::ranges::replace(labels, ValueId{labels[input]}, value);
   }
   return labels;

@@ -108,12 +108,12 @@ struct MicroBatch {
 
   Index whole_count(Index own) const { return std::llround(static_cast<double>(own) / share); }
 
-  void pool_means(std::span<double> means) const {
+  void all_reduce_means(std::span<double> means) const {
     if (average) average(means);
   }
 
   /// Takes pairs of a mean and a variance.
-  void pool_moments(std::span<double> pairs) const {
+  void all_reduce_moments(std::span<double> pairs) const {
     if (!average) return;
     for (std::size_t i = 0; i < pairs.size(); i += 2) pairs[i + 1] += square(pairs[i]);
     average(pairs);

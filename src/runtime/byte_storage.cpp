@@ -10,7 +10,7 @@ class ByteStorage {
     for (ValueId value = 0; value < graph.size(); ++value) {
       const Node& node = graph[value];
       for (const ValueId input : node.inputs) ++readers_[input];
-      const bool passes_on = only_selects(node) || node.is_any_of<BatchNorm, Activate>();
+      const bool passes_on = commutes_with_quantize(node) || node.is_any_of<BatchNorm, Activate>();
       from_int8_[value] = passes_on ? std::ranges::all_of(node.inputs, [&](ValueId in) { return from_int8_[in]; })
                                     : filters_of(node) != nullptr;
     }
@@ -69,7 +69,7 @@ class ByteStorage {
     if (node.is<MaxPool>() && readers_[node.inputs.front()] == 1 &&
         graph_[node.inputs.front()].is_any_of<Convolution, BatchNorm, Activate>())
       return false;
-    return only_selects(node) && (slice == nullptr || is_whole(slice->first)) &&
+    return commutes_with_quantize(node) && (slice == nullptr || is_whole(slice->first)) &&
            std::ranges::all_of(node.inputs, [&](ValueId input) { return is_whole(graph_[input].shape.channels); });
   }
 
@@ -85,7 +85,7 @@ class ByteStorage {
 
 }  // namespace
 
-bool only_selects(const Node& node) {
+bool commutes_with_quantize(const Node& node) {
   const auto* upsample = node.as<Upsample>();
   return upsample != nullptr ? upsample->scale == 1 : node.is_any_of<Concatenate, Slice, MaxPool, Dropout, DropBlock>();
 }

@@ -6,7 +6,7 @@
 namespace darkling {
 
 /// Whether a node's values are among those of its inputs, so that rounding before it is the same as rounding after.
-bool only_selects(const Node& node);
+bool commutes_with_quantize(const Node& node);
 
 struct GraphAndRequest {
   Graph graph;

@@ -15,7 +15,7 @@ struct Lifetime {
 
 /// Linear ops need only their shapes to go backward, so their inputs can be dropped early.
 bool backward_reads_inputs(const Node& node) {
-  return !node.is_any_of<Add, Concatenate, Upsample, Downsample, Spread, Rearrange, TimeStep, Timeline, Dropout,
+  return !node.is_any_of<Add, Concatenate, Upsample, Downsample, ZeroInsert, Rearrange, TimeStep, Timeline, Dropout,
                          GlobalAverage>();
 }
 

@@ -67,7 +67,7 @@ std::map<std::string, Problem> problem_for_each_op(Shape input, int channels) {
   const auto batch_norm = [](float epsilon) -> Make {
     return [=](GraphMaker& maker, ValueId in) { return maker.normalise(in, Activation::linear, epsilon); };
   };
-  const Slide pool = {3, 2, 1, 1, 1};
+  const WindowAxis pool = {3, 2, 1, 1, 1};
   const std::map<std::string, Make> cases = {
       {"convolution", convolution({{3, 2, 1, 1, 0}, {2, 1, 2, 2, 1}}, 3)},
       {"groups", convolution(square_window(3), 6, 2)},
@@ -94,7 +94,7 @@ std::map<std::string, Problem> problem_for_each_op(Shape input, int channels) {
       {"xnor", xnor},
       {"local average", only(AveragePool{{pool, pool}})},
       {"blur", only(AveragePool{{pool, pool}, true})},
-      {"spread", only(Spread{{2, 1, 0}, {3, 0, 2}})},
+      {"spread", only(ZeroInsert{{2, 1, 0}, {3, 0, 2}})},
       {"rearrange", only(Rearrange{{5, 2, 3}, {{2, 1}, {2, 0}, {7, 5}}})},
       {"dropblock", only(DropBlock{0.5f, 2})},
       {"l2norm", only(ChannelNorm{.beta = 0.5f})},

@@ -25,18 +25,18 @@ ValueId GraphMaker::normalise(ValueId in, Activation activation, float epsilon) 
   return activate(graph.add(norm, {in}, layer_), activation);
 }
 
-Slide GraphMaker::any_slide(int inputs) {
+WindowAxis GraphMaker::any_slide(int inputs) {
   for (;;) {
-    const Slide slide = {random.between(1, 5), random.between(1, 3), random.below(4) == 0 ? 2 : 1, random.between(0, 3),
-                         random.between(0, 3)};
+    const WindowAxis slide = {random.between(1, 5), random.between(1, 3), random.below(4) == 0 ? 2 : 1,
+                              random.between(0, 3), random.between(0, 3)};
     if (slide.outputs(inputs) > 0) return slide;
   }
 }
 
-Slide GraphMaker::pool_slide(int inputs) {
+WindowAxis GraphMaker::pool_slide(int inputs) {
   for (;;) {
     const int size = random.between(1, 5);
-    const Slide slide = {size, random.between(1, 3), 1, random.between(0, size - 1), random.between(0, size - 1)};
+    const WindowAxis slide = {size, random.between(1, 3), 1, random.between(0, size - 1), random.between(0, size - 1)};
     if (slide.outputs(inputs) > 0) return slide;
   }
 }
@@ -89,7 +89,7 @@ ValueId GraphMaker::grow(bool smooth) {
       return add(Multiply{}, {in, activate(random.coin() ? add(GlobalAverage{}, {in}) : earlier_like(in, true),
                                            Activation::logistic)});
     default: {
-      const Slide slide = {2, from.height > 8 ? 2 : 1, 1, 0, 1};
+      const WindowAxis slide = {2, from.height > 8 ? 2 : 1, 1, 0, 1};
       return smooth ? finish(pointwise(in, filters)) : add(MaxPool{{slide, slide}}, {in});
     }
   }
@@ -101,7 +101,7 @@ std::vector<float> random_values(Index count, Random random) {
   return values;
 }
 
-std::vector<float> lively_parameters(const Graph& graph, const Random& random) {
+std::vector<float> random_parameters(const Graph& graph, const Random& random) {
   std::vector<float> all = random_values(graph.parameter_count(), random);
   for (const ParameterTensor& tensor : graph.parameters()) {
     for (float& value : tensor.in(std::span(all))) {
@@ -116,7 +116,7 @@ std::vector<float> lively_parameters(const Graph& graph, const Random& random) {
 Problem::Problem(Graph graph, Request request, const Random& random)
     : graph(std::move(graph)),
       request(std::move(request)),
-      parameters(lively_parameters(this->graph, random.fork(1))),
+      parameters(random_parameters(this->graph, random.fork(1))),
       input(random_values(this->request.batch * this->graph.input_shape().size(), random.fork(2))) {}
 
 namespace {

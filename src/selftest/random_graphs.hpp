@@ -24,8 +24,8 @@ class GraphMaker {
   ValueId activate(ValueId in, Activation activation) { return add(Activate{activation}, {in}); }
 
   /// Any size, stride, dilation and padding that leaves some output.
-  Slide any_slide(int inputs);
-  Slide pool_slide(int inputs);
+  WindowAxis any_slide(int inputs);
+  WindowAxis pool_slide(int inputs);
   Activation smooth_activation();
   /// A few ops on the latest value, with earlier ones joining in.
   ValueId grow(bool smooth);
@@ -43,13 +43,13 @@ class GraphMaker {
 };
 
 inline Window square_window(int size, int stride = 1) {
-  const Slide slide = {size, stride, 1, size / 2, size / 2};
+  const WindowAxis slide = {size, stride, 1, size / 2, size / 2};
   return {slide, slide};
 }
 
 std::vector<float> random_values(Index count, Random random);
 /// Of a size that keeps activations near 1, with every bias, scale and statistic in play.
-std::vector<float> lively_parameters(const Graph& graph, const Random& random);
+std::vector<float> random_parameters(const Graph& graph, const Random& random);
 
 struct Problem {
   Graph graph;

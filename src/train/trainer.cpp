@@ -102,7 +102,7 @@ RunStart send_to_all(Communicator& communicator, std::optional<RunStart> own) {
   broadcast_value(communicator, cfg);
   RunStart start = own ? std::move(*own) : RunStart{build_network(parse_cfg(cfg[0], cfg[1])), {}};
   broadcast_value(communicator, start.checkpoint.state);
-  for (std::vector<float>& array : start.checkpoint.arrays) communicator.follow_leader(array);
+  for (std::vector<float>& array : start.checkpoint.arrays) communicator.broadcast_array(array);
   return start;
 }
 

@@ -69,7 +69,7 @@ TEST_P(Cpu, ConvolutionOfColours) {
   const auto shape = [](Random& random) { return Shape{3, random.between(3, 20), random.between(3, 40)}; };
   compare(40, shape, [](GraphMaker& maker) {
     const auto slide = [&] {
-      return Slide{3, maker.random.between(1, 2), 1, maker.random.between(0, 2), maker.random.between(0, 2)};
+      return WindowAxis{3, maker.random.between(1, 2), 1, maker.random.between(0, 2), maker.random.between(0, 2)};
     };
     const ValueId sums = maker.convolve(learned_input(maker), {slide(), slide()}, maker.random.between(1, 80));
     return maker.activate(sums, maker.smooth_activation());
@@ -266,7 +266,7 @@ TEST_P(Cpu, InvertedResidualRunsAsOneChain) {
 TEST_P(Cpu, PoolingJoinsTheConvolutionBeforeIt) {
   for (const Shape input : {Shape{1, 90, 102}, Shape{40, 22, 30}}) {
     GraphMaker maker(input, Random(0));
-    const Slide halve = {2, 2, 1, 0, 1};
+    const WindowAxis halve = {2, 2, 1, 0, 1};
     const ValueId value = maker.normalise(maker.convolve(Graph::kInput, square_window(3), 37), Activation::mish);
     const ValueId pooled = maker.add(MaxPool{{halve, halve}}, {value});
     const Problem problem(maker.graph, {2, {pooled}}, Random(0));

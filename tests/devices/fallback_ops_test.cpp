@@ -27,13 +27,13 @@ void expect_result(Shape shape, const Op& op, const std::vector<float>& expected
 }
 
 TEST(FallbackOps, Pool) {
-  const Slide slide = {3, 2, 1, 1, 1};
+  const WindowAxis slide = {3, 2, 1, 1, 1};
   expect_result({1, 3, 3}, AveragePool{{slide, slide}}, {3, 4, 6, 7});
   expect_result({1, 3, 3}, AveragePool{{slide, slide}, true}, {21 / 16.0f, 33 / 16.0f, 57 / 16.0f, 69 / 16.0f});
 }
 
 TEST(FallbackOps, Move) {
-  expect_result({1, 1, 2}, Spread{{1, 1, 0}, {2, 0, 1}}, {0, 0, 0, 0, 1, 0, 2, 0});
+  expect_result({1, 1, 2}, ZeroInsert{{1, 1, 0}, {2, 0, 1}}, {0, 0, 0, 0, 1, 0, 2, 0});
   expect_result({1, 2, 3}, Rearrange{{7, 1, 1}, {{3, 1}, {2, 3}}}, {1, 4, 2, 5, 3, 6, 0});
   expect_result({2, 1, 2},
                 [](GraphMaker& maker) {

@@ -37,7 +37,7 @@ TEST(Graph, RefusesWhatAnOpCannotTake) {
   refuses(MaxPool{{{2, 1, 1, 2, 0}, {}}}, {in}, "less padding");
   refuses(AveragePool{{}, true}, {in}, "3x3");
   refuses(Downsample{0}, {in}, "a stride of 1 or more, not 0");
-  refuses(Spread{{1, -1}, {}}, {in}, "margins");
+  refuses(ZeroInsert{{1, -1}, {}}, {in}, "margins");
   refuses(Rearrange::reshape({121, 1, 1}), {in}, "121 values");
   refuses(Softmax{7}, {in}, "7 groups");
   refuses(ChannelNorm{.omitted = 4}, {in}, "channel 4");

@@ -36,7 +36,7 @@ const std::map<std::string, std::string> kHeads = {
 std::map<std::string, std::vector<float>> results_of(const std::string& head) {
   const Network network = network_of("[net] width=16 height=12 channels=2 [conv] filters=4 size=4 stride=4 " + head);
   const OutputLayer& last = network.heads.back();
-  const std::vector<float> parameters = testcases::lively_parameters(network.graph, Random(1));
+  const std::vector<float> parameters = testcases::random_parameters(network.graph, Random(1));
   const std::vector<float> inputs = testcases::random_values(2 * network.graph.input_shape().size(), Random(2));
   const Device device("reference");
   std::map<std::string, std::vector<float>> results;

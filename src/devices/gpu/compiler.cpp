@@ -202,7 +202,7 @@ class StepWriter {
       commands.launch("sum_moments", sums.grid, sums.pairs, sums.parts, sums.span, in, true);
       const Address moments = commands.scratch(Index{2} * channels);
       commands.launch("find_moments", threads(channels), moments, sums.pairs, sums.parts, in);
-      sync_statistics(commands, &MicroBatch::pool_moments, moments, channels);
+      sync_statistics(commands, &MicroBatch::all_reduce_moments, moments, channels);
       commands.add([=, &driver = commands.driver(), &micro_batch = workspace_.micro_batch] {
         const auto count = static_cast<float>(micro_batch.whole_count(in.rows * in.shape.area()));
         launch(driver, "use_batch_statistics", threads(channels),
@@ -222,7 +222,7 @@ class StepWriter {
     context.commands.launch("add_norm_gradients", threads(channels), gradients(op.shift), gradients(op.scale), means,
                             channels, static_cast<float>(context.out.rows * context.out.shape.area()), sums.pairs,
                             sums.parts);
-    sync_statistics(context.commands, &MicroBatch::pool_means, means, channels);
+    sync_statistics(context.commands, &MicroBatch::all_reduce_means, means, channels);
     if (context.targets[0])
       launch_norm(op, step, context, "normalise_back", cells(context.out), *context.targets[0], context.out, means);
   }

@@ -10,7 +10,7 @@ Index weight_count(const ConvolutionTask& task) { return task.out.shape.channels
 
 /// Whether the input is its own matrix of columns: a 1x1 convolution, or a connected layer.
 bool needs_no_unfolding(const ConvolutionTask& task) {
-  const auto covers = [](const Slide& slide, int cells) {
+  const auto covers = [](const WindowAxis& slide, int cells) {
     return slide.size == cells && slide.dilation == 1 && slide.before == 0;
   };
   return task.window.is_identity() || (task.out.shape.area() == 1 && covers(task.window.y, task.in.shape.height) &&

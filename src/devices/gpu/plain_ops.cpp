@@ -127,20 +127,20 @@ void write_gather(CommandList& commands, const Tensor& from, const Tensor& to, I
                   commands.table(count, find_sources));
 }
 
-Index spread_to(const Spread& op, Shape in, Shape out, Index i) {
+Index spread_to(const ZeroInsert& op, Shape in, Shape out, Index i) {
   const Index y = op.y.before + i % in.area() / in.width * op.y.stride;
   const Index x = op.x.before + i % in.width * op.x.stride;
   return (i / in.area() * out.height + y) * out.width + x;
 }
 
-void forward(const Spread& op, const NodeContext& at) {
+void forward(const ZeroInsert& op, const NodeContext& at) {
   write_gather(at.commands, at.in[0], at.out, at.in[0].shape.size(),
                [op, in = at.in[0].shape, out = at.out.shape](Index i) {
                  return Move{spread_to(op, in, out, i), i};
                });
 }
 
-void backward(const Spread& op, const NodeContext& at, int /*input*/, const Tensor& target) {
+void backward(const ZeroInsert& op, const NodeContext& at, int /*input*/, const Tensor& target) {
   write_gather(at.commands, at.out, target, target.shape.size(), [op, in = target.shape, out = at.out.shape](Index i) {
     return Move{i, spread_to(op, in, out, i)};
   });

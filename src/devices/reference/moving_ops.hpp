@@ -74,7 +74,7 @@ void for_each_term(const Downsample& op, const Call& call, auto term) {
   });
 }
 
-void for_each_term(const Spread& op, const Call& call, auto term) {
+void for_each_term(const ZeroInsert& op, const Call& call, auto term) {
   for_each_cell(call.out.batch, call.in[0].shape, [&](int n, int c, int y, int x) {
     term(0, call.in[0].index(n, c, y, x),
          call.out.index(n, c, op.y.before + y * op.y.stride, op.x.before + x * op.x.stride), 1);

@@ -67,7 +67,7 @@ std::vector<double> moments_of(const Call& call) {
     for_each_in_channel(in, c, [&](Index i) { variance += square(in.data[i] - mean) / count; });
     pairs.insert(pairs.end(), {mean, variance});
   }
-  call.micro_batch->pool_moments(pairs);
+  call.micro_batch->all_reduce_moments(pairs);
   return pairs;
 }
 
@@ -160,7 +160,7 @@ void backward(const BatchNorm& op, const Call& call) {
     call.parameter_gradient(op.scale)[c] += static_cast<float>(scale_gradient);
     means.insert(means.end(), {shift_gradient / count, scale_gradient / count});
   }
-  call.micro_batch->pool_means(means);
+  call.micro_batch->all_reduce_means(means);
   for (int c = 0; c < in.shape.channels; ++c) {
     const double gain = call.parameter(op.scale)[c] * inverse(c);
     for_each_in_channel(in, c, [&](Index i) {

@@ -160,12 +160,12 @@ class LayerWriter {
   }
 
   Value write(const Downsample& op) {
-    const Slide block = {op.stride, op.stride};
+    const WindowAxis block = {op.stride, op.stride};
     return writer_.linear(windowed("AveragePool", {in()}, {block, block}),
                           op.scale * static_cast<float>(square(op.stride)));
   }
 
-  Value write(const Spread& op) {
+  Value write(const ZeroInsert& op) {
     const int channels = in_shape().channels;
     Value cells = in();
     if (op.y.stride * op.x.stride > 1) {

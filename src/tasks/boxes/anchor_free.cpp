@@ -154,7 +154,7 @@ double AnchorFreeHead::loss_given(const LossProblem& problem, std::span<const As
     for (const Assignment& assignment : picture.assignments) targets += assignment.target;
   }
   std::array mean = {targets / static_cast<double>(problem.rows())};
-  problem.micro_batch.pool_means(mean);
+  problem.micro_batch.all_reduce_means(mean);
   const auto weight = static_cast<float>(1 / std::max(mean[0], 1.0));
   return problem.sum_rows([&](Index row) {
     const AssignedPicture& picture = pictures[row];

@@ -79,7 +79,7 @@ const WinogradKernels* choose_winograd(const ConvolutionShape& shape, const Kern
   double least = static_cast<double>(shape.out_pixels()) * shape.window.taps() * shape.in.channels *
                  divide_up(shape.out.channels, kernels.lanes) * kernels.products(factors).cost / per_word(factors);
   for (const WinogradKernels& method : kernels.winograd) {
-    const auto fits = [&](const Slide& slide) {
+    const auto fits = [&](const WindowAxis& slide) {
       return slide.size == 3 && slide.dilation == 1 && slide.stride == method.stride;
     };
     if (method.factors != (quantized != nullptr ? Element::int16 : factors) || shape.groups > 1 ||

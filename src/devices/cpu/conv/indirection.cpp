@@ -65,7 +65,7 @@ void Indirection::encode(const Kernels& kernels, const Coding& coding, float* ro
 Index Indirection::most_pixels(const FilterLayout& layout) { return std::max(1, kMostPointers / layout.taps); }
 
 void Indirection::point_along_row(Index n, int y, Range xs, const float** entries) {
-  const Slide slide = window_.x;
+  const WindowAxis slide = window_.x;
   for (int u = 0; u < window_.y.size; ++u) {
     const int source = window_.y.source(y, u);
     for (int v = 0; v < slide.size; v += taps_per_run_, entries += pixels_) {

@@ -9,12 +9,12 @@ namespace {
 
 /// One axis of a phase.
 struct PhaseAxis {
-  Slide slide;
+  WindowAxis slide;
   std::vector<int> taps;
 };
 
 /// Input cell q·stride + phase is read by tap t of output q + (phase + before − t·dilation) ÷ stride, if that is whole.
-PhaseAxis phase_axis(const Slide& forward, int phase) {
+PhaseAxis phase_axis(const WindowAxis& forward, int phase) {
   PhaseAxis axis = {{.size = 0, .dilation = forward.dilation / std::gcd(forward.dilation, forward.stride)}, {}};
   for (int tap = forward.size - 1; tap >= 0; --tap) {
     const int distance = phase + forward.before - tap * forward.dilation;

@@ -81,7 +81,7 @@ class Stem final : public BandMethod {
 }  // namespace
 
 bool is_stem(const ConvolutionShape& shape) {
-  const auto fits = [](const Slide& slide) {
+  const auto fits = [](const WindowAxis& slide) {
     return slide.size == kSide && slide.dilation == 1 && slide.stride <= 2 && slide.before >= 0 && slide.before < kSide;
   };
   return shape.in.channels == kColours && shape.groups == 1 && fits(shape.window.y) && fits(shape.window.x);

@@ -12,7 +12,7 @@ namespace darkling::cpu::HWY_NAMESPACE {
 namespace {
 
 /// The taps of one window that lie inside the input.
-HWY_INLINE Range taps_inside(const Slide& slide, int output, int inputs) {
+HWY_INLINE Range taps_inside(const WindowAxis& slide, int output, int inputs) {
   const int first = slide.source(output, 0);
   if (slide.dilation == 1) return {std::max(0, -first), std::min(slide.size, inputs - first)};
   return {first < 0 ? divide_up(-first, slide.dilation) : 0,
@@ -21,7 +21,7 @@ HWY_INLINE Range taps_inside(const Slide& slide, int output, int inputs) {
 
 /// One output row of a depthwise convolution.
 struct DepthwiseRow {
-  Slide slide;
+  WindowAxis slide;
   Pixels in;  // The first input row that counts.
   Index row_step;
   int rows;
@@ -109,7 +109,7 @@ void depthwise_row(const DepthwiseRow row) {
 }
 
 template <int kCount>
-auto depthwise_row_for(const Slide& slide) {
+auto depthwise_row_for(const WindowAxis& slide) {
   if (slide.dilation == 1 && slide.stride <= 2) {
     if (slide.size == 3) return slide.stride == 1 ? depthwise_row<3, 1, kCount> : depthwise_row<3, 2, kCount>;
     if (slide.size == 5) return slide.stride == 1 ? depthwise_row<5, 1, kCount> : depthwise_row<5, 2, kCount>;
@@ -214,7 +214,7 @@ void add_tap_row(const Window window, int u, const View in, const View gradient,
 }
 
 void depthwise_filter_gradients(const Window& window, const View& in, const View& gradient, float* filter_gradients) {
-  if (const Slide x = window.x; x.dilation == 1 && x.stride <= 2 && (x.size == 3 || x.size == 5)) {
+  if (const WindowAxis x = window.x; x.dilation == 1 && x.stride <= 2 && (x.size == 3 || x.size == 5)) {
     const auto add = x.size == 3 ? (x.stride == 1 ? add_tap_row<3, 1> : add_tap_row<3, 2>)
                                  : (x.stride == 1 ? add_tap_row<5, 1> : add_tap_row<5, 2>);
     for (int u = 0; u < window.y.size; ++u) add(window, u, in, gradient, filter_gradients);

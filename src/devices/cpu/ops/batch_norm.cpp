@@ -33,7 +33,7 @@ void TrainingNorm::measure(Workspace& workspace, const View& in, const MicroBatc
     pairs_[2 * c] = mean_.data()[c] + offset;
     pairs_[2 * c + 1] = std::max(totals_.second[c] / count - square(offset), 0.0);
   }
-  micro_batch.pool_moments(pairs_);
+  micro_batch.all_reduce_moments(pairs_);
   for (int c = 0; c < channels_; ++c) {
     set_statistics(c, pairs_[2 * c], pairs_[2 * c + 1]);
     BatchNorm::update_running(parameters_.mean[c], parameters_.variance[c], pairs_[2 * c], pairs_[2 * c + 1],
@@ -64,7 +64,7 @@ void TrainingNorm::backward(Workspace& workspace, const MicroBatch& micro_batch,
     pairs_[2 * c] = totals_.first[c] / count;
     pairs_[2 * c + 1] = scale_gradient / count;
   }
-  micro_batch.pool_means(pairs_);
+  micro_batch.all_reduce_means(pairs_);
   for (int c = 0; c < channels_; ++c) {
     // What each value does to the others through the mean, and through the variance.
     constant_term_.data()[c] = static_cast<float>(-gain_.data()[c] * pairs_[2 * c]);

@@ -20,8 +20,8 @@ inline void repeat_cells(Frame& frame, int side, float scale, const View& small,
   }
 }
 
-/// The cells of a Spread's result that come from its input.
-inline View occupied_cells(const Spread& op, const View& spread, Shape in) {
+/// The cells of a ZeroInsert's result that come from its input.
+inline View occupied_cells(const ZeroInsert& op, const View& spread, Shape in) {
   return spread.subgrid(in, op.y.before, op.x.before, op.y.stride, op.x.stride);
 }
 
@@ -94,14 +94,14 @@ inline Stage backward(const Downsample& op, const NodeContext& context, const Gr
   });
 }
 
-inline Stage forward(const Spread& op, const NodeContext& context) {
+inline Stage forward(const ZeroInsert& op, const NodeContext& context) {
   return context.stage([op, in = context.in(), out = context.out()](Frame& frame) {
     clear(frame, frame[out]);
     scale_into(frame, 1, frame[in], false, occupied_cells(op, frame[out], in.layout.shape()));
   });
 }
 
-inline Stage backward(const Spread& op, const NodeContext& context, const Gradients& gradients) {
+inline Stage backward(const ZeroInsert& op, const NodeContext& context, const Gradients& gradients) {
   return context.stage([op, gradients](Frame& frame) {
     const GradientRef& target = gradients.in[0];
     send_gradient(frame, 1, occupied_cells(op, frame[gradients.out], target.tensor.layout.shape()), target);

@@ -45,7 +45,7 @@ bool suits_cudnn(const ConvolutionTask& task) {
     return tensor.start.offset % kAlignment == 0 && tensor.rows * tensor.stride <= std::numeric_limits<int>::max();
   };
   // It pads both ends alike, which serves whenever the same windows result.
-  const auto pads_evenly = [](Slide slide, int inputs, int outputs) {
+  const auto pads_evenly = [](WindowAxis slide, int inputs, int outputs) {
     slide.after = slide.before;
     return slide.before >= 0 && slide.outputs(inputs) == outputs;
   };
@@ -65,7 +65,7 @@ std::string key_of(const ConvolutionTask& task) {
   for (const Tensor& tensor : {task.in, task.out})
     key += fmt::format(" {}x{}x{}x{}/{}", tensor.rows, tensor.shape.channels, tensor.shape.height, tensor.shape.width,
                        tensor.stride);
-  for (const Slide& slide : {task.window.y, task.window.x})
+  for (const WindowAxis& slide : {task.window.y, task.window.x})
     key += fmt::format(" {},{},{},{}", slide.size, slide.stride, slide.dilation, slide.before);
   return key;
 }

@@ -45,17 +45,17 @@ struct AxisPush {
   float size;
 };
 
-AxisPush push_along(BoxMeasure measure, const Axis& own, const Axis& other, float united) {
+AxisPush push_along(BoxMeasure measure, const Axis& own, const Axis& other, float union_of) {
   const float common = own.common * other.common;
   const float hull = own.hull * other.hull;
-  const bool overlap_counts = united > 0 && (measure == BoxMeasure::iou || (own.common > 0 && other.common > 0));
+  const bool overlap_counts = union_of > 0 && (measure == BoxMeasure::iou || (own.common > 0 && other.common > 0));
   std::array<float, 2> outwards{};
   for (int edge = 0; edge < 2; ++edge) {
     const float common_gain = other.common * own.inside[edge];
     const float united_gain = other.length - common_gain;
-    if (overlap_counts) outwards[edge] = (united * common_gain - common * united_gain) / square(united);
+    if (overlap_counts) outwards[edge] = (union_of * common_gain - common * united_gain) / square(union_of);
     if (measure == BoxMeasure::giou)
-      outwards[edge] += (hull * united_gain - united * other.hull * own.outside[edge]) / square(hull);
+      outwards[edge] += (hull * united_gain - union_of * other.hull * own.outside[edge]) / square(hull);
   }
   AxisPush push = {outwards[1] - outwards[0], outwards[1] + outwards[0]};
   if (measure == BoxMeasure::diou || measure == BoxMeasure::ciou) {
@@ -92,11 +92,11 @@ std::array<float, 4> darknet_box_push(BoxMeasure measure, CentredBox predicted, 
   const Axis across(predicted.x, predicted.width, truth.x, truth.width);
   const Axis down(predicted.y, predicted.height, truth.y, truth.height);
   const float common = across.common * down.common;
-  const float united = predicted.area() + truth.area() - common;
-  AxisPush x = push_along(measure, across, down, united);
-  AxisPush y = push_along(measure, down, across, united);
+  const float union_of = predicted.area() + truth.area() - common;
+  AxisPush x = push_along(measure, across, down, union_of);
+  AxisPush y = push_along(measure, down, across, union_of);
   if (measure == BoxMeasure::ciou) {
-    const AspectTerm aspect(predicted, truth, common / united);
+    const AspectTerm aspect(predicted, truth, common / union_of);
     const float turn = 8 * aspect.weight * aspect.angle / kPiSquared;
     x.size += turn * predicted.height;
     y.size -= turn * predicted.width;
