@@ -50,7 +50,7 @@ class Scene {
     const int top = random.between(0, shape_.height - side);
     std::vector<float> storage(Index{side} * side);
     const Canvas item(storage.data(), {1, side, side});
-    fit_picture(example.load(1), Fitting::stretch, item);
+    fit_picture(example.load(1), {Fitting::stretch}, item);
     const CentredBox box = outline(item, left, top);
     if (box.width <= 0 ||
         std::ranges::any_of(boxes_, [&](const Instance& other) { return iou(box, other.box) > 0.02f; }))
