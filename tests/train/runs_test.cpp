@@ -107,7 +107,8 @@ TEST(Runs, ACheckpointOfVersion3KeepsItsValidations) {
   fs::copy(fixtures / "run-of-version-3", folder / "run");
   for (const Index steps : {4, 5})
     train({.data = fixtures / "run-of-version-1", .out = folder / "run", .steps = steps, .resume = true});
-  EXPECT_THAT(read_file(folder / "run/metrics.csv"), Mentions("\n1,2.57235,0.1,\n2,1.04701,0.1,0.446365\n3,1.19012,0.1,0.511186\n4,"));
+  EXPECT_THAT(read_file(folder / "run/metrics.csv"),
+              Mentions("\n1,2.57235,0.1,\n2,1.04701,0.1,0.446365\n3,1.19012,0.1,0.511186\n4,"));
   EXPECT_THAT(read_checkpoint(folder / "run/checkpoint").history.validations, SizeIs(4));
 }
 
