@@ -18,12 +18,16 @@ endforeach()
 set(package ${PROJECT_BINARY_DIR}/python/darkling)
 set_target_properties(darkling_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS darkling/*.py)
+file(GLOB sources CONFIGURE_DEPENDS darkling/*.py darkling/py.typed)
 foreach(source ${sources})
   configure_file(${source} ${package}/ COPYONLY)
 endforeach()
+# Imported apart from its package, which needs NumPy.
+nanobind_add_stub(darkling_python_stub MODULE _native OUTPUT ${package}/_native.pyi PYTHON_PATH ${package}
+  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub.patterns DEPENDS darkling_python)
 
 if(SKBUILD)
+  install(FILES ${package}/_native.pyi DESTINATION darkling)
   install(TARGETS darkling_python DESTINATION darkling)
   install(TARGETS darkling_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
   file(GLOB licence ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)

@@ -9,6 +9,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -38,7 +39,7 @@ namespace nanobind::detail {
 template <class Struct, class Number>
 struct numbers_caster {
   using Numbers = std::array<Number, sizeof(Struct) / sizeof(Number)>;
-  NB_TYPE_CASTER(Struct, const_name("tuple"))
+  NB_TYPE_CASTER(Struct, make_caster<decltype(std::tuple_cat(Numbers()))>::Name)
 
   bool from_python(handle source, std::uint8_t flags, cleanup_list* cleanup) noexcept {
     make_caster<Numbers> numbers;
@@ -64,6 +65,8 @@ template <>
 struct type_caster<darkling::CountingLine> : numbers_caster<darkling::CountingLine, float> {};
 template <>
 struct type_caster<darkling::Mask::Run> : numbers_caster<darkling::Mask::Run, int> {};
+template <>
+struct type_caster<darkling::ConvertResult> : numbers_caster<darkling::ConvertResult, std::int64_t> {};
 
 }  // namespace nanobind::detail
 
@@ -71,6 +74,10 @@ namespace darkling::python {
 
 namespace nb = nanobind;
 using Path = std::filesystem::path;
+template <class Key, class Value>
+using Dict = nb::typed<nb::dict, Key, Value>;
+template <class... Values>
+using Callback = nb::typed<nb::callable, nb::object(Values...)>;
 using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
 
 /// Names and paths from users' files need not be valid UTF-8.
@@ -96,8 +103,8 @@ Options with_logging(Options options) {
   return options;
 }
 
-template <class T>
-nb::ndarray<nb::numpy, T> to_array(std::vector<T> values, const std::vector<std::size_t>& shape) {
+template <class Element, class T>
+nb::ndarray<nb::numpy, Element> to_array(std::vector<T> values, const std::vector<std::size_t>& shape) {
   auto* kept = new std::vector<T>(std::move(values));
   const nb::capsule owner(kept, [](void* released) noexcept { delete static_cast<std::vector<T>*>(released); });
   return {kept->data(), shape.size(), shape.data(), owner};

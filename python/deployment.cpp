@@ -18,7 +18,8 @@ class VideoStream {
   }
 
   /// The number, seconds, pixels, objects and counts of the next frame, or None.
-  nb::object next() {
+  std::optional<std::tuple<std::int64_t, double, OwnedPixels, std::vector<DetectedObject>, std::optional<Counts>>>
+  next() {
     constexpr std::chrono::milliseconds kPollInterval(100);
     auto pending = std::async(std::launch::async, [&] { return stream_.value().next(); });
     while (without_gil([&] { return pending.wait_for(kPollInterval); }) != std::future_status::ready) {
@@ -28,9 +29,9 @@ class VideoStream {
       throw nb::python_error();
     }
     std::optional<DetectedFrame> frame = pending.get();
-    if (!frame) return nb::none();
-    return nb::make_tuple(frame->number, frame->seconds, to_array(std::move(frame->image)), std::move(frame->objects),
-                          frame->counter != nullptr ? std::optional(frame->counter->counts()) : std::nullopt);
+    if (!frame) return std::nullopt;
+    return std::tuple(frame->number, frame->seconds, to_array(std::move(frame->image)), std::move(frame->objects),
+                      frame->counter != nullptr ? std::optional(frame->counter->counts()) : std::nullopt);
   }
 
   void close() { stream_.reset(); }
@@ -70,10 +71,7 @@ void bind_labels(nb::module_& module) {
              path != nullptr ? writer.add(*path, {image.width, image.height}, objects)
                              : writer.add(image, stem, objects);
            })
-      .def("finish", [](LabelWriter& writer) {
-        const ConvertResult result = without_gil([&] { return writer.finish(); });
-        return std::pair(result.pictures, result.objects);
-      });
+      .def("finish", &LabelWriter::finish, ReleaseGil());
 }
 
 void bind_server(nb::module_& module) {

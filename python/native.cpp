@@ -5,14 +5,16 @@ namespace darkling::python {
 namespace {
 
 using Floats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
+using OnBytes = Callback<std::int64_t, std::int64_t>;
 
 /// Calls run(tensor), and gives the tensors of the map that it returns as arrays.
-nb::dict run_on_array(const Floats& array, const auto& run) {
+auto run_on_array(const Floats& array, const auto& run) {
   const Tensor input = {{array.shape_ptr(), array.shape_ptr() + array.ndim()},
                         {array.data(), array.data() + array.size()}};
-  nb::dict outputs;
-  for (auto& [key, tensor] : without_gil([&] { return run(input); }))
-    outputs[nb::cast(key)] = to_array(std::move(tensor.values), {tensor.shape.begin(), tensor.shape.end()});
+  auto tensors = without_gil([&] { return run(input); });
+  Dict<typename decltype(tensors)::key_type, nb::ndarray<nb::numpy, float>> outputs;
+  for (auto& [key, tensor] : tensors)
+    outputs[nb::cast(key)] = to_array<float>(std::move(tensor.values), {tensor.shape.begin(), tensor.shape.end()});
   return outputs;
 }
 
@@ -21,6 +23,7 @@ void bind_model(nb::module_& module) {
       .def(nb::init<std::string_view, int, Precision>(), ReleaseGil())
       .def("name", &Device::name)
       .def("precision", &Device::precision);
+  nb::class_<Classification>(module, "Classification").DARKLING_READ_ONLY(Classification, class_id, score);
   nb::class_<Model>(module, "Model")
       .def_static(
           "load",
@@ -34,7 +37,7 @@ void bind_model(nb::module_& module) {
       .def("class_id", &Model::class_id)
       .def("class_names",
            [](const Model& model) {
-             nb::list names;
+             nb::typed<nb::list, nb::str> names;
              for (const std::string& name : model.class_names()) names.append(to_text(name));
              return names;
            })
@@ -45,14 +48,8 @@ void bind_model(nb::module_& module) {
            })
       .def("classify",
            [](const Model& model, const std::vector<Picture>& pictures, bool bgr, int top) {
-             const auto classes =
-                 with_views(pictures, bgr, model.input_channels(),
-                            [&](std::span<const ImageView> views) { return model.classify_batch(views, top); });
-             std::vector<std::vector<std::pair<int, float>>> all(classes.size());
-             for (std::size_t i = 0; i < all.size(); ++i) {
-               for (const Classification& one : classes[i]) all[i].emplace_back(one.class_id, one.score);
-             }
-             return all;
+             return with_views(pictures, bgr, model.input_channels(),
+                               [&](std::span<const ImageView> views) { return model.classify_batch(views, top); });
            })
       .def("run",
            [](const Model& model, const Floats& array, bool sequence) {
@@ -83,24 +80,24 @@ void bind_model(nb::module_& module) {
 }
 
 void bind_long_calls(nb::module_& module) {
-  module.def("train", [](TrainOptions options, const nb::callable& on_progress, const nb::callable& on_download) {
+  module.def("train", [](TrainOptions options, const Callback<Progress>& on_progress, const OnBytes& on_download) {
     Interruption interruption;
     options.on_progress = interruption.forward_to(on_progress);
     options.on_download = interruption.forward_to(on_download);
     return InFolder<TrainResult>{interruption.run([&] { return train(with_logging(options)); }), options.out};
   });
   module.def("quantize", [](const ModelFiles& files, QuantizeOptions options, const LoadOptions& loading,
-                            const nb::callable& on_progress) {
+                            const Callback<std::string, std::int64_t, std::int64_t>& on_progress) {
     Interruption interruption;
     options.on_progress = interruption.forward_to(on_progress);
     return InFolder<QuantizeResult>{interruption.run([&] { return quantize(files, options, with_logging(loading)); }),
                                     options.out};
   });
-  module.def("pull", [](const std::string& name, const nb::callable& on_progress) {
+  module.def("pull", [](const std::string& name, const OnBytes& on_progress) {
     Interruption interruption;
     return interruption.run([&] { return pull(name, {interruption.forward_to(on_progress), log_message}); });
   });
-  module.def("find_model", [](const Path& model, const Path& weights, const nb::callable& on_progress) {
+  module.def("find_model", [](const Path& model, const Path& weights, const OnBytes& on_progress) {
     Interruption interruption;
     return interruption.run([&] {
       return find_model(model, weights, {interruption.forward_to(on_progress), log_message});
@@ -108,10 +105,8 @@ void bind_long_calls(nb::module_& module) {
   });
   module.def("is_published", [](const Path& model) { return model_form(model) == ModelForm::published; });
   module.def("catalogue", catalogue_names);
-  module.def("convert", [](const ConvertOptions& options) {
-    const ConvertResult result = without_gil([&] { return convert(with_logging(options)); });
-    return std::pair(result.pictures, result.objects);
-  });
+  module.def(
+      "convert", [](const ConvertOptions& options) { return convert(with_logging(options)); }, ReleaseGil());
 }
 
 void bind_pictures(nb::module_& module) {
@@ -128,7 +123,7 @@ void bind_pictures(nb::module_& module) {
   });
   module.def("crop", [](const Picture& picture, const std::vector<DetectedObject>& objects) {
     const ImageView view = without_gil([&] { return to_view(picture, false, 3); });
-    nb::list crops;
+    nb::typed<nb::list, OwnedPixels> crops;
     for (const DetectedObject& object : objects) crops.append(to_array(crop(view, object.box)));
     return crops;
   });

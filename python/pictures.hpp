@@ -6,6 +6,7 @@
 namespace darkling::python {
 
 using Pixels = nb::ndarray<const std::uint8_t, nb::ndim<3>, nb::device::cpu>;
+using OwnedPixels = nb::ndarray<nb::numpy, std::uint8_t>;
 using Picture = std::variant<Pixels, nb::bytes, Path>;
 
 /// Valid until this thread's next call. The memory is reused, so that a copy causes no page faults.
@@ -67,9 +68,9 @@ auto with_views(const std::vector<Picture>& pictures, bool bgr, int channels, co
   return use(views);
 }
 
-inline nb::ndarray<nb::numpy, std::uint8_t> to_array(Image image) {
+inline OwnedPixels to_array(Image image) {
   const auto side = [](int length) { return static_cast<std::size_t>(length); };
-  return to_array(std::move(image.pixels), {side(image.height), side(image.width), side(image.channels)});
+  return to_array<std::uint8_t>(std::move(image.pixels), {side(image.height), side(image.width), side(image.channels)});
 }
 
 }  // namespace darkling::python

@@ -29,20 +29,21 @@ nb::class_<Struct> bind_result(nb::module_& module, const char* name, const char
 template <class Scored>
 nb::class_<Scored> bind_scored(nb::module_& module, const char* name, const char* doc) {
   const auto by_key = [](const Scored& self) {
-    nb::dict values;
+    Dict<std::string, double> values;
     for (const Metric& metric : self.metrics) values[metric.key.c_str()] = metric.value;
     return values;
   };
   nb::class_<Scored> type = bind_result<Scored>(module, name, doc);
   for (const char* key : kUsualMetrics)
-    type.def_prop_ro(key, [=](const Scored& self) { return by_key(self).attr("get")(key); });
+    type.def_prop_ro(
+        key, [=](const Scored& self) { return nb::cast<std::optional<double>>(by_key(self).attr("get")(key)); });
   return type.def_prop_ro("metrics", by_key);
 }
 
 template <class Struct>
 auto by_class(Counts::ByClass Struct::*member) {
   return [member](const Struct& self) {
-    nb::dict counts;
+    Dict<std::string, std::int64_t> counts;
     for (const auto& [label, count] : self.*member) counts[to_text(label)] = count;
     return counts;
   };
@@ -64,13 +65,13 @@ void bind_mask(nb::module_& module) {
             for (const auto& [column, top, bottom] : self.runs) {
               for (int y = top; y < bottom; ++y) pixels.at(y * width + column) = 1;
             }
-            return nb::cast(to_array(std::move(pixels), {height, width})).attr("view")("bool");
+            return to_array<bool>(std::move(pixels), {height, width});
           },
           "Booleans, of the picture's height x width.")
       .def(
           "coco",
           [](const Mask& self) {
-            nb::dict encoded;
+            Dict<std::string, nb::object> encoded;
             encoded["size"] = std::array{self.picture.height, self.picture.width};
             encoded["counts"] = self.coco_counts();
             return encoded;
@@ -107,7 +108,9 @@ void bind_detection(nb::module_& module) {
       .DARKLING_READ_ONLY(Object, score, class_id)
       .def_prop_ro("box",
                    [](const Object& self) { return nb::module_::import_("darkling").attr("Box")(*nb::cast(self.box)); })
-      .def_prop_ro("mask", [](const Object& self) { return self.mask.picture.width > 0 ? &self.mask : nullptr; })
+      .def_prop_ro(
+          "mask",
+          [](const Object& self) { return self.mask.picture.width > 0 ? std::optional(&self.mask) : std::nullopt; })
       .def_prop_ro("corners", [](const Object& self) { return or_none(self.corners); })
       .def_prop_ro(
           "keypoints", [](const Object& self) { return or_none(self.keypoints); },

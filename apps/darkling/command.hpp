@@ -36,11 +36,11 @@ struct Command {
   std::optional<Precision> precision;
   bool json = false;
   bool quiet = false;
+  int exit_status = 0;
 
   Command(CLI::App& program, const char* name, const char* job, const std::string& example);
   virtual ~Command() = default;
-  /// Returns the exit status.
-  virtual int run() = 0;
+  virtual void run() = 0;
 
   // Options that several commands have.
   void add_words(const char* name, const std::string& help, int least, int most);
@@ -53,6 +53,10 @@ struct Command {
 
   CLI::Option* add_fraction(const char* name, auto& target, const char* help) {
     return parser.add_option(name, target, help)->check(CLI::Range(0.0, 1.0));
+  }
+
+  CLI::Option* add_positive(const char* name, auto& target, const char* help) {
+    return parser.add_option(name, target, help)->check(CLI::PositiveNumber);
   }
 
   CLI::Option* add_count(const char* name, auto& target, const char* help, int least = 1, int most = kLargeCount) {

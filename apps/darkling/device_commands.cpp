@@ -16,29 +16,29 @@ std::string details_of(const DeviceInfo& device) {
 }
 
 void print_results(const Device& device, const std::vector<SelftestResult>& results) {
-  print_line(fmt::format("{}: {}, in {}", device.name(), device.description(), precision_name(device.precision())));
+  print_line("{}: {}, in {}", device.name(), device.description(), precision_name(device.precision()));
   double largest = 0;
   for (const SelftestResult& result : results) {
     if (result.passed()) {
       largest = std::max(largest, result.distance);
     } else {
-      print_line(fmt::format(
-          "FAILED {}: {}", result.name,
-          result.error.empty() ? fmt::format("off by {:.2g}, where {:g} is allowed", result.distance, result.tolerance)
-                               : result.error));
+      print_line("FAILED {}: {}", result.name,
+                 result.error.empty()
+                     ? fmt::format("off by {:.2g}, where {:g} is allowed", result.distance, result.tolerance)
+                     : result.error);
     }
   }
-  print_line(fmt::format("{} of {} cases agree with the reference, to within {:.2g}",
-                         std::ranges::count_if(results, &SelftestResult::passed), results.size(), largest));
+  print_line("{} of {} cases agree with the reference, to within {:.2g}",
+             std::ranges::count_if(results, &SelftestResult::passed), results.size(), largest);
   flush_results();
 }
 
 struct DevicesCommand : Command {
   explicit DevicesCommand(CLI::App& program) : Command(program, "devices", "List the devices", "devices") {}
 
-  int run() override {
+  void run() override {
     Json list = Json::array();
-    std::vector<std::vector<std::string>> rows;
+    Table rows;
     for (const DeviceInfo& info : list_devices()) {
       list.push_back({{"name", info.name},
                       {"description", info.description},
@@ -53,7 +53,6 @@ struct DevicesCommand : Command {
       for (const std::string& library : info.libraries) rows.push_back({"", library});
     }
     json ? print_json({{"devices", list}}) : print_table("ll", rows);
-    return 0;
   }
 };
 
@@ -65,7 +64,7 @@ struct SelftestCommand : Command {
     parser.add_flag("--quick", options.quick, "Only small tensors, and no timings");
   }
 
-  int run() override {
+  void run() override {
     const Device tested = open_device();
     const std::vector<SelftestResult> results = selftest(tested, options);
     const bool passed = std::ranges::all_of(results, &SelftestResult::passed);
@@ -78,7 +77,7 @@ struct SelftestCommand : Command {
           {{"name", result.name}, {"passed", result.passed()}, {"distance", result.distance}, {"error", result.error}});
     if (!json) print_results(tested, results);
 
-    std::vector<std::vector<std::string>> rows;
+    Table rows;
     for (const auto& [name, milliseconds, operations] :
          passed && !options.quick ? time_device(tested) : std::vector<Timing>()) {
       report["timings"].push_back({{"name", name}, {"ms", milliseconds}, {"gflop", operations / 1e9}});
@@ -86,7 +85,7 @@ struct SelftestCommand : Command {
                       fmt::format("{:.0f} GFLOP/s", operations / milliseconds / 1e6)});
     }
     json ? print_json(report) : print_table("lrr", rows);
-    return passed ? 0 : kFault;
+    if (!passed) exit_status = kFault;
   }
 };
 

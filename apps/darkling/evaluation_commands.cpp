@@ -1,6 +1,5 @@
 // eval and review.
 #include "command.hpp"
-#include "scores.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -47,11 +46,10 @@ struct EvalCommand : DataCommand {
                  "The score to give precision, recall and F1 at. By default the model's");
   }
 
-  int run() override {
+  void run() override {
     options.on_message = messages();
     const Evaluation evaluation = load_only_model().evaluate(data, options);
     json ? print_json(to_json(evaluation)) : print_scores(evaluation);
-    return 0;
   }
 };
 
@@ -68,7 +66,7 @@ struct ReviewCommand : DataCommand {
     parser.add_flag("--overwrite", options.overwrite, "Let the page replace a file of another kind");
   }
 
-  int run() override {
+  void run() override {
     options.on_message = messages();
     const std::vector<LabelIssue> issues = load_only_model().review(data, options);
     if (json) {
@@ -76,16 +74,15 @@ struct ReviewCommand : DataCommand {
       for (const LabelIssue& issue : issues) kinds[std::string(issue_name(issue.kind))].push_back(issue_json(issue));
       print_json(kinds);
     } else if (!options.page.empty()) {
-      print_line(fmt::format("{}: shows {} doubtful labels", options.page.native(), issues.size()));
+      print_line("{}: shows {} doubtful labels", options.page.native(), issues.size());
     } else {
-      std::vector<std::vector<std::string>> rows = {{"issue", "labelled", "found", "score", "at", "picture"}};
+      Table rows = {{"issue", "labelled", "found", "score", "at", "picture"}};
       for (const auto& [kind, strength, picture, label, found] : issues)
         rows.push_back({std::string(issue_name(kind)), label ? label->label : "", found.label,
                         fmt::format("{:.2f}", found.score),
                         fmt::format("{:.0f}, {:.0f}", found.box.left, found.box.top), picture});
       print_table("lllrll", rows);
     }
-    return 0;
   }
 };
 

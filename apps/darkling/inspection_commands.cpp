@@ -31,8 +31,8 @@ Json network_json(const NetworkInfo& info) {
 }
 
 void print_layers(const NetworkInfo& info) {
-  std::vector<std::vector<std::string>> rows = {{"", "layer", "", "output", "parameters", "GFLOP"},
-                                                {"", "input", "", shape_text(info.size, info.channels)}};
+  Table rows = {{"", "layer", "", "output", "parameters", "GFLOP"},
+                {"", "input", "", shape_text(info.size, info.channels)}};
   for (std::size_t i = 0; i < info.layers.size(); ++i) {
     const LayerInfo& layer = info.layers[i];
     rows.push_back({std::to_string(i), layer.type, layer.summary, shape_text(layer.size, layer.channels),
@@ -41,12 +41,12 @@ void print_layers(const NetworkInfo& info) {
   }
   rows.push_back({"", "total", "", "", std::to_string(info.parameters), fmt::format("{:.3f}", info.operations / 1e9)});
   print_table("rllrrr", rows);
-  print_line(fmt::format("memory: about {:.0f} MB to run and {:.0f} MB to train", megabytes(info.inference_bytes),
-                         megabytes(info.training_bytes)));
+  print_line("memory: about {:.0f} MB to run and {:.0f} MB to train", megabytes(info.inference_bytes),
+             megabytes(info.training_bytes));
 }
 
 void print_profile(const BenchResult& result) {
-  std::vector<std::vector<std::string>> rows = {{"layer", "step", "ms", "share", "GFLOP/s", "of peak"}};
+  Table rows = {{"layer", "step", "ms", "share", "GFLOP/s", "of peak"}};
   for (const StepProfile& step : result.steps) {
     rows.push_back({step.layer >= 0 ? std::to_string(step.layer) : "", step.name,
                     fmt::format("{:.3f}", step.milliseconds),
@@ -58,9 +58,8 @@ void print_profile(const BenchResult& result) {
   }
   print_table("rlrrrr", rows);
   if (result.peak_gflops > 0) {
-    print_line(
-        fmt::format("measured peak: {:.0f} GFLOP/s. Rates count the direct method, so Winograd steps can exceed it.",
-                    result.peak_gflops));
+    print_line("measured peak: {:.0f} GFLOP/s. Rates count the direct method, so Winograd steps can exceed it.",
+               result.peak_gflops);
   }
 }
 
@@ -71,10 +70,9 @@ struct InfoCommand : ModelCommand {
     add_size(size);
   }
 
-  int run() override {
+  void run() override {
     const NetworkInfo info = describe(take_model(false).cfg, load_options());
     json ? print_json(network_json(info)) : print_layers(info);
-    return 0;
   }
 };
 
@@ -91,16 +89,15 @@ struct BenchCommand : ModelCommand {
     add_size(size);
   }
 
-  int run() override {
+  void run() override {
     const LoadOptions loading = load_options();
     const BenchResult result = bench(take_model(false), options, loading);
     if (!json) {
       if (options.profile) print_profile(result);
-      print_line(fmt::format("{:.2f} ms for {} of {} (median of {}) on {} with {} threads; peak memory {:.0f} MB",
-                             result.median_ms, options.train ? "a training step" : "a batch", options.batch,
-                             result.runs, loading.device->name(), loading.device->threads(),
-                             megabytes(result.peak_memory_bytes)));
-      return 0;
+      print_line("{:.2f} ms for {} of {} (median of {}) on {} with {} threads; peak memory {:.0f} MB", result.median_ms,
+                 options.train ? "a training step" : "a batch", options.batch, result.runs, loading.device->name(),
+                 loading.device->threads(), megabytes(result.peak_memory_bytes));
+      return;
     }
     Json object = {{"median_ms", result.median_ms},    {"peak_memory_mb", megabytes(result.peak_memory_bytes)},
                    {"device", loading.device->name()}, {"threads", loading.device->threads()},
@@ -111,7 +108,6 @@ struct BenchCommand : ModelCommand {
           {{"layer", step.layer}, {"name", step.name}, {"ms", step.milliseconds}, {"gflop", step.operations / 1e9}});
     }
     print_json(object);
-    return 0;
   }
 };
 

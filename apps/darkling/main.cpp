@@ -42,7 +42,9 @@ int run_program(int count, char** words) {
     return is_done ? 0 : kWrongUsage;
   }
   for (const auto& command : program.commands) {
-    if (command->parser.parsed()) return command->run();
+    if (!command->parser.parsed()) continue;
+    command->run();
+    return command->exit_status;
   }
   return 0;
 }

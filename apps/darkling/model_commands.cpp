@@ -24,14 +24,13 @@ struct ExportCommand : ModelCommand {
     add_count("--batch", options.batch, "Fix the batch, which is otherwise dynamic");
   }
 
-  int run() override {
+  void run() override {
     policy.inputs.assign(words.begin(), words.end());
     const OutputFile output(out, policy);
     device = "cpu";
     const Model model = load_only_model();
     model.export_onnx(output.prepare(), options);
     print_written(out);
-    return 0;
   }
 };
 
@@ -50,7 +49,7 @@ struct RunCommand : ModelCommand {
     add_size(size);
   }
 
-  int run() override {
+  void run() override {
     const Model model = load_only_model();
     const Tensor samples = load_npy(input);
     const std::map<int, Tensor> outputs = sequence ? model.run_sequence(samples) : model.run(samples);
@@ -65,7 +64,6 @@ struct RunCommand : ModelCommand {
       if (!json) print_line(file.native());
     }
     if (json) print_json({{"outputs", list}});
-    return 0;
   }
 };
 
@@ -82,10 +80,9 @@ struct GenerateCommand : ModelCommand {
     parser.add_option("--seed", options.seed, "The same seed gives the same text");
   }
 
-  int run() override {
+  void run() override {
     const std::string text = load_only_model().generate(options);
     json ? print_json({{"prompt", options.prompt}, {"text", text}}) : print_text(options.prompt + text);
-    return 0;
   }
 };
 
@@ -108,7 +105,7 @@ struct DreamCommand : ModelCommand {
     parser.add_flag("--overwrite", policy.overwrite, "Replace the file if it exists");
   }
 
-  int run() override {
+  void run() override {
     policy.inputs.assign(words.begin(), words.end());
     const ModelFiles files = take_model();
     if (words.size() != 1) throw UsageError("after the model comes one picture");
@@ -117,7 +114,6 @@ struct DreamCommand : ModelCommand {
     const Image dreamt = model.dream(load_image(words[0], model.input_channels() == 4 ? 4 : 3), options);
     save_image(output.prepare(), dreamt);
     print_written(out);
-    return 0;
   }
 };
 
@@ -127,7 +123,7 @@ struct PullCommand : Command {
     add_words("NAME", "Without one, the names are listed", 0, -1);
   }
 
-  int run() override {
+  void run() override {
     if (words.empty())
       json ? print_json({{"models", catalogue_names()}})
            : print_text(fmt::format("{}", fmt::join(catalogue_names(), "\n")));
@@ -139,7 +135,6 @@ struct PullCommand : Command {
                  {{"cfg", files.cfg.native()}, {"weights", files.weights.native()}, {"names", files.names.native()}})
            : print_line(files.cfg.parent_path().native());
     }
-    return 0;
   }
 };
 

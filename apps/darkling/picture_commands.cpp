@@ -109,17 +109,13 @@ struct SourceCommand : ModelCommand {
               -1);
     add_names(names);
     add_size(size);
-    parser.add_option("--timeout", video.timeout, "The seconds of silence after which one counts as lost")
-        ->check(CLI::PositiveNumber)
-        ->group(kGroup);
+    add_positive("--timeout", video.timeout, "The seconds of silence after which one counts as lost")->group(kGroup);
     parser.add_option("--reconnect", video.reconnect, "The seconds for which a lost one is tried again")
         ->check(CLI::NonNegativeNumber)
         ->group(kGroup);
     parser.add_flag("--udp", video.udp, "RTSP over UDP, in place of TCP")->group(kGroup);
     add_size("--camera-size", video.camera_size, "What to ask of a camera of this machine")->group(kGroup);
-    parser.add_option("--camera-rate", video.camera_rate, "Likewise, in frames a second")
-        ->check(CLI::PositiveNumber)
-        ->group(kGroup);
+    add_positive("--camera-rate", video.camera_rate, "Likewise, in frames a second")->group(kGroup);
   }
 
   Model load_model_and_list_sources() {
@@ -164,7 +160,7 @@ struct SourceCommand : ModelCommand {
     if (progress) progress->add(frame);
   }
 
-  int exit_status() const {
+  int final_status() const {
     if (is_stopping()) return stopped_status();
     if (failures > 0 && sources.size() > 1)
       print_error(fmt::format("{} of {} pictures could not be read", failures, sources.size()));
@@ -236,12 +232,12 @@ struct DetectCommand : SourceCommand {
       if (frame.counter != nullptr) object["counts"] = counts_json(frame.counter->counts());
       return print_json(object, "detections", to_json(objects));
     }
-    print_line(fmt::format("{}: {} object{}", text_of(frame), objects.size(), objects.size() == 1 ? "" : "s"));
+    print_line("{}: {} object{}", text_of(frame), objects.size(), objects.size() == 1 ? "" : "s");
     for (const DetectedObject& found : objects) {
       const auto& [id, label, score, box, track] = static_cast<const Detection&>(found);
-      print_line(fmt::format("  {:.2f}  {:<16} {:.0f}x{:.0f} at ({:.0f}, {:.0f}){}", score,
-                             track != 0 ? fmt::format("{} #{}", label, track) : label, box.width, box.height, box.left,
-                             box.top, shape_text(found)));
+      print_line("  {:.2f}  {:<16} {:.0f}x{:.0f} at ({:.0f}, {:.0f}){}", score,
+                 track != 0 ? fmt::format("{} #{}", label, track) : label, box.width, box.height, box.left, box.top,
+                 shape_text(found));
     }
   }
 
@@ -257,7 +253,7 @@ struct DetectCommand : SourceCommand {
     writer->end_video();
   }
 
-  int run() override {
+  void run() override {
     const Model model = load_model_and_list_sources();
     std::vector<int> class_ids(classes.size());
     std::ranges::transform(classes, class_ids.begin(), [&](const std::string& name) { return model.class_id(name); });
@@ -280,7 +276,7 @@ struct DetectCommand : SourceCommand {
       print_note(
           fmt::format("{}: has {} pictures with {} labels that the model made; check them before you train on them",
                       outputs.labels.native(), set->pictures, set->objects));
-    return exit_status();
+    exit_status = final_status();
   }
 };
 
@@ -295,17 +291,17 @@ struct ClassifyCommand : SourceCommand {
   void print_classes(const SourceFrame& frame, const std::vector<Classification>& classes) const {
     if (json) return print_json(json_of(frame), "classes", to_json(classes));
     print_line(text_of(frame) + ":");
-    for (const auto& [id, label, score] : classes) print_line(fmt::format("  {:.3f}  {}", score, label));
+    for (const auto& [id, label, score] : classes) print_line("  {:.3f}  {}", score, label);
   }
 
-  int run() override {
+  void run() override {
     const Model model = load_model_and_list_sources();
     SourceReader reader(model, sources, source_options());
     for (std::vector<SourceFrame> batch; !(batch = reader.next_batch()).empty();) {
       const auto classes = model.classify_batch(images_of(batch), top);
       for (std::size_t i = 0; i < batch.size(); ++i) report(batch[i], [&] { print_classes(batch[i], classes[i]); });
     }
-    return exit_status();
+    exit_status = final_status();
   }
 };
 

@@ -19,6 +19,8 @@ void write_line(std::FILE* stream, std::string line) {
   static_cast<void>(std::fwrite(line.data(), 1, line.size(), stream));
 }
 
+std::string ascii_text(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
+
 std::size_t columns_of(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
@@ -48,10 +50,10 @@ void print_text(std::string_view text) {
   write_line(stdout, safe + printable(text));
 }
 
-void print_json(const Json& object) { write_line(stdout, object.dump(-1, ' ', true, Json::error_handler_t::replace)); }
+void print_json(const Json& object) { write_line(stdout, ascii_text(object)); }
 
 void print_json(const Json& object, std::string_view key, std::string_view value) {
-  std::string text = object.dump(-1, ' ', true, Json::error_handler_t::replace);
+  std::string text = ascii_text(object);
   text.pop_back();
   write_line(stdout, fmt::format("{},\"{}\":{}}}", text, key, value));
 }
@@ -78,7 +80,7 @@ std::string as_text(const Message& message) {
   return message.level == Message::Level::warning ? "warning: " + message.text : message.text;
 }
 
-void print_table(std::string_view alignment, const std::vector<std::vector<std::string>>& rows) {
+void print_table(std::string_view alignment, const Table& rows) {
   std::vector<std::size_t> widths(alignment.size());
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], columns_of(printable(row[i])));

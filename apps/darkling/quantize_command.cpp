@@ -3,7 +3,6 @@
 
 #include "command.hpp"
 #include "progress_display.hpp"
-#include "scores.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -15,7 +14,7 @@ Json figures_json(const ModelFigures& figures) {
 }
 
 void print_comparison(const QuantizeOptions& options, const QuantizeResult& result) {
-  std::vector<std::vector<std::string>> rows = {{"", "before", "after"}};
+  Table rows = {{"", "before", "after"}};
   const auto add = [&](const std::string& title, int digits, const auto& figure) {
     rows.push_back({title, fmt::format("{:.{}f}", figure(result.before), digits),
                     fmt::format("{:.{}f}", figure(result.after), digits)});
@@ -30,17 +29,16 @@ void print_comparison(const QuantizeOptions& options, const QuantizeResult& resu
   print_table("lrr", rows);
 
   print_line("");
-  print_line(fmt::format("{} layers are int8, calibrated on {} samples; the outputs change by {:.1f}%",
-                         result.int8_layers.size(), result.calibration_samples, 100 * result.output_error));
+  print_line("{} layers are int8, calibrated on {} samples; the outputs change by {:.1f}%", result.int8_layers.size(),
+             result.calibration_samples, 100 * result.output_error);
   if (!result.sensitive_layers.empty())
-    print_line(
-        fmt::format("too sensitive, and kept in floating point: layers {}", fmt::join(result.sensitive_layers, ", ")));
+    print_line("too sensitive, and kept in floating point: layers {}", fmt::join(result.sensitive_layers, ", "));
   print_line(
       !scored ? "accuracy was not measured, for want of labelled pictures; compare the two models with `darkling eval`"
               : fmt::format("accuracy is on {} other samples{}", scored->samples,
                             options.max_loss ? ", which --max-loss also chose the layers by" : ""));
   if (result.after.milliseconds >= result.before.milliseconds) print_line("on this processor, int8 is no faster");
-  print_line(fmt::format("the model is in {}", options.out.native()));
+  print_line("the model is in {}", options.out.native());
 }
 
 struct QuantizeCommand : ModelCommand {
@@ -56,7 +54,7 @@ struct QuantizeCommand : ModelCommand {
     parser.add_flag("--overwrite", options.overwrite, "Replace the int8 model in --out");
   }
 
-  int run() override {
+  void run() override {
     const ModelFiles files = take_only_model();
     std::optional<ProgressDisplay> display;
     std::string current;
@@ -79,7 +77,6 @@ struct QuantizeCommand : ModelCommand {
     } else {
       print_comparison(options, result);
     }
-    return 0;
   }
 };
 

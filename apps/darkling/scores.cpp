@@ -1,6 +1,7 @@
-#include "scores.hpp"
-
+// An evaluation as JSON and as tables.
 #include <map>
+
+#include "printing.hpp"
 
 namespace darkling::cli {
 
@@ -22,7 +23,7 @@ void print_thresholds(const Evaluation& evaluation) {
     add(evaluation.thresholds[i], "");
   add(*evaluation.at_threshold, "--threshold");
   if (evaluation.recommended) add(*evaluation.recommended, "recommended: the best F1");
-  std::vector<std::vector<std::string>> rows = {{"threshold", "precision", "recall", "F1", ""}};
+  Table rows = {{"threshold", "precision", "recall", "F1", ""}};
   for (const auto& [threshold, row] : by_threshold) rows.push_back(row);
   print_line("");
   print_table("lrrrl", rows);
@@ -50,10 +51,10 @@ Json to_json(const Evaluation& evaluation) {
 }
 
 void print_scores(const Evaluation& evaluation) {
-  print_line(fmt::format("{} on {} samples: {}", evaluation.weights.native(), evaluation.samples, evaluation.headline));
+  print_line("{} on {} samples: {}", evaluation.weights.native(), evaluation.samples, evaluation.headline);
   if (evaluation.classes.empty()) return;
   print_line("");
-  std::vector<std::vector<std::string>> rows = {{"class", evaluation.at_threshold ? "boxes" : "samples"}};
+  Table rows = {{"class", evaluation.at_threshold ? "boxes" : "samples"}};
   for (const Metric& metric : evaluation.metrics) rows[0].emplace_back(metric.title);
   const auto add_row = [&](const ClassMetrics& one) {
     rows.push_back({one.name, std::to_string(one.count)});

@@ -59,7 +59,7 @@ struct ServeCommand : ModelCommand {
     return models;
   }
 
-  int run() override {
+  void run() override {
     constexpr std::chrono::milliseconds kPollInterval(50);
     const std::vector<ServedModel> models = load_models();
     const Server server(models, options);
@@ -70,12 +70,11 @@ struct ServeCommand : ModelCommand {
     std::vector<std::string> served(models.size());
     std::ranges::transform(models, served.begin(), &ServedModel::name);
     json ? print_json({{"url", address}, {"port", server.port()}, {"models", served}})
-         : print_line(fmt::format("serving {} at {}", fmt::join(served, ", "), address));
+         : print_line("serving {} at {}", fmt::join(served, ", "), address);
     flush_results();
     if (!quiet && !options.api_key && !host.starts_with("127.") && host != "localhost" && host != "::1")
       print_note("warning: anyone who can reach this address can use the models; --api-key asks them for a key");
     while (!is_stopping()) std::this_thread::sleep_for(kPollInterval);
-    return 0;
   }
 };
 

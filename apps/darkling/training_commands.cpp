@@ -3,7 +3,6 @@
 
 #include "command.hpp"
 #include "progress_display.hpp"
-#include "scores.hpp"
 #include "signals.hpp"
 
 namespace darkling::cli {
@@ -21,12 +20,12 @@ void show_progress(ProgressDisplay& display, const Progress& progress) {
 void print_report(const CheckReport& report, bool has_data) {
   for (const std::string& warning : report.warnings) print_line("warning: " + warning);
   for (const std::string& fault : report.faults) print_line("fault: " + fault);
-  std::vector<std::vector<std::string>> rows = {{"class", "training", "validation"}};
+  Table rows = {{"class", "training", "validation"}};
   for (const auto& [name, training, validation] : report.classes)
     rows.push_back({name, std::to_string(training), std::to_string(validation)});
   rows.push_back({"(samples)", std::to_string(report.training_samples), std::to_string(report.validation_samples)});
   if (has_data) print_table("lrr", rows);
-  print_line(fmt::format("faults: {}, warnings: {}", report.faults.size(), report.warnings.size()));
+  print_line("faults: {}, warnings: {}", report.faults.size(), report.warnings.size());
 }
 
 /// Replaces this process with an mpirun of the same command.
@@ -75,11 +74,9 @@ struct RecipeCommand : Command {
 
   void add_recipe(const char* help_for_steps) {
     CLI::Option* steps = add_count("--steps", options.steps, help_for_steps, 1, kMostSteps);
-    parser.add_option("--epochs", options.epochs, "Fit the schedule to this many rounds over the data")
-        ->check(CLI::PositiveNumber)
-        ->excludes(steps);
+    add_positive("--epochs", options.epochs, "Fit the schedule to this many rounds over the data")->excludes(steps);
     add_count("--batch", options.batch, "Samples in a step");
-    parser.add_option("--lr", options.learning_rate, "The highest learning rate")->check(CLI::PositiveNumber);
+    add_positive("--lr", options.learning_rate, "The highest learning rate");
     parser.add_option("--backbone", options.backbone,
                       "mobilenetv4, resnet18, resnet50, a .safetensors file of one, or none");
   }
@@ -118,8 +115,7 @@ struct TrainCommand : RecipeCommand {
     add_data(options.data)->required();
     add_path("--out", options.out, "The run's folder")->required();
     add_recipe("Stop after this step. Without a cfg, the length of the schedule");
-    parser.add_option("--minutes", options.minutes, "Fit the schedule to about this much time")
-        ->check(CLI::PositiveNumber)
+    add_positive("--minutes", options.minutes, "Fit the schedule to about this much time")
         ->excludes("--steps", "--epochs");
     add_count("--early-stop", options.early_stop, "Finish after this many validations without better weights");
     add_count("--start-step", options.start_step, "Start the schedule after this step", 0, kMostSteps);
@@ -157,7 +153,7 @@ struct TrainCommand : RecipeCommand {
     return train(own);
   }
 
-  int run() override {
+  void run() override {
     const std::optional<Cluster> cluster = Cluster::join(patience);
     if (const auto devices = std::ranges::count(device, ',') + 1; !cluster && devices > 1)
       launch_ranks(devices, arguments);
@@ -168,7 +164,7 @@ struct TrainCommand : RecipeCommand {
       if (!cluster) throw;
       throw Error(fmt::format("rank {}: {}", cluster->rank(), error.what()));
     }
-    if (cluster && cluster->rank() > 0) return 0;
+    if (cluster && cluster->rank() > 0) return;
     if (json) {
       print_json({{"out", options.out.native()},
                   {"step", result.step},
@@ -178,18 +174,18 @@ struct TrainCommand : RecipeCommand {
                   {"loading_seconds", result.loading_seconds},
                   {"validation", result.validation ? to_json(*result.validation) : Json()}});
     } else if (result.finished) {
-      print_line(fmt::format("trained to step {} in {:.0f} s{}", result.step, result.seconds,
-                             result.validation ? ": " + result.validation->headline : ""));
+      print_line("trained to step {} in {:.0f} s{}", result.step, result.seconds,
+                 result.validation ? ": " + result.validation->headline : "");
       if (result.validation && result.validation->recommended)
-        print_line(fmt::format("those are the figures of final.weights, whose best --threshold is {:.2f}",
-                               result.validation->recommended->threshold));
-      print_line(fmt::format("the model is in {}; open {} to see how it went", options.out.native(),
-                             (options.out / "report.html").native()));
+        print_line("those are the figures of final.weights, whose best --threshold is {:.2f}",
+                   result.validation->recommended->threshold);
+      print_line("the model is in {}; open {} to see how it went", options.out.native(),
+                 (options.out / "report.html").native());
     } else {
-      print_line(fmt::format("stopped and saved after step {}; add --resume to go on", result.step));
+      print_line("stopped and saved after step {}; add --resume to go on", result.step);
     }
     flush_results();
-    return result.finished ? 0 : stopped_status();
+    if (!result.finished) exit_status = stopped_status();
   }
 };
 
@@ -201,7 +197,7 @@ struct CheckCommand : RecipeCommand {
     add_data(options.data);
   }
 
-  int run() override {
+  void run() override {
     complete_options();
     if (options.cfg.empty() && !options.weights.empty())
       throw UsageError("weights can only be checked against a cfg; give NET.cfg first");
@@ -219,7 +215,7 @@ struct CheckCommand : RecipeCommand {
     } else {
       print_report(report, !options.data.empty());
     }
-    return report.faults.empty() ? 0 : kFault;
+    if (!report.faults.empty()) exit_status = kFault;
   }
 };
 
@@ -236,13 +232,11 @@ struct ConvertCommand : Command {
     parser.add_flag("--skip-faulty", options.skip_faulty, kSkipFaultyHelp);
   }
 
-  int run() override {
+  void run() override {
     options.on_message = messages();
     const ConvertResult set = convert(options);
     json ? print_json({{"out", options.out.native()}, {"pictures", set.pictures}, {"objects", set.objects}})
-         : print_line(
-               fmt::format("{} pictures with {} objects are in {}", set.pictures, set.objects, options.out.native()));
-    return 0;
+         : print_line("{} pictures with {} objects are in {}", set.pictures, set.objects, options.out.native());
   }
 };
 
@@ -258,12 +252,11 @@ struct NewCommand : RecipeCommand {
     parser.add_flag("--skip-faulty", options.skip_faulty, kSkipFaultyHelp);
   }
 
-  int run() override {
+  void run() override {
     complete_options();
     const OutputFile output = output_file();
     output.write(make_cfg(options));
     print_written(options.out);
-    return 0;
   }
 };
 
@@ -282,13 +275,12 @@ struct PreviewCommand : RecipeCommand {
     add_sampling();
   }
 
-  int run() override {
+  void run() override {
     complete_options();
     const OutputFile output = output_file();
     const Image sheet = preview_samples(options, count);
     save_image(output.prepare(), sheet);
     print_written(options.out);
-    return 0;
   }
 };
 

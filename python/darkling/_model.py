@@ -180,7 +180,7 @@ class Model:
         self, pictures: Iterable[Picture], *, top: int = 5, bgr: bool = False
     ) -> list[list[Classification]]:
         return [
-            [Classification(self.names[k], score, k) for k, score in best]
+            [Classification(self.names[one.class_id], one.score, one.class_id) for one in best]
             for batch in self._batches(pictures)
             for best in self._native.classify(batch, bgr, top)
         ]

@@ -13,6 +13,7 @@ from . import _native
 PathLike: TypeAlias = str | os.PathLike[str]
 Precision: TypeAlias = Literal["fp32", "bf16", "tf32", "fp16", "auto"]
 Size: TypeAlias = int | tuple[int, int]
+Choice = TypeVar("Choice", bound=Enum)
 Options = TypeVar("Options")
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -34,7 +35,7 @@ def path_text(path: PathLike | None) -> str:
     return "" if path is None else os.fspath(path)
 
 
-def choose(choices: type[Enum], name: str) -> Enum:
+def choose(choices: type[Choice], name: str) -> Choice:
     try:
         return choices[name]
     except KeyError:

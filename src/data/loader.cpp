@@ -20,17 +20,11 @@ Loader::Loader(const Sampler& sampler, ThreadPool& threads, LoaderSettings setti
       order_(std::max<Index>(1, settings_.examples / run_spacing(settings_.runs))),
       examples_(share_.size()) {
   try {
-    for (int i = 0; i < settings_.background_threads; ++i) background_.emplace_back([this] { serve(); });
+    for (int i = 0; i < settings_.background_threads; ++i)
+      background_.emplace_back(std::bind_front(&Loader::serve, this));
   } catch (const std::system_error&) {
     // With fewer threads, more is left for the pool.
   }
-}
-
-Loader::~Loader() {
-  const std::lock_guard lock(mutex_);
-  stopping_ = true;
-  unclaimed_ = 0;
-  changed_.notify_all();
 }
 
 const Batch& Loader::get(Index number) {
@@ -85,9 +79,9 @@ SampleRandom Loader::random_at(Index position) const {
   return {stream(kFramings, runs.share_framing), stream(kColours, runs.share_colour)};
 }
 
-void Loader::make_samples() {
+void Loader::make_samples(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (unclaimed_ > 0) {
+  while (unclaimed_ > 0 && !stop.stop_requested()) {
     const int i = --unclaimed_;
     lock.unlock();
     std::exception_ptr failure;
@@ -104,12 +98,11 @@ void Loader::make_samples() {
   }
 }
 
-void Loader::serve() {
+void Loader::serve(const std::stop_token& stop) {
   const FlushDenormals as_in_the_pool;
-  for (;; make_samples()) {
+  for (; !stop.stop_requested(); make_samples(stop)) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return stopping_ || unclaimed_ > 0; });
-    if (stopping_) return;
+    changed_.wait(lock, stop, [&] { return unclaimed_ > 0; });
   }
 }
 

@@ -36,9 +36,6 @@ struct LoaderSettings {
 class Loader {
  public:
   Loader(const Sampler& sampler, ThreadPool& threads, LoaderSettings settings);
-  ~Loader();
-  Loader(const Loader&) = delete;
-  Loader& operator=(const Loader&) = delete;
 
   /// Valid until the next call. Numbers count from 0, and rise by one from call to call.
   const Batch& get(Index number);
@@ -47,8 +44,8 @@ class Loader {
   void begin(Index number);
   Index example_at(Index position);
   SampleRandom random_at(Index position) const;
-  void make_samples();
-  void serve();
+  void make_samples(const std::stop_token& stop = {});
+  void serve(const std::stop_token& stop);
 
   const Sampler& sampler_;
   ThreadPool& threads_;
@@ -59,7 +56,7 @@ class Loader {
   Batch ready_;
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   // The batch in the making.
   Index number_ = -1;
   Batch next_;
@@ -67,7 +64,6 @@ class Loader {
   int unclaimed_ = 0;
   int unfinished_ = 0;
   std::exception_ptr failure_;
-  bool stopping_ = false;
   std::vector<std::jthread> background_;
 };
 

@@ -1,13 +1,17 @@
 #include "eval/coco_results.hpp"
 #include <nlohmann/json.hpp>
 #include "base/text.hpp"
+#include "formats/json/reader.hpp"
 #include "geometry/transform.hpp"
 
 namespace darkling {
 namespace {
 
 nlohmann::json image_id_of(const Example& example) {
-  if (!example.id.empty()) return nlohmann::json::parse(example.id);
+  if (!example.id.empty()) {
+    const JsonDocument id(example.id, example.file);
+    return id.root().is_text() ? nlohmann::json(id.root().text()) : nlohmann::json(id.root().integer());
+  }
   const std::string stem = std::filesystem::path(example.file).stem();
   const auto number = parse_integer(stem.substr(stem.rfind('_') + 1));
   return number ? nlohmann::json(*number) : nlohmann::json(stem);

@@ -19,9 +19,7 @@ constexpr stbi_io_callbacks kBmpCallbacks = {
     [](void* self, char* to, int count) {
       auto& source = *static_cast<BmpSource*>(self);
       source.ran_out = source.ran_out || source.rest.empty();
-      const std::size_t copied = source.rest.copy(to, count);
-      source.rest.remove_prefix(copied);
-      return static_cast<int>(copied);
+      return static_cast<int>(take_bytes(source.rest, to, count));
     },
     [](void* self, int count) {
       std::string_view& rest = static_cast<BmpSource*>(self)->rest;

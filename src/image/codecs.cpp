@@ -1,13 +1,9 @@
 #include "image/codecs.hpp"
 
 #include <bit>
-#include <memory>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "image/pixels.hpp"
-#include "platform/files.hpp"
-#include "platform/machine.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {

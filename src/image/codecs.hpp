@@ -49,6 +49,12 @@ Image decode_picture(std::string_view bytes, int channels, const MessageHandler&
 
 /// Sizes an image that is about to be decoded, within the limits on pictures and memory.
 Image allocate_image(std::int64_t width, std::int64_t height, int channels);
+/// For a library's callback: moves up to `count` bytes from the front of `rest`, and returns how many.
+inline std::size_t take_bytes(std::string_view& rest, void* to, std::size_t count) {
+  const std::size_t copied = rest.copy(static_cast<char*>(to), count);
+  rest.remove_prefix(copied);
+  return copied;
+}
 /// From an EXIF block, with or without its "Exif" prefix.
 int exif_orientation(std::string_view block);
 

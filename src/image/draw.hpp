@@ -4,12 +4,14 @@
 #include <span>
 #include <string>
 
+#include "darkling/image.hpp"
 #include "darkling/shapes.hpp"
-#include "image/font.hpp"
 
 namespace darkling {
 
 Colour class_colour(int class_id);
+/// Of what draw_text() would draw.
+int text_width(std::string_view text, int height);
 
 enum class LabelEdge { top, bottom };
 

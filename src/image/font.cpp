@@ -1,11 +1,11 @@
-#include "image/font.hpp"
-
+// Text on pictures, in the embedded font.
 #include <stb_truetype.h>
 
 #include <cmath>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "image/draw.hpp"
 #include "image/pixels.hpp"
 
 // The font is part of the library, so that labels look the same wherever it is shipped.

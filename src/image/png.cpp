@@ -2,7 +2,6 @@
 #include <png.h>
 
 #include <csetjmp>
-#include <cstring>
 
 #include <zlib.h>
 #include "base/error.hpp"
@@ -74,9 +73,7 @@ class PngReader {
 
   static void supply(png_structp png, png_bytep to, std::size_t count) {
     std::string_view& rest = static_cast<PngReader*>(png_get_io_ptr(png))->rest_;
-    if (count > rest.size()) png_error(png, "the file is cut short");
-    std::memcpy(to, rest.data(), count);
-    rest.remove_prefix(count);
+    if (take_bytes(rest, to, count) < count) png_error(png, "the file is cut short");
   }
 
   std::string_view rest_;

@@ -11,6 +11,8 @@ namespace darkling::serve {
 
 using Json = nlohmann::ordered_json;
 
+inline constexpr const char* kJsonLengthHeader = "Inference-Header-Content-Length";
+
 /// Becomes a response with this status.
 class HttpError : public Error {
  public:
@@ -28,10 +30,6 @@ struct Request {
   std::map<std::string, std::string> fields;  // From the query, and from a form.
   std::string body;                           // Of a form, its first file or else its field "image".
   std::optional<std::string> json_length;     // Of the body's start, if binary tensors follow.
-
-  /// From 0 to 1.
-  float fraction(const std::string& field, float otherwise) const;
-  int count(const std::string& field, int otherwise) const;
 };
 
 struct Response {

@@ -1,6 +1,7 @@
 // The routes that take a picture.
 #include <cmath>
-#include "serve/protocols.hpp"
+#include "base/text.hpp"
+#include "serve/routes.hpp"
 
 namespace darkling::serve {
 namespace {
@@ -8,12 +9,29 @@ namespace {
 // At a threshold of 0, a small request could otherwise ask for a response of gigabytes.
 constexpr int kMostDetections = 10'000;
 
+float fraction_in(const Request& request, const std::string& field, float otherwise) {
+  if (!request.fields.contains(field)) return otherwise;
+  const std::optional<double> value = parse_real(trim(request.fields.at(field)));
+  if (!value || *value < 0 || *value > 1)
+    refuse(400, "{} is {}; expected a number from 0 to 1", field, excerpt(request.fields.at(field)));
+  return static_cast<float>(*value);
+}
+
+int count_in(const Request& request, const std::string& field, int otherwise) {
+  if (!request.fields.contains(field)) return otherwise;
+  const std::optional<Index> value = parse_integer(trim(request.fields.at(field)));
+  if (!value || *value < 1 || *value > std::numeric_limits<int>::max())
+    refuse(400, "{} is {}; expected a whole number from 1 on", field, excerpt(request.fields.at(field)));
+  return static_cast<int>(*value);
+}
+
 Service::Parameters parameters_of(const Service& service, const Request& request, const std::string& threshold_field) {
   constexpr int kUsualTop = 5;
   constexpr float kLeastThreshold = 0.001f;
-  return {std::max(request.fraction(threshold_field, service.threshold), kLeastThreshold),
-          request.fraction("nms", service.options.nms),
-          std::min(request.count("max_detections", kMostDetections), kMostDetections), request.count("top", kUsualTop)};
+  return {std::max(fraction_in(request, threshold_field, service.threshold), kLeastThreshold),
+          fraction_in(request, "nms", service.options.nms),
+          std::min(count_in(request, "max_detections", kMostDetections), kMostDetections),
+          count_in(request, "top", kUsualTop)};
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "serve/routes.hpp"
 #include "base/text.hpp"
-#include "serve/protocols.hpp"
 
 namespace darkling::serve {
 namespace {
@@ -81,6 +80,10 @@ struct Endpoint {
   bool is_public = false;
 };
 
+Response describe_server(const Call& /*call*/) {
+  return {text_of({{"name", "darkling"}, {"version", version()}, {"extensions", {"binary_tensor_data"}}})};
+}
+
 Response model_is_ready(const Call& call) { return {text_of({{"name", call.named().name}, {"ready", true}})}; }
 Response model_tensors(const Call& call) { return describe_tensors(call.named()); }
 Response model_inference(const Call& call) { return handle_inference(call.named(), call.request); }
@@ -100,7 +103,7 @@ constexpr auto kEndpoints = std::to_array<Endpoint>({
        return Response{text_of({{"success", true}, {"models", names_of(call.services)}})};
      }},
     {"POST", "/v1/vision/custom/NAME", [](const Call& call) { return handle_deepstack(call.named(), call.request); }},
-    {"GET", "/v2", [](const Call&) { return describe_server(); }},
+    {"GET", "/v2", describe_server},
     {"GET", "/v2/health/live", [](const Call&) { return Response{R"({"live":true})"}; }, true},
     {"GET", "/v2/health/ready", [](const Call&) { return Response{R"({"ready":true})"}; }, true},
     {"GET", "/v2/models/NAME", model_tensors},

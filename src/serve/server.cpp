@@ -161,7 +161,7 @@ class Server::State {
   }
 
   /// A place in the queue, until the response has been written.
-  std::shared_ptr<void> take_slot() {
+  serve::Permit take_slot() {
     const std::lock_guard lock(mutex_);
     if (in_flight_ >= options_.queue)
       serve::refuse(503, "the queue is full, with {} requests; try again shortly", in_flight_.load());
@@ -184,10 +184,10 @@ class Server::State {
     const std::function<std::string()> report = [this] { return telemetry_.text(services_, in_flight_); };
     const serve::Route route = serve::find_route(incoming.method, incoming.path, services_, report);
     serve::Request request = {{incoming.params.begin(), incoming.params.end()}};
-    if (constexpr const char* kHeader = "Inference-Header-Content-Length"; incoming.has_header(kHeader))
-      request.json_length = incoming.get_header_value(kHeader);
+    if (incoming.has_header(serve::kJsonLengthHeader))
+      request.json_length = incoming.get_header_value(serve::kJsonLengthHeader);
     bool has_unread_body = serve::has_body(incoming);
-    std::shared_ptr<void> slot;
+    serve::Permit slot;
     serve::Response response;
     try {
       if (closing_) serve::refuse(503, "the server is stopping");
@@ -211,7 +211,7 @@ class Server::State {
   }
 
   /// A connection must be closed if its body is unread, or that would be taken for the next request.
-  static void send(serve::Response response, httplib::Response& outgoing, bool closes, std::shared_ptr<void> slot) {
+  static void send(serve::Response response, httplib::Response& outgoing, bool closes, serve::Permit slot) {
     outgoing.status = response.status;
     outgoing.set_header("X-Content-Type-Options", "nosniff");
     if (response.status == 401) outgoing.set_header("WWW-Authenticate", "Bearer");

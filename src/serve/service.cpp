@@ -17,16 +17,15 @@ Image decode_upload(std::string_view bytes, int channels, Index most_pixels) {
 
 }  // namespace
 
-Service::Permit::Permit(Service& service) : service_(service) {
-  std::unique_lock lock(service.mutex_);
-  service.permit_freed_.wait(lock, [&] { return service.free_permits_ > 0; });
-  --service.free_permits_;
-}
-
-Service::Permit::~Permit() {
-  const std::lock_guard lock(service_.mutex_);
-  ++service_.free_permits_;
-  service_.permit_freed_.notify_one();
+Permit Service::take_permit() {
+  std::unique_lock lock(mutex_);
+  permit_freed_.wait(lock, [&] { return free_permits_ > 0; });
+  --free_permits_;
+  return {nullptr, [this](void*) {
+            const std::lock_guard returning(mutex_);
+            ++free_permits_;
+            permit_freed_.notify_one();
+          }};
 }
 
 Service::Service(const ServedModel& served, ServeOptions settings)
@@ -42,7 +41,7 @@ Service::Result Service::predict(std::string_view bytes, const Parameters& param
   if (model.class_names().empty() || (channels != 1 && channels != 3 && channels != 4))
     refuse(400, "the model {} neither detects nor classifies pictures; send it tensors at /v2/models/{}/infer", name,
            name);
-  const Permit permit(*this);
+  const Permit permit = take_permit();
   Job job = {decode_upload(bytes, channels == 4 ? 4 : 3, options.max_pixels), parameters};
   std::future<Result> result = job.result.get_future();
   {

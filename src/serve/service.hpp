@@ -11,6 +11,9 @@
 
 namespace darkling::serve {
 
+/// Of a semaphore, to which it returns when its last copy goes.
+using Permit = std::shared_ptr<void>;
+
 /// One model's work. Requests that come while a batch runs make up the next one, so none waits for others.
 class Service {
  public:
@@ -30,20 +33,10 @@ class Service {
     std::vector<Classification> classes = {};
   };
 
-  /// Of a semaphore. While it lives, its holder may keep a decoded picture or tensor. There are enough for two batches.
-  class Permit {
-   public:
-    explicit Permit(Service& service);
-    ~Permit();
-    Permit(const Permit&) = delete;
-    Permit& operator=(const Permit&) = delete;
-
-   private:
-    Service& service_;
-  };
-
   Service(const ServedModel& served, ServeOptions settings);
 
+  /// Waits for the right to keep a decoded picture or tensor. There are enough for two batches.
+  Permit take_permit();
   /// Takes the bytes of a picture's file, and waits for the result.
   Result predict(std::string_view bytes, const Parameters& parameters);
 

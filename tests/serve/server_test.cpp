@@ -82,6 +82,34 @@ TEST_F(Serving, TheInferenceProtocolGivesTheModelsTensors) {
   EXPECT_EQ(ask("/v2/models/cells/infer", request.dump()).status, 400);
 }
 
+TEST_F(Serving, AFaultyInferenceRequestIsToldWhatIsWrong) {
+  start();
+  const nlohmann::json input = {{"name", "images"},
+                                {"datatype", "FP32"},
+                                {"shape", {1, 3, 64, 64}},
+                                {"data", std::vector<float>(std::size_t{3} * 64 * 64)}};
+  const auto reply_with = [&](const char* place, const nlohmann::json& value) {
+    nlohmann::json request = {{"inputs", {input}}};
+    request[nlohmann::json::json_pointer(place)] = value;
+    return ask("/v2/models/cells/infer", request.dump());
+  };
+  const auto expect_refusal = [&](const char* place, const nlohmann::json& value, const char* words) {
+    const Reply reply = reply_with(place, value);
+    EXPECT_EQ(reply.status, 400) << place;
+    EXPECT_THAT(reply.body, HasSubstr(words));
+  };
+  expect_refusal("/inputs", 3, "one tensor");
+  expect_refusal("/inputs/0/datatype", "FP16", "must be FP32");
+  expect_refusal("/inputs/0/shape", nullptr, "[N, 3, 64, 64]");
+  expect_refusal("/inputs/0/shape/0", 0, "[N, 3, 64, 64]");
+  expect_refusal("/inputs/0/data/5", "0.5", "list of numbers");
+  expect_refusal("/inputs/0/parameters/binary_data_size", 4, "0 bytes follow");
+  expect_refusal("/outputs/0/name", "other", "scores");
+  expect_refusal("/id", nlohmann::json::parse(std::string(16, '[') + std::string(16, ']')), "nested over 16");
+  const std::string brackets = "\\\"" + std::string(20, '[');
+  EXPECT_EQ(reply_with("/id", brackets).json()["id"], brackets);
+}
+
 TEST_F(Serving, ClientsAtOnceEachGetTheirOwnResult) {
   start();
   std::vector<std::future<Reply>> replies(8);

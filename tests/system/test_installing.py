@@ -1,6 +1,7 @@
 import os
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, run
@@ -53,6 +54,7 @@ def test_pip_installs_a_package_that_trains_and_detects(source, squares, model, 
     run("venv/bin/pip", "install", max(ROOT.glob("dist/*.whl")) if source == "wheel" else f"git+file://{ROOT}")
     example = run("venv/bin/python", ROOT / "examples/train_and_detect.py", squares, squares / "0.png", 150)
     assert "step 150" in example.stdout
+    assert "class Detection:" in next(Path("venv").rglob("darkling/_native.pyi")).read_text()
     assert (
         run(
             "venv/bin/python", "-c", f"import darkling; print(len(darkling.load('{model}').detect('{picture}')))"

@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import re
 import signal
 import sys
 import threading
@@ -157,7 +158,7 @@ def test_training_reports_stops_and_survives_ctrl_c(squares, caplog):
 
 def test_the_stubs_describe_the_native_module():
     environment = os.environ | {"PYTHONPATH": str(BUILD / "python")}
-    stub = (ROOT / "python/darkling/_native.pyi").read_text()
+    stub = (BUILD / "python/darkling/_native.pyi").read_text()
     names = run(
         sys.executable,
         "-c",
@@ -165,6 +166,8 @@ def test_the_stubs_describe_the_native_module():
         env=environment,
     )
     assert [name for name in names.stdout.split() if not name.startswith("_") and name not in stub] == []
+    # A binding that returns a plain Python object would leave users without its type.
+    assert re.findall(r"def (?!__)\w+\(.*-> (?:object|dict|list|tuple)(?: \| None)?:", stub) == []
 
 
 def test_the_example_runs(squares):

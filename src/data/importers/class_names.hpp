@@ -3,14 +3,14 @@
 
 #include <span>
 #include "data/dataset.hpp"
+#include "data/importers/paths.hpp"
 
 namespace darkling {
 
-void use_names(Dataset& dataset, const std::filesystem::path& file);
+void use_names(Dataset& dataset, const fs::path& file);
 /// Looks wherever labelling tools put them: in `root`, and else in the other folders, which must then agree.
-void find_names(Dataset& dataset, const std::filesystem::path& root, std::span<const std::filesystem::path> others,
-                Findings& findings);
-bool is_names_file(const std::filesystem::path& file);
+void find_names(Dataset& dataset, const fs::path& root, std::span<const fs::path> others, Findings& findings);
+bool is_names_file(const fs::path& file);
 
 /// Fit for one line of a names file.
 std::string tidy_name(std::string_view name);

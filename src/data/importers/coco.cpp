@@ -5,7 +5,6 @@
 #include "data/importers/class_names.hpp"
 #include "data/importers/labels.hpp"
 #include "data/importers/lists.hpp"
-#include "data/importers/paths.hpp"
 #include "geometry/mask.hpp"
 #include "geometry/polygon.hpp"
 #include "geometry/transform.hpp"

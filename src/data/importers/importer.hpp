@@ -4,7 +4,6 @@
 #include "data/importers/class_names.hpp"
 #include "data/importers/label_files.hpp"
 #include "data/importers/lists.hpp"
-#include "data/importers/paths.hpp"
 #include "data/importers/split.hpp"
 #include "formats/json/reader.hpp"
 
@@ -48,8 +47,6 @@ struct Importer {
 
 extern const Importer kNumpyArrays, kIdxFiles, kDarknetData, kUltralyticsYaml, kLabelledFolder, kCocoFolder,
     kClassFolders, kUnlabelledFolder, kCocoFile, kPictureList, kPlainText;
-
-const Importer& find_importer(DataSource& source);
 
 /// The pictures of a list file, or of a folder.
 std::vector<Example> gather_examples(const fs::path& source, Findings& findings);

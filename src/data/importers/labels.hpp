@@ -2,10 +2,10 @@
 #pragma once
 
 #include "data/dataset.hpp"
+#include "data/importers/paths.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {
-namespace fs = std::filesystem;
 
 inline constexpr std::size_t kMostLabels = 100'000;  // In one file.
 inline constexpr int kMostKeypoints = 1000;

@@ -4,12 +4,9 @@
 
 #include "darkling/image.hpp"
 #include "data/findings.hpp"
-#include "data/importers/paths.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {
-namespace fs = std::filesystem;
-
 namespace {
 
 bool has_picture_signature(const fs::path& file) {

@@ -5,7 +5,6 @@
 #include "platform/files.hpp"
 
 namespace darkling {
-namespace fs = std::filesystem;
 
 bool is_present(const fs::path& path) { return is_file(path) || is_folder(path); }
 

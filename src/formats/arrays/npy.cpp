@@ -1,5 +1,4 @@
 // NumPy's .npy: a Python dictionary that gives type and shape, then the values.
-#include <cstring>
 #include <map>
 
 #include "base/error.hpp"
@@ -24,20 +23,14 @@ void read_as(InputFile& file, std::span<float> values) {
   }
 }
 
-struct ElementType {
-  Index bytes;
-  void (*read)(InputFile&, std::span<float>);
-};
+using ValueReader = void (*)(InputFile&, std::span<float>);
 
-template <class T>
-constexpr ElementType kTypeOf = {sizeof(T), read_as<T>};
-
-ElementType element_type(std::string_view name, const std::filesystem::path& path) {
-  static const std::map<std::string_view, ElementType> types = {
-      {"<f4", kTypeOf<float>},        {"<f8", kTypeOf<double>},        {"|b1", kTypeOf<std::uint8_t>},
-      {"|u1", kTypeOf<std::uint8_t>}, {"<u2", kTypeOf<std::uint16_t>}, {"<u4", kTypeOf<std::uint32_t>},
-      {"|i1", kTypeOf<std::int8_t>},  {"<i2", kTypeOf<std::int16_t>},  {"<i4", kTypeOf<std::int32_t>},
-      {"<i8", kTypeOf<std::int64_t>}};
+ValueReader reader_for(std::string_view name, const std::filesystem::path& path) {
+  static const std::map<std::string_view, ValueReader> types = {
+      {"<f4", read_as<float>},        {"<f8", read_as<double>},        {"|b1", read_as<std::uint8_t>},
+      {"|u1", read_as<std::uint8_t>}, {"<u2", read_as<std::uint16_t>}, {"<u4", read_as<std::uint32_t>},
+      {"|i1", read_as<std::int8_t>},  {"<i2", read_as<std::int16_t>},  {"<i4", read_as<std::int32_t>},
+      {"<i8", read_as<std::int64_t>}};
   const auto found = types.find(name);
   if (found == types.end()) fail("{}: holds values of type {}; save it with astype('float32')", path, excerpt(name));
   return found->second;
@@ -78,10 +71,12 @@ Tensor load_npy(const std::filesystem::path& path) {
   const std::string header = file.peek(short_header ? file.read<std::uint16_t>() : file.read<std::uint32_t>());
   file.skip(std::ssize(header));
 
-  const ElementType type = element_type(header_field(header, "'descr'", '\'', '\'', path), path);
+  const std::string_view type = header_field(header, "'descr'", '\'', '\'', path);
+  const ValueReader read_values = reader_for(type, path);
+  const Index value_bytes = type.back() - '0';
   const std::string_view shape = header_field(header, "'shape'", '(', ')', path);
   Tensor tensor;
-  auto bytes = static_cast<double>(type.bytes);
+  auto bytes = static_cast<double>(value_bytes);
   for (const std::string_view word : split_words(shape, ", L")) {
     const auto side = parse_integer(word);
     if (side < 0 || tensor.shape.size() == kMostAxes) fail("{}: its shape {} is damaged", path, excerpt(shape));
@@ -91,9 +86,9 @@ Tensor load_npy(const std::filesystem::path& path) {
   if (bytes != static_cast<double>(file.remaining())) {
     fail("{}: has {} bytes of values, but the shape ({}) needs {:.0f}", path, file.remaining(), shape, bytes);
   }
-  require_memory(file.remaining() / type.bytes * Index{sizeof(float)}, path.native(), "split it");
-  tensor.values.resize(file.remaining() / type.bytes);
-  type.read(file, tensor.values);
+  require_memory(file.remaining() / value_bytes * Index{sizeof(float)}, path.native(), "split it");
+  tensor.values.resize(file.remaining() / value_bytes);
+  read_values(file, tensor.values);
   if (trim(header_field(header, "'fortran_order'", ':', 'e', path)) == "Tru") tensor.values = from_column_major(tensor);
   return tensor;
 }

@@ -18,7 +18,7 @@ yyjson_doc* parse_json(std::string_view text, const std::string& origin) {
   if (yyjson_doc* document = yyjson_read_opts(const_cast<char*>(text.data()), text.size(), 0, nullptr, &error))
     return document;
   const std::string_view before = text.substr(0, error.pos);
-  fail("{}: is not valid JSON in UTF-8 at line {}, column {}: {}", origin, 1 + std::ranges::count(before, '\n'),
+  fail("{}: is not JSON in UTF-8 at line {}, column {}: {}", origin, 1 + std::ranges::count(before, '\n'),
        before.size() - before.rfind('\n'), error.msg);
 }
 
@@ -32,7 +32,11 @@ JsonDocument::JsonDocument(std::string_view text, std::string origin)
       root_(yyjson_doc_get_root(document_.get()), nullptr, origin_) {}
 
 bool JsonValue::is_object() const { return yyjson_is_obj(value_); }
+bool JsonValue::is_list() const { return yyjson_is_arr(value_); }
 bool JsonValue::is_text() const { return yyjson_is_str(value_); }
+bool JsonValue::is_number() const { return yyjson_is_num(value_); }
+std::size_t JsonValue::size() const { return yyjson_arr_size(value_); }
+JsonValue JsonValue::front() const { return {yyjson_arr_get_first(value_), this, {}}; }
 
 std::optional<JsonValue> JsonValue::find(std::string_view key) const {
   yyjson_val* field = yyjson_obj_getn(value_, key.data(), key.size());
@@ -46,7 +50,7 @@ JsonValue JsonValue::operator[](std::string_view key) const {
 }
 
 void JsonValue::for_each(const Visitor& visit) const {
-  if (!yyjson_is_arr(value_)) reject("a list");
+  if (!is_list()) reject("a list");
   yyjson_arr_iter items = yyjson_arr_iter_with(value_);
   Index index = 0;
   while (yyjson_val* item = yyjson_arr_iter_next(&items)) visit({item, this, {}, index++});
@@ -63,8 +67,7 @@ void JsonValue::for_each_field(const Visitor& visit) const {
 
 double JsonValue::number() const {
   constexpr double kLargest = 1e18;  // Fits an Index.
-  const double value =
-      yyjson_is_num(value_) ? yyjson_get_num(value_) : parse_real(is_text() ? text() : "").value_or(NAN);
+  const double value = is_number() ? yyjson_get_num(value_) : parse_real(is_text() ? text() : "").value_or(NAN);
   if (!(std::abs(value) < kLargest)) reject("a number");
   return value;
 }
@@ -85,7 +88,7 @@ std::string_view JsonValue::text() const {
 
 std::vector<float> JsonValue::numbers() const {
   std::vector<float> all;
-  all.reserve(yyjson_arr_size(value_));
+  all.reserve(size());
   for_each([&](const JsonValue& item) { all.push_back(static_cast<float>(item.number())); });
   return all;
 }

@@ -24,7 +24,13 @@ class JsonValue {
       : value_(value), parent_(parent), key_(key), index_(index) {}
 
   bool is_object() const;
+  bool is_list() const;
   bool is_text() const;
+  bool is_number() const;
+  /// Of a list. That of anything else is 0.
+  std::size_t size() const;
+  /// Of a list that is not empty.
+  JsonValue front() const;
   /// Nothing if the field is missing or null.
   std::optional<JsonValue> find(std::string_view key) const;
   JsonValue operator[](std::string_view key) const;

@@ -1,10 +1,9 @@
 // FFmpeg's libraries, in the versions of the headers. Loading them takes a tenth of a second, so it waits for a video.
 #pragma once
 
-#include <fmt/format.h>
-
 #include <array>
 
+#include "base/error.hpp"
 #include "platform/shared_library.hpp"
 #include "video/versions.hpp"
 
@@ -102,7 +101,7 @@ struct Ffmpeg {
   }
 
   int check(int status, const std::string& file, std::string_view what) const {
-    if (status < 0) throw Error(fmt::format("{}: cannot {}: {}", file, what, explain(status)));
+    if (status < 0) fail("{}: cannot {}: {}", file, what, explain(status));
     return status;
   }
 
@@ -122,23 +121,19 @@ class Converter {
     AVPixelFormat format;
   };
 
-  explicit Converter(const Ffmpeg& ffmpeg) : ffmpeg_(ffmpeg) {}
-  ~Converter() { ffmpeg_.sws_freeContext(context_); }
-  Converter(const Converter&) = delete;
-  Converter& operator=(const Converter&) = delete;
+  explicit Converter(const Ffmpeg& ffmpeg) : ffmpeg_(ffmpeg), context_(nullptr, ffmpeg.sws_freeContext.function) {}
 
   SwsContext* between(Layout from, Layout to) {
-    context_ = ffmpeg_.sws_getCachedContext(context_, from.size.width, from.size.height, from.format, to.size.width,
-                                            to.size.height, to.format, SWS_BILINEAR, nullptr, nullptr, nullptr);
-    if (context_ == nullptr)
-      throw Error(
-          fmt::format("FFmpeg cannot convert frames of {}x{} in this format", from.size.width, from.size.height));
-    return context_;
+    context_.reset(ffmpeg_.sws_getCachedContext(context_.release(), from.size.width, from.size.height, from.format,
+                                                to.size.width, to.size.height, to.format, SWS_BILINEAR, nullptr,
+                                                nullptr, nullptr));
+    if (!context_) fail("FFmpeg cannot convert frames of {}x{} in this format", from.size.width, from.size.height);
+    return context_.get();
   }
 
  private:
   const Ffmpeg& ffmpeg_;
-  SwsContext* context_ = nullptr;
+  std::unique_ptr<SwsContext, void (*)(SwsContext*)> context_;
 };
 
 }  // namespace darkling::DARKLING_FFMPEG

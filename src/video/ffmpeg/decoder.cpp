@@ -107,8 +107,8 @@ void Decoder::open_input(std::string address) {
                                                  is_camera ? ffmpeg_.av_find_input_format("v4l2") : nullptr, &options);
   ffmpeg_.av_dict_free(&options);
   if (status < 0)
-    throw Error(fmt::format("{}: cannot open {}: {}", is_camera ? address : source_,
-                            is_camera ? "this camera" : "it as a video", explain(status)));
+    fail("{}: cannot open {}: {}", is_camera ? address : source_, is_camera ? "this camera" : "it as a video",
+         explain(status));
   input_ = Ffmpeg::own(input, ffmpeg_.avformat_close_input);
 }
 
@@ -145,7 +145,7 @@ std::optional<Frame> Decoder::next() {
   const double seconds = static_cast<double>(stream_->duration) * av_q2d(stream_->time_base);
   if (damage_.empty() && packets_ < stream_->nb_frames && last_seconds_ + 3 / rate_ < seconds)
     damage_ = "it is cut short";
-  if (!damage_.empty() && is_live_) throw Error(fmt::format("{}: was lost: {}", source_, damage_));
+  if (!damage_.empty() && is_live_) fail("{}: was lost: {}", source_, damage_);
   if (!damage_.empty())
     throw Error(fmt::format("{}: is damaged ({}); {} frames could be read", source_, damage_, frames_));
   return std::nullopt;

@@ -5,7 +5,6 @@
 #include <mutex>
 #include <thread>
 #include <utility>
-#include "base/error.hpp"
 #include "video/ffmpeg/decoder.hpp"
 
 namespace darkling::DARKLING_FFMPEG {

@@ -14,8 +14,8 @@ class Encoder final : public VideoWriter {
   Encoder(const std::filesystem::path& path, Size size, double frames_per_second) : path_(path), file_(path) {
     const std::string address = "file:" + path_;
     AVFormatContext* output = nullptr;
-    ffmpeg_.check(ffmpeg_.avformat_alloc_output_context2(&output, nullptr, nullptr, address.c_str()), path_,
-                  "tell a video's format from this name; end it in .mp4");
+    check(ffmpeg_.avformat_alloc_output_context2(&output, nullptr, nullptr, address.c_str()),
+          "tell a video's format from this name; end it in .mp4");
     output_ = {output, [this](AVFormatContext* released) {
                  ffmpeg_.avio_closep(&released->pb);
                  ffmpeg_.avformat_free_context(released);
@@ -26,18 +26,16 @@ class Encoder final : public VideoWriter {
     if (stream_ == nullptr) throw std::bad_alloc();
     stream_->time_base = codec_->time_base;
     stream_->avg_frame_rate = codec_->framerate;
-    ffmpeg_.check(ffmpeg_.avcodec_parameters_from_context(stream_->codecpar, codec_.get()), path_,
-                  "describe the video");
+    check(ffmpeg_.avcodec_parameters_from_context(stream_->codecpar, codec_.get()), "describe the video");
     ffmpeg_.av_dict_set(&output->metadata, "comment", output_mark::kComment, 0);
-    ffmpeg_.check(ffmpeg_.avio_open(&output->pb, ("file:" + file_.temporary().native()).c_str(), AVIO_FLAG_WRITE),
-                  path_, "write");
-    ffmpeg_.check(ffmpeg_.avformat_write_header(output, nullptr), path_, "write");
+    check(ffmpeg_.avio_open(&output->pb, ("file:" + file_.temporary().native()).c_str(), AVIO_FLAG_WRITE), "write");
+    check(ffmpeg_.avformat_write_header(output, nullptr), "write");
 
     frame_->format = codec_->pix_fmt;
     frame_->width = codec_->width;
     frame_->height = codec_->height;
     frame_->pts = -1;
-    ffmpeg_.check(ffmpeg_.av_frame_get_buffer(frame_.get(), 0), path_, "make room for a frame");
+    check(ffmpeg_.av_frame_get_buffer(frame_.get(), 0), "make room for a frame");
   }
 
   ~Encoder() override {
@@ -49,7 +47,7 @@ class Encoder final : public VideoWriter {
   }
 
   void write(const Image& image, double seconds) override {
-    ffmpeg_.check(ffmpeg_.av_frame_make_writable(frame_.get()), path_, "make room for a frame");
+    check(ffmpeg_.av_frame_make_writable(frame_.get()), "make room for a frame");
     const std::array<const std::uint8_t*, 4> planes = {image.pixels.data()};
     const std::array<int, 4> strides = {3 * image.width};
     ffmpeg_.sws_scale(converter_.between({{image.width, image.height}, AV_PIX_FMT_RGB24},
@@ -65,12 +63,14 @@ class Encoder final : public VideoWriter {
   void finish() override {
     if (std::exchange(finished_, true)) return;
     encode(nullptr);
-    ffmpeg_.check(ffmpeg_.av_write_trailer(output_.get()), path_, "write");
-    ffmpeg_.check(ffmpeg_.avio_closep(&output_->pb), path_, "write");
+    check(ffmpeg_.av_write_trailer(output_.get()), "write");
+    check(ffmpeg_.avio_closep(&output_->pb), "write");
     file_.commit();
   }
 
  private:
+  void check(int status, std::string_view what) const { ffmpeg_.check(status, path_, what); }
+
   void open_codec(Size size, double frames_per_second) {
     constexpr double kBitsPerPixel = 0.2;
     const AVCodec* h264 = ffmpeg_.avcodec_find_encoder_by_name("libx264");
@@ -90,17 +90,17 @@ class Encoder final : public VideoWriter {
     ffmpeg_.av_dict_set(&options, "preset", "veryfast", 0);
     const int status = ffmpeg_.avcodec_open2(codec_.get(), kind, &options);
     ffmpeg_.av_dict_free(&options);
-    ffmpeg_.check(status, path_, "start an encoder");
+    check(status, "start an encoder");
   }
 
   void encode(const AVFrame* frame) {
-    ffmpeg_.check(ffmpeg_.avcodec_send_frame(codec_.get(), frame), path_, "encode");
+    check(ffmpeg_.avcodec_send_frame(codec_.get(), frame), "encode");
     for (int status = 0; (status = ffmpeg_.avcodec_receive_packet(codec_.get(), packet_.get())) != AVERROR(EAGAIN) &&
                          status != AVERROR_EOF;) {
-      ffmpeg_.check(status, path_, "encode");
+      check(status, "encode");
       packet_->duration = 1;
       ffmpeg_.av_packet_rescale_ts(packet_.get(), codec_->time_base, stream_->time_base);
-      ffmpeg_.check(ffmpeg_.av_interleaved_write_frame(output_.get(), packet_.get()), path_, "write");
+      check(ffmpeg_.av_interleaved_write_frame(output_.get(), packet_.get()), "write");
     }
   }
 
