@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -19,12 +20,7 @@ class FloatBuffer {
   std::span<float> span() const { return {data(), static_cast<std::size_t>(size_)}; }
 
  private:
-  struct Release {
-    std::size_t mapped_bytes;  // 0 for memory from the heap.
-    void operator()(float* data) const;
-  };
-
-  std::unique_ptr<float, Release> data_;
+  std::unique_ptr<float, std::function<void(float*)>> data_;
   Index size_ = 0;
 };
 

@@ -19,7 +19,7 @@ class DataParallel {
   void join_pieces(MicroBatch& micro_batch);
 
   void begin_step();
-  /// The step's last backward micro_batch, during which the sums of the gradients get under way.
+  /// The step's last backward pass, during which the sums of the gradients get under way.
   void last_backward();
   /// Returns the whole step's cost, or NaN if anything is not finite on any rank. `kept` is the share of a running
   /// statistic that would outlast the micro-batches after this rank's.

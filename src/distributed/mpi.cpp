@@ -8,7 +8,6 @@
 
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
-#include "distributed/mpi_library.hpp"
 
 namespace darkling {
 namespace {

@@ -1,6 +1,6 @@
-#include "distributed/mpi_library.hpp"
-
+// Finds and loads an MPI library and its plug-in.
 #include "base/error.hpp"
+#include "distributed/mpi.hpp"
 #include "platform/files.hpp"
 #include "platform/shared_library.hpp"
 

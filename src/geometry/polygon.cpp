@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/numbers.hpp"
 #include "geometry/transform.hpp"
 
 namespace darkling {

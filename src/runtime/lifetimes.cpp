@@ -1,16 +1,20 @@
 // The pass that plans memory, from the liveness of each buffer.
-#include <limits>
+#include <map>
 
 #include "runtime/passes.hpp"
 
 namespace darkling {
 namespace {
 
-struct Lifetime {
-  int first = std::numeric_limits<int>::max();
-  int last = -1;
+/// A buffer, with the first and the last step that use it.
+struct LiveRange {
+  Buffer* buffer = nullptr;
+  Index size = 0;
+  int first = 0;
+  int last = 0;
 
-  bool overlaps(Lifetime other) const { return first <= other.last && other.first <= last; }
+  Index end() const { return buffer->offset + size; }
+  bool overlaps(const LiveRange& other) const { return first <= other.last && other.first <= last; }
 };
 
 /// Linear ops need only their shapes to go backward, so their inputs can be dropped early.
@@ -19,60 +23,58 @@ bool backward_reads_inputs(const Node& node) {
                          GlobalAverage>();
 }
 
-std::vector<Lifetime> find_lifetimes(const Plan& plan) {
-  std::vector<Lifetime> lifetimes(plan.buffers.size());
+/// Only of the buffers that are used.
+std::vector<LiveRange> find_live_ranges(Plan& plan, const PlanRules& rules) {
+  std::vector<LiveRange> ranges(plan.buffers.size());
   int now = 0;
   const auto use = [&](Region region) {
-    if (region.buffer >= 0) lifetimes[region.buffer] = {std::min(lifetimes[region.buffer].first, now), now};
+    if (region.buffer < 0) return;
+    LiveRange& range = ranges[region.buffer];
+    if (range.buffer == nullptr)
+      range = {&plan.buffers[region.buffer], rules.buffer_size(plan.buffers[region.buffer]), now};
+    range.last = now;
   };
-  const auto use_values = [&](const std::vector<ValueId>& values) {
-    for (const ValueId value : values) use(plan.values[value]);
+  // The values inside a step have no region.
+  const auto use_inputs = [&](const Step& step) {
+    for (const ValueId node : step.nodes) {
+      for (const ValueId input : plan.nodes[node].inputs) use(plan.values[input]);
+    }
   };
   for (const Step& step : plan.forward) {
-    use_values(plan.inputs_of(step));
+    use_inputs(step);
     use(plan.values[step.result()]);
     ++now;
   }
-  use_values(plan.request.outputs);
+  for (const ValueId output : plan.request.outputs) use(plan.values[output]);
   ++now;
   for (const GradientTarget& target : plan.output_gradients) use(target.region);
   for (const BackwardStep& backward : plan.backward) {
     ++now;
-    if (backward_reads_inputs(plan.nodes[backward.step.nodes.front()])) use_values(plan.inputs_of(backward.step));
+    if (backward_reads_inputs(plan.nodes[backward.step.nodes.front()])) use_inputs(backward.step);
     use(backward.gradient);
     for (const GradientTarget& target : backward.targets) use(target.region);
   }
-  return lifetimes;
+  std::erase_if(ranges, [](const LiveRange& range) { return range.buffer == nullptr; });
+  return ranges;
 }
-
-struct Block {
-  int buffer;
-  Index size;
-  Lifetime lifetime;
-  Index offset = 0;
-};
 
 }  // namespace
 
 void assign_offsets(Plan& plan, const PlanRules& rules) {
-  const std::vector<Lifetime> lifetimes = find_lifetimes(plan);
-  std::vector<Block> blocks;
-  for (int i = 0; i < std::ssize(lifetimes); ++i) {
-    if (lifetimes[i].last >= 0) blocks.push_back({i, rules.buffer_size(plan.buffers[i]), lifetimes[i]});
-  }
+  std::vector<LiveRange> ranges = find_live_ranges(plan, rules);
   // Greedy by size, as in TensorFlow Lite: the largest go first, each into the lowest gap that is free all its life.
-  std::ranges::stable_sort(blocks, std::greater(), &Block::size);
-  std::vector<Block> placed;  // In order of offset.
-  for (Block block : blocks) {
-    for (const Block& other : placed) {
-      if (other.offset >= block.offset + block.size) break;
-      if (other.lifetime.overlaps(block.lifetime)) block.offset = std::max(block.offset, other.offset + other.size);
-      if (const Index used = block.offset % rules.piece; used > 0 && used + block.size > rules.piece)
-        block.offset += rules.piece - used;
+  std::ranges::stable_sort(ranges, std::greater(), &LiveRange::size);
+  std::multimap<Index, LiveRange> placed;  // By offset.
+  for (const LiveRange& range : ranges) {
+    Index& offset = range.buffer->offset = 0;
+    for (const auto& [start, other] : placed) {
+      if (start >= range.end()) break;
+      if (other.overlaps(range)) offset = std::max(offset, other.end());
+      if (const Index used = offset % rules.piece; used > 0 && used + range.size > rules.piece)
+        offset += rules.piece - used;
     }
-    placed.insert(std::ranges::upper_bound(placed, block.offset, {}, &Block::offset), block);
-    plan.buffers[block.buffer].offset = block.offset;
-    plan.arena_size = std::max(plan.arena_size, block.offset + block.size);
+    placed.emplace(offset, range);
+    plan.arena_size = std::max(plan.arena_size, range.end());
   }
 }
 

@@ -18,16 +18,6 @@ void bypass_dropout(Plan& plan) {
 
 }  // namespace
 
-std::vector<ValueId> Plan::inputs_of(const Step& step) const {
-  std::vector<ValueId> inputs;
-  for (const ValueId node : step.nodes) {
-    for (const ValueId input : nodes[node].inputs) {
-      if (std::ranges::find(step.nodes, input) == step.nodes.end()) inputs.push_back(input);
-    }
-  }
-  return inputs;
-}
-
 Region Plan::place_in(ValueId concatenation, std::size_t input) const {
   const std::vector<ValueId>& parts = nodes[concatenation].inputs;
   int first = 0;

@@ -61,8 +61,6 @@ struct Plan {
   std::vector<Buffer> buffers;
   Index arena_size = 0;  // The arena is the one allocation that all buffers lie in.
 
-  /// The values that a step reads from memory.
-  std::vector<ValueId> inputs_of(const Step& step) const;
   /// Where one input of a concatenation belongs. If its value lives elsewhere, it has to be copied.
   Region place_in(ValueId concatenation, std::size_t input) const;
 };

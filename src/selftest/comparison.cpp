@@ -5,7 +5,6 @@
 
 #include "base/error.hpp"
 #include "devices/reference/reference.hpp"
-#include "selftest/op_cases.hpp"
 
 namespace darkling::testcases {
 namespace {

@@ -26,6 +26,9 @@ double distance_by_tensor(const Graph& graph, std::span<const float> got, std::s
 /// of training.
 double distance_from_reference(Backend& backend, const Problem& problem);
 
+/// Each op after a layer that learns, with an even count of `channels`, at least 4.
+std::map<std::string, Problem> problem_for_each_op(Shape input, int channels);
+
 /// Every op and activation, fused chains of them, the optimisers and the BLAS, each as a function that gives a
 /// distance.
 std::map<std::string, std::function<double()>> cases_for(Backend& backend, bool with_large);

@@ -1,6 +1,7 @@
-#include "selftest/op_cases.hpp"
-
+// A test case for each op.
 #include <functional>
+
+#include "selftest/comparison.hpp"
 
 namespace darkling::testcases {
 namespace {

@@ -4,7 +4,6 @@
 #include <gmock/gmock.h>
 
 #include "selftest/comparison.hpp"
-#include "selftest/op_cases.hpp"
 
 namespace darkling::test {
 

@@ -6,7 +6,6 @@
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "devices/cpu/conv/convolution.hpp"
-#include "devices/cpu/ops/blas.hpp"
 #include "devices/cpu/program/programs.hpp"
 #include "devices/cpu/program/stages.hpp"
 #include "platform/machine.hpp"
@@ -53,7 +52,6 @@ class CpuBackend final : public Backend {
       : set_(set),
         extensions_(extensions),
         processor_{kernels_for(set, extensions), ThreadPool(threads)},
-        blas_(processor_),
         precision_(resolve(precision)) {}
 
   std::string name() const override { return "cpu"; }
@@ -65,7 +63,7 @@ class CpuBackend final : public Backend {
                        extensions_.dot_products ? ", dot products" : "", bfloat16);
   }
   ThreadPool& threads() override { return processor_.threads; }
-  BlasBackend& blas() override { return blas_; }
+  BlasBackend& blas() override { return *blas_; }
 
   Precision resolve(Precision wanted) const override {
     const bool pays = set_ == InstructionSet::avx512 && processor_facts().has_fast_bfloat16;
@@ -118,7 +116,7 @@ class CpuBackend final : public Backend {
   InstructionSet set_;
   Extensions extensions_;
   Processor processor_;
-  CpuBlas blas_;
+  std::unique_ptr<BlasBackend> blas_ = make_blas(processor_);
   Precision precision_;
 };
 

@@ -56,8 +56,7 @@ class Workspace {
   const float* zeros() const { return zeros_.data(); }
 
   /// Calls body(task, scratch) for every task, in parallel.
-  template <class Body>
-  void run(Index tasks, const Body& body) {
+  void run(Index tasks, const auto& body) {
     processor_.threads.run(tasks, [&](Index task, int worker) {
       body(task, Scratch{floats_[worker].data(), pointers_[worker].data()});
     });

@@ -1,18 +1,15 @@
-#include "devices/gpu/blas.hpp"
-
+// A GPU's BLAS: the driver's GEMM, and our kernels for the rest.
 #include <limits>
-#include <numeric>
 
 #include "base/error.hpp"
+#include "devices/gpu/programs.hpp"
 
 namespace darkling::gpu {
 namespace {
 
 class UserMemory final : public DeviceMemory {
  public:
-  UserMemory(Driver& driver, Index size) : driver_(driver), block_{size} {
-    gpu::allocate(driver, std::array{&block_}, "the buffer");
-  }
+  UserMemory(Driver& driver, Index size) : driver_(driver) { grow(driver, block_, size, "the buffer"); }
 
   Address at(Index offset) const { return block_.at(offset); }
 
@@ -44,78 +41,81 @@ std::pair<Tensor, Tensor> tensors_of(const Unfolding& unfolding, Strided images,
                         unfolding.window.output_shape(unfolding.image, static_cast<int>(unfolding.rows())))};
 }
 
+class GpuBlas final : public BlasBackend {
+ public:
+  GpuBlas(Driver& driver, Precision precision) : driver_(driver), precision_(precision) {}
+
+  std::unique_ptr<DeviceMemory> allocate(Index size) override {
+    const Driver::Lock lock(driver_);
+    return std::make_unique<UserMemory>(driver_, size);
+  }
+
+  void gemm(const GemmSize& size, Strided a, Strided b, Strided c) override {
+    const Driver::Lock lock(driver_);
+    if (size.k == 0 || size.alpha == 0)
+      return run("scale_matrix", threads(size.m * size.n), size.m, size.n, size.beta, address_of(c), c.stride);
+    const LibraryKernel kernel = driver_.multiply(
+        {size, {address_of(a), a.stride}, {address_of(b), b.stride}, {address_of(c), c.stride}, 1, precision_});
+    kernel.prepare();
+    kernel.run(scratch(kernel.scratch));
+  }
+
+  void axpy(Index n, float alpha, Strided x, Strided y) override {
+    run("axpy", threads(n), n, alpha, address_of(x), x.stride, address_of(y), y.stride);
+  }
+
+  void scal(Index n, float alpha, Strided x) override { run("scal", threads(n), n, alpha, address_of(x), x.stride); }
+
+  void copy(Index n, Strided x, Strided y) override {
+    run("copy_vector", threads(n), n, address_of(x), x.stride, address_of(y), y.stride);
+  }
+
+  float dot(Index n, Strided x, Strided y) override {
+    const Driver::Lock lock(driver_);
+    constexpr Index kValuesInPart = 4096;
+    constexpr Index kMostParts = 1024;
+    const auto parts = static_cast<int>(std::clamp<Index>(n / kValuesInPart, 1, kMostParts));
+    return static_cast<float>(
+        reduce(driver_, "dot_parts", scratch(parts), parts, n, address_of(x), x.stride, address_of(y), y.stride));
+  }
+
+  void fill_uniform(Index n, float low, float high, std::uint64_t seed, Strided x) override {
+    const Driver::Lock lock(driver_);
+    const Address drawn = x.stride == 1 ? address_of(x) : scratch(n);
+    if (n > 0 && !driver_.random_uniform(drawn, n, seed))
+      run("random_uniform", threads(n), n, static_cast<std::uint32_t>(Random(seed).bits()), drawn);
+    run("scale_uniform", threads(n), n, low, high, drawn);
+    if (x.stride != 1) run("copy_vector", threads(n), n, drawn, Index{1}, address_of(x), x.stride);
+  }
+
+  void im2col(const Unfolding& unfolding, Strided images, Strided columns) override {
+    const auto [from, to] = tensors_of(unfolding, images, columns);
+    run("im2col", cells(to), to, from, unfolding.window);
+  }
+
+  void col2im(const Unfolding& unfolding, Strided columns, Strided images) override {
+    const auto [to, from] = tensors_of(unfolding, images, columns);
+    run("col2im", cells(to), to.adding(), from, unfolding.window);
+  }
+
+ private:
+  void run(const char* kernel, Grid grid, const auto&... values) {
+    const Driver::Lock lock(driver_);
+    launch(driver_, kernel, grid, Arguments(values...));
+  }
+
+  /// Valid until the next call. It only ever grows.
+  Address scratch(Index floats) { return grow(driver_, scratch_, floats, "working space"); }
+
+  Driver& driver_;
+  Precision precision_;
+  Block scratch_;
+};
+
 }  // namespace
 
-Address GpuBlas::scratch(Index floats) {
-  if (floats > scratch_.size || !scratch_.memory) {
-    scratch_ = {floats};
-    gpu::allocate(driver_, std::array{&scratch_}, "working space");
-  }
-  return scratch_.at(0);
-}
-
-std::unique_ptr<DeviceMemory> GpuBlas::allocate(Index size) {
-  const Driver::Lock lock(driver_);
-  return std::make_unique<UserMemory>(driver_, size);
-}
-
-void GpuBlas::gemm(const GemmSize& size, Strided a, Strided b, Strided c) {
-  const Driver::Lock lock(driver_);
-  if (size.k == 0 || size.alpha == 0)
-    return launch(driver_, "scale_matrix", threads(size.m * size.n),
-                  Arguments(size.m, size.n, size.beta, address_of(c), c.stride));
-  const LibraryKernel kernel = driver_.multiply(
-      {size, {address_of(a), a.stride}, {address_of(b), b.stride}, {address_of(c), c.stride}, 1, precision_});
-  kernel.prepare();
-  kernel.run(scratch(kernel.scratch));
-}
-
-void GpuBlas::axpy(Index n, float alpha, Strided x, Strided y) {
-  const Driver::Lock lock(driver_);
-  launch(driver_, "axpy", threads(n), Arguments(n, alpha, address_of(x), x.stride, address_of(y), y.stride));
-}
-
-void GpuBlas::scal(Index n, float alpha, Strided x) {
-  const Driver::Lock lock(driver_);
-  launch(driver_, "scal", threads(n), Arguments(n, alpha, address_of(x), x.stride));
-}
-
-void GpuBlas::copy(Index n, Strided x, Strided y) {
-  const Driver::Lock lock(driver_);
-  launch(driver_, "copy_vector", threads(n), Arguments(n, address_of(x), x.stride, address_of(y), y.stride));
-}
-
-float GpuBlas::dot(Index n, Strided x, Strided y) {
-  const Driver::Lock lock(driver_);
-  constexpr Index kValuesInPart = 4096;
-  constexpr Index kMostParts = 1024;
-  std::vector<float> sums(std::clamp<Index>(n / kValuesInPart, 1, kMostParts));
-  const Address place = scratch(std::ssize(sums));
-  launch(driver_, "dot_parts", groups(std::ssize(sums)),
-         Arguments(n, address_of(x), x.stride, address_of(y), y.stride, place, static_cast<int>(sums.size())));
-  driver_.download(place, sums);
-  return static_cast<float>(std::accumulate(sums.begin(), sums.end(), 0.0));
-}
-
-void GpuBlas::fill_uniform(Index n, float low, float high, std::uint64_t seed, Strided x) {
-  const Driver::Lock lock(driver_);
-  const Address drawn = x.stride == 1 ? address_of(x) : scratch(n);
-  if (n > 0 && !driver_.random_uniform(drawn, n, seed))
-    launch(driver_, "random_uniform", threads(n), Arguments(n, static_cast<std::uint32_t>(Random(seed).bits()), drawn));
-  launch(driver_, "scale_uniform", threads(n), Arguments(n, low, high, drawn));
-  if (x.stride != 1) launch(driver_, "copy_vector", threads(n), Arguments(n, drawn, Index{1}, address_of(x), x.stride));
-}
-
-void GpuBlas::im2col(const Unfolding& unfolding, Strided images, Strided columns) {
-  const Driver::Lock lock(driver_);
-  const auto [from, to] = tensors_of(unfolding, images, columns);
-  launch(driver_, "im2col", cells(to), Arguments(to, from, unfolding.window));
-}
-
-void GpuBlas::col2im(const Unfolding& unfolding, Strided columns, Strided images) {
-  const Driver::Lock lock(driver_);
-  const auto [to, from] = tensors_of(unfolding, images, columns);
-  launch(driver_, "col2im", cells(to), Arguments(to.adding(), from, unfolding.window));
+std::unique_ptr<BlasBackend> make_blas(Driver& driver, Precision precision) {
+  return std::make_unique<GpuBlas>(driver, precision);
 }
 
 }  // namespace darkling::gpu

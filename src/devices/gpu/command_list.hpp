@@ -29,14 +29,16 @@ class CommandList {
   void add(std::function<void()> call) { steps_.back().calls.push_back(std::move(call)); }
   void add(const LibraryKernel& kernel);
 
-  template <class... Values>
-  void launch(const char* kernel, Grid grid, const Values&... values) {
+  void launch(const char* kernel, Grid grid, const auto&... values) {
     add([&driver = driver_, kernel, grid, arguments = Arguments(values...)] {
       gpu::launch(driver, kernel, grid, arguments);
     });
   }
 
-  void copy(const Tensor& from, const Tensor& to) { launch("copy_tensor", cells(to), to, from); }
+  /// Does nothing if the two are one.
+  void copy(const Tensor& from, const Tensor& to) {
+    if (!from.begins_with(to)) launch("copy_tensor", cells(to), to, from);
+  }
   void clear(const Tensor& tensor) { launch("clear_tensor", cells(tensor), tensor); }
 
   /// Room until the end of this step.

@@ -120,7 +120,6 @@ class StepWriter {
   }
 
  private:
-  bool training() const { return parameters_.gradients != nullptr; }
   Address values(ParameterId id) const { return parameters_.values->at(parameters_.offsets[id]); }
   Address gradients(ParameterId id) const { return parameters_.gradients->at(parameters_.offsets[id]); }
 
@@ -129,7 +128,7 @@ class StepWriter {
     const Node& node = plan_.nodes[first];
     commands.begin_step({std::string(node.name()).append(suffix), node.layer,
                          (suffix.empty() ? 1 : 2) * node.rows(plan_.request.batch) * graph_.operations(first)});
-    NodeContext context = {commands, first, training(), {}, at(out)};
+    NodeContext context = {commands, first, {}, at(out)};
     for (const ValueId input : node.inputs) context.in.push_back(at(plan_.values[input]));
     return context;
   }
@@ -144,10 +143,11 @@ class StepWriter {
 
   void convolve(const Convolution& op, const Step& step, const NodeContext& context) const {
     const ParameterPlaces::Folded used =
-        training() ? ParameterPlaces::Folded{weights_in_use(op, context.commands), values(op.bias.value_or(op.weights))}
-                   : parameters_.folded.at(context.node);
+        workspace_.training
+            ? ParameterPlaces::Folded{weights_in_use(op, context.commands), values(op.bias.value_or(op.weights))}
+            : parameters_.folded.at(context.node);
 
-    Epilogue epilogue = {.adds_bias = op.bias || (!training() && step.nodes.size() > 1) ? 1 : 0};
+    Epilogue epilogue = {.adds_bias = op.bias || (!workspace_.training && step.nodes.size() > 1) ? 1 : 0};
     Tensor residual = context.out;
     for (std::size_t i = 1; i < step.nodes.size(); ++i) {
       const Node& node = plan_.nodes[step.nodes[i]];
@@ -163,7 +163,7 @@ class StepWriter {
     write_convolution(context.commands,
                       {ConvolutionTask::Result::out, context.in[0], context.out, used.weights, op.window, op.groups,
                        workspace_.precision},
-                      {used.bias, residual, epilogue});
+                      used.bias, residual, epilogue);
   }
 
   void convolve_back(const Convolution& op, const NodeContext& context) const {
@@ -197,7 +197,7 @@ class StepWriter {
     const Address statistics = statistics_[context.node] = workspace_.kept.reserve(Index{2} * channels);
     const Address mean = values(op.mean);
     const Address variance = values(op.variance);
-    if (training() && plan_.request.learning_of(plan_.nodes[context.node]) != Learning::frozen) {
+    if (workspace_.training && plan_.request.learning_of(plan_.nodes[context.node]) != Learning::frozen) {
       const ChannelSums sums(commands, in);
       commands.launch("sum_moments", sums.grid, sums.pairs, sums.parts, sums.span, in, true);
       const Address moments = commands.scratch(Index{2} * channels);

@@ -98,10 +98,6 @@ Tensor packed(CommandList& commands, const Tensor& tensor, Storage storage) {
   return serves ? tensor : commands.scratch_like(tensor, storage);
 }
 
-void copy_if_apart(CommandList& commands, const Tensor& from, const Tensor& to) {
-  if (!from.begins_with(to)) commands.copy(from, to);
-}
-
 /// Gives the tensor that stood for `out`, or nothing if the driver has no library for the task.
 std::optional<Tensor> write_library_call(CommandList& commands, const ConvolutionTask& task) {
   if (task.out.shape.area() == 1 || !commands.driver().can_convolve()) return std::nullopt;
@@ -122,16 +118,16 @@ std::optional<Tensor> write_library_call(CommandList& commands, const Convolutio
   const std::optional<LibraryKernel> kernel = commands.driver().convolve(given);
   if (!kernel) return std::nullopt;
 
-  if (task.result != Result::in) copy_if_apart(commands, task.in, given.in);
-  if (task.result != Result::out) copy_if_apart(commands, task.out, given.out);
-  if (workspace.training && task.result != Result::weights) copy_if_apart(commands, floats, weights);
+  if (task.result != Result::in) commands.copy(task.in, given.in);
+  if (task.result != Result::out) commands.copy(task.out, given.out);
+  if (workspace.training && task.result != Result::weights) commands.copy(floats, weights);
   if (!workspace.training && weights.is_16_bit())
     workspace.setup.emplace_back([=, &driver = commands.driver()] {
       launch(driver, "copy_tensor", cells(weights), Arguments(weights, floats));
     });
   commands.add(*kernel);
-  if (task.result == Result::in) copy_if_apart(commands, given.in, task.in);
-  if (task.result == Result::weights) copy_if_apart(commands, weights, floats.adding());
+  if (task.result == Result::in) commands.copy(given.in, task.in);
+  if (task.result == Result::weights) commands.copy(weights, floats.adding());
   return given.out;
 }
 
@@ -139,15 +135,15 @@ std::optional<Tensor> write_library_call(CommandList& commands, const Convolutio
 Tensor write_widened_products(CommandList& commands, const ConvolutionTask& task) {
   ConvolutionTask widened = task;
   if (task.out.is_16_bit()) widened.out = commands.scratch_like(task.out);
-  if (task.result != Result::out) copy_if_apart(commands, task.out, widened.out);
+  if (task.result != Result::out) commands.copy(task.out, widened.out);
   write_products(commands, widened);
   return widened.out;
 }
 
 }  // namespace
 
-void write_convolution(CommandList& commands, const ConvolutionTask& task, const PostOps& post_ops) {
-  const auto& [bias, residual, epilogue] = post_ops;
+void write_convolution(CommandList& commands, const ConvolutionTask& task, Address bias, const Tensor& residual,
+                       const Epilogue& epilogue) {
   std::optional<Tensor> sums = write_library_call(commands, task);
   if (!sums && has_narrow_groups(task))
     return commands.launch("convolve_directly", cells(task.out), task.out, task.in, task.weights, task.window,

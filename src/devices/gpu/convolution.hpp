@@ -5,7 +5,7 @@
 
 namespace darkling::gpu {
 
-/// As kernels/convolution.cl declares it.
+/// All that follows a convolution's sums, in one pass over them, as kernels/convolution.cl declares it.
 struct Epilogue {
   int adds_bias = 0;
   Activation first = Activation::linear;
@@ -17,15 +17,9 @@ struct Epilogue {
   bool operator==(const Epilogue&) const = default;
 };
 
-/// All that follows a convolution's sums, in one pass over them.
-struct PostOps {
-  Address bias;
-  Tensor residual;
-  Epilogue epilogue = {};
-};
-
 // The tasks' weights are float32 here, however their tensors are stored.
-void write_convolution(CommandList& commands, const ConvolutionTask& task, const PostOps& post_ops);
+void write_convolution(CommandList& commands, const ConvolutionTask& task, Address bias, const Tensor& residual,
+                       const Epilogue& epilogue);
 void write_convolution_gradient(CommandList& commands, const ConvolutionTask& task);
 
 }  // namespace darkling::gpu

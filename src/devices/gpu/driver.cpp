@@ -37,6 +37,14 @@ void allocate(Driver& driver, std::span<Block* const> blocks, std::string_view w
   }
 }
 
+Address grow(Driver& driver, Block& block, Index floats, std::string_view what) {
+  if (!block.memory || floats > block.size) {
+    block = {floats};
+    allocate(driver, std::array{&block}, what);
+  }
+  return block.at(0);
+}
+
 void require_addressable(Index cells) {
   constexpr Index kMostCells = 2'000'000'000;
   if (cells > kMostCells)

@@ -5,6 +5,7 @@
 #include <bit>
 #include <functional>
 #include <mutex>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -159,8 +160,19 @@ inline int channel_span(const Driver& driver, const Tensor& tensor) {
 
 void launch(Driver& driver, const char* kernel, Grid grid, const Arguments& arguments);
 
+/// Launches a kernel whose `parts` groups leave their partial sums in `room`, which it takes last. Waits for the total.
+double reduce(Driver& driver, const char* kernel, Address room, int parts, const auto&... values) {
+  launch(driver, kernel, groups(parts), Arguments(values..., room, parts));
+  std::vector<float> sums(parts);
+  driver.download(room, sums);
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
 /// Allocates all the blocks, or says how much `what` needs.
 void allocate(Driver& driver, std::span<Block* const> blocks, std::string_view what);
+
+/// Allocates a block anew unless it holds `floats` already.
+Address grow(Driver& driver, Block& block, Index floats, std::string_view what);
 
 /// Kernels count the cells of one sample in 32 bits.
 void require_addressable(Index cells);

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "devices/gpu/blas.hpp"
 #include "devices/gpu/programs.hpp"
 
 namespace darkling::gpu {
@@ -11,12 +10,12 @@ namespace {
 class GpuBackend final : public Backend {
  public:
   GpuBackend(std::unique_ptr<Driver> driver, int threads, Precision precision)
-      : driver_(std::move(driver)), threads_(threads), precision_(resolve(precision)), blas_(*driver_, precision_) {}
+      : driver_(std::move(driver)), threads_(threads), precision_(resolve(precision)) {}
 
   std::string name() const override { return driver_->properties().info.name; }
   std::string description() const override { return driver_->properties().info.description; }
   ThreadPool& threads() override { return threads_; }
-  BlasBackend& blas() override { return blas_; }
+  BlasBackend& blas() override { return *blas_; }
   Fallbacks& fallbacks() override { return driver_->fallbacks(); }
   Precision precision() const override { return precision_; }
   bool is_asynchronous() const override { return true; }
@@ -59,7 +58,7 @@ class GpuBackend final : public Backend {
   std::unique_ptr<Driver> driver_;
   ThreadPool threads_;
   Precision precision_;
-  GpuBlas blas_;
+  std::unique_ptr<BlasBackend> blas_ = make_blas(*driver_, precision_);
 };
 
 }  // namespace

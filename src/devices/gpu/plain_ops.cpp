@@ -53,10 +53,7 @@ Tensor part_of_concatenation(const NodeContext& at, int input) {
 }
 
 void forward(const Concatenate& /*op*/, const NodeContext& at) {
-  for (int i = 0; i < std::ssize(at.in); ++i) {
-    const Tensor part = part_of_concatenation(at, i);
-    if (!part.begins_with(at.in[i])) at.commands.copy(at.in[i], part);
-  }
+  for (int i = 0; i < std::ssize(at.in); ++i) at.commands.copy(at.in[i], part_of_concatenation(at, i));
 }
 
 void backward(const Concatenate& /*op*/, const NodeContext& at, int input, const Tensor& target) {
@@ -233,12 +230,12 @@ void backward(const Dropping auto& op, const NodeContext& at, int /*input*/, con
 Address draw_framings(const Crop& op, const NodeContext& at) {
   constexpr Index kFramingFloats = 11;
   static_assert(sizeof(Crop::Framing) == kFramingFloats * sizeof(float));
-  return at.commands.from_host(kFramingFloats * at.out.rows, [op, &micro_batch = at.commands.workspace().micro_batch,
-                                                              in = at.in[0], node = at.node,
-                                                              training = at.training](std::span<std::byte> bytes) {
-    const std::vector<Crop::Framing> framings = op.draw(in.rows, in.shape, training, Random(micro_batch.seed_of(node)));
+  const auto write = [op, &workspace = at.commands.workspace(), in = at.in[0],
+                      node = at.node](std::span<std::byte> bytes) {
+    const auto framings = op.draw(in.rows, in.shape, workspace.training, Random(workspace.micro_batch.seed_of(node)));
     std::ranges::copy(std::as_bytes(std::span(framings)), bytes.begin());
-  });
+  };
+  return at.commands.from_host(kFramingFloats * at.out.rows, write);
 }
 
 float gain_of(const Crop& op) { return op.to_signed ? 2 : 1; }
@@ -251,29 +248,23 @@ void backward(const Crop& op, const NodeContext& at, int /*input*/, const Tensor
   at.commands.launch("crop_back", cells(target), target, at.out, at.in[0], draw_framings(op, at), gain_of(op));
 }
 
-/// Slices are views, and the compiler writes the others itself.
+// Slices are views, and the compiler writes the others itself.
 template <class T>
-constexpr bool kIsPlain = !(std::is_same_v<T, Slice> || std::is_same_v<T, Input> || std::is_same_v<T, Constant> ||
-                            std::is_same_v<T, Convolution> || std::is_same_v<T, BatchNorm>);
+concept NotPlain = std::is_same_v<T, Slice> || std::is_same_v<T, Input> || std::is_same_v<T, Constant> ||
+    std::is_same_v<T, Convolution> || std::is_same_v<T, BatchNorm>;
 
-void visit_plain(const Op& op, const auto& visit) {
-  std::visit(
-      [&]<class T>(const T& any) {
-        ensure(kIsPlain<T>, "the op is a plain one");
-        if constexpr (kIsPlain<T>) visit(any);
-      },
-      op);
-}
+void forward(const NotPlain auto& /*op*/, const auto&... /*rest*/) { ensure(false, "the op is a plain one"); }
+void backward(const NotPlain auto& op, const auto&... /*rest*/) { forward(op); }
 
 }  // namespace
 
 void write_forward(const Op& op, const NodeContext& context) {
-  visit_plain(op, [&](const auto& any) { forward(any, context); });
+  std::visit([&](const auto& any) { forward(any, context); }, op);
 }
 
 void write_backward(const Op& op, const NodeContext& context) {
   for (int i = 0; i < std::ssize(context.targets); ++i) {
-    if (context.targets[i]) visit_plain(op, [&](const auto& any) { backward(any, context, i, *context.targets[i]); });
+    if (context.targets[i]) std::visit([&](const auto& any) { backward(any, context, i, *context.targets[i]); }, op);
   }
 }
 

@@ -9,7 +9,6 @@ namespace darkling::gpu {
 struct NodeContext {
   CommandList& commands;
   ValueId node;
-  bool training;
   std::vector<Tensor> in;
   Tensor out;  // Going backward, its gradient.
   /// Where the gradient of each input goes, if it is wanted.

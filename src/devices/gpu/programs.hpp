@@ -1,4 +1,4 @@
-// Sizes and makes a GPU's two kinds of program.
+// What a GPU's backend hands out: its two kinds of program, and its BLAS.
 #pragma once
 
 #include "devices/gpu/driver.hpp"
@@ -12,5 +12,7 @@ std::unique_ptr<InferenceProgram> make_inference(Driver& driver, const Graph& gr
                                                  const Request& request);
 std::unique_ptr<TrainingProgram> make_training(Driver& driver, const Graph& graph, std::span<const float> parameters,
                                                const Request& request);
+
+std::unique_ptr<BlasBackend> make_blas(Driver& driver, Precision precision);
 
 }  // namespace darkling::gpu

@@ -4,8 +4,6 @@
 #include "devices/gpu/programs.hpp"
 #include "runtime/update_rule.hpp"
 
-#include <numeric>
-
 namespace darkling::gpu {
 namespace {
 
@@ -125,11 +123,8 @@ class Training final : public TrainingProgram {
   double gradient_norm() const override {
     const Driver::Lock lock(driver_);
     const Address gradients = arrays_.of(OptimiserState::gradients).at(0);
-    launch(driver_, "dot_parts", groups(kCheckParts),
-           Arguments(arrays_.learned, gradients, Index{1}, gradients, Index{1}, arrays_.counts, kCheckParts));
-    std::array<float, kCheckParts> sums{};
-    driver_.download(arrays_.counts, sums);
-    return std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));
+    return std::sqrt(reduce(driver_, "dot_parts", arrays_.counts, kCheckParts, arrays_.learned, gradients, Index{1},
+                            gradients, Index{1}));
   }
 
   void update(const Update& update) override {

@@ -22,8 +22,7 @@ class HostMemory final : public DeviceMemory {
 };
 
 /// Calls visit(index in the images, index in the columns) for every tap that lies inside its image.
-template <class Visit>
-void for_each_unfolded(const Unfolding& unfolding, Visit visit) {
+void for_each_unfolded(const Unfolding& unfolding, auto visit) {
   const auto& [batch, image, window] = unfolding;
   const Shape out = window.output_shape(image, 1);
   Index row = 0;
@@ -42,6 +41,57 @@ void for_each_unfolded(const Unfolding& unfolding, Visit visit) {
     }
   }
 }
+
+class HostBlas final : public BlasBackend {
+ public:
+  explicit HostBlas(GemmFunction multiply) : multiply_(std::move(multiply)) {}
+
+  std::unique_ptr<DeviceMemory> allocate(Index size) override {
+    require_memory(size * Index{sizeof(float)}, "the buffer", "make it smaller");
+    return std::make_unique<HostMemory>(size);
+  }
+
+  void gemm(const GemmSize& size, Strided a, Strided b, Strided c) override {
+    multiply_(size, address(a), a.stride, address(b), b.stride, address(c), c.stride);
+  }
+
+  void axpy(Index n, float alpha, Strided x, Strided y) override {
+    reference::axpy(n, alpha, address(x), x.stride, address(y), y.stride);
+  }
+
+  void scal(Index n, float alpha, Strided x) override {
+    float* values = address(x);
+    for (Index i = 0; i < n; ++i) values[i * x.stride] *= alpha;
+  }
+
+  void copy(Index n, Strided x, Strided y) override {
+    const float* from = address(x);
+    float* to = address(y);
+    for (Index i = 0; i < n; ++i) to[i * y.stride] = from[i * x.stride];
+  }
+
+  float dot(Index n, Strided x, Strided y) override {
+    return reference::dot(n, address(x), x.stride, address(y), y.stride);
+  }
+
+  void fill_uniform(Index n, float low, float high, std::uint64_t seed, Strided x) override {
+    Random random(seed);
+    for (Index i = 0; i < n; ++i) address(x)[i * x.stride] = std::min(random.uniform(low, high), high);
+  }
+
+  void im2col(const Unfolding& unfolding, Strided images, Strided columns) override {
+    reference::im2col(unfolding, address(images), address(columns));
+  }
+
+  void col2im(const Unfolding& unfolding, Strided columns, Strided images) override {
+    reference::col2im(unfolding, address(columns), address(images));
+  }
+
+ private:
+  static float* address(Strided strided) { return static_cast<HostMemory*>(strided.memory)->data() + strided.offset; }
+
+  GemmFunction multiply_;
+};
 
 }  // namespace
 
@@ -80,47 +130,8 @@ void col2im(const Unfolding& unfolding, const float* columns, float* images) {
   for_each_unfolded(unfolding, [&](Index pixel, Index cell) { images[pixel] += columns[cell]; });
 }
 
-float* HostBlas::address(Strided strided) { return static_cast<HostMemory*>(strided.memory)->data() + strided.offset; }
-
-std::unique_ptr<DeviceMemory> HostBlas::allocate(Index size) {
-  require_memory(size * Index{sizeof(float)}, "the buffer", "make it smaller");
-  return std::make_unique<HostMemory>(size);
-}
-
-void HostBlas::gemm(const GemmSize& size, Strided a, Strided b, Strided c) {
-  reference::gemm(size, address(a), a.stride, address(b), b.stride, address(c), c.stride);
-}
-
-void HostBlas::axpy(Index n, float alpha, Strided x, Strided y) {
-  reference::axpy(n, alpha, address(x), x.stride, address(y), y.stride);
-}
-
-void HostBlas::scal(Index n, float alpha, Strided x) {
-  float* values = address(x);
-  for (Index i = 0; i < n; ++i) values[i * x.stride] *= alpha;
-}
-
-void HostBlas::copy(Index n, Strided x, Strided y) {
-  const float* from = address(x);
-  float* to = address(y);
-  for (Index i = 0; i < n; ++i) to[i * y.stride] = from[i * x.stride];
-}
-
-float HostBlas::dot(Index n, Strided x, Strided y) {
-  return reference::dot(n, address(x), x.stride, address(y), y.stride);
-}
-
-void HostBlas::fill_uniform(Index n, float low, float high, std::uint64_t seed, Strided x) {
-  Random random(seed);
-  for (Index i = 0; i < n; ++i) address(x)[i * x.stride] = std::min(random.uniform(low, high), high);
-}
-
-void HostBlas::im2col(const Unfolding& unfolding, Strided images, Strided columns) {
-  reference::im2col(unfolding, address(images), address(columns));
-}
-
-void HostBlas::col2im(const Unfolding& unfolding, Strided columns, Strided images) {
-  reference::col2im(unfolding, address(columns), address(images));
+std::unique_ptr<BlasBackend> make_blas(GemmFunction multiply) {
+  return std::make_unique<HostBlas>(std::move(multiply));
 }
 
 }  // namespace darkling::reference

@@ -2,8 +2,6 @@
 // term(input, from, to, weight) means out[to] += weight·in[input][from].
 #pragma once
 
-#include <limits>
-
 #include "devices/reference/ops.hpp"
 #include "devices/reference/random_ops.hpp"
 

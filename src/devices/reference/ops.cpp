@@ -1,7 +1,8 @@
 #include "devices/reference/ops.hpp"
 
-#include "devices/reference/arithmetic_ops.hpp"
 #include "devices/reference/moving_ops.hpp"
+#include "devices/reference/normalising_ops.hpp"
+#include "devices/reference/weighted_ops.hpp"
 
 namespace darkling::reference {
 namespace {
@@ -56,9 +57,6 @@ void backward(const T& op, const Call& call) {
     if (from != kOne) call.in_gradient[input].data[from] += weight * call.out_gradient.data[to];
   });
 }
-
-using reference::backward;
-using reference::forward;
 
 }  // namespace
 

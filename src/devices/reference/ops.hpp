@@ -21,8 +21,7 @@ struct Tensor {
   }
 };
 
-template <class Visit>
-void for_each_cell(int batch, Shape shape, Visit visit) {
+void for_each_cell(int batch, Shape shape, auto visit) {
   for (int n = 0; n < batch; ++n) {
     for (int c = 0; c < shape.channels; ++c) {
       for (int y = 0; y < shape.height; ++y) {

@@ -1,7 +1,6 @@
 // The ops that draw random numbers in training, as terms in the manner of moving_ops.hpp.
 #pragma once
 
-#include <array>
 #include <cmath>
 
 #include "devices/reference/ops.hpp"

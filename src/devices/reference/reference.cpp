@@ -29,10 +29,6 @@ class NodeTensors {
     return inputs;
   }
 
-  void clear() {
-    for (std::vector<float>& values : storage_) std::ranges::fill(values, 0.0f);
-  }
-
  private:
   std::vector<std::vector<float>> storage_;
   std::vector<Tensor> views_;
@@ -47,11 +43,11 @@ class Inference final : public InferenceProgram {
     for (ValueId value = 0; value < graph_.size(); ++value) {
       const Node& node = graph_[value];
       const Stopwatch stopwatch;
-      forward(node, {.in = values_.inputs_of(node),
-                     .out = values_[value],
-                     .tensors = graph_.parameters(),
-                     .parameters = *parameters_,
-                     .given = input});
+      reference::forward(node, {.in = values_.inputs_of(node),
+                                .out = values_[value],
+                                .tensors = graph_.parameters(),
+                                .parameters = *parameters_,
+                                .given = input});
       if (times() == nullptr) continue;
       times()->push_back({std::string(node.name()), node.layer, node.rows(request_.batch) * graph_.operations(value),
                           stopwatch.seconds()});
@@ -85,7 +81,6 @@ class Training final : public TrainingProgram {
     graph_ = graph;
     request_ = request;
     values_.emplace(graph, request.batch);
-    gradients_.emplace(graph, request.batch);
     output_gradients_.clear();
     for (const ValueId value : request.output_gradients) output_gradients_.emplace_back((*values_)[value].size());
   }
@@ -99,13 +94,14 @@ class Training final : public TrainingProgram {
   std::span<float> output_gradient(int index) override { return output_gradients_[index]; }
 
   void backward() override {
-    gradients_->clear();
-    for (std::size_t i = 0; i < output_gradients_.size(); ++i) {
-      axpy(std::ssize(output_gradients_[i]), 1, output_gradients_[i].data(), 1,
-           (*gradients_)[request_.output_gradients[i]].data, 1);
-    }
+    const NodeTensors sums(graph_, request_.batch);
+    for (std::size_t i = 0; const std::vector<float>& given : output_gradients_)
+      axpy(std::ssize(given), 1, given.data(), 1, sums[request_.output_gradients[i++]].data, 1);
     for (ValueId value = graph_.size() - 1; value >= 0; --value) {
-      if (request_.learning_of(graph_[value]) == Learning::full) reference::backward(graph_[value], call_for(value));
+      Call call = call_for(value);
+      call.in_gradient = sums.inputs_of(graph_[value]);
+      call.out_gradient = sums[value];
+      if (request_.learning_of(graph_[value]) == Learning::full) reference::backward(graph_[value], call);
     }
   }
 
@@ -159,8 +155,6 @@ class Training final : public TrainingProgram {
     const Node& node = graph_[value];
     return {.in = values_->inputs_of(node),
             .out = (*values_)[value],
-            .in_gradient = gradients_->inputs_of(node),
-            .out_gradient = (*gradients_)[value],
             .tensors = graph_.parameters(),
             .parameters = at(parameters),
             .parameter_gradients = at(gradients),
@@ -178,7 +172,6 @@ class Training final : public TrainingProgram {
   std::array<std::vector<float>, kOptimiserStates> arrays_;
   std::vector<float> saved_;
   std::optional<NodeTensors> values_;
-  std::optional<NodeTensors> gradients_;
   std::vector<std::vector<float>> output_gradients_;
 };
 
@@ -187,7 +180,7 @@ class ReferenceBackend final : public Backend {
   std::string name() const override { return "reference"; }
   std::string description() const override { return "plain loops on one thread, for checking other devices"; }
   ThreadPool& threads() override { return threads_; }
-  BlasBackend& blas() override { return blas_; }
+  BlasBackend& blas() override { return *blas_; }
   bool has_int8() const override { return true; }
 
   Index inference_memory(const Graph& graph, const Request& request) override {
@@ -216,7 +209,7 @@ class ReferenceBackend final : public Backend {
 
  private:
   ThreadPool threads_{1};
-  HostBlas blas_;
+  std::unique_ptr<BlasBackend> blas_ = make_blas();
 };
 
 }  // namespace

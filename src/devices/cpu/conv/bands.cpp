@@ -20,27 +20,20 @@ Band::Band(const Window& whole, Range out_rows, int in_height) : window(whole) {
   window.y.before = static_cast<int>(in_rows.begin) - first;
 }
 
-Index bands_per_image(const Workspace& workspace, const View& out) {
-  return std::min<Index>(out.height, divide_up(workspace.balanced_tasks(), out.batch));
-}
-
 BandOp max_pool_op(const Kernels& kernels, const Window& window, Shape in) {
-  return {window,
-          window.output_shape(in, in.channels),
-          {.floats = Index{in.width} * kernels.padded(in.channels)},
-          [](const Workspace& workspace, Scratch scratch, const Window& band, const View& from, const View&,
-             const View& to) { workspace.kernels().max_pool(band, from, scratch.floats, to); }};
+  const auto pool = [&kernels](const Workspace&, Scratch scratch, const Window& band, const View& from, const Epilogue&,
+                               const View& to) { kernels.max_pool(band, from, scratch.floats, to); };
+  return {
+      window, window.output_shape(in, in.channels), {.floats = Index{in.width} * kernels.padded(in.channels)}, pool};
 }
 
 BandOp rounding_op(Shape shape) {
-  return {
-      {},
-      shape,
-      {},
-      [](const Workspace& workspace, Scratch, const Window&, const View& from, const View& residual, const View& to) {
-        workspace.kernels().encode({to.pixel_count(), to.channels}, to.coding, from.pixels(), residual.pixels(),
-                                   to.pixels());
-      }};
+  const auto round = [](const Workspace& workspace, Scratch, const Window&, const View& from, const Epilogue& epilogue,
+                        const View& to) {
+    workspace.kernels().encode({to.pixel_count(), to.channels}, to.coding, from.pixels(), epilogue.residual.pixels(),
+                               to.pixels());
+  };
+  return {{}, shape, {}, round};
 }
 
 Chain::Chain(std::vector<BandOp> ops, Shape in) : ops_(std::move(ops)), in_(in), most_rows_(ops_.back().out.height) {
@@ -71,8 +64,8 @@ std::vector<Index> Chain::lay_out(Index rows) const {
   return offsets;
 }
 
-void Chain::run(Workspace& workspace, const View& in, const View& residual, const View& out) const {
-  const Index wanted = bands_per_image(workspace, out);
+void Chain::run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const {
+  const Index wanted = std::min<Index>(out.height, divide_up(workspace.balanced_tasks(), out.batch));
   const Index bands = std::min<Index>(
       out.height, round_up(divide_up(out.height, most_rows_), wanted > 1 && ops_.size() > 1 ? wanted / 2 : wanted));
   workspace.run(out.batch * bands, [&](Index task, Scratch scratch) {
@@ -91,7 +84,8 @@ void Chain::run(Workspace& workspace, const View& in, const View& residual, cons
       ops_[i].compute(workspace, scratch, reads[i].window, from, {}, between);
       from = between;
     }
-    ops_[last].compute(workspace, scratch, reads[last].window, from, residual.rows(n, out_rows), out.rows(n, out_rows));
+    ops_[last].compute(workspace, scratch, reads[last].window, from,
+                       epilogue.with_residual(epilogue.residual.rows(n, out_rows)), out.rows(n, out_rows));
   });
 }
 

@@ -17,16 +17,16 @@ struct Band {
   Band(const Window& whole, Range out_rows, int in_height);
 };
 
-/// How many bands to cut each image into, so that all threads have work.
-Index bands_per_image(const Workspace& workspace, const View& out);
+/// Makes a band on the calling thread. `in` and `out` are rows of one image, and the window's padding lines them up.
+using BandFunction =
+    std::function<void(const Workspace&, Scratch, const Window&, const View& in, const Epilogue&, const View& out)>;
 
-/// One step of a chain. `compute` makes a band of rows on the calling thread.
+/// One step of a chain.
 struct BandOp {
   Window window;
   Shape out;
   ScratchSize scratch;
-  std::function<void(const Workspace&, Scratch, const Window&, const View& in, const View& residual, const View& out)>
-      compute;
+  BandFunction compute;
 };
 
 BandOp max_pool_op(const Kernels& kernels, const Window& window, Shape in);
@@ -42,8 +42,8 @@ class Chain {
   Chain(std::vector<BandOp> ops, Shape in);
 
   ScratchSize scratch() const { return scratch_; }
-  /// The residual goes to the last op.
-  void run(Workspace& workspace, const View& in, const View& residual, const View& out) const;
+  /// The epilogue goes to the last op.
+  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const;
 
  private:
   static constexpr std::size_t kMostOps = 4;

@@ -1,7 +1,5 @@
 #include "devices/cpu/conv/convolution.hpp"
 
-#include "devices/cpu/conv/bands.hpp"
-
 namespace darkling::cpu {
 
 namespace {
@@ -56,15 +54,10 @@ Index largest_sum(const QuantizedFilters& filters) {
 
 }  // namespace
 
-void BandMethod::run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const {
-  const Index bands = bands_per_image(workspace, out);
-  workspace.run(out.batch * bands, [&](Index task, Scratch scratch) {
-    const auto n = static_cast<int>(task / bands);
-    const Range rows = Range{0, out.height}.part(task % bands, bands);
-    const Band band(window_, rows, in.height);
-    run_band(workspace, scratch, band.window, in.rows(n, band.in_rows),
-             epilogue.with_residual(epilogue.residual.rows(n, rows)), out.rows(n, rows));
-  });
+ConvolutionMethod in_bands(std::string name, const ConvolutionShape& shape, ScratchSize scratch,
+                           const BandFunction& run_band) {
+  const Chain chain({{shape.window, shape.out, scratch, run_band}}, shape.in);
+  return {std::move(name), chain.scratch(), std::bind_front(&Chain::run, chain), run_band};
 }
 
 bool caches_filters(const WinogradKernels& method, const ConvolutionShape& shape, FilterUse use) {
@@ -97,22 +90,22 @@ std::string name_suffix(Element factors) {
   return factors == Element::float32 ? "" : factors == Element::bfloat16 ? ", bf16" : ", int8";
 }
 
-std::unique_ptr<BandMethod> make_band_method(Processor& processor, const ConvolutionShape& shape, FilterSource filters,
-                                             FilterUse use) {
+ConvolutionMethod make_band_method(Processor& processor, const ConvolutionShape& shape, FilterSource filters,
+                                   FilterUse use) {
   if (is_stem(shape)) return make_stem(processor.kernels, shape, std::move(filters.floats));
   return shape.is_depthwise() ? make_depthwise(shape, std::move(filters.floats))
                               : make_direct(processor, shape, std::move(filters), use);
 }
 
-std::unique_ptr<ConvolutionMethod> make_convolution(Processor& processor, const ConvolutionShape& shape,
-                                                    FilterSource filters, FilterUse use) {
+ConvolutionMethod make_convolution(Processor& processor, const ConvolutionShape& shape, FilterSource filters,
+                                   FilterUse use) {
   if (const WinogradKernels* method = choose_winograd(shape, processor.kernels, use, filters.quantized.get())) {
     return make_winograd(processor, *method, shape, std::move(filters), use);
   }
   return make_band_method(processor, shape, std::move(filters), use);
 }
 
-std::unique_ptr<FilterGradientMethod> make_filter_gradients(const Kernels& kernels, const ConvolutionShape& shape) {
+FilterGradientMethod make_filter_gradients(const Kernels& kernels, const ConvolutionShape& shape) {
   if (const WinogradKernels* method = choose_winograd(shape, kernels, FilterUse::changing))
     return make_winograd_gradients(kernels, *method, shape);
   return shape.is_depthwise() ? make_depthwise_gradients(kernels, shape) : make_direct_gradients(kernels, shape);

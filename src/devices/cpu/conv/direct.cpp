@@ -16,27 +16,19 @@ constexpr Index kPixelGrain = 24;
 constexpr Index kLeastGrains = 4;
 constexpr Index kMostGrains = 16;
 
-class Direct final : public BandMethod {
+class Direct {
  public:
   Direct(Processor& processor, const ConvolutionShape& shape, FilterSource source, FilterUse use)
-      : BandMethod(shape.window),
-        kernels_(processor.kernels),
-        shape_(shape),
-        layout_(shape, kernels_),
-        pack_(per_word(shape.factors())),
-        products_(kernels_.products(shape.factors())),
-        source_(std::move(source)),
-        filters_(pack_ > 1 ? std::make_shared<FloatBuffer>(layout_.size() / pack_) : source_.floats) {
+      : kernels_(processor.kernels), shape_(shape), source_(std::move(source)) {
     divide_work(processor);
     lay_out_scratch();
     refresh(processor.threads);
     if (use == FilterUse::fixed) source_ = {};
   }
 
-  std::string name() const override { return "direct" + name_suffix(shape_.factors()); }
-  ScratchSize scratch() const override { return scratch_; }
+  ScratchSize scratch() const { return scratch_; }
 
-  void refresh(ThreadPool& threads) override {
+  void refresh(ThreadPool& threads) {
     threads.run(pack_ > 1 ? layout_.panels() : 0, [&](Index panel, int /*worker*/) {
       std::vector<float> spare;
       const int stride = layout_.stride(panel);
@@ -45,17 +37,17 @@ class Direct final : public BandMethod {
     });
   }
 
-  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const override {
+  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const {
     workspace.run(layout_.groups * panel_groups_ * blocks_, [&](Index task, Scratch scratch) {
       const Block block = {static_cast<int>(task / blocks_ / panel_groups_),
                            Range{0, out.pixel_count()}.part(task % blocks_, blocks_),
                            Range{0, layout_.panels()}.part(task / blocks_ % panel_groups_, panel_groups_)};
-      compute(workspace, scratch, block, window_, in, epilogue, out);
+      compute(workspace, scratch, block, shape_.window, in, epilogue, out);
     });
   }
 
   void run_band(const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
-                const Epilogue& epilogue, const View& out) const override {
+                const Epilogue& epilogue, const View& out) const {
     for (int group = 0; group < layout_.groups; ++group) {
       for (Index first = 0; first < out.pixel_count(); first += block_) {
         const Block block = {group, {first, std::min(first + block_, out.pixel_count())}, {0, layout_.panels()}};
@@ -74,7 +66,8 @@ class Direct final : public BandMethod {
   bool rounds_input() const { return pack_ > 1 && !shape_.reads_bytes; }
 
   void divide_work(const Processor& processor) {
-    const int taps_held = rounds_input() ? layout_.taps : std::min(layout_.taps, window_.x.stride * window_.y.stride);
+    const int taps_held =
+        rounds_input() ? layout_.taps : std::min(layout_.taps, shape_.window.x.stride * shape_.window.y.stride);
     const Index words_per_pixel = Index{layout_.channels} * taps_held / pack_;
     const Index pixels = shape_.out_pixels();
     block_ =
@@ -153,11 +146,12 @@ class Direct final : public BandMethod {
 
   const Kernels& kernels_;
   ConvolutionShape shape_;
-  FilterLayout layout_;
-  int pack_;  // Factors in a word.
-  Products products_;
+  FilterLayout layout_ = {shape_, kernels_};
+  int pack_ = per_word(shape_.factors());  // Factors in a word.
+  Products products_ = kernels_.products(shape_.factors());
   FilterSource source_;
-  SharedFilters filters_;  // As the source's, but in words.
+  // As the source's, but in words.
+  SharedFilters filters_ = pack_ > 1 ? std::make_shared<FloatBuffer>(layout_.size() / pack_) : source_.floats;
   FloatBuffer zero_points_;
 
   Index block_ = 0;
@@ -170,9 +164,11 @@ class Direct final : public BandMethod {
 
 }  // namespace
 
-std::unique_ptr<BandMethod> make_direct(Processor& processor, const ConvolutionShape& shape, FilterSource filters,
-                                        FilterUse use) {
-  return std::make_unique<Direct>(processor, shape, std::move(filters), use);
+ConvolutionMethod make_direct(Processor& processor, const ConvolutionShape& shape, FilterSource filters,
+                              FilterUse use) {
+  const auto direct = std::make_shared<Direct>(processor, shape, std::move(filters), use);
+  return {"direct" + name_suffix(shape.factors()), direct->scratch(), std::bind_front(&Direct::run, direct),
+          std::bind_front(&Direct::run_band, direct), std::bind_front(&Direct::refresh, direct)};
 }
 
 }  // namespace darkling::cpu

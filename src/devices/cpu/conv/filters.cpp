@@ -4,8 +4,7 @@ namespace darkling::cpu {
 namespace {
 
 /// Calls visit(filter, index in Darknet's order, index in the panel) for every weight of a panel.
-template <class Visit>
-void for_each_in_panel(const FilterLayout& layout, Index group, Index panel, const Visit& visit) {
+void for_each_in_panel(const FilterLayout& layout, Index group, Index panel, const auto& visit) {
   const Index first = group * layout.filters + layout.first_filter(panel);
   const Index depth = layout.depth();
   const int width = layout.width(panel);
@@ -19,8 +18,7 @@ void for_each_in_panel(const FilterLayout& layout, Index group, Index panel, con
 }
 
 /// The same with the packed index, for every weight.
-template <class Visit>
-void for_each_weight(const FilterLayout& layout, ThreadPool& threads, const Visit& visit) {
+void for_each_weight(const FilterLayout& layout, ThreadPool& threads, const auto& visit) {
   threads.run(Index{layout.groups} * layout.panels(), [&](Index task, int /*worker*/) {
     const Index group = task / layout.panels();
     const Index panel = task % layout.panels();

@@ -1,7 +1,9 @@
-#include "devices/cpu/conv/input_gradients.hpp"
-
+// Sends a convolution's gradient back to its input. That is itself a convolution, with the filters flipped and
+// channels swapped with filters. With a stride, the input pixels fall into phases, each reached by only some of the
+// taps; one small convolution per phase (the sub-pixel decomposition) avoids multiplying by inserted zeros.
 #include <numeric>
 
+#include "devices/cpu/conv/convolution.hpp"
 #include "devices/cpu/ops/elementwise.hpp"
 
 namespace darkling::cpu {
@@ -25,87 +27,83 @@ PhaseAxis phase_axis(const WindowAxis& forward, int phase) {
   return axis;
 }
 
-}  // namespace
+struct Phase {
+  int y;
+  int x;
+  ConvolutionShape shape;
+  std::vector<int> taps;  // The forward tap behind each of its own. Without any, it has no filters and no method.
+  SharedFilters filters;
+  ConvolutionMethod method = {.name = "phases"};
+};
 
-InputGradients::InputGradients(Processor& processor, const ConvolutionShape& shape, SharedFilters filters)
-    : shape_(shape), layout_(shape, processor.kernels), filters_(std::move(filters)) {
-  const auto& [down, across] = shape.window;
-  for (int y = 0; y < std::min(down.stride, shape.in.height); ++y) {
-    const PhaseAxis rows = phase_axis(down, y);
-    for (int x = 0; x < std::min(across.stride, shape.in.width); ++x) {
-      const PhaseAxis columns = phase_axis(across, x);
-      const Shape cells = {shape.in.channels, divide_up(shape.in.height - y, down.stride),
-                           divide_up(shape.in.width - x, across.stride)};
-      Phase phase = {
-          .y = y,
-          .x = x,
-          .shape = {{rows.slide, columns.slide}, shape.batch, shape.out, cells, shape.groups, shape.rounding}};
-      for (const int u : rows.taps) {
-        for (const int v : columns.taps) phase.taps.push_back(u * across.size + v);
-      }
-      if (!phase.taps.empty()) {
-        phase.filters = std::make_shared<FloatBuffer>(FilterLayout(phase.shape, processor.kernels).size());
-        phase.method = make_convolution(processor, phase.shape, {phase.filters}, FilterUse::changing);
-      }
-      phases_.push_back(std::move(phase));
-    }
+Phase make_phase(Processor& processor, const ConvolutionShape& forward, int y, int x) {
+  const auto& [down, across] = forward.window;
+  const PhaseAxis rows = phase_axis(down, y);
+  const PhaseAxis columns = phase_axis(across, x);
+  const Shape cells = {forward.in.channels, divide_up(forward.in.height - y, down.stride),
+                       divide_up(forward.in.width - x, across.stride)};
+  Phase phase = {
+      y, x, {{rows.slide, columns.slide}, forward.batch, forward.out, cells, forward.groups, forward.rounding}};
+  for (const int u : rows.taps) {
+    for (const int v : columns.taps) phase.taps.push_back(u * across.size + v);
   }
+  if (phase.taps.empty()) return phase;
+  phase.filters = std::make_shared<FloatBuffer>(FilterLayout(phase.shape, processor.kernels).size());
+  phase.method = make_convolution(processor, phase.shape, {phase.filters}, FilterUse::changing);
+  return phase;
 }
 
-std::string InputGradients::name() const {
-  return phases_.size() == 1 && phases_[0].method ? phases_[0].method->name() : "phases";
-}
-
-ScratchSize InputGradients::scratch() const {
-  ScratchSize size;
-  for (const Phase& phase : phases_) {
-    if (phase.method) size.include(phase.method->scratch());
-  }
-  return size;
-}
-
-void InputGradients::refresh(Processor& processor) {
-  for (const Phase& phase : phases_) {
-    if (!phase.method) continue;
-    flip_filters(processor, phase);
-    phase.method->refresh(processor.threads);
-  }
-}
-
-void InputGradients::flip_filters(Processor& processor, const Phase& phase) const {
+void flip_filters(Processor& processor, const FilterLayout& layout, const FloatBuffer& filters, const Phase& phase) {
   const FilterLayout flipped(phase.shape, processor.kernels);
-  if (shape_.is_depthwise()) {
-    const Index stride = layout_.stride(0);
-    for (int tap = 0; tap < flipped.taps; ++tap) {
-      std::copy_n(filters_->data() + phase.taps[tap] * stride, stride, phase.filters->data() + tap * stride);
-    }
+  if (phase.shape.is_depthwise()) {
+    const Index stride = layout.stride(0);
+    for (int tap = 0; tap < flipped.taps; ++tap)
+      std::copy_n(filters.data() + phase.taps[tap] * stride, stride, phase.filters->data() + tap * stride);
     return;
   }
   // A task reads one tap of one panel from end to end.
-  processor.threads.run(Index{layout_.groups} * flipped.taps * layout_.panels(), [&](Index task, int /*worker*/) {
-    const Index group = task / flipped.taps / layout_.panels();
-    const Index tap = task / layout_.panels() % flipped.taps;
-    const Index source = task % layout_.panels();
-    const Pixels from = {filters_->data() + layout_.offset(group, source), layout_.stride(source)};
+  processor.threads.run(Index{layout.groups} * flipped.taps * layout.panels(), [&](Index task, int /*worker*/) {
+    const Index group = task / flipped.taps / layout.panels();
+    const Index tap = task / layout.panels() % flipped.taps;
+    const Index source = task % layout.panels();
+    const Pixels from = {filters.data() + layout.offset(group, source), layout.stride(source)};
     for (Index panel = 0; panel < flipped.panels(); ++panel) {
       const Pixels to = {phase.filters->data() + flipped.offset(group, panel), flipped.stride(panel)};
-      processor.kernels.transpose(flipped.width(panel), layout_.width(source),
-                                  from[Index{phase.taps[tap]} * layout_.channels + flipped.first_filter(panel)],
-                                  from.stride, to[tap * flipped.channels + layout_.first_filter(source)], to.stride);
+      processor.kernels.transpose(flipped.width(panel), layout.width(source),
+                                  from[Index{phase.taps[tap]} * layout.channels + flipped.first_filter(panel)],
+                                  from.stride, to[tap * flipped.channels + layout.first_filter(source)], to.stride);
     }
   });
 }
 
-void InputGradients::run(Workspace& workspace, const View& gradient, bool accumulate, const View& in_gradient) const {
-  for (const Phase& phase : phases_) {
-    const View cells =
-        in_gradient.subgrid(phase.shape.out, phase.y, phase.x, shape_.window.y.stride, shape_.window.x.stride);
-    if (phase.method) {
-      phase.method->run(workspace, gradient, {.residual = accumulate ? cells : View{}}, cells);
-    } else if (!accumulate) {
-      clear(workspace, cells);
-    }
+}  // namespace
+
+ConvolutionMethod make_input_gradients(Processor& processor, const ConvolutionShape& shape,
+                                       const SharedFilters& filters) {
+  std::vector<Phase> phases;
+  ScratchSize scratch;
+  for (int y = 0; y < std::min(shape.window.y.stride, shape.in.height); ++y) {
+    for (int x = 0; x < std::min(shape.window.x.stride, shape.in.width); ++x)
+      scratch.include(phases.emplace_back(make_phase(processor, shape, y, x)).method.scratch);
   }
+  const auto run = [=](Workspace& workspace, const View& gradient, const Epilogue& epilogue, const View& out) {
+    for (const Phase& phase : phases) {
+      const View cells = out.subgrid(phase.shape.out, phase.y, phase.x, shape.window.y.stride, shape.window.x.stride);
+      if (!phase.taps.empty()) {
+        phase.method.run(workspace, gradient, {.residual = epilogue.residual ? cells : View{}}, cells);
+      } else if (!epilogue.residual) {
+        clear(workspace, cells);
+      }
+    }
+  };
+  const auto refresh = [=, &processor](ThreadPool& threads) {
+    for (const Phase& phase : phases) {
+      if (phase.taps.empty()) continue;
+      flip_filters(processor, FilterLayout(shape, processor.kernels), *filters, phase);
+      phase.method.refresh(threads);
+    }
+  };
+  return {phases.size() == 1 ? phases[0].method.name : "phases", scratch, run, {}, refresh};
 }
 
 }  // namespace darkling::cpu

@@ -8,21 +8,16 @@ namespace {
 constexpr int kColours = 3;
 constexpr int kSide = 3;
 
-class Stem final : public BandMethod {
- public:
-  Stem(const Kernels& kernels, const ConvolutionShape& shape, SharedFilters filters)
-      : BandMethod(shape.window),
-        layout_(shape, kernels),
-        filters_(std::move(filters)),
-        line_size_(Index{kColours} * ((shape.out.width - 1) * window_.x.stride + kSide)) {}
+struct Stem {
+  FilterLayout layout;
+  SharedFilters filters;
+  WindowAxis across;
+  Index line_size;
 
-  std::string name() const override { return "stem"; }
-  ScratchSize scratch() const override { return {.floats = kSide * line_size_, .zeros = line_size_}; }
-
-  void run_band(const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
-                const Epilogue& epilogue, const View& out) const override {
-    std::fill_n(scratch.floats, kSide * line_size_, 0.0f);
-    const auto line_of = [&](int row) { return scratch.floats + row % kSide * line_size_; };
+  void operator()(const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
+                  const Epilogue& epilogue, const View& out) const {
+    std::fill_n(scratch.floats, kSide * line_size, 0.0f);
+    const auto line_of = [&](int row) { return scratch.floats + row % kSide * line_size; };
     int copied = 0;
     for (int y = 0; y < out.height; ++y) {
       std::array<const float*, kSide> lines = {};
@@ -40,10 +35,9 @@ class Stem final : public BandMethod {
     }
   }
 
- private:
   void copy_row(const View& in, int row, Pixels line) const {
-    const Pixels to = line.from(window_.x.before);
-    const Index count = std::min<Index>(in.width, line_size_ / kColours - window_.x.before);
+    const Pixels to = line.from(across.before);
+    const Index count = std::min<Index>(in.width, line_size / kColours - across.before);
     if (in.pixel_stride == kColours) {
       std::copy_n(in.at(0, row, 0), count * kColours, to.data);
     } else {
@@ -53,29 +47,25 @@ class Stem final : public BandMethod {
 
   void compute_row(const Kernels& kernels, const float* const* lines, const Epilogue& epilogue, const View& out) const {
     const std::optional<float> slope = fused_slope(epilogue.activation);
-    for (Index panel = 0; panel < layout_.panels(); ++panel) {
-      const int first = layout_.first_filter(panel);
+    for (Index panel = 0; panel < layout.panels(); ++panel) {
+      const int first = layout.first_filter(panel);
       const Pixels to = out.pixels().from(0, first);
       const Pixels addend = epilogue.residual.pixels().from(0, first);
       kernels.multiply_strided({.table = lines,
                                 .rows = out.width,
                                 .runs = kSide,
                                 .depth = kSide * kColours,
-                                .panel = filters_->data() + layout_.offset(0, panel),
-                                .panel_stride = layout_.stride(panel),
-                                .width = layout_.width(panel),
+                                .panel = filters->data() + layout.offset(0, panel),
+                                .panel_stride = layout.stride(panel),
+                                .width = layout.width(panel),
                                 .out = to,
                                 .bias = epilogue.slice(first, 0).bias,
                                 .slope = slope.value_or(1),
                                 .addend = slope ? addend : Pixels{}},
-                               Index{kColours} * window_.x.stride);
-      if (!slope) kernels.activate({out.width, layout_.width(panel)}, epilogue.activation, to, addend, to);
+                               Index{kColours} * across.stride);
+      if (!slope) kernels.activate({out.width, layout.width(panel)}, epilogue.activation, to, addend, to);
     }
   }
-
-  FilterLayout layout_;
-  SharedFilters filters_;
-  Index line_size_;
 };
 
 }  // namespace
@@ -87,8 +77,10 @@ bool is_stem(const ConvolutionShape& shape) {
   return shape.in.channels == kColours && shape.groups == 1 && fits(shape.window.y) && fits(shape.window.x);
 }
 
-std::unique_ptr<BandMethod> make_stem(const Kernels& kernels, const ConvolutionShape& shape, SharedFilters filters) {
-  return std::make_unique<Stem>(kernels, shape, std::move(filters));
+ConvolutionMethod make_stem(const Kernels& kernels, const ConvolutionShape& shape, SharedFilters filters) {
+  const Index line_size = Index{kColours} * ((shape.out.width - 1) * shape.window.x.stride + kSide);
+  return in_bands("stem", shape, {.floats = kSide * line_size, .zeros = line_size},
+                  Stem{FilterLayout(shape, kernels), std::move(filters), shape.window.x, line_size});
 }
 
 }  // namespace darkling::cpu

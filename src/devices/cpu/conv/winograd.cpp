@@ -13,16 +13,13 @@ constexpr Index kLeastTiles = 12;
 constexpr Index kChunkFloats = 36 << 10;
 constexpr Index kLeastChunk = 32;  // Channels. Shallower products would mostly load and store their sums.
 
-class Winograd final : public ConvolutionMethod {
+class Winograd {
  public:
   Winograd(Processor& processor, const WinogradKernels& method, const ConvolutionShape& shape, FilterSource filters,
            FilterUse use)
       : kernels_(processor.kernels),
         method_(method),
-        pack_(per_word(method.factors)),
         shape_(shape),
-        layout_(shape, processor.kernels),
-        tiles_(all_tiles(method, shape)),
         filters_(std::move(filters)),
         caches_(filters_.quantized || caches_filters(method, shape, use)) {
     const Index count = tiles_.range.size();
@@ -47,17 +44,17 @@ class Winograd final : public ConvolutionMethod {
     }
   }
 
-  std::string name() const override {
+  std::string name() const {
     return "winograd " + std::to_string(method_.tile) + name_suffix(method_.factors) + (caches_ ? "" : ", expanding");
   }
 
-  ScratchSize scratch() const override {
+  ScratchSize scratch() const {
     return {.floats = sums_.size + chunk_.size + (shares_blocks_ ? 0 : inputs_.size),
             .pointers = divide_up(tiles_.range.size(), blocks_),
             .shared = shares_blocks_ ? blocks_ * inputs_.size : 0};
   }
 
-  void refresh(ThreadPool& threads) override {
+  void refresh(ThreadPool& threads) {
     threads.run(caches_ ? layout_.panels() : 0, [&](Index panel, int /*worker*/) {
       std::vector<float> spare;
       const int stride = layout_.stride(panel);
@@ -68,7 +65,7 @@ class Winograd final : public ConvolutionMethod {
     });
   }
 
-  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const override {
+  void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const {
     if (shares_blocks_) return run_by_panels(workspace, in, epilogue, out);
     workspace.run(blocks_, [&](Index block, Scratch scratch) {
       const Tiles tiles = part_of(tiles_, block, blocks_);
@@ -173,10 +170,10 @@ class Winograd final : public ConvolutionMethod {
 
   const Kernels& kernels_;
   const WinogradKernels& method_;
-  int pack_;  // Factors in a word.
+  int pack_ = per_word(method_.factors);  // Factors in a word.
   ConvolutionShape shape_;
-  FilterLayout layout_;
-  Tiles tiles_;
+  FilterLayout layout_ = {shape_, kernels_};
+  Tiles tiles_ = all_tiles(method_, shape_);
   FilterSource filters_;
   bool caches_;
   FloatBuffer cache_;  // [panel][point][channel][filter]
@@ -190,9 +187,13 @@ class Winograd final : public ConvolutionMethod {
 
 }  // namespace
 
-std::unique_ptr<ConvolutionMethod> make_winograd(Processor& processor, const WinogradKernels& method,
-                                                 const ConvolutionShape& shape, FilterSource filters, FilterUse use) {
-  return std::make_unique<Winograd>(processor, method, shape, std::move(filters), use);
+ConvolutionMethod make_winograd(Processor& processor, const WinogradKernels& method, const ConvolutionShape& shape,
+                                FilterSource filters, FilterUse use) {
+  const auto winograd = std::make_shared<Winograd>(processor, method, shape, std::move(filters), use);
+  return {.name = winograd->name(),
+          .scratch = winograd->scratch(),
+          .run = std::bind_front(&Winograd::run, winograd),
+          .refresh = std::bind_front(&Winograd::refresh, winograd)};
 }
 
 }  // namespace darkling::cpu

@@ -86,7 +86,7 @@ void sum_moments(Extent extent, const float* centres, Pixels x, ChannelSums sums
     Vector first = zero();
     Vector second = zero();
     Index pixel = pixels.begin;
-    // Pairs max_pool_2x2 the chains of dependent additions.
+    // Pairs halve the chains of dependent additions.
     for (; pixel + 2 <= pixels.end; pixel += 2) {
       const Vector a = access.load(in_strip(x, pixels, pixel, channel)) - centre;
       const Vector b = access.load(in_strip(x, pixels, pixel + 1, channel)) - centre;

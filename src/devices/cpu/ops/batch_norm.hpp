@@ -19,35 +19,29 @@ class TrainingNorm {
     float* shift_gradients;
   };
 
-  TrainingNorm(const Kernels& kernels, const Parameters& parameters, Activation activation, Index pixels, int channels);
+  TrainingNorm(const Parameters& parameters, Activation activation, int channels)
+      : parameters_(parameters), activation_(activation), channels_(channels) {}
 
-  ScratchSize scratch() const { return totals_.scratch(); }
-
-  /// Before forward(): takes the statistics from this micro-batch, and moves the stored ones towards them.
-  void measure(Workspace& workspace, const View& in, const MicroBatch& micro_batch);
-  /// Or else takes the stored statistics.
-  void use_stored_statistics();
-
-  void forward(Workspace& workspace, const View& in, const View& out) const;
+  /// Unless it is frozen, it takes the statistics from this micro-batch, and moves the stored ones towards them.
+  void forward(Workspace& workspace, const MicroBatch& micro_batch, bool frozen, const View& in, const View& out);
   /// `in_gradient` may be absent.
   void backward(Workspace& workspace, const MicroBatch& micro_batch, const View& in, const View& gradient,
                 bool accumulate, const View& in_gradient);
 
  private:
-  void set_statistics(int channel, double mean, double variance);
+  /// A mean and a variance for each channel.
+  std::vector<double> measure(Workspace& workspace, const MicroBatch& micro_batch, const View& in);
   ChannelMap map() const { return {mean_.data(), gain_.data(), parameters_.shift, activation_}; }
 
   Parameters parameters_;
   Activation activation_;
   int channels_;
-  ChannelTotals totals_;
-  FloatBuffer mean_;
-  FloatBuffer gain_;
-  std::vector<double> inverse_deviation_;
-  std::vector<double> pairs_;  // Two means for each channel, which ranks may pool.
+  FloatBuffer mean_{channels_};
+  FloatBuffer gain_{channels_};
+  std::vector<double> inverse_deviation_ = std::vector<double>(channels_);
   // What reaches each input through the statistics: constant + linear·(x − mean).
-  FloatBuffer constant_term_;
-  FloatBuffer linear_term_;
+  FloatBuffer constant_term_{channels_};
+  FloatBuffer linear_term_{channels_};
 };
 
 }  // namespace darkling::cpu

@@ -1,4 +1,8 @@
-#include "devices/cpu/ops/blas.hpp"
+// The CPU device's BLAS.
+#include <mutex>
+
+#include "devices/cpu/program/programs.hpp"
+#include "devices/reference/blas.hpp"
 
 namespace darkling::cpu {
 namespace {
@@ -8,6 +12,8 @@ namespace {
 constexpr Index kDepth = 512;
 constexpr Index kBlockRows = 48;
 constexpr Index kSlabColumns = 1024;
+constexpr ScratchSize kGemmScratch = {
+    .floats = kBlockRows * padded_stride(kDepth), .pointers = kBlockRows, .shared = kDepth * kSlabColumns};
 
 /// Copies scale·op(matrix)[rows][columns] to `to`.
 void pack(const Kernels& kernels, Pixels matrix, bool transposed, Range rows, Range columns, float scale, Pixels to) {
@@ -69,23 +75,27 @@ struct BlasGemm {
   }
 };
 
+struct SharedWorkspace {
+  std::mutex mutex;
+  std::optional<Workspace> workspace;  // Made on first use.
+};
+
 }  // namespace
 
-void CpuBlas::gemm(const GemmSize& size, Strided a, Strided b, Strided c) {
-  if (size.k == 0 || size.alpha == 0) return HostBlas::gemm(size, a, b, c);
-  const std::lock_guard lock(mutex_);
-  if (!workspace_) {
-    workspace_ = std::make_unique<Workspace>(processor_, ScratchSize{.floats = kBlockRows * padded_stride(kDepth),
-                                                                     .pointers = kBlockRows,
-                                                                     .shared = kDepth * kSlabColumns});
-  }
-  const BlasGemm gemm = {*workspace_, size, {address(a), a.stride}, {address(b), b.stride}, {address(c), c.stride}};
-  const Index slabs = divide_up(size.k, kDepth);
-  for (Index column = 0; column < size.n; column += kSlabColumns) {
-    for (Index slab = 0; slab < slabs; ++slab) {
-      gemm.add_slab(Range{0, size.k}.part(slab, slabs), {column, std::min(column + kSlabColumns, size.n)});
+std::unique_ptr<BlasBackend> make_blas(Processor& processor) {
+  const auto multiply = [&processor, shared = std::make_shared<SharedWorkspace>()](
+                            const GemmSize& size, float* a, Index lda, float* b, Index ldb, float* c, Index ldc) {
+    if (size.k == 0 || size.alpha == 0) return reference::gemm(size, a, lda, b, ldb, c, ldc);
+    const std::lock_guard lock(shared->mutex);
+    if (!shared->workspace) shared->workspace.emplace(processor, kGemmScratch);
+    const BlasGemm gemm = {*shared->workspace, size, {a, lda}, {b, ldb}, {c, ldc}};
+    const Index slabs = divide_up(size.k, kDepth);
+    for (Index column = 0; column < size.n; column += kSlabColumns) {
+      for (Index slab = 0; slab < slabs; ++slab)
+        gemm.add_slab(Range{0, size.k}.part(slab, slabs), {column, std::min(column + kSlabColumns, size.n)});
     }
-  }
+  };
+  return reference::make_blas(multiply);
 }
 
 }  // namespace darkling::cpu

@@ -7,53 +7,37 @@
 
 namespace darkling::cpu {
 
-/// Two sums per channel over a whole tensor. Each task sums its pixels in float, and the tasks are added in order, in
-/// double.
-class ChannelTotals {
- public:
-  ChannelTotals(const Kernels& kernels, Index pixels, int channels)
-      : first(channels),
-        second(channels),
-        pixels_(pixels),
-        channels_(channels),
-        stride_(round_up<Index>(kernels.padded(channels), kLine)),
-        tasks_(std::min(pixel_tasks(pixels, channels), divide_up(pixels, kLeastPixels))) {}
-
-  ScratchSize scratch() const { return {.shared = 2 * stride_ * tasks_}; }
-
-  /// add(extent, first pixel, sums) adds some pixels to the sums.
-  template <class Add>
-  void compute(Workspace& workspace, const Add& add) {
-    const auto sums_of = [&](Index task) {
-      return ChannelSums{workspace.shared() + 2 * task * stride_, workspace.shared() + (2 * task + 1) * stride_};
-    };
-    workspace.run(tasks_, [&](Index task, Scratch) {
-      const Range pixels = Range{0, pixels_}.part(task, tasks_);
-      std::fill_n(sums_of(task).first, 2 * stride_, 0.0f);
-      add(Extent{pixels.size(), channels_}, pixels.begin, sums_of(task));
-    });
-    std::ranges::fill(first, 0);
-    std::ranges::fill(second, 0);
-    for (Index task = 0; task < tasks_; ++task) {
-      const ChannelSums sums = sums_of(task);
-      for (int c = 0; c < channels_; ++c) {
-        first[c] += sums.first[c];
-        second[c] += sums.second[c];
-      }
-    }
-  }
-
+struct ChannelTotals {
   std::vector<double> first;
   std::vector<double> second;
-
- private:
-  // Adding up the tasks is serial, so each must stand for a good many pixels.
-  static constexpr Index kLeastPixels = 48;
-
-  Index pixels_;
-  int channels_;
-  Index stride_;
-  Index tasks_;
 };
+
+inline Index summing_tasks(const View& tensor) {
+  // Adding up the tasks is serial, so each must stand for a good many pixels.
+  constexpr Index kLeastPixels = 48;
+  return std::min(pixel_tasks(tensor.pixel_count(), tensor.channels), divide_up(tensor.pixel_count(), kLeastPixels));
+}
+
+inline ScratchSize summing_scratch(const View& tensor) {
+  return {.shared = 2 * round_up<Index>(tensor.channels, kLine) * summing_tasks(tensor), .zeros = tensor.channels};
+}
+
+/// Two sums per channel over a whole tensor: add(extent, first pixel, sums) adds some pixels to them. Each task sums
+/// its pixels in float, and the tasks are added in order, in double.
+ChannelTotals sum_channels(Workspace& workspace, const View& tensor, const auto& add) {
+  const Index tasks = summing_tasks(tensor);
+  const Pixels rows = {workspace.shared(), round_up<Index>(tensor.channels, kLine)};
+  workspace.run(tasks, [&](Index task, Scratch) {
+    const Range pixels = Range{0, tensor.pixel_count()}.part(task, tasks);
+    std::fill_n(rows[2 * task], 2 * rows.stride, 0.0f);
+    add(Extent{pixels.size(), tensor.channels}, pixels.begin, ChannelSums{rows[2 * task], rows[2 * task + 1]});
+  });
+  ChannelTotals totals = {std::vector<double>(tensor.channels), std::vector<double>(tensor.channels)};
+  for (Index row = 0; row < 2 * tasks; ++row) {
+    std::vector<double>& sums = row % 2 == 0 ? totals.first : totals.second;
+    std::transform(sums.begin(), sums.end(), rows[row], sums.begin(), std::plus());
+  }
+  return totals;
+}
 
 }  // namespace darkling::cpu

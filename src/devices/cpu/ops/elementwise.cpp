@@ -4,8 +4,7 @@ namespace darkling::cpu {
 namespace {
 
 /// Calls body(offset in the planes, pixels, count) for runs that each lie in one image.
-template <class Body>
-void for_each_image_run(Workspace& workspace, const View& view, const Body& body) {
+void for_each_image_run(Workspace& workspace, const View& view, const auto& body) {
   const Index area = view.shape().area();
   for_each_run(workspace, view, {}, [&](Extent extent, Index first) {
     for (const Index last = first + extent.pixels; first < last;) {

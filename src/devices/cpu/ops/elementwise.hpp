@@ -15,8 +15,7 @@ inline Index pixel_tasks(Index pixels, int channels) {
 }
 
 /// Calls body(extent, first pixel) for runs of pixels that are evenly spaced in `lead` and in the other views present.
-template <class Body>
-void for_each_run(Workspace& workspace, const View& lead, std::initializer_list<View> others, const Body& body) {
+void for_each_run(Workspace& workspace, const View& lead, std::initializer_list<View> others, const auto& body) {
   const bool flat =
       lead.is_flat() && std::ranges::all_of(others, [](const View& view) { return !view || view.is_flat(); });
   const Index tasks = pixel_tasks(lead.pixel_count(), lead.channels);

@@ -1,5 +1,6 @@
 // Stages that fall back on the reference's loops, for the ops that have no kernel here.
 #include "base/error.hpp"
+#include "devices/cpu/ops/elementwise.hpp"
 #include "devices/cpu/program/plain_stages.hpp"
 #include "devices/reference/ops.hpp"
 
@@ -9,25 +10,20 @@ namespace {
 Index floats_of(const TensorRef& tensor) { return tensor.layout.pixel_count() * tensor.layout.channels; }
 
 /// Hands out NCHW tensors from shared scratch.
-class NchwScratch {
- public:
-  explicit NchwScratch(Frame& frame) : frame_(frame), next_(frame.shared()) {}
+struct NchwScratch {
+  Frame& frame;
+  float* next = frame.shared();
 
   reference::Tensor zeros_like(const TensorRef& tensor) {
-    const reference::Tensor planes = {next_, tensor.layout.batch, tensor.layout.shape()};
-    next_ = std::fill_n(next_, planes.size(), 0.0f);
-    return planes;
+    return {std::exchange(next, std::fill_n(next, floats_of(tensor), 0.0f)), tensor.layout.batch,
+            tensor.layout.shape()};
   }
 
   reference::Tensor copy_of(const TensorRef& tensor) {
     const reference::Tensor planes = zeros_like(tensor);
-    to_nchw(frame_, frame_[tensor], planes.data);
+    to_nchw(frame, frame[tensor], planes.data);
     return planes;
   }
-
- private:
-  Frame& frame_;
-  float* next_;
 };
 
 struct Fallback {
@@ -43,7 +39,9 @@ struct Fallback {
     for (const ValueId input : node.inputs) input_floats += floats_of(inputs.emplace_back(compilation.value(input)));
   }
 
-  std::string name() const { return fmt::format("{} (reference)", node.name()); }
+  Stage stage(Index shared, std::function<void(Frame&)> run) const {
+    return {fmt::format("{} (reference)", node.name()), node.layer, 0, {.shared = shared}, std::move(run)};
+  }
 
   reference::Call call(const Frame& frame, NchwScratch& scratch) const {
     reference::Call call = {.out = {nullptr, inputs[0].layout.batch, node.shape},
@@ -60,36 +58,32 @@ struct Fallback {
 Stage fallback_forward(const Compilation& compilation, ValueId value) {
   const Fallback op(compilation, value);
   const TensorRef out = compilation.value(value);
-  return {op.name(), op.node.layer, 0, {.shared = op.input_floats + floats_of(out)}, [op, out](Frame& frame) {
-            NchwScratch scratch(frame);
-            reference::Call call = op.call(frame, scratch);
-            call.out = scratch.zeros_like(out);
-            reference::forward(op.node, call);
-            from_nchw(frame, call.out.data, frame[out]);
-          }};
+  return op.stage(op.input_floats + floats_of(out), [op, out](Frame& frame) {
+    NchwScratch scratch = {frame};
+    reference::Call call = op.call(frame, scratch);
+    call.out = scratch.zeros_like(out);
+    reference::forward(op.node, call);
+    from_nchw(frame, call.out.data, frame[out]);
+  });
 }
 
 Stage fallback_backward(const Compilation& compilation, ValueId value, const Gradients& gradients) {
   const Fallback op(compilation, value);
-  return {op.name(),
-          op.node.layer,
-          0,
-          {.shared = 2 * op.input_floats + floats_of(gradients.out)},
-          [op, gradients](Frame& frame) {
-            NchwScratch scratch(frame);
-            reference::Call call = op.call(frame, scratch);
-            call.out_gradient = scratch.copy_of(gradients.out);
-            for (const TensorRef& input : op.inputs) call.in_gradient.push_back(scratch.zeros_like(input));
-            reference::backward(op.node, call);
-            for (std::size_t i = 0; i < op.inputs.size(); ++i) {
-              const View to = frame[gradients.in[i].tensor];
-              if (!to) continue;
-              // The input's copy has served, and has room for its gradient channel-last.
-              const View gradient = View::packed(call.in[i].data, to.batch, to.shape(), to.channels);
-              from_nchw(frame, call.in_gradient[i].data, gradient);
-              scale_into(frame, 1, gradient, gradients.in[i].accumulate, to);
-            }
-          }};
+  return op.stage(2 * op.input_floats + floats_of(gradients.out), [op, gradients](Frame& frame) {
+    NchwScratch scratch = {frame};
+    reference::Call call = op.call(frame, scratch);
+    call.out_gradient = scratch.copy_of(gradients.out);
+    for (const TensorRef& input : op.inputs) call.in_gradient.push_back(scratch.zeros_like(input));
+    reference::backward(op.node, call);
+    for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+      const View to = frame[gradients.in[i].tensor];
+      if (!to) continue;
+      // The input's copy has served, and has room for its gradient channel-last.
+      const View gradient = View::packed(call.in[i].data, to.batch, to.shape(), to.channels);
+      from_nchw(frame, call.in_gradient[i].data, gradient);
+      scale_into(frame, 1, gradient, gradients.in[i].accumulate, to);
+    }
+  });
 }
 
 }  // namespace darkling::cpu

@@ -1,9 +1,9 @@
-#include "devices/cpu/program/fused_stages.hpp"
-
+// Convolutions at inference: batch norm folded into the weights, epilogues fused, and narrow-wide-narrow runs chained.
 #include <numeric>
 
-#include "devices/cpu/conv/bands.hpp"
 #include "devices/cpu/conv/convolution.hpp"
+#include "devices/cpu/program/programs.hpp"
+#include "devices/cpu/program/stages.hpp"
 #include "graph/folding.hpp"
 
 namespace darkling::cpu {
@@ -100,17 +100,16 @@ BandOp band_op_of(const Compilation& compilation, std::span<const float> paramet
     return max_pool_op(compilation.kernels(), pool->window, compilation.graph[part.node->inputs.front()].shape);
   }
   Folded folded = fold_op(compilation, parameters, part);
-  const std::shared_ptr method =
+  const ConvolutionMethod method =
       make_band_method(compilation.processor, folded.shape, std::move(folded.filters), FilterUse::fixed);
-  return {folded.shape.window, folded.shape.out, method->scratch(),
+  return {folded.shape.window, folded.shape.out, method.scratch,
           [method, folded](const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
-                           const View& residual, const View& out) {
-            method->run_band(workspace, scratch, window, in, folded.epilogue(residual), out);
+                           const Epilogue& given, const View& out) {
+            method.run_band(workspace, scratch, window, in, folded.epilogue(given.residual), out);
           }};
 }
 
-}  // namespace
-
+/// As in PlanRules.
 bool can_fuse(const Kernels& kernels, const Graph& graph, const Plan& plan, const Step& step, const Node& next) {
   const std::vector<FusedOp> fused = fused_ops(plan, step);
   const FusedOp& last = fused.back();
@@ -139,6 +138,12 @@ bool can_fuse(const Kernels& kernels, const Graph& graph, const Plan& plan, cons
                               : following.is_depthwise() && fused.size() == 1;
 }
 
+}  // namespace
+
+Plan plan_cpu_inference(const Kernels& kernels, const Graph& graph, const Request& request) {
+  return plan_inference(graph, request, {std::bind_front(can_fuse, std::cref(kernels), std::cref(graph)), buffer_size});
+}
+
 Stage fused_stage(const Compilation& compilation, std::span<const float> parameters, const Step& step) {
   const std::vector<FusedOp> fused = fused_ops(compilation.plan, step);
   const Node& first = *fused.front().node;
@@ -151,11 +156,11 @@ Stage fused_stage(const Compilation& compilation, std::span<const float> paramet
 
   if ((fused.size() == 1 && !needs_rounding) || uses_winograd(compilation.kernels(), fused.front(), shape)) {
     Folded folded = fold_op(compilation, parameters, fused.front());
-    const std::shared_ptr method =
+    const ConvolutionMethod method =
         make_convolution(compilation.processor, shape, std::move(folded.filters), FilterUse::fixed);
-    stage.name += " " + method->name();
-    stage.scratch = method->scratch();
-    stage.run = [=](Frame& frame) { method->run(frame, frame[in], folded.epilogue(frame[residual]), frame[out]); };
+    stage.name += " " + method.name;
+    stage.scratch = method.scratch;
+    stage.run = [=](Frame& frame) { method.run(frame, frame[in], folded.epilogue(frame[residual]), frame[out]); };
   } else {
     std::vector<BandOp> ops(fused.size());
     std::ranges::transform(fused, ops.begin(),
@@ -163,7 +168,7 @@ Stage fused_stage(const Compilation& compilation, std::span<const float> paramet
     if (needs_rounding) ops.push_back(rounding_op(out.layout.shape()));
     const Chain chain(std::move(ops), shape.in);
     stage.scratch = chain.scratch();
-    stage.run = [=](Frame& frame) { chain.run(frame, frame[in], frame[residual], frame[out]); };
+    stage.run = [=](Frame& frame) { chain.run(frame, frame[in], {.residual = frame[residual]}, frame[out]); };
   }
   for (const FusedOp& part : std::span(fused).subspan(1)) {
     stage.name += ", " + (part.convolves() ? describe(convolution_shape(compilation.graph, *part.node)) : "maxpool");

@@ -1,5 +1,5 @@
 // Compiles a plan into the stages of an inference program, and runs them.
-#include "devices/cpu/program/fused_stages.hpp"
+#include "devices/cpu/ops/elementwise.hpp"
 #include "devices/cpu/program/plain_stages.hpp"
 #include "devices/cpu/program/programs.hpp"
 #include "graph/folding.hpp"
@@ -80,13 +80,6 @@ class Inference final : public InferenceProgram {
 };
 
 }  // namespace
-
-Plan plan_cpu_inference(const Kernels& kernels, const Graph& graph, const Request& request) {
-  const auto rule = [&](const Plan& plan, const Step& step, const Node& next) {
-    return can_fuse(kernels, graph, plan, step, next);
-  };
-  return plan_inference(graph, request, {rule, buffer_size});
-}
 
 std::unique_ptr<InferenceProgram> make_inference(Processor& processor, const Graph& graph,
                                                  std::span<const float> parameters, Plan plan) {

@@ -15,7 +15,8 @@ float* ParameterStore::Entry::allocated(OptimiserState kind) {
   return data(kind);
 }
 
-ParameterStore::ParameterStore(Processor& processor, const Graph& graph) : processor_(processor) {
+ParameterStore::ParameterStore(Processor& processor, const Graph& graph)
+    : TrainingProgram(graph), processor_(processor) {
   for (const ParameterTensor& tensor : graph.parameters()) entries_.push_back({.tensor = tensor});
   for (const Node& node : graph.nodes()) {
     if (const auto* op = node.as<Convolution>())
@@ -49,6 +50,7 @@ void ParameterStore::store(OptimiserState kind, Range tensors, std::span<const f
     }
   }
   if (kind == OptimiserState::parameters) save_statistics();
+  stale_ = true;
 }
 
 bool ParameterStore::is_finite() const {
@@ -61,28 +63,22 @@ bool ParameterStore::is_finite() const {
 
 void ParameterStore::update(const Update& update) {
   constexpr Index kPiece = 4096;  // The values that one task updates.
-  struct Piece {
-    std::size_t rule;
-    UpdateArrays arrays;
-  };
-  std::vector<UpdateRule> rules;
-  std::vector<Piece> pieces;
+  std::vector<std::pair<UpdateRule, UpdateArrays>> pieces;
   for (Entry& entry : entries_) {
     if (!entry.tensor.is_learned() || !update.layers[entry.tensor.layer].active) continue;
-    rules.emplace_back(update, entry.tensor);
+    using enum OptimiserState;
+    const UpdateRule rule(update, entry.tensor);
     for (Index first = 0; first < entry.size(); first += kPiece) {
       const auto at = [&](OptimiserState kind, bool wanted = true) {
         return wanted ? entry.allocated(kind) + first : nullptr;
       };
-      pieces.push_back(
-          {rules.size() - 1,
-           {std::min(kPiece, entry.size() - first), at(OptimiserState::parameters), at(OptimiserState::gradients),
-            at(OptimiserState::velocity), at(OptimiserState::second_moment, update.optimiser.has_moments()),
-            at(OptimiserState::average, update.keep_average)}});
+      pieces.push_back({rule,
+                        {std::min(kPiece, entry.size() - first), at(parameters), at(gradients), at(velocity),
+                         at(second_moment, update.optimiser.has_moments()), at(average, update.keep_average)}});
     }
   }
   processor_.threads.run(std::ssize(pieces), [&](Index index, int /*worker*/) {
-    processor_.kernels.update(rules[pieces[index].rule], pieces[index].arrays);
+    processor_.kernels.update(pieces[index].first, pieces[index].second);
   });
   save_statistics();
 }

@@ -9,8 +9,9 @@
 
 namespace darkling::cpu {
 
-/// The arrays of a network in training. Weights stay packed throughout, since the optimiser does not care for order.
-class ParameterStore {
+/// The half of a training program that holds its arrays. Weights stay packed throughout, since the optimiser does not
+/// care for order.
+class ParameterStore : public TrainingProgram {
  public:
   ParameterStore(Processor& processor, const Graph& graph);
 
@@ -19,12 +20,15 @@ class ParameterStore {
   }
   float* gradients(ParameterId id) const { return entries_[id].data(OptimiserState::gradients); }
 
-  // As in TrainingProgram.
-  void fetch(OptimiserState kind, Range tensors, std::span<float> all) const;
-  void store(OptimiserState kind, Range tensors, std::span<const float> all);
-  bool is_finite() const;
-  void update(const Update& update);
-  void discard();
+  void fetch(OptimiserState kind, Range tensors, std::span<float> all) const override;
+  void store(OptimiserState kind, Range tensors, std::span<const float> all) override;
+  bool is_finite() const override;
+  void update(const Update& update) override;
+  void discard() override;
+
+ protected:
+  Processor& processor_;
+  bool stale_ = true;  // The forms that are derived from the weights need a refresh.
 
  private:
   struct Entry {
@@ -39,8 +43,6 @@ class ParameterStore {
   };
 
   void save_statistics();
-
-  Processor& processor_;
 
   std::vector<Entry> entries_;
 };

@@ -64,6 +64,9 @@ struct Compilation {
   double operations(const Step& step) const;
 };
 
+/// At inference, for a step that starts with a convolution.
+Stage fused_stage(const Compilation& compilation, std::span<const float> parameters, const Step& step);
+
 ConvolutionShape convolution_shape(const Graph& graph, const Node& node, const Request& request = {});
 /// Such as "3x3/1 64>128".
 std::string describe(const ConvolutionShape& shape);

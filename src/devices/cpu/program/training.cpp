@@ -1,8 +1,7 @@
 // Compiles a plan into forward and backward stages, and runs them.
 #include <map>
 
-#include "base/stopwatch.hpp"
-#include "devices/cpu/conv/input_gradients.hpp"
+#include "devices/cpu/conv/convolution.hpp"
 #include "devices/cpu/ops/batch_norm.hpp"
 #include "devices/cpu/program/parameter_store.hpp"
 #include "devices/cpu/program/plain_stages.hpp"
@@ -12,7 +11,8 @@ namespace darkling::cpu {
 namespace {
 
 struct TrainingStages {
-  std::vector<Stage> refresh;  // Derives the other forms of the weights, once after each update.
+  // They derive the other forms of the weights, once after each update.
+  std::vector<std::function<void(ThreadPool&)>> refresh;
   std::vector<Stage> forward;
   std::vector<Stage> backward;
   std::map<std::size_t, ParameterId> first_ready;  // BackwardStep::first_ready, by the count of stages run.
@@ -40,7 +40,6 @@ class TrainingCompiler {
 
  private:
   const Node& node_of(const Step& step) const { return compilation_.plan.nodes[step.nodes.front()]; }
-  int batch() const { return compilation_.plan.request.batch; }
 
   void add_forward(const Step& step) {
     const Node& node = node_of(step);
@@ -67,7 +66,10 @@ class TrainingCompiler {
   }
 
   void clear_first(const std::vector<Region>& regions) {
-    for (const Region region : regions) stages_.backward.push_back(clear_stage(compilation_.at(region)));
+    for (const Region region : regions) {
+      stages_.backward.push_back(
+          {.name = "clear", .run = [part = compilation_.at(region)](Frame& frame) { clear(frame, frame[part]); }});
+    }
   }
 
   GradientRef prepare(const GradientTarget& target) {
@@ -80,8 +82,8 @@ class TrainingCompiler {
     ConvolutionShape shape;
     bool binary;
     SharedFilters filters;
-    std::shared_ptr<ConvolutionMethod> forward;
-    std::shared_ptr<InputGradients> backward;  // Null until needed.
+    ConvolutionMethod forward;
+    std::optional<ConvolutionMethod> backward;  // Absent until needed.
   };
 
   Packed& packed(const Convolution& op, const ConvolutionShape& shape) {
@@ -90,33 +92,31 @@ class TrainingCompiler {
         std::ranges::find_if(all, [&](const Packed& one) { return one.shape == shape && one.binary == op.binary; });
     if (found != all.end()) return *found;
     const SharedFilters filters = op.binary ? binarised(op, shape) : store_.values(op.weights);
-    const std::shared_ptr method = make_convolution(compilation_.processor, shape, {filters}, FilterUse::changing);
-    stages_.refresh.push_back(
-        {.run = [method, &processor = compilation_.processor](Frame&) { method->refresh(processor.threads); }});
+    const ConvolutionMethod method = make_convolution(compilation_.processor, shape, {filters}, FilterUse::changing);
+    stages_.refresh.push_back(method.refresh);
     return all.emplace_back(Packed{shape, op.binary, filters, method, {}});
   }
 
   SharedFilters binarised(const Convolution& op, const ConvolutionShape& shape) {
     const FilterLayout layout(shape, compilation_.kernels());
     auto used = std::make_shared<FloatBuffer>(layout.size());
-    stages_.refresh.push_back({.run = [op, layout, used, stored = store_.values(op.weights),
-                                       &threads = compilation_.processor.threads](Frame&) {
+    stages_.refresh.emplace_back([op, layout, used, stored = store_.values(op.weights)](ThreadPool& threads) {
       std::vector<float> weights(op.filters * layout.depth());
       unpack_filters(layout, stored->data(), weights, threads);
       pack_filters(layout, op.binarised(weights), {}, used->data(), threads);
-    }});
+    });
     return used;
   }
 
   void add_convolution(const Step& step, const Convolution& op) {
     const Node& node = node_of(step);
     const ConvolutionShape shape = convolution_shape(compilation_.graph, node, compilation_.plan.request);
-    const std::shared_ptr method = packed(op, shape).forward;
+    const ConvolutionMethod& method = packed(op, shape).forward;
     const float* bias = op.bias ? store_.values(*op.bias)->data() : nullptr;
     stages_.forward.push_back(
-        {describe(shape) + " " + method->name(), node.layer, compilation_.operations(step), method->scratch(),
+        {describe(shape) + " " + method.name, node.layer, compilation_.operations(step), method.scratch,
          [method, bias, in = compilation_.input(node), out = compilation_.value(step.result())](Frame& frame) {
-           method->run(frame, frame[in], {bias}, frame[out]);
+           method.run(frame, frame[in], {bias}, frame[out]);
          }});
   }
 
@@ -126,38 +126,36 @@ class TrainingCompiler {
     const double operations = compilation_.operations(step);
     if (op.bias) add_bias_gradients(node, gradients.out, store_.gradients(*op.bias));
 
-    const std::shared_ptr weights = make_filter_gradients(compilation_.kernels(), shape);
+    const FilterGradientMethod weights = make_filter_gradients(compilation_.kernels(), shape);
     stages_.backward.push_back(
-        {describe(shape) + " weight gradients, " + weights->name(), node.layer, operations, weights->scratch(),
+        {describe(shape) + " weight gradients, " + weights.name, node.layer, operations, weights.scratch,
          [weights, in = compilation_.input(node), gradients, sums = store_.gradients(op.weights)](Frame& frame) {
-           weights->run(frame, frame[in], frame[gradients.out], sums);
+           weights.run(frame, frame[in], frame[gradients.out], sums);
          }});
     if (gradients.in[0].tensor.offset < 0) return;
 
-    std::shared_ptr<InputGradients>& inputs = packed(op, shape).backward;
-    if (!inputs) {
-      inputs = std::make_shared<InputGradients>(compilation_.processor, shape, packed(op, shape).filters);
-      stages_.refresh.push_back(
-          {.run = [inputs, &processor = compilation_.processor](Frame&) { inputs->refresh(processor); }});
+    Packed& forms = packed(op, shape);
+    if (!forms.backward) {
+      forms.backward = make_input_gradients(compilation_.processor, shape, forms.filters);
+      stages_.refresh.push_back(forms.backward->refresh);
     }
-    stages_.backward.push_back({describe(shape) + " input gradients, " + inputs->name(), node.layer, operations,
-                                inputs->scratch(), [inputs, gradients](Frame& frame) {
-                                  inputs->run(frame, frame[gradients.out], gradients.in[0].accumulate,
-                                              frame[gradients.in[0].tensor]);
-                                }});
+    const auto run = [inputs = forms.backward->run, gradients](Frame& frame) {
+      const View to = frame[gradients.in[0].tensor];
+      inputs(frame, frame[gradients.out], {.residual = gradients.in[0].accumulate ? to : View{}}, to);
+    };
+    stages_.backward.push_back({describe(shape) + " input gradients, " + forms.backward->name, node.layer, operations,
+                                forms.backward->scratch, run});
   }
 
   void add_bias_gradients(const Node& node, const TensorRef& gradient, float* sums) {
-    ChannelTotals totals(compilation_.kernels(), gradient.layout.pixel_count(), node.shape.channels);
-    ScratchSize scratch = totals.scratch();
-    scratch.zeros = node.shape.channels;
-    stages_.backward.push_back(
-        {"bias gradients", node.layer, 0, scratch, [totals, gradient, sums](Frame& frame) mutable {
-           totals.compute(frame, [&](Extent extent, Index first, ChannelSums part) {
-             frame.kernels().sum_moments(extent, frame.zeros(), frame[gradient].pixels(first), part);
-           });
-           for (int c = 0; c < gradient.layout.channels; ++c) sums[c] += static_cast<float>(totals.first[c]);
-         }});
+    const auto run = [gradient, sums](Frame& frame) {
+      const ChannelTotals totals =
+          sum_channels(frame, gradient.layout, [&](Extent extent, Index first, ChannelSums part) {
+            frame.kernels().sum_moments(extent, frame.zeros(), frame[gradient].pixels(first), part);
+          });
+      for (int c = 0; c < gradient.layout.channels; ++c) sums[c] += static_cast<float>(totals.first[c]);
+    };
+    stages_.backward.push_back({"bias gradients", node.layer, 0, summing_scratch(gradient.layout), run});
   }
 
   void add_batch_norm(const Step& step, const BatchNorm& op) {
@@ -165,31 +163,24 @@ class TrainingCompiler {
     const auto* activate = compilation_.plan.nodes[step.result()].as<Activate>();
     const auto values = [&](ParameterId id) { return store_.values(id)->data(); };
     const auto norm = norms_[step.result()] = std::make_shared<TrainingNorm>(
-        compilation_.kernels(),
         TrainingNorm::Parameters{op, values(op.scale), values(op.shift), values(op.mean), values(op.variance),
                                  store_.gradients(op.scale), store_.gradients(op.shift)},
-        activate != nullptr ? activate->function : Activation::linear, node.rows(batch()) * node.shape.area(),
-        node.shape.channels);
+        activate != nullptr ? activate->function : Activation::linear, node.shape.channels);
     const bool frozen = compilation_.plan.request.learning_of(node) == Learning::frozen;
-    stages_.forward.push_back(
-        {"batch norm", node.layer, 0, norm->scratch(),
-         [norm, frozen, in = compilation_.input(node), out = compilation_.value(step.result())](Frame& frame) {
-           if (frozen) {
-             norm->use_stored_statistics();
-           } else {
-             norm->measure(frame, frame[in], frame.micro_batch);
-           }
-           norm->forward(frame, frame[in], frame[out]);
-         }});
+    const TensorRef in = compilation_.input(node);
+    const auto run = [norm, frozen, in, out = compilation_.value(step.result())](Frame& frame) {
+      norm->forward(frame, frame.micro_batch, frozen, frame[in], frame[out]);
+    };
+    stages_.forward.push_back({"batch norm", node.layer, 0, summing_scratch(in.layout), run});
   }
 
   void add_batch_norm_backward(const Step& step, const Gradients& gradients) {
-    const auto norm = norms_.at(step.result());
-    stages_.backward.push_back({"batch norm backward", node_of(step).layer, 0, norm->scratch(),
-                                [norm, gradients, in = compilation_.input(node_of(step))](Frame& frame) {
-                                  norm->backward(frame, frame.micro_batch, frame[in], frame[gradients.out],
-                                                 gradients.in[0].accumulate, frame[gradients.in[0].tensor]);
-                                }});
+    const TensorRef in = compilation_.input(node_of(step));
+    const auto run = [norm = norms_.at(step.result()), gradients, in](Frame& frame) {
+      const auto& [to, accumulate] = gradients.in[0];
+      norm->backward(frame, frame.micro_batch, frame[in], frame[gradients.out], accumulate, frame[to]);
+    };
+    stages_.backward.push_back({"batch norm backward", node_of(step).layer, 0, summing_scratch(in.layout), run});
   }
 
   const Compilation& compilation_;
@@ -199,10 +190,10 @@ class TrainingCompiler {
   std::map<ValueId, std::shared_ptr<TrainingNorm>> norms_;
 };
 
-class Training final : public TrainingProgram {
+class Training final : public ParameterStore {
  public:
   Training(Processor& processor, const Graph& graph, std::span<const float> parameters, const Request& request)
-      : TrainingProgram(graph), precision_(request.precision), processor_(processor), store_(processor, graph) {
+      : ParameterStore(processor, graph), precision_(request.precision) {
     write(OptimiserState::parameters, parameters);
     recompile(graph, request);
   }
@@ -214,7 +205,7 @@ class Training final : public TrainingProgram {
     Plan plan = plan_cpu_training(graph, request);
     plan.request.precision = precision_;
     const Compilation compilation = {processor_, graph, plan};
-    stages_ = TrainingCompiler(compilation, store_).compile();
+    stages_ = TrainingCompiler(compilation, *this).compile();
     ScratchSize scratch = scratch_for(stages_.forward);
     scratch.include(scratch_for(stages_.backward));
     frame_.emplace(processor_, scratch, plan);
@@ -222,7 +213,11 @@ class Training final : public TrainingProgram {
   }
 
   void forward(std::span<const float> input, const MicroBatch& micro_batch) override {
-    if (std::exchange(stale_, false)) timed("repack weights", [&] { run_stages(stages_.refresh, *frame_, nullptr); });
+    if (std::exchange(stale_, false)) {
+      timed("repack weights", [&](Frame&) {
+        for (const auto& refresh : stages_.refresh) refresh(processor_.threads);
+      });
+    }
     frame_->input = input;
     frame_->micro_batch = micro_batch;
     run_stages(stages_.forward, *frame_, times());
@@ -239,36 +234,19 @@ class Training final : public TrainingProgram {
     }
   }
 
-  bool is_finite() const override { return store_.is_finite(); }
-  void discard() override { store_.discard(); }
-
   void update(const Update& update) override {
-    timed("update", [&] { store_.update(update); });
-    stale_ = true;
-  }
-
-  void fetch(OptimiserState kind, Range tensors, std::span<float> all) const override {
-    store_.fetch(kind, tensors, all);
-  }
-
-  void store(OptimiserState kind, Range tensors, std::span<const float> all) override {
-    store_.store(kind, tensors, all);
+    timed("update", [&](Frame&) { ParameterStore::update(update); });
     stale_ = true;
   }
 
  private:
-  void timed(const char* name, const auto& work) {
-    const Stopwatch stopwatch;
-    work();
-    if (times() != nullptr) times()->push_back({.name = name, .seconds = stopwatch.seconds()});
+  void timed(const char* name, const std::function<void(Frame&)>& work) {
+    run_stages(std::array{Stage{.name = name, .run = work}}, *frame_, times());
   }
 
   std::optional<Precision> precision_;
-  Processor& processor_;
-  ParameterStore store_;
   TrainingStages stages_;
   std::optional<Frame> frame_;
-  bool stale_ = true;
 };
 
 }  // namespace

@@ -59,10 +59,7 @@ struct Api {
 
   void check(const char* call, CUresult status) const;
 
-  template <class Function, class... Args>
-  void call(const Imported<Function>& function, Args&&... args) const {
-    check(function.name, function(std::forward<Args>(args)...));
-  }
+  void call(const auto& function, auto... args) const { check(function.name, function(args...)); }
 
   CUdevice device(int index) const;
   int attribute(CUdevice device, CUdevice_attribute which) const;

@@ -1,5 +1,5 @@
 // Convolutions by cuDNN, and the choice among its algorithms.
-#include "devices/gpu/cuda/options.hpp"
+#include "devices/gpu/cuda/libraries.hpp"
 
 #if __has_include(<cudnn.h>)
 

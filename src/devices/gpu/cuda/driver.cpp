@@ -1,10 +1,7 @@
 // The Driver for CUDA.
 #include <unordered_map>
 
-#include "devices/gpu/cuda/cublas.hpp"
-#include "devices/gpu/cuda/curand.hpp"
-#include "devices/gpu/cuda/nvrtc.hpp"
-#include "devices/gpu/cuda/options.hpp"
+#include "devices/gpu/cuda/libraries.hpp"
 #include "devices/gpu/gpu.hpp"
 #include "devices/gpu/program_cache.hpp"
 #include "platform/machine.hpp"
@@ -20,20 +17,18 @@ class CudaDriver final : public Driver {
     const Lock lock(*this);
     stream_ = context_.make_stream();
     upload_stream_ = context_.make_stream();
-    CUmodule module = nullptr;
-    api_.call(api_.cuModuleLoadData, &module,
-              compile(kernel_source(Language::cuda, properties_.group), api_.architecture(context_.device),
-                      api_.newest_toolkit)
-                  .c_str());
-    module_ = context_.own(module, api_.cuModuleUnload);
-    allocate(*this, std::array{&workspace_}, "cuBLAS");
     const int architecture = api_.architecture(context_.device);
+    const std::string binary =
+        compile(kernel_source(Language::cuda, properties_.group), architecture, api_.newest_toolkit);
+    CUmodule module = nullptr;
+    api_.call(api_.cuModuleLoadData, &module, binary.c_str());
+    module_ = context_.own(module, api_.cuModuleUnload);
     // Tensor cores came with sm_70, and took bfloat16 and TF32 from sm_80 on.
     using enum Precision;
     properties_.precisions = architecture >= 80   ? std::vector{bf16, fp16, tf32, fp32}
                              : architecture >= 70 ? std::vector{fp16, fp32}
                                                   : std::vector{fp32, fp16};
-    cublas_.emplace(context_, stream_.get(), workspace_.at(0));
+    cublas_ = open_cublas(context_, stream_.get(), grow(*this, workspace_, kCublasWorkspaceFloats, "cuBLAS"));
     try {
       if (!environment("DARKLING_NO_CUDNN")) cudnn_ = open_cudnn(context_, stream_.get(), fallbacks());
     } catch (const Error& error) {
@@ -60,13 +55,9 @@ class CudaDriver final : public Driver {
     if (status == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
     api_.check(api_.cuMemAlloc.name, status);
     auto memory = std::make_unique<CudaMemory>();
+    const auto release = [this](float* floats) { api_.cuMemFree(device_pointer(floats)); };
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the libraries take device addresses as pointers.
-    memory->floats = context_.own(reinterpret_cast<float*>(address), [this](float* released) {
-      // The lock keeps this out of another thread's recording. Queued work may still use the memory.
-      const std::lock_guard lock(mutex());
-      api_.cuStreamSynchronize(stream_.get());
-      api_.cuMemFree(device_pointer(released));
-    });
+    memory->floats = own_memory(reinterpret_cast<float*>(address), release);
     api_.call(api_.cuMemsetD32Async, address, 0, floats, stream_.get());
     return memory;
   }
@@ -74,11 +65,7 @@ class CudaDriver final : public Driver {
   std::shared_ptr<float[]> allocate_pinned(Index floats) override {
     void* bytes = nullptr;
     api_.call(api_.cuMemAllocHost, &bytes, std::max<Index>(floats, 1) * sizeof(float));
-    const std::shared_ptr<float> owner = context_.own(static_cast<float*>(bytes), [this](float* released) {
-      const std::lock_guard lock(mutex());
-      api_.cuStreamSynchronize(stream_.get());
-      api_.cuMemFreeHost(released);
-    });
+    const std::shared_ptr<float> owner = own_memory(static_cast<float*>(bytes), api_.cuMemFreeHost);
     std::fill_n(owner.get(), floats, 0.0f);
     return {owner, owner.get()};
   }
@@ -129,7 +116,7 @@ class CudaDriver final : public Driver {
   }
 
   LibraryKernel multiply(const Gemm& gemm) override {
-    return {.run = [this, gemm](Address /*scratch*/) { cublas_->multiply(gemm); }};
+    return {.run = [this, gemm](Address /*scratch*/) { cublas_(gemm); }};
   }
 
   bool can_convolve() const override { return static_cast<bool>(cudnn_); }
@@ -168,6 +155,15 @@ class CudaDriver final : public Driver {
   std::unique_ptr<Communicator> link(const Peers& peers) override { return open_nccl(context_, stream_.get())(peers); }
 
  private:
+  /// The lock keeps the release out of another thread's recording. Queued work may still use the memory.
+  std::shared_ptr<float> own_memory(float* floats, auto release) {
+    return context_.own(floats, [this, release](float* released) {
+      const std::lock_guard lock(mutex());
+      api_.cuStreamSynchronize(stream_.get());
+      release(released);
+    });
+  }
+
   /// An event may be released before it has happened.
   std::shared_ptr<CUevent_st> mark(CUstream stream) const {
     CUevent event = nullptr;
@@ -205,8 +201,8 @@ class CudaDriver final : public Driver {
   std::shared_ptr<CUstream_st> upload_stream_;
   std::shared_ptr<CUmod_st> module_;
   std::unordered_map<std::string_view, CUfunction> kernels_;
-  Block workspace_ = {Cublas::kWorkspaceFloats};
-  std::optional<Cublas> cublas_;
+  Block workspace_;
+  Multiplier cublas_;
   Convolver cudnn_;
 };
 

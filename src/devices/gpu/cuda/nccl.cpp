@@ -1,5 +1,5 @@
 // The all-reduce of gradients between GPUs, by NCCL.
-#include "devices/gpu/cuda/options.hpp"
+#include "devices/gpu/cuda/libraries.hpp"
 
 #if __has_include(<nccl.h>)
 

@@ -1,9 +1,8 @@
-#include "devices/gpu/cuda/nvrtc.hpp"
-
+// Compiles our kernels at run time, by NVRTC.
 #include <nvrtc.h>
 
 #include "base/text.hpp"
-#include "devices/gpu/cuda/context.hpp"
+#include "devices/gpu/cuda/libraries.hpp"
 #include "devices/gpu/program_cache.hpp"
 #include "platform/files.hpp"
 

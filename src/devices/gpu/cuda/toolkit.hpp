@@ -1,8 +1,6 @@
 // Finds NVIDIA's libraries, of whichever major version of CUDA this machine has.
 #pragma once
 
-#include <vector>
-
 #include "platform/shared_library.hpp"
 
 namespace darkling::gpu::cuda {

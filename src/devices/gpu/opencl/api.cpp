@@ -10,51 +10,12 @@ namespace darkling::gpu::opencl {
 namespace {
 
 std::string status_name(int status) {
-#define DARKLING_CASE(name) \
-  case name: return #name
-  switch (status) {
-    DARKLING_CASE(CL_DEVICE_NOT_FOUND);
-    DARKLING_CASE(CL_DEVICE_NOT_AVAILABLE);
-    DARKLING_CASE(CL_COMPILER_NOT_AVAILABLE);
-    DARKLING_CASE(CL_MEM_OBJECT_ALLOCATION_FAILURE);
-    DARKLING_CASE(CL_OUT_OF_RESOURCES);
-    DARKLING_CASE(CL_OUT_OF_HOST_MEMORY);
-    DARKLING_CASE(CL_BUILD_PROGRAM_FAILURE);
-    DARKLING_CASE(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-    DARKLING_CASE(CL_INVALID_VALUE);
-    DARKLING_CASE(CL_INVALID_PLATFORM);
-    DARKLING_CASE(CL_INVALID_DEVICE);
-    DARKLING_CASE(CL_INVALID_CONTEXT);
-    DARKLING_CASE(CL_INVALID_COMMAND_QUEUE);
-    DARKLING_CASE(CL_INVALID_MEM_OBJECT);
-    DARKLING_CASE(CL_INVALID_BINARY);
-    DARKLING_CASE(CL_INVALID_BUILD_OPTIONS);
-    DARKLING_CASE(CL_INVALID_PROGRAM);
-    DARKLING_CASE(CL_INVALID_PROGRAM_EXECUTABLE);
-    DARKLING_CASE(CL_INVALID_KERNEL_NAME);
-    DARKLING_CASE(CL_INVALID_KERNEL);
-    DARKLING_CASE(CL_INVALID_ARG_INDEX);
-    DARKLING_CASE(CL_INVALID_ARG_VALUE);
-    DARKLING_CASE(CL_INVALID_ARG_SIZE);
-    DARKLING_CASE(CL_INVALID_KERNEL_ARGS);
-    DARKLING_CASE(CL_INVALID_WORK_GROUP_SIZE);
-    DARKLING_CASE(CL_INVALID_WORK_ITEM_SIZE);
-    DARKLING_CASE(CL_INVALID_OPERATION);
-    DARKLING_CASE(CL_INVALID_BUFFER_SIZE);
-    DARKLING_CASE(CL_INVALID_GLOBAL_WORK_SIZE);
-    DARKLING_CASE(CLBlastInvalidDimension);
-    DARKLING_CASE(CLBlastInvalidLeadDimA);
-    DARKLING_CASE(CLBlastInvalidLeadDimB);
-    DARKLING_CASE(CLBlastInvalidLeadDimC);
-    DARKLING_CASE(CLBlastInsufficientMemoryA);
-    DARKLING_CASE(CLBlastInsufficientMemoryB);
-    DARKLING_CASE(CLBlastInsufficientMemoryC);
-    DARKLING_CASE(CLBlastInsufficientMemoryTemp);
-    DARKLING_CASE(CLBlastInvalidLocalMemUsage);
-    DARKLING_CASE(CLBlastDatabaseError);
-    default: return fmt::format("status {}", status);
-  }
-#undef DARKLING_CASE
+  using Named = std::pair<int, const char*>;
+  static constexpr auto kNames = std::to_array<Named>({
+#include "opencl_statuses.inc"
+  });
+  const auto* found = std::ranges::find(kNames, status, &Named::first);
+  return found != kNames.end() ? found->second : fmt::format("status {}", status);
 }
 
 template <class T>

@@ -15,10 +15,7 @@ namespace darkling::gpu::opencl {
 /// Throws unless the status is success. CLBlast's statuses include OpenCL's.
 void check(const char* call, int status);
 
-template <class Function, class... Args>
-void call(const Imported<Function>& function, Args&&... args) {
-  check(function.name, function(std::forward<Args>(args)...));
-}
+void call(const auto& function, auto... args) { check(function.name, function(args...)); }
 
 /// For the functions that return an object, and their status through their last argument.
 template <class Function, class Object, class... Args>

@@ -124,9 +124,10 @@ class ClDriver final : public Driver {
     call(clblast_.CLBlastSGemmTempBufferSize, CLBlastLayoutRowMajor, transposition(size.transpose_a),
          transposition(size.transpose_b), size.m, size.n, size.k, offset_of_last(a), a.leading, offset_of_last(b),
          b.leading, offset_of_last(c), c.leading, &queue, &bytes);
+    const auto floats = static_cast<Index>(divide_up(bytes, sizeof(float)));
     if (bytes == 0 && count > 1) return {.run = [this, gemm](Address /*scratch*/) { multiply_together(gemm); }};
     return {.run = [this, gemm](Address /*scratch*/) { multiply_in_turn(gemm); },
-            .prepare = [this, bytes] { reserve_padding(static_cast<Index>(divide_up(bytes, sizeof(float)))); }};
+            .prepare = [this, floats] { grow(*this, padding_, floats, "CLBlast's working space"); }};
   }
 
  private:
@@ -146,12 +147,6 @@ class ClDriver final : public Driver {
       limit = std::clamp<std::size_t>(own, 1, limit);
     }
     return static_cast<int>(std::bit_floor(limit));
-  }
-
-  void reserve_padding(Index floats) {
-    if (padding_.memory && floats <= padding_.size) return;
-    padding_ = {floats};
-    allocate(*this, std::array{&padding_}, "CLBlast's working space");
   }
 
   void multiply_together(const Gemm& gemm) {

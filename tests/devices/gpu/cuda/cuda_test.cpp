@@ -3,7 +3,7 @@
 #include "devices/expectations.hpp"
 #include "devices/gpu/cuda/column_major.hpp"
 #include "devices/gpu/cuda/cudnn_descriptors.hpp"
-#include "devices/gpu/cuda/nvrtc.hpp"
+#include "devices/gpu/cuda/libraries.hpp"
 #include "devices/gpu/program_cache.hpp"
 #include "devices/reference/blas.hpp"
 #include "support/support.hpp"

@@ -1,41 +1,33 @@
 // Constants, convolution by im2col and GEMM, and batch norm.
-#include "devices/reference/arithmetic_ops.hpp"
+#pragma once
+
+#include "devices/reference/ops.hpp"
 
 #include "devices/reference/blas.hpp"
 
 namespace darkling::reference {
-namespace {
 
-/// One group of one image is the product (filters x depth)·(depth x area).
-struct GroupProduct {
-  Unfolding unfolding;
-  int filters;
-  Index depth;
-  Index area;
-
-  GroupProduct(const Convolution& op, Shape in)
-      : unfolding{1, {in.channels / op.groups, in.height, in.width}, op.window},
-        filters(op.filters / op.groups),
-        depth(unfolding.rows()),
-        area(unfolding.columns()) {}
-};
+/// One group of one image is the product (filters x depth)·(depth x area). Gives its unfolding and those three.
+inline auto group_product(const Convolution& op, Shape in) {
+  const Unfolding unfolding = {1, {in.channels / op.groups, in.height, in.width}, op.window};
+  return std::tuple(unfolding, op.filters / op.groups, unfolding.rows(), unfolding.columns());
+}
 
 /// Calls visit(index) for every value of one channel.
-template <class Visit>
-void for_each_in_channel(const Tensor& planes, int channel, Visit visit) {
+void for_each_in_channel(const Tensor& planes, int channel, auto visit) {
   for (int n = 0; n < planes.batch; ++n) {
     for (Index i = 0; i < planes.shape.area(); ++i) visit(planes.index(n, channel, 0, 0) + i);
   }
 }
 
-std::vector<float> weights_in_use(const Convolution& op, const Call& call) {
+inline std::vector<float> weights_in_use(const Convolution& op, const Call& call) {
   const std::span stored = call.tensors[op.weights].in(call.parameters);
   return op.binary ? op.binarised(stored) : std::vector(stored.begin(), stored.end());
 }
 
-void convolve_quantized(const Convolution& op, const Call& call) {
+inline void convolve_quantized(const Convolution& op, const Call& call) {
   const QuantizedFilters& quantized = *op.quantized;
-  const auto [unfolding, filters, depth, area] = GroupProduct(op, call.in[0].shape);
+  const auto [unfolding, filters, depth, area] = group_product(op, call.in[0].shape);
   std::vector<float> columns(depth * area);
   std::vector<int> steps(columns.size());
   for (int n = 0; n < call.out.batch; ++n) {
@@ -56,7 +48,7 @@ void convolve_quantized(const Convolution& op, const Call& call) {
 }
 
 /// The mean and the variance of each channel in turn, over the whole micro-batch.
-std::vector<double> moments_of(const Call& call) {
+inline std::vector<double> moments_of(const Call& call) {
   const Tensor& in = call.in[0];
   const auto count = static_cast<double>(in.batch * in.shape.area());
   std::vector<double> pairs;
@@ -71,21 +63,19 @@ std::vector<double> moments_of(const Call& call) {
   return pairs;
 }
 
-}  // namespace
-
-void forward(const Constant& op, const Call& call) {
+inline void forward(const Constant& op, const Call& call) {
   for (int n = 0; n < call.out.batch; ++n) std::copy_n(call.parameter(op.values), op.shape.size(), call.out.image(n));
 }
 
-void backward(const Constant& op, const Call& call) {
+inline void backward(const Constant& op, const Call& call) {
   for (int n = 0; n < call.out.batch; ++n)
     axpy(op.shape.size(), 1, call.out_gradient.image(n), 1, call.parameter_gradient(op.values), 1);
 }
 
-void forward(const Convolution& op, const Call& call) {
+inline void forward(const Convolution& op, const Call& call) {
   if (op.quantized) return convolve_quantized(op, call);
   const std::vector<float> weights = weights_in_use(op, call);
-  const auto [unfolding, filters, depth, area] = GroupProduct(op, call.in[0].shape);
+  const auto [unfolding, filters, depth, area] = group_product(op, call.in[0].shape);
   std::vector<float> columns(depth * area);
   for (int n = 0; n < call.out.batch; ++n) {
     for (int f = 0; f < op.filters; ++f)
@@ -98,9 +88,9 @@ void forward(const Convolution& op, const Call& call) {
   }
 }
 
-void backward(const Convolution& op, const Call& call) {
+inline void backward(const Convolution& op, const Call& call) {
   const std::vector<float> weights = weights_in_use(op, call);
-  const auto [unfolding, filters, depth, area] = GroupProduct(op, call.in[0].shape);
+  const auto [unfolding, filters, depth, area] = group_product(op, call.in[0].shape);
   std::vector<float> columns(depth * area);
   for (int n = 0; n < call.out.batch; ++n) {
     for (int group = 0; group < op.groups; ++group) {
@@ -122,7 +112,7 @@ void backward(const Convolution& op, const Call& call) {
   }
 }
 
-void forward(const BatchNorm& op, const Call& call) {
+inline void forward(const BatchNorm& op, const Call& call) {
   const Tensor& in = call.in[0];
   const bool measures = call.training && !call.frozen;
   const std::vector<double> moments = measures ? moments_of(call) : std::vector<double>();
@@ -141,7 +131,7 @@ void forward(const BatchNorm& op, const Call& call) {
   }
 }
 
-void backward(const BatchNorm& op, const Call& call) {
+inline void backward(const BatchNorm& op, const Call& call) {
   const Tensor& in = call.in[0];
   const float* gradient = call.out_gradient.data;
   const auto count = static_cast<double>(in.batch * in.shape.area());

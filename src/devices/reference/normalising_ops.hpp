@@ -1,13 +1,14 @@
 // Softmax and ChannelNorm.
+#pragma once
+
 #include <algorithm>
 #include <cmath>
 
-#include "devices/reference/arithmetic_ops.hpp"
+#include "devices/reference/ops.hpp"
 
 namespace darkling::reference {
-namespace {
 
-void softmax(const float* in, Index size, float temperature, float* out) {
+inline void softmax(const float* in, Index size, float temperature, float* out) {
   const float largest = *std::max_element(in, in + size);
   double sum = 0;
   for (Index i = 0; i < size; ++i) sum += out[i] = std::exp((in[i] - largest) / temperature);
@@ -64,15 +65,13 @@ void for_each_pixel(const Tensor& planes, auto visit) {
                 [&](int n, int, int y, int x) { visit(planes.index(n, 0, y, x)); });
 }
 
-}  // namespace
-
-void forward(const Softmax& op, const Call& call) {
+inline void forward(const Softmax& op, const Call& call) {
   for_each_softmax_run(op, call.out, [&](Index at, Index size) {
     softmax(call.in[0].data + at, size, op.temperature, call.out.data + at);
   });
 }
 
-void backward(const Softmax& op, const Call& call) {
+inline void backward(const Softmax& op, const Call& call) {
   std::vector<float> p(call.out.shape.size());
   for_each_softmax_run(op, call.out, [&](Index at, Index size) {
     softmax(call.in[0].data + at, size, op.temperature, p.data());
@@ -83,7 +82,7 @@ void backward(const Softmax& op, const Call& call) {
   });
 }
 
-void forward(const ChannelNorm& op, const Call& call) {
+inline void forward(const ChannelNorm& op, const Call& call) {
   const Shape shape = call.out.shape;
   for_each_pixel(call.out, [&](Index at) {
     for (const NormalisedPixel pixel(op, call.in[0].data + at, shape); const auto& part : pixel.parts) {
@@ -94,7 +93,7 @@ void forward(const ChannelNorm& op, const Call& call) {
 }
 
 // The shift by the maximum counts as a constant. It reaches the result only through kappa, which is at most 0.0001.
-void backward(const ChannelNorm& op, const Call& call) {
+inline void backward(const ChannelNorm& op, const Call& call) {
   const Shape shape = call.out.shape;
   for_each_pixel(call.out, [&](Index at) {
     const NormalisedPixel pixel(op, call.in[0].data + at, shape);
