@@ -1,21 +1,12 @@
 // bench(): times inference or training.
 #include "api/internals.hpp"
-#include "api/loaded_network.hpp"
 #include "base/error.hpp"
-#include "base/stopwatch.hpp"
 #include "darkling/inspect.hpp"
-#include "formats/darknet/weights.hpp"
 #include "formats/int8/int8_file.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {
 namespace {
-
-double median(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 std::vector<float> random_input(Index size) {
   std::vector<float> input(size);
@@ -26,16 +17,14 @@ std::vector<float> random_input(Index size) {
 
 BenchResult measure(Program& program, const BenchOptions& options, const std::function<void()>& step) {
   constexpr std::size_t kFewestRuns = 5;
-  for (const Stopwatch warming; step(), warming.seconds() < options.seconds / 5;) {
+  constexpr double kWarmUpShare = 0.2;
+  for (const Stopwatch warming; step(), warming.seconds() < kWarmUpShare * options.seconds;) {
   }
   std::vector<StepTime> steps;
   if (options.profile) program.record_times(&steps);
   std::vector<double> times;
-  for (const Stopwatch all; times.size() < kFewestRuns || all.seconds() < options.seconds;) {
-    const Stopwatch one;
-    step();
-    times.push_back(1000 * one.seconds());
-  }
+  for (const Stopwatch all; times.size() < kFewestRuns || all.seconds() < options.seconds;)
+    times.push_back(milliseconds_of(step));
   program.record_times(nullptr);
 
   BenchResult result = {
@@ -92,7 +81,7 @@ BenchResult bench(const ModelFiles& files, const BenchOptions& bench_options, co
   if (bench_options.train && is_int8_file(files.weights))
     fail("{}: is int8, but training is in floating point; time the model that it was made from", files.weights);
   LoadedNetwork model(files, options);
-  Backend& backend = backend_of(model.device);
+  Backend& backend = model.backend;
   BenchResult result = (bench_options.train ? bench_training : bench_inference)(
       backend, model.network, std::move(model.parameters), bench_options);
   backend.fallbacks().tell_new(options.on_message);

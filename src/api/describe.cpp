@@ -1,7 +1,7 @@
 // describe(): the shapes and costs of a network.
 #include "api/internals.hpp"
 #include "darkling/inspect.hpp"
-#include "tasks/registry.hpp"
+#include "formats/darknet/cfg.hpp"
 
 namespace darkling {
 

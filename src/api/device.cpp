@@ -35,19 +35,18 @@ std::unique_ptr<Backend> open_backend(std::string_view name, int threads, Precis
   const std::string_view kind = name.substr(0, name.find(':'));
   if (name == "auto") {
     std::string failure;
-    const auto try_to_open = [&](std::string_view gpu_kind) -> std::unique_ptr<Backend> {
+    std::unique_ptr<Backend> backend;
+    for (const std::string_view gpu_kind : kGpuKinds) {
+      if (backend) break;
       try {
         // This throws if there is such a GPU, but its driver cannot be used.
         if (gpu_kind == "cuda" && gpu::has_nvidia_gpu()) list_gpus(gpu_kind);
         const std::vector<std::string> gpus = gpus_worth_choosing(gpu_kind);
-        if (!gpus.empty()) return open_backend(gpus.front(), threads, precision);
+        if (!gpus.empty()) backend = open_backend(gpus.front(), threads, precision);
       } catch (const Error& error) {
         if (failure.empty()) failure = error.what();
       }
-      return nullptr;
-    };
-    std::unique_ptr<Backend> backend = try_to_open("cuda");
-    if (!backend) backend = try_to_open("opencl");
+    }
     if (!backend) backend = open_backend("cpu", threads, precision);
     if (!failure.empty())
       backend->fallbacks().add(fmt::format("{} runs in place of a GPU that failed: {}", backend->name(), failure));

@@ -5,9 +5,9 @@
 #include "data/dataset.hpp"
 #include "data/importers/lists.hpp"
 #include "data/importers/paths.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "formats/darknet/weights_layout.hpp"
 #include "platform/files.hpp"
-#include "tasks/registry.hpp"
 #include "zoo/anchors.hpp"
 
 namespace darkling {

@@ -3,9 +3,11 @@
 
 #include <optional>
 
+#include "base/stopwatch.hpp"
 #include "darkling/cluster.hpp"
 #include "darkling/model.hpp"
 #include "formats/darknet/weights.hpp"
+#include "graph/quantization.hpp"
 #include "runtime/backend.hpp"
 
 namespace darkling {
@@ -23,5 +25,28 @@ inline std::vector<float> parameters_of(const ModelFiles& files, const Network& 
 }
 
 inline Device or_default(const std::optional<Device>& device) { return device ? *device : Device(); }
+
+double milliseconds_of(const auto& work) {
+  const Stopwatch watch;
+  work();
+  return 1000 * watch.seconds();
+}
+
+inline double median(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+/// A model's files, in the form that one device runs.
+struct LoadedNetwork {
+  LoadedNetwork(const ModelFiles& files, const LoadOptions& options);
+
+  Device device;
+  Backend& backend = backend_of(device);
+  Network network;  // With int8 convolutions if the file and the device both have them.
+  std::vector<float> parameters;
+  Quantization quantization;  // The file's.
+};
 
 }  // namespace darkling

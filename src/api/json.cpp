@@ -9,12 +9,6 @@ namespace {
 using ResultJson =
     nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, std::int64_t, std::uint64_t, float>;
 
-ResultJson points_json(const std::vector<Vertex>& points) {
-  ResultJson list = ResultJson::array();
-  for (const auto [x, y] : points) list.push_back({x, y});
-  return list;
-}
-
 ResultJson object_json(const DetectedObject& found) {
   const auto& [left, top, width, height] = found.box;
   ResultJson object = {{"class", found.label},
@@ -27,7 +21,7 @@ ResultJson object_json(const DetectedObject& found) {
     object["outline"] = ResultJson::array();
     for (const auto [x, y] : mask.outline()) object["outline"].push_back({static_cast<int>(x), static_cast<int>(y)});
   }
-  if (!found.corners.empty()) object["corners"] = points_json(found.corners);
+  for (const auto [x, y] : found.corners) object["corners"].push_back({x, y});
   for (const auto& [at, score] : found.keypoints) object["keypoints"].push_back({at.x, at.y, score});
   return object;
 }

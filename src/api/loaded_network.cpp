@@ -1,4 +1,4 @@
-#include "api/loaded_network.hpp"
+// Reads a model for a device.
 #include "api/internals.hpp"
 #include "formats/darknet/cfg.hpp"
 #include "formats/int8/int8_file.hpp"
@@ -9,7 +9,6 @@ namespace darkling {
 LoadedNetwork::LoadedNetwork(const ModelFiles& files, const LoadOptions& options)
     : device(or_default(options.device)),
       network(build_network(read_cfg(files.cfg, options.on_message), options.size)) {
-  const Backend& backend = backend_of(device);
   warn_of_precision(backend, precision_asked_of(device), options.on_message);
   if (!is_int8_file(files.weights)) {
     parameters = parameters_of(files, network);

@@ -3,19 +3,14 @@
 
 #include "darkling/model.hpp"
 
-#include "api/internals.hpp"
-#include "api/loaded_network.hpp"
 #include "api/model_state.hpp"
 #include "base/text.hpp"
 #include "darkling/output.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/review.hpp"
-#include "formats/darknet/weights.hpp"
-#include "generate/dream.hpp"
 #include "generate/generate.hpp"
 #include "geometry/nms.hpp"
 #include "geometry/tiles.hpp"
-#include "image/pixels.hpp"
 #include "platform/machine.hpp"
 #include "tasks/onnx_export.hpp"
 #include "tasks/registry.hpp"
@@ -26,10 +21,7 @@ namespace {
 
 /// Also checks the options.
 Preprocessing preprocessing_for(const Network& network, const DetectOptions& options) {
-  if (const float threshold = options.threshold.value_or(network.threshold);
-      !(threshold >= 0 && threshold <= 1 && options.nms >= 0 && options.nms <= 1)) {
-    fail("the threshold is {} and nms is {}, but both run from 0 to 1", threshold, options.nms);
-  }
+  require_thresholds(options.threshold.value_or(network.threshold), options.nms);
   for (const int k : options.classes) {
     if (k < 0 || k >= network.classes())
       fail("{}: has no class {}; its classes are 0 to {}", network.source, k, network.classes() - 1);
@@ -90,12 +82,8 @@ std::vector<std::vector<DetectedObject>> find_objects(const Network& network, Pi
 }
 
 Index count_samples(const Network& network, const Tensor& input) {
+  if (const Index samples = network.samples_in(input); samples > 0) return samples;
   const Shape shape = network.graph.input_shape();
-  const Index samples = std::ssize(input.values) / shape.size();
-  const bool fits = input.shape == std::vector<Index>{samples, shape.channels, shape.height, shape.width} ||
-                    input.shape == std::vector<Index>{samples, shape.size()} ||
-                    input.shape == std::vector<Index>{shape.channels, shape.height, shape.width};
-  if (fits && samples > 0 && std::ssize(input.values) == samples * shape.size()) return samples;
   fail("the input is {} with {} values, but {} takes N x {} x {} x {}", fmt::join(input.shape, " x "),
        input.values.size(), network.source, shape.channels, shape.height, shape.width);
 }
@@ -119,7 +107,7 @@ std::map<int, Tensor> run_samples(const Network& network, InferenceProgram& prog
     in_sequence ? sequence.step(sample) : program.run(sample);
     for (int i = 0; const Output& output : outputs) {
       const std::span raw = program.output(i++);
-      head.activate(network, output, raw, std::span(tensors[output.layer].values).subspan(n * raw.size(), raw.size()));
+      head.activate(output, raw, std::span(tensors[output.layer].values).subspan(n * raw.size(), raw.size()));
     }
   }
   return tensors;
@@ -173,30 +161,30 @@ std::vector<std::vector<Classification>> Model::classify_batch(std::span<const I
   std::vector<std::vector<Classification>> classes(images.size());
   state_->runner.run(images, network.preprocessing, std::nullopt, [&](Index i, const SampleOutputs& outputs) {
     for (const Instance& one : head_of(network).decode(network, outputs, {.most_classes = top}))
-      classes[i].push_back({one.class_id, state_->network.class_names[one.class_id], one.score});
+      classes[i].push_back({one.class_id, network.class_names[one.class_id], one.score});
   });
   return classes;
 }
 
 std::map<int, Tensor> Model::run(const Tensor& input) const {
-  return run_samples(state_->network, *ProgramPool::Loan(state_->runner.singles()), input, false);
+  return run_samples(state_->network, *state_->runner.borrow(), input, false);
 }
 
 std::map<int, Tensor> Model::run_sequence(const Tensor& input) const {
-  return run_samples(state_->network, *ProgramPool::Loan(state_->runner.singles()), input, true);
+  return run_samples(state_->network, *state_->runner.borrow(), input, true);
 }
 
 std::map<std::string, Tensor> Model::infer(const Tensor& input) const {
   const Network& network = state_->network;
   std::map<std::string, Tensor> all;
-  if (state_->network.class_names.empty()) {
+  if (network.class_names.empty()) {
     for (auto& [layer, tensor] : run(input)) all[fmt::format("layer_{}", layer)] = std::move(tensor);
     return all;
   }
   if (network.tree) fail("{}: has a tree of classes, whose scores are no tensor", network.source);
   const Index samples = count_samples(network, input);
   const Index size = network.graph.input_shape().size();
-  const ProgramPool::Loan program(state_->runner.singles());
+  const auto program = state_->runner.borrow();
   Results rows;
   for (Index n = 0; n < samples; ++n) {
     program->run(std::span(input.values).subspan(n * size, size));
@@ -219,7 +207,7 @@ Prediction Model::predict(std::span<const float> input, const Prediction* earlie
     with_state.assign(input.begin(), input.end());
     with_state.insert(with_state.end(), earlier->state.begin(), earlier->state.end());
   }
-  const ProgramPool::Loan program(state_->runner.singles());
+  const auto program = state_->runner.borrow();
   program->run(with_state.empty() ? input : with_state);
 
   Prediction prediction;
@@ -229,7 +217,7 @@ Prediction Model::predict(std::span<const float> input, const Prediction* earlie
     values.insert(values.end(), program->output(i).begin(), program->output(i).end());
   }
   prediction.output = prediction.raw.back();
-  head_of(network).activate(network, network.outputs().back(), prediction.raw.back(), prediction.output);
+  head_of(network).activate(network.outputs().back(), prediction.raw.back(), prediction.output);
   return prediction;
 }
 
@@ -247,7 +235,7 @@ std::vector<Candidate> Model::candidates(const Prediction& prediction, Size pict
   for (std::size_t i = 0; const Output& output : network.outputs()) {
     if (i >= prediction.raw.size() || std::ssize(prediction.raw[i]) != output.shape.size())
       fail("{}: did not make this prediction", network.source);
-    head.for_each_candidate(network, output, prediction.raw[i++], decoding, collect);
+    head.for_each_candidate(output, prediction.raw[i++], decoding, collect);
   }
   return all;
 }
@@ -262,20 +250,20 @@ void Model::export_onnx(const fs::path& path, const ExportOptions& options) cons
 }
 
 std::string Model::generate(const GenerateOptions& options) const {
-  return generate_text(state_->network, *ProgramPool::Loan(state_->runner.singles()), options);
+  return generate_text(state_->network, *state_->runner.borrow(), options);
 }
 
 Image Model::dream(const Image& image, const DreamOptions& options) const {
   const std::vector<float> floats = dequantize(state_->network.graph, state_->parameters);
-  return dream_picture(backend_of(state_->device), state_->network, floats, image, options);
+  return dream_picture(state_->backend, state_->network, floats, image, options);
 }
 
 std::vector<LabelIssue> Model::review(const fs::path& data, const ReviewOptions& options) const {
-  return review_labels(backend_of(state_->device), state_->network, state_->parameters, data, options);
+  return review_labels(state_->backend, state_->network, state_->parameters, data, options);
 }
 
 Evaluation Model::evaluate(const fs::path& data, const EvaluateOptions& options) const {
-  Evaluation evaluation = evaluate_on(backend_of(state_->device), state_->network, state_->parameters, data, options);
+  Evaluation evaluation = evaluate_on(state_->backend, state_->network, state_->parameters, data, options);
   evaluation.weights = state_->weights;
   return evaluation;
 }

@@ -1,9 +1,7 @@
 // What the copies of a Model share.
 #pragma once
 
-#include "api/internals.hpp"
 #include "api/picture_runner.hpp"
-#include "darkling/model.hpp"
 #include "zoo/names.hpp"
 
 namespace darkling {
@@ -15,7 +13,7 @@ struct Model::State : LoadedNetwork {
 
   State(const ModelFiles& files, const LoadOptions& options)
       : LoadedNetwork(files, options), weights(files.weights), runner(*this) {
-    backend_of(device).fallbacks().tell_new(options.on_message);
+    backend.fallbacks().tell_new(options.on_message);
     load_names(files, network, options.on_message);
   }
 };

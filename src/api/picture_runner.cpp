@@ -1,6 +1,5 @@
 #include "api/picture_runner.hpp"
 #include <deque>
-#include "api/internals.hpp"
 #include "image/pixels.hpp"
 #include "platform/machine.hpp"
 #include "runtime/sequence.hpp"
@@ -8,13 +7,6 @@
 
 namespace darkling {
 namespace {
-
-struct BatchUnderWay {
-  ProgramPool::Loan program;
-  Range pictures;
-
-  BatchUnderWay(ProgramPool& pool, Range own) : program(pool), pictures(own) {}
-};
 
 void preprocess(ImageView image, const Preprocessing& preprocessing, const Canvas& canvas) {
   if (image.channels == canvas.shape.channels) {
@@ -28,10 +20,10 @@ void preprocess(ImageView image, const Preprocessing& preprocessing, const Canva
 
 }  // namespace
 
-PictureRunner::PictureRunner(const LoadedNetwork& model) : model_(model), backend_(backend_of(model.device)) {
+PictureRunner::PictureRunner(const LoadedNetwork& model) : model_(model), backend_(model.backend) {
   constexpr int kMostPictures = 16;
   constexpr int kShareOfMemory = 8;
-  programs_for(1);
+  borrow();  // So that loading pays for compiling.
   Index values = 0;
   for (ValueId value = 0; value < model.network.graph.size(); ++value)
     values += model.network.graph[value].shape.size();
@@ -57,7 +49,7 @@ void PictureRunner::run_side_by_side(std::span<const ImageView> pictures, const 
   backend_.threads().run(std::ssize(pictures), [&](Index i, int /*worker*/) {
     const auto input = std::make_unique_for_overwrite<float[]>(shape.size());
     preprocess(pictures[i], preprocessing, Canvas(input.get(), shape));
-    const ProgramPool::Loan program(singles());
+    const PooledProgram program = borrow();
     program->run(std::span(input.get(), shape.size()));
     visit(i, sample_outputs(model_.network, *program, 0));
   });
@@ -67,11 +59,20 @@ Request PictureRunner::request_for(int batch) const {
   return Sequence::request(model_.network.graph, batch, model_.network.output_values());
 }
 
-ProgramPool& PictureRunner::programs_for(int batch) {
+PictureRunner::PooledProgram PictureRunner::borrow(int batch) {
   const std::lock_guard lock(mutex_);
-  if (!pools_.contains(batch))
-    pools_.try_emplace(batch, backend_.compile_inference(model_.network.graph, model_.parameters, request_for(batch)));
-  return pools_.at(batch);
+  ProgramPool& pool = pools_[batch];
+  if (pool.idle.empty())
+    pool.idle.push_back(pool.first != nullptr
+                            ? pool.first->clone()
+                            : backend_.compile_inference(model_.network.graph, model_.parameters, request_for(batch)));
+  InferenceProgram* program = pool.idle.back().release();
+  pool.idle.pop_back();
+  if (pool.first == nullptr) pool.first = program;
+  return {program, [this, &pool](InferenceProgram* used) {
+            const std::lock_guard lock(mutex_);
+            pool.idle.emplace_back(used);
+          }};
 }
 
 void PictureRunner::run(std::span<const ImageView> pictures, const Preprocessing& preprocessing,
@@ -84,16 +85,19 @@ void PictureRunner::run(std::span<const ImageView> pictures, const Preprocessing
     return run_side_by_side(pictures, preprocessing, visit);
   TransferHints hints = {.pictures = preprocessing.keeps_values()};
   for (const Output& output : network.outputs())
-    hints.score_filters.push_back(threshold ? head_of(network).score_filter(network, output, *threshold)
-                                            : std::nullopt);
+    hints.score_filters.push_back(threshold ? head_of(network).score_filter(output, *threshold) : std::nullopt);
   const auto for_each_row = [&](Range rows, const auto& work) {
     if (rows.size() == 1) return work(0);
     backend_.threads().run(rows.size(), [&](Index row, int /*worker*/) { work(row); });
   };
 
-  std::deque<BatchUnderWay> under_way;
+  struct Batch {
+    PooledProgram program;
+    Range pictures;
+  };
+  std::deque<Batch> under_way;
   const auto finish_oldest = [&] {
-    const BatchUnderWay& batch = under_way.front();
+    const Batch& batch = under_way.front();
     batch.program->wait();
     for_each_row(batch.pictures, [&](Index row) {
       visit(batch.pictures.begin + row, sample_outputs(network, *batch.program, static_cast<int>(row)));
@@ -109,7 +113,7 @@ void PictureRunner::run(std::span<const ImageView> pictures, const Preprocessing
     for_each_row(own, [&](Index row) {
       preprocess(pictures[own.begin + row], preprocessing, Canvas(&input[row * shape.size()], shape));
     });
-    under_way.emplace_back(programs_for(size), own)
+    under_way.emplace_back(Batch{borrow(size), own})
         .program->start(std::span(input.get(), own.size() * shape.size()), hints);
     if (!backend_.is_asynchronous() || under_way.size() == kBatchesUnderWay) finish_oldest();
   }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <map>
-#include "api/loaded_network.hpp"
-#include "api/program_pool.hpp"
-#include "image/resample.hpp"
+#include <mutex>
+
+#include "api/internals.hpp"
 #include "tasks/head.hpp"
 
 namespace darkling {
@@ -15,10 +15,13 @@ class PictureRunner {
   /// May be called on several threads at once.
   using Visitor = std::function<void(Index picture, const SampleOutputs& outputs)>;
 
+  /// It goes back to the pool when it is destroyed.
+  using PooledProgram = std::unique_ptr<InferenceProgram, std::function<void(InferenceProgram*)>>;
+
   explicit PictureRunner(const LoadedNetwork& model);
 
-  /// The programs that take one sample.
-  ProgramPool& singles() { return programs_for(1); }
+  /// A program for the caller alone. There are as many as there have been callers at once.
+  PooledProgram borrow(int batch = 1);
   /// So many pictures keep the device busy.
   int batch_size() const;
   /// With a threshold, the outputs need hold only what decoding at that needs.
@@ -29,8 +32,12 @@ class PictureRunner {
   static constexpr int kBatchesUnderWay = 2;
   static constexpr int kBatchStep = 4;  // Each size needs a program of its own, so there are few.
 
+  struct ProgramPool {
+    const InferenceProgram* first = nullptr;  // The others are its clones.
+    std::vector<std::unique_ptr<InferenceProgram>> idle;
+  };
+
   void run_side_by_side(std::span<const ImageView> pictures, const Preprocessing& preprocessing, const Visitor& visit);
-  ProgramPool& programs_for(int batch);
   Request request_for(int batch) const;
 
   const LoadedNetwork& model_;
@@ -38,7 +45,7 @@ class PictureRunner {
   int largest_batch_ = 1;
   bool has_room_side_by_side_ = false;
   std::mutex mutex_;
-  std::map<int, ProgramPool> pools_;
+  std::map<int, ProgramPool> pools_;  // By batch size.
 };
 
 }  // namespace darkling

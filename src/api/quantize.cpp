@@ -2,8 +2,6 @@
 #include "darkling/quantize.hpp"
 #include <algorithm>
 #include "api/internals.hpp"
-#include "api/loaded_network.hpp"
-#include "base/stopwatch.hpp"
 #include "formats/darknet/model_folder.hpp"
 #include "formats/int8/int8_file.hpp"
 #include "model/run_files.hpp"
@@ -39,26 +37,23 @@ void write_model(OutputFolder& output, const Network& network, const WeightedGra
 }
 
 /// The medians of runs in turn, so that a busy machine slows both alike.
-std::array<double, 2> race(Backend& backend, const std::array<const WeightedGraph*, 2>& models, const Network& network,
-                           const Samples& samples) {
+std::pair<double, double> time_both(Backend& backend, const std::array<const WeightedGraph*, 2>& models,
+                                    const Network& network, const Samples& samples) {
+  constexpr int kInRow = 3;  // The first finds the caches full of the other's weights.
+  constexpr std::size_t kFewestRuns = 6;
+  constexpr std::size_t kMostRuns = 300;
   std::vector<float> input(network.graph.input_shape().size());
   samples.make(0, input);
   std::array<std::unique_ptr<InferenceProgram>, 2> programs;
   std::array<std::vector<double>, 2> times;
   for (int i = 0; i < 2; ++i)
     programs[i] = backend.compile_inference(models[i]->graph, models[i]->parameters, {1, network.output_values()});
-  for (const Stopwatch all; times[0].size() < 6 || (all.seconds() < 1 && times[0].size() < 300);) {
+  for (const Stopwatch all; times[0].size() < kFewestRuns || (all.seconds() < 1 && times[0].size() < kMostRuns);) {
     for (int i = 0; i < 2; ++i) {
-      // Three in a row, as the first finds the caches full of the other's weights.
-      for (int run = 0; run < 3; ++run) {
-        const Stopwatch one;
-        programs[i]->run(input);
-        times[i].push_back(1000 * one.seconds());
-      }
+      for (int run = 0; run < kInRow; ++run) times[i].push_back(milliseconds_of([&] { programs[i]->run(input); }));
     }
   }
-  for (std::vector<double>& all : times) std::ranges::sort(all);
-  return {times[0][times[0].size() / 2], times[1][times[1].size() / 2]};
+  return {median(times[0]), median(times[1])};
 }
 
 /// The float model, on a device that has int8 kernels.
@@ -84,7 +79,7 @@ QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize
   OutputFolder output(out, {{files.cfg, files.weights, files.names, source}, overwrite});
   require_room_for_model(quantize_options);
   LoadedNetwork model = load_for_quantizing(files, options);
-  Backend& backend = backend_of(model.device);
+  Backend& backend = model.backend;
   const Network& network = model.network;
   const WeightedGraph exact = {network.graph, std::move(model.parameters)};
   const StageReporter report = [&](const std::string& stage, Index done, Index total) {
@@ -120,7 +115,7 @@ QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize
   }
   if (data.can_score()) result.after.evaluation = data.score(backend, quantized);
   std::tie(result.before.milliseconds, result.after.milliseconds) =
-      std::tuple_cat(race(backend, {&exact, &quantized}, network, samples));
+      time_both(backend, {&exact, &quantized}, network, samples);
 
   write_model(output, network, quantized);
   for (const auto& [figures, file] :

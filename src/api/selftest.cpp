@@ -1,10 +1,9 @@
 // Checking a device against the reference, and timing it.
 #include "api/internals.hpp"
-#include "base/stopwatch.hpp"
 #include "darkling/inspect.hpp"
-#include "model/network.hpp"
 #include "selftest/comparison.hpp"
 #include "zoo/architectures.hpp"
+#include "zoo/budget.hpp"
 
 namespace darkling {
 namespace {
@@ -13,11 +12,7 @@ namespace {
 double best_milliseconds(const std::function<void()>& work) {
   work();
   double best = HUGE_VAL;
-  for (const Stopwatch all; all.seconds() < 1;) {
-    const Stopwatch one;
-    work();
-    best = std::min(best, 1000 * one.seconds());
-  }
+  for (const Stopwatch all; all.seconds() < 1;) best = std::min(best, milliseconds_of(work));
   return best;
 }
 
@@ -71,8 +66,7 @@ std::vector<Timing> time_device(const Device& device) {
   Backend& backend = backend_of(device);
   const Network network = real_network();
   const Graph& graph = network.graph;
-  double operations = 0;
-  for (ValueId value = 0; value < graph.size(); ++value) operations += graph.operations(value);
+  const double operations = forward_operations(graph);
   const std::vector<float> parameters = untrained_parameters(graph);
   const std::vector<ValueId> outputs = network.output_values();
 

@@ -4,7 +4,6 @@
 
 #include "data/importers/lists.hpp"
 #include "runtime/sequence.hpp"
-#include "tasks/registry.hpp"
 
 namespace darkling {
 namespace {
@@ -13,12 +12,13 @@ namespace {
 int batch_for(const Backend& backend, const Network& network, Index samples) {
   constexpr Index kPixelsOnGpu = 3'000'000;
   constexpr Index kPixelsOnCpu = 400'000;
+  constexpr Index kLargestBatch = 64;
   const Index pixels = backend.is_asynchronous() ? kPixelsOnGpu : kPixelsOnCpu;
   // A recurrent network starts each row of the batch from a zero state, so rows must be long.
   constexpr Index kLeastSequence = 2000;
   if (network.is_recurrent()) samples = divide_up(samples, kLeastSequence);
   return static_cast<int>(
-      std::clamp<Index>(pixels / network.graph.input_shape().area(), 1, std::min<Index>(samples, 64)));
+      std::clamp<Index>(pixels / network.graph.input_shape().area(), 1, std::min(samples, kLargestBatch)));
 }
 
 /// `truth` is as the network was shown it.

@@ -1,20 +1,9 @@
 #include "eval/review.hpp"
 #include "darkling/output.hpp"
-#include "eval/review_page.hpp"
 #include "platform/files.hpp"
 #include "tasks/registry.hpp"
 
 namespace darkling {
-namespace {
-
-void require_sound_review(const Network& network, const ReviewOptions& options) {
-  require_judge_of_labels(network);
-  if (options.count < 1) fail("{} issues of each kind were asked for; ask for at least 1", options.count);
-  if (!options.page.empty() && extension_of(options.page) != ".html")
-    fail("{}: the page's name should end in .html", options.page);
-}
-
-}  // namespace
 
 std::string_view issue_name(LabelIssue::Kind kind) {
   return std::array{"misnamed", "missing", "misplaced"}.at(static_cast<std::size_t>(kind));
@@ -22,7 +11,10 @@ std::string_view issue_name(LabelIssue::Kind kind) {
 
 std::vector<LabelIssue> review_labels(Backend& backend, const Network& network, std::span<const float> parameters,
                                       const std::filesystem::path& data, const ReviewOptions& options) {
-  require_sound_review(network, options);
+  require_judge_of_labels(network);
+  if (options.count < 1) fail("{} issues of each kind were asked for; ask for at least 1", options.count);
+  if (!options.page.empty() && extension_of(options.page) != ".html")
+    fail("{}: the page's name should end in .html", options.page);
   std::optional<OutputFile> page;
   if (!options.page.empty()) page.emplace(options.page, OutputPolicy{{data}, options.overwrite});
   const ScoredSet scored =

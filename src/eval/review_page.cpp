@@ -1,5 +1,6 @@
-#include "eval/review_page.hpp"
+// The page that shows label issues.
 #include "eval/html.hpp"
+#include "eval/review.hpp"
 #include "geometry/overlap.hpp"
 #include "image/draw.hpp"
 #include "platform/output.hpp"

@@ -1,4 +1,5 @@
-#include "generate/dream.hpp"
+// DeepDream: gradient ascent on a picture.
+#include "generate/generate.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -31,8 +32,9 @@ std::pair<float, float> statistics_of(std::span<const float> values) {
 
 /// Sides are multiples of 32, at which the maps of a network's routes agree.
 Shape octave_shape(Shape whole, int octave) {
+  constexpr double kOctaveScale = 0.75;
   const auto side = [&](int pixels) {
-    return 32 * std::max(1, static_cast<int>(std::lround(pixels * std::pow(0.75, octave) / 32)));
+    return 32 * std::max(1, static_cast<int>(std::lround(pixels * std::pow(kOctaveScale, octave) / 32)));
   };
   return {whole.channels, side(whole.height), side(whole.width)};
 }
@@ -55,11 +57,13 @@ Image dream_picture(Backend& backend, const Network& network, std::span<const fl
   const Canvas canvas(picture.data(), whole);
   fit_picture(with_channels(image, whole.channels), {}, canvas);
 
+  constexpr int kJitter = 8;  // Pixels.
   Random random(options.seed);
   for (int iteration = 0; iteration < options.iterations; ++iteration) {
     const Shape seen = octave_shape(whole, random.between(0, options.octaves - 1));
     const auto shifted = [&](int pixels, int cells) {
-      return Ramp{static_cast<float>(random.between(-8, 7)), static_cast<float>(pixels) / static_cast<float>(cells)};
+      return Ramp{static_cast<float>(random.between(-kJitter, kJitter - 1)),
+                  static_cast<float>(pixels) / static_cast<float>(cells)};
     };
     Ramp across = shifted(whole.width, seen.width);
     const Ramp down = shifted(whole.height, seen.height);

@@ -28,6 +28,7 @@ InputGradient::InputGradient(Backend& backend, const Network& network, std::span
 }
 
 InputGradient::Probe InputGradient::make_probe(Shape shape) const {
+  using enum ParameterTensor::Role;
   ModelSpec model = model_;
   if (auto* crop = std::get_if<nn::Crop>(&model.layers.front().op)) {
     crop->op.width = shape.width;
@@ -48,28 +49,23 @@ InputGradient::Probe InputGradient::make_probe(Shape shape) const {
   for (ValueId value = 0; value < source.size(); ++value) {
     const Node& node = source[value];
     if (!node.is_any_of<BatchNorm, Crop, Dropout, DropBlock>()) continue;
-    const bool to_signed = node.as<Crop>() != nullptr && node.as<Crop>()->to_signed;
-    const auto* norm = node.as<BatchNorm>();
-    const auto [gains, biases] = norm != nullptr
-                                     ? fold(source, parameters_, *norm)
-                                     : ChannelAffine{std::vector<float>(node.shape.channels, to_signed ? 2 : 1),
-                                                     std::vector<float>(node.shape.channels, to_signed ? -1 : 0)};
-    Convolution& scaling = stand_ins[value].emplace(Convolution{{},
-                                                                node.shape.channels,
-                                                                node.shape.channels,
-                                                                declare(ParameterTensor::Role::weights, gains),
-                                                                declare(ParameterTensor::Role::bias, biases)});
-    if (const auto* crop = node.as<Crop>()) {
-      const Shape in = source[node.inputs.front()].shape;
-      const auto centred = [](int cells, int kept) {
-        return WindowAxis{.before = -((cells - kept) / 2), .after = (cells - kept) / 2 - (cells - kept)};
-      };
-      scaling.window = {centred(in.height, crop->height), centred(in.width, crop->width)};
-    }
+    const int channels = node.shape.channels;
+    const auto* crop = node.as<Crop>();
+    ChannelAffine affine = {std::vector<float>(channels, 1), std::vector<float>(channels, 0)};
+    if (const auto* norm = node.as<BatchNorm>()) affine = fold(source, parameters_, *norm);
+    if (crop != nullptr && crop->to_signed)
+      affine = {std::vector<float>(channels, 2), std::vector<float>(channels, -1)};
+    const auto& [gains, biases] = affine;
+    stand_ins[value] = Convolution{{}, channels, channels, declare(weights, gains), declare(bias, biases)};
+    if (crop == nullptr) continue;
+    const Shape in = source[node.inputs.front()].shape;
+    const auto centred = [](int cells, int kept) {
+      return WindowAxis{.before = -((cells - kept) / 2), .after = (cells - kept) / 2 - (cells - kept)};
+    };
+    stand_ins[value]->window = {centred(in.height, crop->height), centred(in.width, crop->width)};
   }
 
-  const ValueId zeros =
-      graph.add(Constant{shape, declare(ParameterTensor::Role::bias, std::vector<float>(constant_size_))}, {}, 0);
+  const ValueId zeros = graph.add(Constant{shape, declare(bias, std::vector<float>(constant_size_))}, {}, 0);
   const ValueId shift = graph.add(Add{}, {Graph::kInput, zeros}, 0);
   for (ValueId value = 1; value < source.size(); ++value) {
     std::vector<ValueId> inputs = source[value].inputs;

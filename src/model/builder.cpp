@@ -34,8 +34,8 @@ Network build_layers(const ModelSpec& model, int time_steps = 1) {
     ++index;
   }
   for (const Layer& layer : network.layers) {
-    network.built.emplace_back();
-    network.built.back().output = std::visit([&](const auto& op) { return op.build(builder); }, layer.op);
+    BuiltLayer& built = network.built.emplace_back();
+    built.output = std::visit([&](const auto& op) { return op.build(builder); }, layer.op);
   }
   return network;
 }
@@ -136,8 +136,8 @@ ParameterId NetworkBuilder::add_parameter(ParameterTensor tensor) {
 
 ValueId NetworkBuilder::activate(ValueId value, const nn::Nonlinearity& activation) {
   if (activation.name() != "linear") summary() += fmt::format("{}{}", summary().empty() ? "" : ", ", activation.name());
-  return activation.shares ? add(ChannelNorm{*activation.shares, kShareEpsilon}, {value})
-                           : activate(value, activation.function);
+  return activation.channel_norm ? add(ChannelNorm{*activation.channel_norm, kShareEpsilon}, {value})
+                                 : activate(value, activation.function);
 }
 
 }  // namespace darkling

@@ -31,7 +31,7 @@ class WrongFilters : public Error {
 };
 
 /// A weighted sum with its bias, batch norm and activation: a layer, or one part of a recurrent layer.
-struct Operator {
+struct ConvBlock {
   Convolution convolution;
   std::optional<BatchNorm> norm = {};
   Activation activation = Activation::linear;
@@ -45,7 +45,8 @@ class NetworkBuilder {
   /// Of the layer that is being built.
   int index() const { return static_cast<int>(network.built.size()) - 1; }
   std::string& summary() const { return network.built.back().summary; }
-  std::string locate(std::string_view field) const { return network.layers[index()].origin.locate(field); }
+  const Layer& layer() const { return network.layers[index()]; }
+  std::string locate(std::string_view field) const { return layer().origin.locate(field); }
   template <class... Args>
   [[noreturn]] void reject(std::string_view field, fmt::format_string<Args...> message, Args&&... args) const {
     fail("{} {}", locate(field), fmt::format(message, std::forward<Args>(args)...));
@@ -54,12 +55,11 @@ class NetworkBuilder {
   Shape shape(ValueId value) const { return network.graph[value].shape; }
   /// The output of the previous layer.
   ValueId input() const { return index() == 0 ? Graph::kInput : output_of(index() - 1); }
+  Shape input_shape() const { return shape(input()); }
   ValueId output_of(int layer) const;
   /// As indices.
   std::vector<int> resolve(std::string_view field, nn::References layers) const;
   int resolve_one(std::string_view field, const nn::References& layers) const;
-  /// Whether a later layer reads this one, other than as its previous one.
-  bool is_referred_to() const { return referred_to.contains(index()); }
 
   void require_usable(Shape from, Shape to) const;
   /// A shape of so many channels, if that is within the limits.
@@ -67,6 +67,8 @@ class NetworkBuilder {
 
   /// Adds a node and checks that its shape is usable.
   ValueId add(const Op& op, std::vector<ValueId> inputs);
+  /// The same, on the output of the previous layer.
+  ValueId append(const Op& op) { return add(op, {input()}); }
   ParameterId add_parameter(ParameterTensor tensor);
   ValueId activate(ValueId value, Activation activation) {
     return activation == Activation::linear ? value : add(Activate{activation}, {value});
@@ -75,10 +77,10 @@ class NetworkBuilder {
   ValueId activate(ValueId value, const nn::Nonlinearity& activation);
 
   Network& network;
-  int time_steps;                        // How far recurrent layers are unrolled.
-  std::map<int, Operator> convolutions;  // By layer.
-  std::map<ValueId, ValueId> logits;     // What each softmax or logistic was taken of.
-  std::set<int> referred_to;
+  int time_steps;                         // How far recurrent layers are unrolled.
+  std::map<int, ConvBlock> convolutions;  // By layer.
+  std::map<ValueId, ValueId> logits;      // What each softmax or logistic was taken of.
+  std::set<int> referred_to;              // The layers that another reads, other than as its previous one.
 };
 
 }  // namespace darkling

@@ -35,7 +35,7 @@ struct YoloLossSettings {
   float label_smoothing = 0;
   bool focal = false;
   bool smooth_objectness = false;
-  float spread_weight = 1;               // Of a Gaussian head's uncertainties.
+  float sigma_weight = 1;                // Of a Gaussian head's uncertainties.
   std::vector<float> class_counts = {};  // If given, rare classes weigh more.
 };
 
@@ -158,10 +158,10 @@ struct Boxes {
   static constexpr int kSides = 4;
   References from = {};
   int classes = 1;
-  // The assignment takes the best `candidates` cells for each object, by score^score_power · IoU^overlap_power.
-  int candidates = 10;
+  // The assignment takes the best `top_k` cells for each object, by score^score_power · IoU^iou_power.
+  int top_k = 10;
   float score_power = 0.5f;
-  float overlap_power = 3;
+  float iou_power = 3;
   float box_weight = 7.5f;
   float class_weight = 2;
   float shape_weight = 0;  // Of the extras' loss.

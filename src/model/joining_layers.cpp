@@ -1,18 +1,11 @@
 // The layers that read earlier layers.
 #include <fmt/ranges.h>
 
-#include "model/operators.hpp"
+#include "model/conv_block.hpp"
 #include "model/shortcut.hpp"
 
 namespace darkling {
 namespace {
-
-/// Repeats a gate with one channel, which spares devices a kernel for it.
-ValueId with_channels(NetworkBuilder& builder, ValueId gate, int channels) {
-  const Shape own = builder.shape(gate);
-  if (own.channels == channels) return gate;
-  return builder.add(Rearrange{{channels, own.height, own.width}, {{channels, 0}, {own.area(), 1}}}, {gate});
-}
 
 /// Multiplies the layer in `from` by the previous one, which must have the shape that `gate_for` gives.
 ValueId add_gate(NetworkBuilder& builder, const nn::Sam& settings, Shape (*gate_for)(Shape gated)) {
@@ -20,12 +13,15 @@ ValueId add_gate(NetworkBuilder& builder, const nn::Sam& settings, Shape (*gate_
   builder.summary() = std::to_string(layer);
   const ValueId gated = builder.output_of(layer);
   const Shape shape = builder.shape(gated);
-  if (const Shape gate = builder.shape(builder.input()); gate != gate_for(shape)) {
+  if (const Shape gate = builder.input_shape(); gate != gate_for(shape)) {
     builder.reject("from", "is {}, so the previous layer must be {}, not {}", shape.text(), gate_for(shape).text(),
                    gate.text());
   }
-  return builder.activate(builder.add(Multiply{}, {gated, with_channels(builder, builder.input(), shape.channels)}),
-                          settings.activation);
+  // A gate with one channel is repeated, which spares devices a kernel for it.
+  const ValueId gate = builder.input_shape().channels == shape.channels
+                           ? builder.input()
+                           : builder.append(Rearrange{shape, {{shape.channels, 0}, {shape.area(), 1}}});
+  return builder.activate(builder.add(Multiply{}, {gated, gate}), settings.activation);
 }
 
 /// Multiplies each term of a shortcut by its learned weights, if it has any.
@@ -37,10 +33,10 @@ void weigh_terms(NetworkBuilder& builder, const nn::Shortcut& shortcut, std::vec
   const Shape shape = {static_cast<int>(terms.size()), 1, columns};
   ValueId weights = builder.add(
       Constant{shape, builder.add_parameter({.role = ParameterTensor::Role::scale, .size = shape.size()})}, {});
-  if (shortcut.shares == nn::Shortcut::Shares::relu)
+  if (shortcut.normalization == nn::Shortcut::Normalization::relu)
     weights = builder.add(
         ChannelNorm{.term = ChannelNorm::Term::floored, .kappa = kShareEpsilon, .floor = kLeastWeight}, {weights});
-  if (shortcut.shares == nn::Shortcut::Shares::softmax)
+  if (shortcut.normalization == nn::Shortcut::Normalization::softmax)
     weights = builder.add(ChannelNorm{ChannelNorm::Term::shifted_exponential, kShareEpsilon}, {weights});
   for (int row = 0; row < shape.channels; ++row) {
     ValueId& term = terms[row];
@@ -77,9 +73,7 @@ ValueId nn::Route::build(NetworkBuilder& builder) const {
     parts.push_back(groups == 1 ? source : builder.add(Slice{group * count, count}, {source}));
   }
   // Only a node of its own can keep a gradient from passing.
-  return parts.size() == 1 && !builder.network.layers[builder.index()].recipe.only_forward
-             ? parts.front()
-             : builder.add(Concatenate{}, parts);
+  return parts.size() == 1 && !builder.layer().recipe.only_forward ? parts.front() : builder.add(Concatenate{}, parts);
 }
 
 ValueId nn::Shortcut::build(NetworkBuilder& builder) const {

@@ -20,7 +20,7 @@ using References = std::vector<int>;
 /// An activation, or in its place a normalisation of each pixel's channels into shares.
 struct Nonlinearity {
   Activation function = Activation::linear;
-  std::optional<ChannelNorm::Term> shares = {};
+  std::optional<ChannelNorm::Term> channel_norm = {};
 
   static std::optional<Nonlinearity> find(std::string_view name);
   std::string_view name() const;
@@ -49,11 +49,11 @@ struct Convolutional {
   int filters = 1;
   Kernel kernel = {};
   Nonlinearity activation = {Activation::logistic};
-  int antialiasing = 0;     // A blur takes over the stride: 2x2 for 2, and else 3x3.
-  References shares = {};   // The layer whose weights it uses, if any.
-  bool flipped = false;     // Files hold its weights transposed.
-  bool binary = false;      // Its weights count by their signs.
-  bool bin_output = false;  // So do its outputs.
+  int antialiasing = 0;         // A blur takes over the stride: 2x2 for 2, and else 3x3.
+  References shared_with = {};  // The layer whose weights it uses, if any.
+  bool flipped = false;         // Files hold its weights transposed.
+  bool binary = false;          // Its weights count by their signs.
+  bool bin_output = false;      // So do its outputs.
   ValueId build(NetworkBuilder& builder) const;
 };
 
@@ -204,13 +204,13 @@ struct Route {
 struct Shortcut {
   static constexpr std::string_view kName = "shortcut";
   enum class Weights { none, by_layer, by_channel };
-  enum class Shares { none, relu, softmax };
+  enum class Normalization { none, relu, softmax };
   References from = {};
   Nonlinearity activation = {};
   float alpha = 1;
   float beta = 1;
   Weights weights = Weights::none;
-  Shares shares = Shares::none;  // How the weights are made to add up to 1.
+  Normalization normalization = Normalization::none;  // How the weights are made to add up to 1.
   ValueId build(NetworkBuilder& builder) const;
 };
 

@@ -8,7 +8,7 @@
 namespace darkling {
 namespace {
 
-constexpr auto kShareNames = std::to_array<std::pair<std::string_view, ChannelNorm::Term>>({
+constexpr auto kChannelNormNames = std::to_array<std::pair<std::string_view, ChannelNorm::Term>>({
     {"normalize_channels", ChannelNorm::Term::floored},
     {"normalize_channels_softmax", ChannelNorm::Term::exponential},
     {"normalize_channels_softmax_maxval", ChannelNorm::Term::shifted_exponential},
@@ -17,16 +17,16 @@ constexpr auto kShareNames = std::to_array<std::pair<std::string_view, ChannelNo
 }  // namespace
 
 std::optional<nn::Nonlinearity> nn::Nonlinearity::find(std::string_view name) {
-  for (const auto& [own, term] : kShareNames) {
-    if (own == name) return Nonlinearity{.shares = term};
+  for (const auto& [own, term] : kChannelNormNames) {
+    if (own == name) return Nonlinearity{.channel_norm = term};
   }
   const std::optional<Activation> function = find_activation(name);
   return function ? std::optional(Nonlinearity{*function}) : std::nullopt;
 }
 
 std::string_view nn::Nonlinearity::name() const {
-  for (const auto& [own, term] : kShareNames) {
-    if (term == shares) return own;
+  for (const auto& [own, term] : kChannelNormNames) {
+    if (term == channel_norm) return own;
   }
   return activation_name(function);
 }

@@ -26,14 +26,15 @@ std::vector<Output> Network::outputs() const {
   std::vector<Output> all;
   for (const OutputLayer* head : detection_heads()) {
     for (const HeadTensor& tensor : head->tensors) {
-      const Shape shape = graph[tensor.reads].shape;
-      all.push_back({tensor.layer, tensor.reads, tensor.is_flat ? Shape{static_cast<int>(shape.size())} : shape, head});
+      Shape shape = graph[tensor.reads].shape;
+      if (head->as<nn::Grid>() != nullptr) shape = {static_cast<int>(shape.size())};
+      all.push_back({tensor.layer, tensor.reads, shape, graph.input_shape(), head, tensor.has_classes});
     }
   }
   if (!all.empty()) return all;
   int last = static_cast<int>(layers.size()) - 1;
   while (last > 0 && layers[last].type() == nn::Cost::kName) --last;
-  return {{last, built[last].output, graph[built[last].output].shape, nullptr}};
+  return {{last, built[last].output, graph[built[last].output].shape, graph.input_shape()}};
 }
 
 std::vector<ValueId> Network::output_values() const {
@@ -56,6 +57,15 @@ std::string Network::name_of(const ParameterTensor& tensor) const {
   if (tensor.role == bias) return (layer.norm_name.empty() ? own : layer.norm_name) + ".bias";
   const std::string norm = layer.norm_name.empty() ? own + ".norm" : layer.norm_name;
   return norm + (tensor.role == scale ? ".weight" : tensor.role == mean ? ".running_mean" : ".running_var");
+}
+
+Index Network::samples_in(const Tensor& input) const {
+  const Shape shape = graph.input_shape();
+  const Index samples = std::ssize(input.values) / shape.size();
+  const bool fits = input.shape == std::vector<Index>{samples, shape.channels, shape.height, shape.width} ||
+                    input.shape == std::vector<Index>{samples, shape.size()} ||
+                    input.shape == std::vector<Index>{shape.channels, shape.height, shape.width};
+  return fits && std::ssize(input.values) == samples * shape.size() ? samples : 0;
 }
 
 void Network::require_picture_input() const {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "darkling/image.hpp"
+#include "darkling/tensor.hpp"
 #include "model/model_spec.hpp"
 
 namespace darkling {
@@ -11,8 +12,7 @@ namespace darkling {
 struct HeadTensor {
   int layer = 0;  // The number that `run` gives it.
   ValueId reads = 0;
-  ValueId trains = 0;    // Where its gradient enters. Darknet's losses bypass a softmax.
-  bool is_flat = false;  // It is shown as a vector, whatever its shape.
+  ValueId trains = 0;  // Where its gradient enters. Darknet's losses bypass a softmax.
   bool has_classes = true;
 };
 
@@ -41,8 +41,10 @@ struct OutputLayer {
 struct Output {
   int layer;
   ValueId value;
-  Shape shape;              // As `run` gives it.
-  const OutputLayer* head;  // Null unless it finds objects.
+  Shape shape;                        // As `run` gives it.
+  Shape input;                        // The network's.
+  const OutputLayer* head = nullptr;  // Null unless it finds objects.
+  bool has_classes = true;
 };
 
 struct BuiltLayer {
@@ -87,6 +89,8 @@ struct Network : ModelSpec {
   std::string name_of(const ParameterTensor& tensor) const;
   /// "layer 3 ([convolutional] at net.cfg:12)", for messages.
   std::string describe_layer(int layer) const;
+  /// How many samples a tensor holds, as N x C x H x W, as N x values or as C x H x W. 0 if it is none of those.
+  Index samples_in(const Tensor& input) const;
   /// Fails unless its input has the channels of a picture.
   void require_picture_input() const;
   /// Why it cannot be trained. Empty if it can.

@@ -6,11 +6,13 @@
 namespace darkling {
 namespace {
 
+OutputLayer& add_head(NetworkBuilder& builder, std::vector<HeadTensor> tensors) {
+  return builder.network.heads.emplace_back(OutputLayer{builder.index(), std::move(tensors), builder.layer().op});
+}
+
 /// Adds the layer as a head on `reads`, whose gradient enters at `trains`.
 OutputLayer& add_head(NetworkBuilder& builder, ValueId reads, ValueId trains) {
-  const int layer = builder.index();
-  return builder.network.heads.emplace_back(
-      OutputLayer{layer, {{layer, reads, trains}}, builder.network.layers[layer].op});
+  return add_head(builder, {{builder.index(), reads, trains}});
 }
 
 /// Makes the latest head one that finds objects. All such heads must agree.
@@ -35,7 +37,7 @@ void require_channels(const NetworkBuilder& builder, int source, Index needed, s
   const std::vector<Layer>& layers = builder.network.layers;
   if (source < 0 || !std::holds_alternative<nn::Convolutional>(layers[source].op))
     builder.reject("", "receives {} channels, but needs {} = {}", found, needed, formula);
-  const Layer& head = layers[builder.index()];
+  const Layer& head = builder.layer();
   throw WrongFilters(
       fmt::format("{} does not fit the [{}] at line {}, which needs filters={} = {}",
                   layers[source].origin.locate("filters"), head.type(), head.origin.line, needed, formula),
@@ -75,9 +77,7 @@ ValueId add_anchor_free_head(NetworkBuilder& builder, const nn::Boxes& head, int
                                  extras > 0 ? fmt::format(" + {} {}", extras, purpose) : ""));
     tensors.push_back({layer, builder.output_of(layer), builder.output_of(layer)});
   }
-  OutputLayer& added = builder.network.heads.emplace_back(
-      OutputLayer{builder.index(), tensors, builder.network.layers[builder.index()].op});
-  layer_as<nn::Boxes>(added.settings)->extras = extras;
+  layer_as<nn::Boxes>(add_head(builder, tensors).settings)->extras = extras;
   declare_classes(builder, head.classes, {1, nn::Boxes::kSides});
   builder.network.windows = head.windows;
   return tensors.back().reads;
@@ -128,12 +128,10 @@ ValueId nn::Region::build(NetworkBuilder& builder) const {
 
 ValueId nn::Grid::build(NetworkBuilder& builder) const {
   const Index needed = square(Index{side}) * (kFirstClass * slots + classes);
-  if (const Index found = builder.shape(builder.input()).size(); found != needed)
+  if (const Index found = builder.input_shape().size(); found != needed)
     builder.reject("", "receives {} values, but needs {} = {}x{} cells x (5 x {} boxes + {} classes)", found, needed,
                    side, side, slots, classes);
-  const ValueId value = add_darknet_head(builder, *this, {square(side), 0});
-  builder.network.heads.back().tensors.front().is_flat = true;
-  return value;
+  return add_darknet_head(builder, *this, {square(side), 0});
 }
 
 ValueId nn::Contrastive::build(NetworkBuilder& builder) const {

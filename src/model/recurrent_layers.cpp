@@ -1,19 +1,18 @@
 // The recurrent layers, unrolled over the time steps of a micro-batch. All steps share one set of parameters.
 #include <functional>
 #include <map>
-#include <numeric>
 
-#include "model/operators.hpp"
+#include "model/conv_block.hpp"
 #include "model/shortcut.hpp"
 
 namespace darkling {
 namespace {
 
-/// Builds one recurrent layer, whose operators are all connected or all convolutional.
+/// Builds one recurrent layer, whose blocks are all connected or all convolutional.
 class Cell {
  public:
-  Cell(NetworkBuilder& builder, bool normalises)
-      : builder_(builder), normalises_(normalises), input_(builder.shape(builder.input())) {}
+  Cell(NetworkBuilder& builder, bool batch_norm)
+      : builder_(builder), batch_norm_(batch_norm), input_(builder.input_shape()) {}
 
   Cell(NetworkBuilder& builder, const nn::Kernel& kernel) : Cell(builder, kernel.batch_norm) {
     convolution_ = ConvolutionSettings::of(kernel);
@@ -28,17 +27,17 @@ class Cell {
     return convolution_ ? Shape{channels, input_.height, input_.width} : Shape{channels, 1, 1};
   }
 
-  Operator declare(Shape from, int channels, Activation activation) const {
-    Operator op = convolution_ ? declare_convolution(builder_, *convolution_, from.channels, channels)
-                               : declare_connected(builder_, from, channels, normalises_);
+  ConvBlock declare(Shape from, int channels, Activation activation) const {
+    ConvBlock op = convolution_ ? declare_convolution(builder_, *convolution_, from.channels, channels)
+                                : declare_connected(builder_, from, channels, batch_norm_);
     op.activation = activation;
     return op;
   }
 
-  /// An operator for each letter, in order.
-  std::map<char, Operator> declare_gates(std::string_view letters, Shape from, int channels,
-                                         Activation activation) const {
-    std::map<char, Operator> gates;
+  /// A block for each letter, in order.
+  std::map<char, ConvBlock> declare_gates(std::string_view letters, Shape from, int channels,
+                                          Activation activation) const {
+    std::map<char, ConvBlock> gates;
     for (const char letter : letters) gates.emplace(letter, declare(from, channels, activation));
     return gates;
   }
@@ -59,13 +58,13 @@ class Cell {
     return steps() == 1 ? sequence : builder_.add(TimeStep{now_, steps()}, {sequence});
   }
 
-  /// An operator on this moment's input. All moments are weighed in one product, but normalised each on its own.
-  ValueId on_input(const Operator& op) {
-    if (now_ == 0) weighed_[op.convolution.weights] = weigh(builder_, op, builder_.input());
-    return finish(builder_, op, now(weighed_.at(op.convolution.weights)));
+  /// A block on this moment's input. All moments are weighed in one product, but normalised each on its own.
+  ValueId on_input(const ConvBlock& op) {
+    if (now_ == 0) weighed_[op.convolution.weights] = convolve(builder_, op, builder_.input());
+    return norm_and_activate(builder_, op, now(weighed_.at(op.convolution.weights)));
   }
 
-  ValueId on(const Operator& op, ValueId value) const { return apply_operator(builder_, op, value); }
+  ValueId on(const ConvBlock& op, ValueId value) const { return apply_block(builder_, op, value); }
   ValueId sum(ValueId a, ValueId b) const { return builder_.add(Add{}, {a, b}); }
   ValueId product(ValueId a, ValueId b) const { return builder_.add(Multiply{}, {a, b}); }
   ValueId gate(ValueId value) const { return builder_.activate(value, Activation::logistic); }
@@ -75,16 +74,16 @@ class Cell {
 
   NetworkBuilder& builder_;
   std::optional<ConvolutionSettings> convolution_;
-  bool normalises_;
+  bool batch_norm_;
   Shape input_;
   int now_ = 0;
   std::map<ParameterId, ValueId> weighed_;
 };
 
-/// Notes how the original Darknet orders the layer's operators, which all have the same count of tensors.
-void note_original_order(NetworkBuilder& builder, ParameterId first, std::initializer_list<int> operators) {
-  const auto each = static_cast<int>((builder.network.graph.parameters().size() - first) / operators.size());
-  for (const int index : operators) {
+/// Notes how the original Darknet orders the layer's blocks, which all have the same count of tensors.
+void note_original_order(NetworkBuilder& builder, ParameterId first, std::initializer_list<int> blocks) {
+  const auto each = static_cast<int>((builder.network.graph.parameters().size() - first) / blocks.size());
+  for (const int index : blocks) {
     for (int tensor = 0; tensor < each; ++tensor)
       builder.network.built.back().original_order.push_back(first + index * each + tensor);
   }
@@ -93,9 +92,9 @@ void note_original_order(NetworkBuilder& builder, ParameterId first, std::initia
 ValueId add_elman(NetworkBuilder& builder, Cell cell, const nn::Rnn& rnn) {
   const int hidden = rnn.hidden.value_or(rnn.outputs);
   const Activation activation = rnn.activation;
-  const Operator in = cell.declare(cell.input(), hidden, activation);
-  const Operator self = cell.declare(cell.shape_with(hidden), hidden, rnn.feedback.value_or(activation));
-  const Operator out = cell.declare(cell.shape_with(hidden), rnn.outputs, activation);
+  const ConvBlock in = cell.declare(cell.input(), hidden, activation);
+  const ConvBlock self = cell.declare(cell.shape_with(hidden), hidden, rnn.feedback.value_or(activation));
+  const ConvBlock out = cell.declare(cell.shape_with(hidden), rnn.outputs, activation);
   builder.summary() = fmt::format("{} hidden, {}", hidden, activation_name(activation));
   ValueId h = cell.state(hidden);
   const ValueId result = cell.unroll([&] {

@@ -8,8 +8,11 @@ namespace {
 
 /// Thinner layers gain too little to pay for rounding their input.
 bool gains_from_int8(const Graph& graph, const Node& node) {
-  const Index depth = Index{graph[node.inputs.front()].shape.channels} * node.as<Convolution>()->window.taps();
-  return graph[node.inputs.front()].shape.channels >= 16 && depth >= 32 && node.shape.channels >= 16;
+  constexpr int kFewestChannels = 16;
+  constexpr Index kLeastFanIn = 32;
+  const int channels = graph[node.inputs.front()].shape.channels;
+  return std::min(channels, node.shape.channels) >= kFewestChannels &&
+         Index{channels} * node.as<Convolution>()->window.taps() >= kLeastFanIn;
 }
 
 /// Values that are joined by routes, pools and upsampling get one label. With one coding, those steps move bytes.
@@ -32,7 +35,9 @@ struct ChannelMeans {
     exact.resize(shape.channels);
     rounded.resize(shape.channels);
     const double weight = 1 / static_cast<double>(samples * shape.area());
-    const Index stride = shape.area() > 4096 ? 7 : 1;
+    constexpr Index kLargePlane = 4096;
+    constexpr Index kSparseStride = 7;
+    const Index stride = shape.area() > kLargePlane ? kSparseStride : 1;
     for (Index c = 0; c < shape.channels; ++c) {
       const std::span plane = planes.subspan(c * shape.area(), shape.area());
       const double mean = weight * std::reduce(plane.begin(), plane.end(), 0.0);
@@ -87,7 +92,8 @@ Calibration::Calibration(Backend& backend, const Graph& graph, std::span<const f
   if (inputs.empty()) return;
 
   const auto program = backend.compile_inference(graph, parameters, {.outputs = inputs, .precision = Precision::fp32});
-  const Samples fewer = samples.at_most(32);  // Means settle sooner than tails.
+  constexpr Index kSamplesForMeans = 32;  // Means settle sooner than tails.
+  const Samples fewer = samples.at_most(kSamplesForMeans);
   std::vector<float> sample(graph.input_shape().size());
   Index done = 0;
   const auto observe = [&](const Samples& shown, const auto& note) {

@@ -1,13 +1,29 @@
 // Finds the scales of int8 layers.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include "graph/quantization.hpp"
-#include "quantize/samples.hpp"
 #include "runtime/backend.hpp"
 
 namespace darkling {
+
+/// Inputs for a network, made as they are needed.
+struct Samples {
+  Index count = 0;
+  std::function<void(Index index, std::span<float> input)> make;
+
+  /// Evenly spread, since data sets are often in the order of their classes.
+  Samples at_most(Index most) const {
+    const Index kept = std::min(count, most);
+    return {kept,
+            [all = *this, kept](Index index, std::span<float> input) { all.make(index * all.count / kept, input); }};
+  }
+};
+
+/// It throws to stop the work.
+using StageReporter = std::function<void(const std::string& stage, Index done, Index total)>;
 
 /// The int8 form of each layer that would be faster for it. Any set of them can be put together.
 class Calibration {

@@ -14,14 +14,9 @@ constexpr Index kMostCalibrationSamples = 200;
 Dataset open_inputs(const std::filesystem::path& file, const Network& network) {
   Dataset dataset = {.source = file, .inputs = load_npy(file)};
   const Shape shape = network.graph.input_shape();
-  const std::vector<Index>& sides = dataset.inputs.shape;
-  const Index count = std::ssize(dataset.inputs.values) / shape.size();
-  if (count == 0 || (sides != std::vector<Index>{count, shape.channels, shape.height, shape.width} &&
-                     sides != std::vector<Index>{count, shape.size()} &&
-                     sides != std::vector<Index>{shape.channels, shape.height, shape.width})) {
-    fail("{}: is {}, but {} takes N x {} x {} x {}", file, fmt::join(sides, " x "), network.source, shape.channels,
-         shape.height, shape.width);
-  }
+  if (network.samples_in(dataset.inputs) == 0)
+    fail("{}: is {}, but {} takes N x {} x {} x {}", file, fmt::join(dataset.inputs.shape, " x "), network.source,
+         shape.channels, shape.height, shape.width);
   if (!std::ranges::all_of(dataset.inputs.values, [](float value) { return std::isfinite(value); }))
     fail("{}: holds NaN or infinity; every value must be finite", file);
   return dataset;
@@ -77,7 +72,7 @@ Samples CalibrationData::samples() const {
       std::copy_n(dataset_.inputs.values.begin() + index * shape.size(), shape.size(), input.begin());
     }
   };
-  const Index count = sampler_ ? dataset_.training.size() : std::ssize(dataset_.inputs.values) / shape.size();
+  const Index count = sampler_ ? dataset_.training.size() : network_.samples_in(dataset_.inputs);
   return Samples{count, make}.at_most(kMostCalibrationSamples);
 }
 

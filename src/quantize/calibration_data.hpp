@@ -1,12 +1,8 @@
 // The data that `quantize` works on.
 #pragma once
 
-#include <optional>
-#include "data/picture_cache.hpp"
 #include "data/sampler.hpp"
-#include "graph/quantization.hpp"
-#include "quantize/samples.hpp"
-#include "runtime/backend.hpp"
+#include "quantize/calibration.hpp"
 
 namespace darkling {
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include "model/network.hpp"
 #include "quantize/calibration.hpp"
 

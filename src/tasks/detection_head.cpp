@@ -11,7 +11,7 @@ void DetectionHead::write_results(onnx::Writer& writer, const Network& network, 
   std::vector<onnx::Value> extras;
   Index count = 0;
   for (int i = 0; const Output& output : network.outputs()) {
-    const OnnxBoxes one = write_boxes(writer, network, output, write_activation(writer, network, output, values[i++]));
+    const OnnxBoxes one = write_boxes(writer, output, write_activation(writer, output, values[i++]));
     if (one.count == 0) continue;
     boxes.push_back(one.boxes);
     scores.push_back(one.scores);
@@ -27,7 +27,7 @@ void DetectionHead::write_results(onnx::Writer& writer, const Network& network, 
   }
 
   // A row for each box that is kept: the picture, the class, the score and the four edges.
-  const onnx::Value by_class = writer.node("Transpose", {all.scores}, {{"perm", onnx::Integers{0, 2, 1}}});
+  const onnx::Value by_class = writer.transpose(all.scores, {0, 2, 1});
   const onnx::Value kept =
       writer.node("NonMaxSuppression",
                   {all.boxes, by_class, writer.integers({all.count}), writer.floats(std::array{*options.nms}, {1}),
@@ -41,6 +41,11 @@ void DetectionHead::write_results(onnx::Writer& writer, const Network& network, 
                             1),
                 "detections", {"count", 7});
   if (!extras.empty()) write_shapes(writer, network, values, survivors, writer.pick(kept, 1, {0}));
+}
+
+void require_thresholds(float score, float nms) {
+  if (!(score >= 0 && score <= 1 && nms >= 0 && nms <= 1))
+    fail("the threshold is {} and nms is {}, but both run from 0 to 1", score, nms);
 }
 
 float least_logit(float threshold) {

@@ -22,21 +22,23 @@ class DetectionHead : public Head {
   /// The metric that chooses the best weights.
   virtual std::string_view fitness() const = 0;
   /// Visits what one output proposes, before NMS.
-  virtual void for_each_candidate(const Network& network, const Output& output, std::span<const float> raw,
-                                  const Decoding& decoding, const CandidateVisitor& visit) const = 0;
+  virtual void for_each_candidate(const Output& output, std::span<const float> raw, const Decoding& decoding,
+                                  const CandidateVisitor& visit) const = 0;
 
   void write_results(onnx::Writer& writer, const Network& network, const std::vector<onnx::Value>& values,
                      const ExportOptions& options) const override;
 
  private:
   /// All that for_each_candidate() could visit, given what write_activation() gives.
-  virtual OnnxBoxes write_boxes(onnx::Writer& writer, const Network& network, const Output& output,
-                                const onnx::Value& activated) const = 0;
+  virtual OnnxBoxes write_boxes(onnx::Writer& writer, const Output& output, const onnx::Value& activated) const = 0;
   /// Declares the outputs for shapes. With NMS, `found` has no batch axis, and `pictures` says which each row is from.
   virtual void write_shapes(onnx::Writer& /*writer*/, const Network& /*network*/,
                             const std::vector<onnx::Value>& /*values*/, const OnnxBoxes& /*found*/,
                             const onnx::Value& /*pictures*/) const {}
 };
+
+/// Fails unless both are from 0 to 1.
+void require_thresholds(float score, float nms);
 
 /// A little under the logit whose sigmoid is `threshold`, to allow for rounding.
 float least_logit(float threshold);

@@ -1,6 +1,5 @@
 #include "tasks/head.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <numeric>
 

@@ -1,13 +1,11 @@
 // A head turns a network's last tensors into results, or into a loss and its gradients.
 #pragma once
 
-#include <functional>
-#include <span>
-#include <string>
-#include <vector>
-
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <span>
+
 #include "darkling/model.hpp"
 #include "formats/onnx/writer.hpp"
 #include "geometry/transform.hpp"
@@ -77,14 +75,14 @@ class Head {
   virtual ~Head() = default;
 
   /// Turns one sample of an output into what `run` gives.
-  virtual void activate(const Network& network, const Output& output, std::span<const float> raw,
-                        std::span<float> out) const = 0;
+  virtual void activate(const Output& /*output*/, std::span<const float> raw, std::span<float> out) const {
+    std::ranges::copy(raw, out.begin());
+  }
   /// Best first, in fractions of the picture, and not clipped.
   virtual std::vector<Instance> decode(const Network& network, const SampleOutputs& outputs,
                                        const Decoding& decoding) const = 0;
   /// The places of an output that decode() needs at this threshold, unless that may be any.
-  virtual std::optional<ScoreFilter> score_filter(const Network& /*network*/, const Output& /*output*/,
-                                                  float /*threshold*/) const {
+  virtual std::optional<ScoreFilter> score_filter(const Output& /*output*/, float /*threshold*/) const {
     return std::nullopt;
   }
 
@@ -95,14 +93,23 @@ class Head {
   virtual double loss(const LossProblem& problem) const = 0;
 
   /// activate(), as ONNX nodes.
-  virtual onnx::Value write_activation(onnx::Writer& writer, const Network& network, const Output& output,
-                                       const onnx::Value& raw) const = 0;
+  virtual onnx::Value write_activation(onnx::Writer& /*writer*/, const Output& /*output*/,
+                                       const onnx::Value& raw) const {
+    return raw;
+  }
   /// Declares the file's outputs, given the values of Network::outputs().
   virtual void write_results(onnx::Writer& writer, const Network& network, const std::vector<onnx::Value>& values,
                              const ExportOptions& options) const = 0;
   /// The values of those outputs, without NMS.
   virtual Results results(const Network& network, const SampleOutputs& outputs) const = 0;
 };
+
+/// The one object of a class of head or label kind.
+template <class T>
+const T& singleton() {
+  static const T kOnly;
+  return kOnly;
+}
 
 /// The indices of the `count` highest scores, best first.
 std::vector<int> best_classes(std::span<const float> scores, int count);

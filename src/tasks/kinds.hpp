@@ -11,7 +11,8 @@ const AnchorFreeHead& rotated_head();
 const AnchorFreeHead& keypoints_head();
 const DetectionHead& darknet_head();
 const Head& classifier_head();
-const Head& cost_head();
+/// Of a classifier. With a tree, the probabilities of its leaves.
+std::vector<float> class_scores(const Network& network, std::span<const float> output);
 
 const ObjectKind& masks_kind();
 const ObjectKind& rotated_kind();

@@ -8,12 +8,6 @@ namespace {
 constexpr float kSameObject = 0.5f;
 constexpr float kNearby = 0.1f;
 
-/// Of the objects that `counts` lets count. Null if there is none.
-const Instance* best_found(const Outcome& picture, const auto& counts) {
-  const auto found = std::ranges::find_if(picture.found, counts);
-  return found != picture.found.end() ? &*found : nullptr;
-}
-
 }  // namespace
 
 void ObjectKind::find_issues(const Outcome& picture, const IssueVisitor& visit) const {
@@ -24,11 +18,13 @@ void ObjectKind::find_issues(const Outcome& picture, const IssueVisitor& visit) 
   };
   for (const Instance& truth : picture.truths) {
     if (truth.crowd) continue;
+    // Null if there is none.
     const auto best_on_it = [&](bool same_class, float overlap) {
-      return best_found(picture, [&](const Instance& found) {
+      const auto best = std::ranges::find_if(picture.found, [&](const Instance& found) {
         return (found.class_id == truth.class_id) == same_class && iou(found.box, truth.box) > overlap &&
                ((same_class && overlap >= kSameObject) || !has_label(found));
       });
+      return best != picture.found.end() ? &*best : nullptr;
     };
     const Instance* agreeing = best_on_it(true, kSameObject);
     const float support = agreeing != nullptr ? agreeing->score : 0;

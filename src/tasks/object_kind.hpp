@@ -11,6 +11,7 @@ namespace darkling {
 struct TemplateNeeds {
   LayerOp head = nn::Boxes();  // With its layers and classes still to be filled in.
   int extras = 0;              // Channels of each cell, beside the prototypes' weights.
+  float prototypes = 0;        // For each channel of the neck.
   float enlargement = 1;       // The most by which the typical picture may grow.
   float object_pixels = 1;     // This and the next two are factors.
   double budget = 1;
@@ -26,8 +27,6 @@ class ObjectKind : public LabelKind {
   /// The reason why the labels call for this kind, if they do. It is empty where they allow nothing else.
   virtual std::optional<std::string> recognise(const LabelCensus& labels) const;
 
-  /// The channels of the prototypes that the head needs from a neck of this width.
-  virtual int prototypes(int /*neck*/) const { return 0; }
   virtual TemplateNeeds template_needs(const LabelCensus& /*labels*/, int /*prototype_layer*/ = 0) const { return {}; }
   /// Two points that show which way an object lies, or none.
   virtual Polygon direction_of(const Instance& /*label*/, Size /*picture*/) const { return {}; }

@@ -36,7 +36,7 @@ void write_metadata(Writer& writer, const Network& network) {
 void write_raw_outputs(Writer& writer, const Network& network, const std::vector<Value>& values) {
   for (int i = 0; const Output& output : network.outputs()) {
     const Shape shape = output.shape;
-    const Value value = head_of(network).write_activation(writer, network, output, values[i++]);
+    const Value value = head_of(network).write_activation(writer, output, values[i++]);
     writer.output(writer.reshape(value, {0, shape.channels, shape.height, shape.width}),
                   fmt::format("layer_{}", output.layer), batch_of(shape));
   }
@@ -47,9 +47,7 @@ void write_raw_outputs(Writer& writer, const Network& network, const std::vector
 std::string export_network(const Network& network, std::span<const float> parameters, const ExportOptions& options) {
   if (options.nms && (options.raw || !network.is_detector()))
     fail("{}: NMS needs the decoded boxes of a detector", network.source);
-  const float threshold = options.threshold.value_or(network.threshold);
-  if (const float nms = options.nms.value_or(0); !(nms >= 0 && nms <= 1 && threshold >= 0 && threshold <= 1))
-    fail("the threshold is {} and nms is {}, but both run from 0 to 1", threshold, nms);
+  require_thresholds(options.threshold.value_or(network.threshold), options.nms.value_or(0));
   if (network.tree && !options.raw)
     fail("{}: has a tree of classes, whose decoding cannot be exported; export the raw outputs", network.source);
 

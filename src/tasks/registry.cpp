@@ -6,40 +6,34 @@
 namespace darkling {
 namespace {
 
-const AnchorFreeHead kBoxesHead;
+const ObjectKind& boxes_kind() { return singleton<ObjectKind>(); }
 
-const ObjectKind& boxes_kind() {
-  static const ObjectKind kKind;
-  return kKind;
-}
-
-struct AnchorFreeTask {
+struct DetectionTask {
   std::string_view layer;
-  const AnchorFreeHead& head;
+  const DetectionHead& head;
   const ObjectKind& kind;
 };
 
 /// The first whose kind recognises some labels is the task for them.
 auto anchor_free_tasks() {
-  return std::to_array<AnchorFreeTask>({{nn::Keypoints::kName, keypoints_head(), keypoints_kind()},
-                                        {nn::Rotated::kName, rotated_head(), rotated_kind()},
-                                        {nn::Masks::kName, masks_head(), masks_kind()},
-                                        {nn::Boxes::kName, kBoxesHead, boxes_kind()}});
+  return std::to_array<DetectionTask>({{nn::Keypoints::kName, keypoints_head(), keypoints_kind()},
+                                       {nn::Rotated::kName, rotated_head(), rotated_kind()},
+                                       {nn::Masks::kName, masks_head(), masks_kind()},
+                                       {nn::Boxes::kName, singleton<AnchorFreeHead>(), boxes_kind()}});
 }
 
-std::optional<AnchorFreeTask> find_anchor_free_task(const OutputLayer& layer) {
-  for (const AnchorFreeTask& task : anchor_free_tasks()) {
+DetectionTask detection_task_of(const OutputLayer& layer) {
+  for (const DetectionTask& task : anchor_free_tasks()) {
     if (task.layer == type_of(layer.settings)) return task;
   }
-  return std::nullopt;
+  return {type_of(layer.settings), darknet_head(), boxes_kind()};
 }
 
 }  // namespace
 
 const Head& head_of(const OutputLayer& layer) {
-  if (const auto task = find_anchor_free_task(layer)) return task->head;
-  if (layer.classes > 0 || layer.as<nn::Contrastive>() != nullptr) return darknet_head();
-  return layer.as<nn::Cost>() != nullptr ? cost_head() : classifier_head();
+  return layer.classes > 0 || layer.as<nn::Contrastive>() != nullptr ? detection_task_of(layer).head
+                                                                     : classifier_head();
 }
 
 const Head& head_of(const Network& network) {
@@ -52,8 +46,7 @@ const DetectionHead& detection_head_of(const Network& network) {
         "{}: is not a detector: it has no [boxes], [yolo], [region] or [detection] layer, so it finds no boxes; use "
         "classify or run",
         network.source);
-  const auto task = find_anchor_free_task(*network.detection_heads().front());
-  return task ? task->head : darknet_head();
+  return detection_task_of(*network.detection_heads().front()).head;
 }
 
 void require_classifier(const Network& network) {
@@ -67,16 +60,13 @@ void require_judge_of_labels(const Network& network) {
 }
 
 const LabelKind& label_kind_of(const Network& network, DataForm form) {
-  if (network.is_detector()) {
-    const auto task = find_anchor_free_task(*network.detection_heads().front());
-    return task ? task->kind : boxes_kind();
-  }
+  if (network.is_detector()) return detection_task_of(*network.detection_heads().front()).kind;
   if (form == DataForm::text) return text_kind();
   return form == DataForm::pictures || network.ends_in_softmax() ? classes_kind() : regression_kind();
 }
 
 const LabelKind& label_kind_of(TaskKind task) {
-  for (const AnchorFreeTask& one : anchor_free_tasks()) {
+  for (const DetectionTask& one : anchor_free_tasks()) {
     if (one.kind.facts().task == task) return one.kind;
   }
   return classes_kind();
@@ -84,7 +74,7 @@ const LabelKind& label_kind_of(TaskKind task) {
 
 KindChoice choose_object_kind(const LabelCensus& labels, std::optional<TaskKind> asked,
                               std::string_view plain_template) {
-  for (const AnchorFreeTask& task : anchor_free_tasks()) {
+  for (const DetectionTask& task : anchor_free_tasks()) {
     const std::string_view name = task_name(task.kind.facts().task);
     const std::optional<std::string> reason = task.kind.recognise(labels);
     if (asked ? task.kind.facts().task != asked : !reason) continue;

@@ -25,7 +25,7 @@ int residual_pair(LayerStack& net, int filters) {
 }
 
 /// yolov4-tiny's block, which sends half its channels through two convolutions. Returns the transition.
-int partial_block(LayerStack& net, int filters) {
+int csp_block(LayerStack& net, int filters) {
   const int entry = net.convolution(filters, 3);
   net.add(nn::Route{.from = {entry}, .groups = 2, .group = 1});
   const int first = net.convolution(filters / 2, 3);
@@ -37,7 +37,7 @@ int partial_block(LayerStack& net, int filters) {
 }
 
 /// yolov7-tiny's block, which gathers four branches of growing depth.
-int aggregation_block(LayerStack& net, int branch) {
+int elan_block(LayerStack& net, int branch) {
   const int side = net.convolution(branch, 1);
   net.route({side - 1});
   const int first = net.convolution(branch, 1);
@@ -46,7 +46,7 @@ int aggregation_block(LayerStack& net, int branch) {
   return net.convolution(2 * branch, 1);
 }
 
-int pooling_pyramid(LayerStack& net, int filters) {
+int spp_block(LayerStack& net, int filters) {
   const int side = net.convolution(filters, 1);
   net.route({side - 1});
   const int base = net.convolution(filters, 1);
@@ -103,7 +103,7 @@ std::vector<Layer> yolov4_tiny_layers(const AnchoredClasses& spec) {
   net.convolution(32, 3, 2);
   net.convolution(64, 3, 2);
   std::map<int, int> features;
-  for (const int filters : {64, 128, 256}) features[filters] = partial_block(net, filters);
+  for (const int filters : {64, 128, 256}) features[filters] = csp_block(net, filters);
   net.convolution(512, 3);
   int trunk = net.convolution(256, 1);
   net.convolution(512, 3);
@@ -136,19 +136,19 @@ std::vector<Layer> yolov7_tiny_layers(const AnchoredClasses& spec) {
   std::map<int, int> features;  // By channels.
   for (const int branch : {32, 64, 128, 256}) {
     if (branch > 32) net.maxpool(2, 2);
-    features[2 * branch] = aggregation_block(net, branch);
+    features[2 * branch] = elan_block(net, branch);
   }
-  std::map<int, int> neck = {{256, pooling_pyramid(net, 256)}};
+  std::map<int, int> neck = {{256, spp_block(net, 256)}};
   for (const int filters : {128, 64}) {
     net.convolution(filters, 1);
     const int enlarged = net.upsample();
     net.route({features[2 * filters]});
     net.route({net.convolution(filters, 1), enlarged});
-    neck[filters] = aggregation_block(net, filters / 2);
+    neck[filters] = elan_block(net, filters / 2);
   }
   for (const int filters : {128, 256}) {
     net.route({net.convolution(filters, 3, 2), neck[filters]});
-    neck[filters] = aggregation_block(net, filters / 2);
+    neck[filters] = elan_block(net, filters / 2);
   }
   int level = 0;
   for (const auto& [filters, layer] : neck) {

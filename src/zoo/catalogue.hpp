@@ -1,7 +1,6 @@
 // Where Darknet's published models are.
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 

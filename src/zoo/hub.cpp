@@ -19,16 +19,8 @@ void download_backbone(const Backbone& backbone, const std::filesystem::path& fi
       "fetching {} ({}). It was trained on ImageNet, whose terms allow only research and may reach what is made from "
       "it; check them before you ship",
       address, describe_bytes(backbone.bytes));
-  const std::filesystem::path part = std::filesystem::path(file) += ".part";
-  download(address, part, backbone.bytes,
-           [&](Index done) { return !options.on_progress || options.on_progress(done, backbone.bytes); });
-  try {
-    require_digest(part, {std::string(backbone.sha256)});
-  } catch (const Error& error) {
-    std::filesystem::remove(part);
-    fail("{}: is not the published file, and has been discarded: {}", address, error.what());
-  }
-  std::filesystem::rename(part, file);
+  fetch_verified(address, file, backbone.bytes, options,
+                 [&](const std::filesystem::path& part) { require_digest(part, {std::string(backbone.sha256)}); });
 }
 
 }  // namespace
@@ -37,6 +29,19 @@ std::filesystem::path model_folder(std::string_view name) {
   const auto cache = cache_folder();
   if (!cache) fail("there is no folder to keep models in; set HOME or XDG_CACHE_HOME");
   return *cache / "models" / name;
+}
+
+void fetch_verified(const std::string& address, const std::filesystem::path& file, Index bytes,
+                    const PullOptions& options, const std::function<void(const std::filesystem::path&)>& verify) {
+  const std::filesystem::path part = std::filesystem::path(file) += ".part";
+  download(address, part, bytes, [&](Index done) { return !options.on_progress || options.on_progress(done, bytes); });
+  try {
+    verify(part);
+  } catch (const Error& error) {
+    std::filesystem::remove(part);
+    fail("{}: is not the published file, and has been discarded: {}", address, error.what());
+  }
+  std::filesystem::rename(part, file);
 }
 
 std::filesystem::path fetch_backbone(const Backbone& backbone, const PullOptions& options) {

@@ -1,4 +1,4 @@
-// Backbones from the Hugging Face hub, or from HF_ENDPOINT if that is set, by way of the user's cache.
+// The user's cache of published models, and backbones from the Hugging Face hub, or from HF_ENDPOINT if that is set.
 #pragma once
 
 #include "darkling/catalogue.hpp"
@@ -8,6 +8,10 @@ namespace darkling {
 
 /// Where the cache keeps a published model.
 std::filesystem::path model_folder(std::string_view name);
+
+/// Downloads a file, which gets its name only once `verify` has not thrown.
+void fetch_verified(const std::string& address, const std::filesystem::path& file, Index bytes,
+                    const PullOptions& options, const std::function<void(const std::filesystem::path&)>& verify);
 
 /// Its safetensors file, which has been verified.
 std::filesystem::path fetch_backbone(const Backbone& backbone, const PullOptions& options);

@@ -1,4 +1,4 @@
-// Matching weights with their cfg.
+// From what a user gives for a model to its files.
 #pragma once
 
 #include "darkling/model.hpp"

@@ -1,16 +1,13 @@
 // The templates that start from a backbone. docs/training.md gives the reasons for their recipe.
 #include "base/error.hpp"
 #include "data/fit.hpp"
-#include "zoo/survey.hpp"
 #include "zoo/templates.hpp"
 
 namespace darkling {
 namespace {
 
-/// What sets `small` apart from `large`.
-struct Capacity {
-  SizeRule sizes;
-  int neck = 0;       // Its channels.
+/// Where the recipes of `small` and `large` differ.
+struct Effort {
   int frozen_stride;  // The stages up to this one keep their weights.
   int batch;
   float rate;
@@ -19,21 +16,21 @@ struct Capacity {
 };
 
 /// AdamW with clipping and an average of the weights, which is the field's usual recipe.
-FittedTemplate with_modern_recipe(const TemplateRequest& request, const Capacity& capacity, const Features& features,
-                                  ModelSpec model) {
-  model.recipe = {.sequences = capacity.batch,
-                  .schedule = {.rate = capacity.rate},
-                  .optimiser = {.method = Optimiser::Method::adamw, .decay = 0.05f, .beta2 = 0.99f},
-                  .augmentation = {.hue = 0.015f, .saturation = 1.3f, .exposure = 1.3f},
-                  .clip_norm = 10,
-                  .average_span = 0.03f,
-                  .frozen_layers = request.from_scratch ? 0 : features.at(capacity.frozen_stride) + 1,
-                  .precision = Precision::automatic,
-                  .backbone = std::string(request.from_scratch ? "" : request.backbone->name)};
-  return {.model = std::move(model),
+FittedTemplate with_modern_recipe(const TemplateRequest& request, const Effort& effort, const Features& features,
+                                  const Geometry& geometry, std::vector<Layer> layers) {
+  const Recipe recipe = {.sequences = effort.batch,
+                         .schedule = {.rate = effort.rate},
+                         .optimiser = {.method = Optimiser::Method::adamw, .decay = 0.05f, .beta2 = 0.99f},
+                         .augmentation = {.hue = 0.015f, .saturation = 1.3f, .exposure = 1.3f},
+                         .clip_norm = 10,
+                         .average_span = 0.03f,
+                         .frozen_layers = request.from_scratch ? 0 : features.at(effort.frozen_stride) + 1,
+                         .precision = Precision::automatic,
+                         .backbone = std::string(request.from_scratch ? "" : request.backbone->name)};
+  return {.model = picture_model(geometry, std::move(layers), recipe),
           .warm_up = WarmUp::pretrained,
-          .epochs = capacity.epochs,
-          .budget = capacity.budget * kOperationBudget};
+          .epochs = effort.epochs,
+          .budget = effort.budget * kOperationBudget};
 }
 
 struct Neck {
@@ -68,7 +65,7 @@ Neck add_neck(LayerStack& net, const Features& features, int finest, int width, 
   return neck;
 }
 
-FittedTemplate fit_detector(const TemplateRequest& request, Capacity capacity) {
+FittedTemplate fit_detector(const TemplateRequest& request, SizeRule sizes, int neck_channels, Effort effort) {
   constexpr float kBackboneRate = 0.1f;  // Of that of the new layers.
   constexpr float kFirstScale = 0.55f;
   constexpr float kLeastWindow = 256;
@@ -77,12 +74,12 @@ FittedTemplate fit_detector(const TemplateRequest& request, Capacity capacity) {
   const ObjectKind& kind = *request.kind;
   const LabelCensus labels = take_census(dataset);
   const TemplateNeeds needs = kind.template_needs(labels);
-  capacity.sizes.enlargement = needs.enlargement;
-  capacity.sizes.pixels *= needs.object_pixels;
-  capacity.budget *= needs.budget;
-  capacity.epochs.end *= needs.epochs;
+  sizes.enlargement = needs.enlargement;
+  sizes.pixels *= needs.object_pixels;
+  effort.budget *= needs.budget;
+  effort.epochs.end *= needs.epochs;
 
-  Geometry geometry = choose_geometry(dataset, request.size, capacity.sizes);
+  Geometry geometry = choose_geometry(dataset, request.size, sizes);
   if (needs.keeps_proportions) geometry.fit = Fitting::letterbox;
   const std::vector<Anchor> shapes = box_shapes(dataset, geometry);
   const float small = object_side(shapes, 0.25);
@@ -97,8 +94,8 @@ FittedTemplate fit_detector(const TemplateRequest& request, Capacity capacity) {
     if (!request.from_scratch && !layer.name.empty()) layer.recipe.rate = kBackboneRate;
   }
   const auto classes = static_cast<int>(dataset.names.size());
-  const int prototypes = kind.prototypes(capacity.neck);
-  const Neck neck = add_neck(net, features, finest, capacity.neck,
+  const auto prototypes = static_cast<int>(needs.prototypes * static_cast<float>(neck_channels));
+  const Neck neck = add_neck(net, features, finest, neck_channels,
                              nn::Boxes::kSides + classes + prototypes + needs.extras, prototypes);
   net.add(kind.template_needs(labels, neck.prototypes).head);
   nn::Boxes& head = *layer_as<nn::Boxes>(net.layers.back().op);
@@ -108,10 +105,7 @@ FittedTemplate fit_detector(const TemplateRequest& request, Capacity capacity) {
                   .first_scale = kFirstScale,
                   .quarter_turns = turns};
 
-  FittedTemplate fitted = with_modern_recipe(request, capacity, features,
-                                             {.input = {3, geometry.size.height, geometry.size.width},
-                                              .preprocessing = {geometry.fit},
-                                              .layers = std::move(net.layers)});
+  FittedTemplate fitted = with_modern_recipe(request, effort, features, geometry, std::move(net.layers));
   fitted.model.recipe.augmentation.mosaic = true;
   fitted.remark = fmt::format("; most objects are {:.0f} to {:.0f} pixels there, so its head has strides {} to {}{}",
                               object_side(shapes, 0.05), large, finest, coarsest,
@@ -119,17 +113,15 @@ FittedTemplate fit_detector(const TemplateRequest& request, Capacity capacity) {
   return fitted;
 }
 
-FittedTemplate fit_pretrained_classifier(const TemplateRequest& request, const Capacity& capacity) {
+FittedTemplate fit_pretrained_classifier(const TemplateRequest& request, Range sides, const Effort& effort) {
   // Small pictures are enlarged, or the backbone would shrink them to a single cell.
-  const int side = std::clamp(round_up(shorter_side(request.dataset), 32), static_cast<int>(capacity.sizes.least),
-                              static_cast<int>(capacity.sizes.most));
+  const auto side =
+      static_cast<int>(std::clamp<Index>(round_up(shorter_side(request.dataset), 32), sides.begin, sides.end));
   const Size size = request.size.value_or(Size{side, side});
   LayerStack net;
   const Features features = request.backbone->add_to(net, 32, static_cast<int>(request.dataset.names.size()));
-  FittedTemplate fitted = with_modern_recipe(request, capacity, features,
-                                             {.input = {3, size.height, size.width},
-                                              .preprocessing = {Fitting::centre_crop},
-                                              .layers = std::move(net.layers)});
+  FittedTemplate fitted =
+      with_modern_recipe(request, effort, features, {size, Fitting::centre_crop}, std::move(net.layers));
   Augmentation& augmentation = fitted.model.recipe.augmentation;
   augmentation.angle = 10;
   augmentation.aspect = 1.15f;
@@ -142,41 +134,24 @@ FittedTemplate fit_pretrained_classifier(const TemplateRequest& request, const C
 }  // namespace
 
 FittedTemplate fit_small_detector(const TemplateRequest& request) {
-  return fit_detector(request, {.sizes = {.least = 320, .most = 640, .share = 0.5, .pixels = 27},
-                                .neck = 64,
-                                .frozen_stride = 8,
-                                .batch = 8,
-                                .rate = 0.003f,
-                                .budget = 1,
-                                .epochs = {3, 130}});
+  return fit_detector(request, {.least = 320, .most = 640, .share = 0.5, .pixels = 27}, /*neck_channels=*/64,
+                      {.frozen_stride = 8, .batch = 8, .rate = 0.003f, .budget = 1, .epochs = {3, 130}});
 }
 
 FittedTemplate fit_large_detector(const TemplateRequest& request) {
-  return fit_detector(request, {.sizes = {.least = 416, .most = 896, .share = 0.5, .pixels = 48},
-                                .neck = 128,
-                                .frozen_stride = 8,
-                                .batch = 16,
-                                .rate = 0.002f,
-                                .budget = 50,
-                                .epochs = {10, 300}});
+  return fit_detector(request, {.least = 416, .most = 896, .share = 0.5, .pixels = 48}, /*neck_channels=*/128,
+                      {.frozen_stride = 8, .batch = 16, .rate = 0.002f, .budget = 50, .epochs = {10, 300}});
 }
 
 FittedTemplate fit_small_classifier(const TemplateRequest& request) {
-  return fit_pretrained_classifier(request, {.sizes = {.least = 128, .most = 224},
-                                             .frozen_stride = 16,
-                                             .batch = 16,
-                                             .rate = 0.001f,
-                                             .budget = 1,
-                                             .epochs = {3, 100}});
+  return fit_pretrained_classifier(request, /*sides=*/{128, 224},
+                                   {.frozen_stride = 16, .batch = 16, .rate = 0.001f, .budget = 1, .epochs = {3, 100}});
 }
 
 FittedTemplate fit_large_classifier(const TemplateRequest& request) {
-  return fit_pretrained_classifier(request, {.sizes = {.least = 160, .most = 288},
-                                             .frozen_stride = 8,
-                                             .batch = 32,
-                                             .rate = 0.0005f,
-                                             .budget = 50,
-                                             .epochs = {10, 100}});
+  return fit_pretrained_classifier(
+      request, /*sides=*/{160, 288},
+      {.frozen_stride = 8, .batch = 32, .rate = 0.0005f, .budget = 50, .epochs = {10, 100}});
 }
 
 }  // namespace darkling

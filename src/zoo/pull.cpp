@@ -1,13 +1,12 @@
-#include "zoo/pull.hpp"
-
+// Fetches a published model.
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/importers/lists.hpp"
 #include "formats/darknet/cfg.hpp"
 #include "formats/darknet/weights.hpp"
 #include "platform/files.hpp"
 #include "platform/machine.hpp"
 #include "platform/whole_files.hpp"
+#include "zoo/catalogue.hpp"
 #include "zoo/download.hpp"
 #include "zoo/hub.hpp"
 
@@ -37,31 +36,22 @@ std::string fetch_text(const std::string& address, const fs::path& folder) {
 
 void fetch_weights(const CatalogueEntry& entry, const Network& network, const fs::path& file,
                    const PullOptions& options) {
-  constexpr Index kHeaderBytes = 20;
   constexpr Index kOldHeaderBytes = 16;
   Index bytes = 0;
   for (const ParameterTensor& tensor : network.graph.parameters()) {
     if (entry.layers == 0 || tensor.layer < entry.layers) bytes += tensor.size * Index{sizeof(float)};
   }
-  const fs::path part = fs::path(file) += ".part";
   log_info(options.on_message, "fetching {} ({})", source_of(entry.weights), describe_bytes(bytes));
-  download(source_of(entry.weights), part, bytes + kHeaderBytes,
-           [&](Index done) { return !options.on_progress || options.on_progress(done, bytes + kHeaderBytes); });
-  try {
+  fetch_verified(source_of(entry.weights), file, bytes + kWeightsHeaderBytes, options, [&](const fs::path& part) {
     read_samples_seen(part, network);  // Names web pages and the like.
     if (const auto size = static_cast<Index>(fs::file_size(part));
-        size != bytes + kHeaderBytes && size != bytes + kOldHeaderBytes)
-      fail("it has {} bytes, but its cfg needs {}", size, bytes + kHeaderBytes);
+        size != bytes + kWeightsHeaderBytes && size != bytes + kOldHeaderBytes)
+      fail("it has {} bytes, but its cfg needs {}", size, bytes + kWeightsHeaderBytes);
     require_digest(part, entry.digests);
-  } catch (const Error& error) {
-    fs::remove(part);
-    fail("{}: is not the published file, and has been discarded: {}", source_of(entry.weights), error.what());
-  }
-  fs::rename(part, file);
+  });
 }
 
-}  // namespace
-
+/// A file gets its final name in `folder` only once it has been verified.
 ModelFiles pull_into(const fs::path& folder, const CatalogueEntry& entry, const PullOptions& options) {
   ModelFiles files = {folder / file_name(entry.cfg), folder / file_name(entry.weights), folder / "classes.names"};
   const auto is_whole = [&] { return is_file(files.cfg) && is_file(files.weights) && is_file(files.names); };
@@ -87,6 +77,8 @@ ModelFiles pull_into(const fs::path& folder, const CatalogueEntry& entry, const 
   if (!is_file(files.weights)) fetch_weights(entry, network, files.weights, options);
   return files;
 }
+
+}  // namespace
 
 std::vector<std::string> catalogue_names() {
   std::vector<std::string> names;

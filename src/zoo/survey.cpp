@@ -14,13 +14,12 @@ float quantile(std::vector<float> values, double share) {
   return *at;
 }
 
-template <class Measure>
-std::vector<float> measure_pictures(const Dataset& dataset, const Measure& measure) {
+/// Of measure(width, height) over the training pictures.
+float picture_quantile(const Dataset& dataset, double share, float (*measure)(float, float)) {
   std::vector<float> values;
-  for (const Example& example : dataset.training.examples) {
+  for (const Example& example : dataset.training.examples)
     values.push_back(measure(static_cast<float>(example.size.width), static_cast<float>(example.size.height)));
-  }
-  return values;
+  return quantile(std::move(values), share);
 }
 
 }  // namespace
@@ -47,20 +46,19 @@ float object_side(std::span<const Anchor> shapes, double share) {
 
 Geometry choose_geometry(const Dataset& dataset, std::optional<Size> size, const SizeRule& rule) {
   const auto [least, most, share, pixels, enlargement] = rule;
-  const std::vector<float> aspects =
-      measure_pictures(dataset, [](float width, float height) { return width / height; });
-  const float stretch = std::sqrt(std::clamp(quantile(aspects, 0.5), 0.25f, 4.0f));
+  const auto aspect = [](float width, float height) { return width / height; };
+  const float stretch = std::sqrt(std::clamp(picture_quantile(dataset, 0.5, aspect), 0.25f, 4.0f));
   const auto of_side = [&](float side) {
     const auto whole = [](float length) { return 32 * std::max(2, static_cast<int>(std::lround(length / 32))); };
     return Size{whole(side * stretch), whole(side / stretch)};
   };
   // Stretching copes with portrait beside landscape, but not with much more.
   constexpr float kMostStretch = 3.5f;
-  const bool varies = quantile(aspects, 0.95) > kMostStretch * quantile(aspects, 0.05);
+  const bool varies = picture_quantile(dataset, 0.95, aspect) > kMostStretch * picture_quantile(dataset, 0.05, aspect);
   Geometry geometry = {size.value_or(of_side(most)), varies ? Fitting::letterbox : Fitting::stretch};
   if (size) return geometry;
   const float own_side =
-      quantile(measure_pictures(dataset, [](float width, float height) { return std::sqrt(width * height); }), 0.5);
+      picture_quantile(dataset, 0.5, [](float width, float height) { return std::sqrt(width * height); });
   const float wanted = most * pixels / object_side(box_shapes(dataset, geometry), share);
   geometry.size = of_side(std::min(std::clamp(wanted, least, most), std::max(enlargement * own_side, least / 2)));
   return geometry;
@@ -89,7 +87,7 @@ bool has_no_upright(const Dataset& dataset, const ObjectKind& kind, bool has_fro
 
 int shorter_side(const Dataset& dataset) {
   return static_cast<int>(
-      quantile(measure_pictures(dataset, [](float width, float height) { return std::min(width, height); }), 0.5));
+      picture_quantile(dataset, 0.5, [](float width, float height) { return std::min(width, height); }));
 }
 
 }  // namespace darkling

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "data/dataset.hpp"
-#include "model/heads.hpp"
 #include "tasks/object_kind.hpp"
 
 namespace darkling {

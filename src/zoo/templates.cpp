@@ -1,12 +1,9 @@
 #include "zoo/templates.hpp"
 
-#include <cmath>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "zoo/anchors.hpp"
 #include "zoo/architectures.hpp"
-#include "zoo/survey.hpp"
 
 namespace darkling {
 namespace {
@@ -15,13 +12,6 @@ namespace {
 Recipe darknet_recipe(int batch, float rate, const Augmentation& augmentation) {
   return {
       .sequences = batch, .schedule = {.rate = rate}, .optimiser = {.decay = 0.0005f}, .augmentation = augmentation};
-}
-
-ModelSpec anchored_detector(const Geometry& geometry, std::vector<Layer> layers, const Recipe& recipe) {
-  return {.input = {3, geometry.size.height, geometry.size.width},
-          .preprocessing = {geometry.fit},
-          .layers = std::move(layers),
-          .recipe = recipe};
 }
 
 FittedTemplate fit_nano(const TemplateRequest& request) {
@@ -39,7 +29,7 @@ FittedTemplate fit_nano(const TemplateRequest& request) {
   const Recipe recipe =
       darknet_recipe(16, dense ? 0.001f : 0.002f, {.hue = 0.02f, .saturation = 1.2f, .exposure = 1.2f});
   const AnchoredClasses classes = {static_cast<int>(request.dataset.names.size()), cluster_anchors(shapes, 3 * heads)};
-  return {.model = anchored_detector(geometry, nano_layers(classes, finest), recipe),
+  return {.model = picture_model(geometry, nano_layers(classes, finest), recipe),
           .remark = fmt::format("; most objects are {:.0f} to {:.0f} pixels there, so its heads have strides {} to {}",
                                 small, large, finest, coarsest),
           .warm_up = dense ? WarmUp::gentle : WarmUp::from_scratch,
@@ -55,7 +45,7 @@ FittedTemplate fit_published(const TemplateRequest& request) {
   Recipe recipe = darknet_recipe(
       64, 0.00261f, {.hue = 0.05f, .saturation = 1.5f, .exposure = 1.5f, .mosaic = geometry.fit != Fitting::letterbox});
   recipe.subdivisions = 4;
-  return {.model = anchored_detector(
+  return {.model = picture_model(
               geometry, kLayers({classes, cluster_anchors(box_shapes(dataset, geometry), 3 * kHeads)}), recipe),
           // The rule of thumb among Darknet's users.
           .steps = std::max<Index>({6000, Index{2000} * classes, dataset.training.size()})};
@@ -74,11 +64,11 @@ FittedTemplate fit_classifier(const TemplateRequest& request) {
                                          : Augmentation{.hue = 0.02f, .saturation = 1.3f, .exposure = 1.3f, .angle = 7};
   augmentation.min_crop.pixels = longer;
   augmentation.max_crop.pixels = first.pack ? longer + longer / 14 : longer * 4 / 3;
-  return {.model = {.input = {first.pack && first.pack->shape.size() == 3 ? 1 : 3, size.height, size.width},
-                    .preprocessing = {Fitting::centre_crop},
-                    .layers = classifier_layers(static_cast<int>(dataset.names.size()), longer),
-                    .recipe = darknet_recipe(dataset.training.size() > kManySamples ? 64 : 32, 0.1f, augmentation)},
-          .epochs = {1, 150}};
+  ModelSpec model =
+      picture_model({size, Fitting::centre_crop}, classifier_layers(static_cast<int>(dataset.names.size()), longer),
+                    darknet_recipe(dataset.training.size() > kManySamples ? 64 : 32, 0.1f, augmentation));
+  if (first.pack && first.pack->shape.size() == 3) model.input.channels = 1;
+  return {.model = std::move(model), .epochs = {1, 150}};
 }
 
 FittedTemplate fit_characters(const TemplateRequest& request) {
@@ -143,6 +133,13 @@ Index steps_from_scratch(const FittedTemplate& fitted, const Network& network, I
 }
 
 }  // namespace
+
+ModelSpec picture_model(const Geometry& geometry, std::vector<Layer> layers, const Recipe& recipe) {
+  return {.input = {3, geometry.size.height, geometry.size.width},
+          .preprocessing = {geometry.fit},
+          .layers = std::move(layers),
+          .recipe = recipe};
+}
 
 std::vector<std::string> template_names() {
   std::vector<std::string> names;

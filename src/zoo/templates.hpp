@@ -2,10 +2,9 @@
 #pragma once
 
 #include "darkling/train.hpp"
-#include "data/dataset.hpp"
-#include "tasks/object_kind.hpp"
 #include "zoo/backbones.hpp"
 #include "zoo/budget.hpp"
+#include "zoo/survey.hpp"
 
 namespace darkling {
 
@@ -42,6 +41,9 @@ const Template& find_template(std::string_view name, const Dataset& dataset, boo
 
 /// Also gives it its batch and its schedule, heeding those of the options.
 FittedTemplate fill_template(const Template& chosen, const TemplateRequest& request, const TrainOptions& options);
+
+/// One that takes RGB.
+ModelSpec picture_model(const Geometry& geometry, std::vector<Layer> layers, const Recipe& recipe);
 
 // The templates that start from a backbone.
 FittedTemplate fit_small_detector(const TemplateRequest& request);

@@ -35,6 +35,13 @@ TEST(Cfg, AcceptsCommentsBlanksAndRepeats) {
               ElementsAre(Mentions("net.cfg:9", "first value (3"), Mentions("net.cfg:10", "did you mean activation?")));
 }
 
+TEST(Cfg, WarnsOfAShapeWeightWhereThereAreNoShapes) {
+  std::vector<std::string> warnings;
+  parse_cfg("[net]\n[boxes]\nshape_weight=2\n[rotated]\nshape_weight=2\n", "net.cfg",
+            [&](const std::string& warning) { warnings.push_back(warning); });
+  EXPECT_THAT(warnings, ElementsAre(Mentions("net.cfg:3", "has no key", "shape_weight")));
+}
+
 TEST(Cfg, FaultsSayWhereWhatAndWhatWouldBeRight) {
   EXPECT_EQ(cfg_error("[convolutional] filters=6 groups=3"),
             "net.cfg:7: [convolutional] groups=3 must divide the 4 input channels");

@@ -71,6 +71,11 @@ TEST(CfgWriter, KeypointsKeepAnyNames) {
   EXPECT_EQ(build_network(parse_cfg(format_cfg(model), "net.cfg")).skeleton.names, names);
 }
 
-}  // namespace
+TEST(CfgWriter, ShowsTheLearningRateEvenAtItsDefault) {
+  const std::string text = format_cfg({.layers = {{nn::Avgpool()}}});
+  EXPECT_THAT(text, Mentions("learning_rate=0.001"));
+  EXPECT_EQ(text.find("learning_rate"), text.rfind("learning_rate"));
+}
 
+}  // namespace
 }  // namespace darkling::test

@@ -38,7 +38,7 @@ TEST(AnchorFree, TheBestAlignedCellsInsideABoxLearnIt) {
   Pyramid pyramid;
   std::fill_n(pyramid.values.begin(), 64, std::log(0.5f));  // The fine boxes are 16 pixels a side.
   const std::vector<Instance> objects = {{0, {12, 12, 16, 16}}};
-  const std::vector<Assignment> assigned = assign_cells({.candidates = 5}, pyramid.levels(), objects);
+  const std::vector<Assignment> assigned = assign_cells({.top_k = 5}, pyramid.levels(), objects);
   // The middle cell fits exactly, and its four neighbours overlap by a third.
   ASSERT_THAT(assigned, SizeIs(5));
   for (const Assignment& one : assigned) {
@@ -54,7 +54,7 @@ TEST(AnchorFree, TinyObjectsGetCellsAndRivalsShareNone) {
 
   const std::vector<Instance> rivals = {{0, {12, 16, 24, 32}}, {1, {20, 16, 24, 32}}};
   std::set<std::pair<int, Index>> cells;
-  for (const Assignment& one : assign_cells({.candidates = 100}, pyramid.levels(), rivals)) {
+  for (const Assignment& one : assign_cells({.top_k = 100}, pyramid.levels(), rivals)) {
     EXPECT_TRUE(cells.emplace(one.level, one.cell).second);
     const CentredBox box = pyramid.levels()[one.level].box(one.cell);
     EXPECT_GE(iou(box, rivals[one.object].box), iou(box, rivals[1 - one.object].box));
@@ -65,12 +65,12 @@ TEST(AnchorFree, TinyObjectsGetCellsAndRivalsShareNone) {
 TEST(AnchorFree, ItsGradientPassesFiniteDifferences) {
   Pyramid pyramid = {testcases::random_values(120, Random(3))};
   const std::vector<Instance> objects = {{0, {11, 13, 14, 21}}, {1, {20, 18, 22, 9}}};
-  const nn::Boxes head = {.overlap_power = 1};
+  const nn::Boxes head = {.iou_power = 1};
   const std::vector<Assignment> assigned = assign_cells(head, pyramid.levels(), objects);
   std::vector<float> gradient(120);
   const auto loss = [&] {
-    return assigned_loss(head, pyramid.levels(), objects, assigned, 0.7f,
-                         {{std::span(gradient).first(96), std::span(gradient).last(24)}});
+    const std::vector<std::span<float>> by_level = {std::span(gradient).first(96), std::span(gradient).last(24)};
+    return assigned_loss(head, {0, pyramid.levels(), by_level, objects, assigned}, 0.7f);
   };
   constexpr float kNudge = 2e-3f;
   std::vector<float> measured;

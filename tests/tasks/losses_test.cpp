@@ -8,7 +8,7 @@ namespace {
 
 TEST(BoxPush, HasDarknetsValues) {
   const auto push = [](BoxMeasure measure) {
-    return darknet_box_push(measure, {0.5f, 0.5f, 0.2f, 0.3f}, {0.55f, 0.47f, 0.26f, 0.2f});
+    return darknet_box_descent(measure, {0.5f, 0.5f, 0.2f, 0.3f}, {0.55f, 0.47f, 0.26f, 0.2f});
   };
   const auto near = [](std::array<float, 4> expected) { return Pointwise(FloatNear(2e-5f), expected); };
   EXPECT_THAT(push(BoxMeasure::iou), near({3.87812f, 0, 0.13850f, -2.49307f}));

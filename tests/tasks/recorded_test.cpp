@@ -48,7 +48,7 @@ std::map<std::string, std::vector<float>> results_of(const std::string& head) {
   const SampleOutputs outputs = sample_outputs(network, *program, 1);
   const Head& decoder = head_of(network);
   results["outputs"].resize(outputs[0].size());
-  decoder.activate(network, network.outputs()[0], outputs[0], results["outputs"]);
+  decoder.activate(network.outputs()[0], outputs[0], results["outputs"]);
   for (const Instance& one :
        decoder.decode(network, outputs, {.threshold = 0.1f, .overlap = 0.45f, .most_classes = 3})) {
     const auto [x, y, width, height] = one.box;

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/text.hpp"
 #include "platform/files.hpp"
 
 namespace darkling {
@@ -52,24 +51,6 @@ bool Keys::parse_number(const CfgEntry& entry, std::string_view text, Bounds bou
     return true;
   }
   return false;
-}
-
-bool Keys::parse(const CfgEntry& entry, std::string_view text, Bounds /*bounds*/, nn::Nonlinearity& value) {
-  const std::optional<nn::Nonlinearity> found = nn::Nonlinearity::find(text);
-  if (!found) reject_word(entry.key, text, activation_names());
-  value = found.value_or(value);
-  return found.has_value();
-}
-
-bool Keys::parse(const CfgEntry& entry, std::string_view text, Bounds /*bounds*/, Activation& value) {
-  const std::optional<Activation> found = find_activation(text);
-  if (!found) reject_word(entry.key, text, activation_names());
-  value = found.value_or(value);
-  return found.has_value();
-}
-
-std::vector<std::string_view> Keys::items_of(std::string_view list) {
-  return split(list.substr(0, list.size() - (list.ends_with(',') ? 1 : 0)), ',');
 }
 
 void Keys::references(std::string_view key, nn::References& field) {

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "formats/darknet/cfg_syntax.hpp"
 
 namespace darkling {
@@ -100,13 +101,21 @@ class Keys {
 
   // Each returns whether the text is sound.
   bool parse_number(const CfgEntry& entry, std::string_view text, Bounds bounds, bool whole, double& value);
-  bool parse(const CfgEntry& entry, std::string_view text, Bounds bounds, nn::Nonlinearity& value);
-  bool parse(const CfgEntry& entry, std::string_view text, Bounds bounds, Activation& value);
+  template <class T>
+  bool take_activation(const CfgEntry& entry, const std::optional<T>& found, T& value) {
+    if (!found) reject_word(entry.key, entry.value, activation_names());
+    value = found.value_or(value);
+    return found.has_value();
+  }
 
   template <class T>
   bool parse(const CfgEntry& entry, std::string_view text, Bounds bounds, T& value) {
     if constexpr (std::is_same_v<T, std::string>) {
       value = text;
+    } else if constexpr (std::is_same_v<T, Activation>) {
+      return take_activation(entry, find_activation(text), value);
+    } else if constexpr (std::is_same_v<T, nn::Nonlinearity>) {
+      return take_activation(entry, T::find(text), value);
     } else if constexpr (std::is_arithmetic_v<T>) {
       double number = 0;
       if (!parse_number(entry, text, bounds, std::is_integral_v<T>, number)) return false;
@@ -115,14 +124,13 @@ class Keys {
       return parse(entry, text, bounds, value.emplace());
     } else {
       value.clear();
-      for (const std::string_view item : items_of(text)) {
+      if (text.ends_with(',')) text.remove_suffix(1);
+      for (const std::string_view item : split(text, ',')) {
         if (!parse(entry, item, bounds, value.emplace_back())) return false;
       }
     }
     return true;
   }
-
-  static std::vector<std::string_view> items_of(std::string_view list);
 
   template <class T>
   static std::string text_of(const T& value) {

@@ -40,7 +40,7 @@ void list_keys(Keys& keys, nn::Convolutional& layer) {
   list_keys(keys, layer.kernel);
   keys("activation", layer.activation);
   keys("antialiasing", layer.antialiasing);
-  keys.references("share_index", layer.shares);
+  keys.references("share_index", layer.shared_with);
   keys("flipped", layer.flipped);
   keys("binary", layer.binary);
   keys("bin_output", layer.bin_output);
@@ -153,7 +153,7 @@ void list_keys(Keys& keys, nn::Route& layer) {
 
 void list_keys(Keys& keys, nn::Shortcut& layer) {
   using Weights = nn::Shortcut::Weights;
-  using Shares = nn::Shortcut::Shares;
+  using Normalization = nn::Shortcut::Normalization;
   keys.references("from", layer.from);
   keys("activation", layer.activation);
   keys("alpha", layer.alpha);
@@ -163,9 +163,11 @@ void list_keys(Keys& keys, nn::Shortcut& layer) {
                {"per_feature", Weights::by_layer},
                {"per_layer", Weights::by_layer},
                {"per_channel", Weights::by_channel}});
-  keys.choice(
-      "weights_normalization", layer.shares,
-      {{"none", Shares::none}, {"relu", Shares::relu}, {"avg_relu", Shares::relu}, {"softmax", Shares::softmax}});
+  keys.choice("weights_normalization", layer.normalization,
+              {{"none", Normalization::none},
+               {"relu", Normalization::relu},
+               {"avg_relu", Normalization::relu},
+               {"softmax", Normalization::softmax}});
 }
 
 void list_keys(Keys& keys, nn::Sam& layer) {
@@ -304,7 +306,7 @@ void list_keys(Keys& keys, nn::Yolo& head) {
   list_keys(keys, head.loss);
   if (head.gaussian) {
     keys.choice("yolo_point", head.point_offset, {{"center", 0.0f}, {"left_top", -0.5f}, {"right_bottom", 0.5f}});
-    return keys("uc_normalizer", head.loss.spread_weight);
+    return keys("uc_normalizer", head.loss.sigma_weight);
   }
   keys("new_coords", head.new_coords);
   keys("focal_loss", head.loss.focal);
@@ -362,15 +364,15 @@ void list_keys(Keys& keys, nn::Contrastive& head) {
   keys.ignore({"classes"});
 }
 
-void list_keys(Keys& keys, nn::Boxes& head) {
+void list_keys(Keys& keys, nn::Boxes& head, bool has_extras = false) {
   keys.references("layers", head.from);
   keys("classes", head.classes, kClassCount);
-  keys("top_k", head.candidates, kPositiveCount);
+  keys("top_k", head.top_k, kPositiveCount);
   keys("score_power", head.score_power, {0, 10});
-  keys("iou_power", head.overlap_power, {0, 10});
+  keys("iou_power", head.iou_power, {0, 10});
   keys("box_weight", head.box_weight, kNotNegative);
   keys("class_weight", head.class_weight, kNotNegative);
-  keys("shape_weight", head.shape_weight, kNotNegative);
+  if (has_extras) keys("shape_weight", head.shape_weight, kNotNegative);
   keys("window", head.windows.side, {0, kLongestSide});
   keys("first_scale", head.windows.first_scale, {0.1, 1});
   keys("zoom", head.windows.zoom, {1, 10});
@@ -381,8 +383,10 @@ void list_keys(Keys& keys, nn::Boxes& head) {
   keys("turn", head.windows.quarter_turns);
 }
 
+void list_keys(Keys& keys, nn::Rotated& head) { list_keys(keys, head, true); }
+
 void list_keys(Keys& keys, nn::Masks& head) {
-  list_keys(keys, static_cast<nn::Boxes&>(head));
+  list_keys(keys, head, true);
   keys.references("prototypes", head.prototypes);
 }
 
@@ -407,7 +411,7 @@ std::string percent_decoded(std::string name) {
 }
 
 void list_keys(Keys& keys, nn::Keypoints& head) {
-  list_keys(keys, static_cast<nn::Boxes&>(head));
+  list_keys(keys, head, true);
   auto& [count, names, flip, sigmas] = head.skeleton;
   keys("keypoints", count, {1, 1000});
   std::ranges::transform(names, names.begin(), percent_encoded);

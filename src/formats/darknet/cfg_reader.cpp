@@ -9,17 +9,6 @@ namespace {
 
 constexpr std::size_t kMostFaults = 50;
 
-constexpr auto kAliases =
-    std::to_array<std::pair<std::string_view, std::string_view>>({{"conv", nn::Convolutional::kName},
-                                                                  {"conn", nn::Connected::kName},
-                                                                  {"deconv", nn::Deconvolutional::kName},
-                                                                  {"max", nn::Maxpool::kName},
-                                                                  {"avg", nn::Avgpool::kName},
-                                                                  {"local_avg", nn::LocalAvgpool::kName},
-                                                                  {"lrn", nn::LocalResponseNorm::kName},
-                                                                  {"silence", nn::Empty::kName},
-                                                                  {"soft", nn::Softmax::kName}});
-
 /// A layer of each type, with its defaults.
 template <class... Types>
 std::vector<Layer> blank_layers(const std::variant<Types...>* /*any*/) {
@@ -27,9 +16,11 @@ std::vector<Layer> blank_layers(const std::variant<Types...>* /*any*/) {
 }
 
 std::optional<Layer> find_layer_type(std::span<const Layer> blanks, std::string_view name, Keys& keys) {
-  for (const auto& [alias, full] : kAliases) {
-    if (name == alias) name = full;
-  }
+  static const std::map<std::string_view, std::string_view> kAliases = {
+      {"conv", "convolutional"}, {"conn", "connected"}, {"deconv", "deconvolutional"},
+      {"max", "maxpool"},        {"avg", "avgpool"},    {"local_avg", "local_avgpool"},
+      {"lrn", "normalization"},  {"silence", "empty"},  {"soft", "softmax"}};
+  if (kAliases.contains(name)) name = kAliases.at(name);
   if (const auto found = std::ranges::find(blanks, name, &Layer::type); found != blanks.end()) return *found;
   std::vector<std::string> names;
   for (const Layer& blank : blanks) names.emplace_back(blank.type());

@@ -1,7 +1,5 @@
 #include "formats/darknet/cfg_syntax.hpp"
 
-#include <cmath>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "platform/files.hpp"

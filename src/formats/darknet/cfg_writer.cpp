@@ -23,8 +23,9 @@ std::vector<std::vector<CfgEntry>> entries_of(const ModelSpec& model) {
   std::vector<std::vector<CfgEntry>> sections;
   const auto add = [&](std::vector<CfgEntry> own, const std::vector<CfgEntry>& defaults) {
     for (std::size_t i = 0; i < own.size(); ++i) {
-      if (own[i].value == defaults[i].value && std::ranges::count(kAlwaysWritten, own[i].key) == 0)
-        own[i].value.clear();
+      const bool is_base_rate = sections.empty() && own[i].key == "learning_rate";  // A layer's is only a factor.
+      const bool is_needed = is_base_rate || std::ranges::count(kAlwaysWritten, own[i].key) > 0;
+      if (own[i].value == defaults[i].value && !is_needed) own[i].value.clear();
     }
     sections.push_back(std::move(own));
   };

@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "formats/darknet/weights_layout.hpp"
 #include "formats/int8/int8_file.hpp"
-#include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {
@@ -62,7 +61,8 @@ class WeightsReader {
       : path_(path), network_(network), file_(path) {
     if (const auto impostor = recognise_impostor(file_.peek(256))) {
       fail("{}: is not a weights file of {} bytes, as {} needs. It has {} bytes and is {}", path,
-           20 + network.graph.parameter_count() * kFloatBytes, network.source, file_.size(), *impostor);
+           kWeightsHeaderBytes + network.graph.parameter_count() * kFloatBytes, network.source, file_.size(),
+           *impostor);
     }
     const auto version = file_.read<std::array<std::int32_t, 3>>();
     const Index major = version[0];
@@ -90,7 +90,10 @@ class WeightsReader {
   void read(const WeightsLayout& layout, std::span<float> parameters) {
     for (const StoredTensor& stored : layout) {
       if (stored.wanted) {
-        read_tensor(*stored.tensor, stored.tensor->in(parameters));
+        const std::span values = stored.tensor->in(parameters);
+        file_.read(std::as_writable_bytes(values));
+        require_sound(path_, network_, *stored.tensor, values);
+        undo_file_order(*stored.tensor, values, connected_transposed_);
       } else {
         file_.skip(stored.size * kFloatBytes);
       }
@@ -104,12 +107,6 @@ class WeightsReader {
   }
 
  private:
-  void read_tensor(const ParameterTensor& tensor, std::span<float> values) {
-    file_.read(std::as_writable_bytes(values));
-    require_sound(path_, network_, tensor, values);
-    undo_file_order(tensor, values, connected_transposed_);
-  }
-
   const std::filesystem::path& path_;
   const Network& network_;
   InputFile file_;

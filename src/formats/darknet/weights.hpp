@@ -12,6 +12,8 @@
 
 namespace darkling {
 
+inline constexpr Index kWeightsHeaderBytes = 20;
+
 /// Reads a file that holds exactly the network's parameters. Those of an int8 file come as floats.
 std::vector<float> read_weights(const std::filesystem::path& path, const Network& network);
 

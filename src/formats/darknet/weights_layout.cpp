@@ -1,10 +1,9 @@
 #include "formats/darknet/weights_layout.hpp"
 
-#include <map>
+#include <fmt/ranges.h>
 #include <set>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 
 namespace darkling {
 namespace {
@@ -20,9 +19,7 @@ bool is_declared_absent(const Network& network, const ParameterTensor& tensor) {
 std::map<int, ClassLayer> find_class_layers(const Network& network) {
   std::map<int, ClassLayer> found;
   for (const Output& output : network.outputs()) {
-    if (output.head != nullptr &&
-        !std::ranges::find(output.head->tensors, output.layer, &HeadTensor::layer)->has_classes)
-      continue;
+    if (!output.has_classes) continue;
     const Node* node = &network.graph[output.value];
     while (!node->inputs.empty() && node->as<Convolution>() == nullptr) node = &network.graph[node->inputs.front()];
     const int filters = node->shape.channels;
@@ -107,10 +104,8 @@ std::string describe_loaded(const Network& network, const WeightsLayout& layout)
     if (stored.wanted) fresh.erase(stored.tensor->layer);
   }
   if (fresh.empty()) return fmt::format("loaded all {} layers with weights", total);
-  std::vector<std::string> numbers(fresh.size());
-  std::ranges::transform(fresh, numbers.begin(), [](int layer) { return std::to_string(layer); });
   return fmt::format("loaded {} of the {} layers with weights; starting afresh in layer{} {}", total - fresh.size(),
-                     total, fresh.size() > 1 ? "s" : "", join(numbers, ", "));
+                     total, fresh.size() > 1 ? "s" : "", fmt::join(fresh, ", "));
 }
 
 std::string explain_size(const Network& network, Index bytes) {

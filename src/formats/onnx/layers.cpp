@@ -13,25 +13,28 @@ class LayerWriter {
         network_(network),
         graph_(network.graph),
         parameters_(parameters),
-        input_(std::move(input)),
         values_(graph_.size()),
-        readers_(count_readers(graph_.nodes(), network.output_values())) {}
+        readers_(count_readers(graph_.nodes(), network.output_values())) {
+    values_[Graph::kInput] = std::move(input);
+  }
 
   std::vector<Value> write() && {
-    const std::vector<ValueId> outputs = network_.output_values();
     for (current_ = 0; current_ < graph_.size(); ++current_) {
       if (readers_[current_] > 0 && values_[current_].empty())
         values_[current_] = std::visit([&](const auto& op) { return write(op); }, node().op);
     }
-    std::vector<Value> results(outputs.size());
-    std::ranges::transform(outputs, results.begin(), [&](ValueId value) { return values_[value]; });
-    return results;
+    return values_of(network_.output_values());
   }
 
  private:
   const Node& node() const { return graph_[current_]; }
   const Value& in(int index = 0) const { return values_[node().inputs[index]]; }
-  Shape in_shape(int index = 0) const { return graph_[node().inputs[index]].shape; }
+  Shape in_shape() const { return graph_[node().inputs.front()].shape; }
+  std::vector<Value> values_of(const std::vector<ValueId>& ids) const {
+    std::vector<Value> values(ids.size());
+    std::ranges::transform(ids, values.begin(), [&](ValueId id) { return values_[id]; });
+    return values;
+  }
   Value tensor(ParameterId id, const Integers& shape) {
     return writer_.floats(graph_.parameters()[id].in(parameters_), shape);
   }
@@ -59,11 +62,8 @@ class LayerWriter {
     return writer_.node(type, operands, attributes);
   }
 
-  Value write(const Input& /*op*/) {
-    if (current_ != Graph::kInput) refuse();
-    return input_;
-  }
-
+  // The picture is written already, so this is the state of a recurrent layer.
+  Value write(const Input& /*op*/) { refuse(); }
   Value write(const TimeStep& /*op*/) { refuse(); }
   Value write(const Timeline& /*op*/) { refuse(); }
 
@@ -72,7 +72,7 @@ class LayerWriter {
   }
 
   Value write(const Constant& op) {
-    const Value batch = writer_.slice(writer_.node("Shape", {input_}), 0, {0, 1});
+    const Value batch = writer_.slice(writer_.node("Shape", {values_[Graph::kInput]}), 0, {0, 1});
     return writer_.node("Expand", {tensor(op.values, {1, op.shape.channels, op.shape.height, op.shape.width}),
                                    writer_.join({batch, writer_.integers({1, 1, 1})}, 0)});
   }
@@ -140,11 +140,7 @@ class LayerWriter {
     return windowed("Conv", {in(), writer_.floats(weights, {channels, 1, 3, 3})}, op.window, {{"group", channels}});
   }
 
-  Value write(const Concatenate& /*op*/) {
-    std::vector<Value> parts;
-    for (const ValueId input : node().inputs) parts.push_back(values_[input]);
-    return writer_.join(parts, 1);
-  }
+  Value write(const Concatenate& /*op*/) { return writer_.join(values_of(node().inputs), 1); }
 
   Value write(const Add& op) {
     return writer_.node("Add", {writer_.linear(in(0), op.alpha), writer_.linear(in(1), op.beta)});
@@ -235,7 +231,6 @@ class LayerWriter {
   const Network& network_;
   const Graph& graph_;
   std::span<const float> parameters_;
-  Value input_;
   std::vector<Value> values_;
   std::vector<int> readers_;
   ValueId current_ = 0;

@@ -47,6 +47,7 @@ class Writer {
   Value pick(const Value& value, int axis, const Integers& indices) {
     return node("Gather", {value, integers(indices)}, {{"axis", axis}});
   }
+  Value transpose(const Value& value, const Integers& axes) { return node("Transpose", {value}, {{"perm", axes}}); }
   Value join(const std::vector<Value>& values, int axis) {
     return values.size() == 1 ? values[0] : node("Concat", values, {{"axis", axis}});
   }

@@ -5,17 +5,13 @@
 namespace darkling {
 namespace {
 
-bool is_level(const Output& output) {
-  return std::ranges::find(output.head->tensors, output.layer, &HeadTensor::layer)->has_classes;
-}
-
-Level level_of(const Network& network, const Output& output, std::span<const float> raw = {}) {
-  return {output.shape, network.graph.input_shape(), raw, output.head->as<nn::Boxes>()->extras};
+Level level_of(const Output& output, std::span<const float> raw = {}) {
+  return {output.shape, output.input, raw, output.head->as<nn::Boxes>()->extras};
 }
 
 /// Calls visit(cell, box, best score, scores) for each cell with a score above the threshold.
-void for_each_confident_cell(const Network& network, const Level& level, const Decoding& decoding, const auto& visit) {
-  const Transform to_pixels = Transform::to_pixels(network.input_size());
+void for_each_confident_cell(const Level& level, const Decoding& decoding, const auto& visit) {
+  const Transform to_pixels = Transform::to_pixels({level.input.width, level.input.height});
   std::vector<float> scores(level.classes);
   std::vector<float> best(level.shape.area(), -HUGE_VALF);
   for (int k = 0; k < level.classes; ++k) {
@@ -25,7 +21,7 @@ void for_each_confident_cell(const Network& network, const Level& level, const D
     if (!(sigmoid(best[cell]) > decoding.threshold)) continue;
     const CentredBox box = decoding.view.undo(to_pixels.undo(level.box(cell)));
     float sum = box.x + box.y + box.area();
-    for (int i = 0; i < level.shape.channels - nn::Boxes::kSides - level.classes; ++i) sum += level.extra(cell, i);
+    for (int i = 0; i < level.extras; ++i) sum += level.extra(cell, i);
     if (!std::isfinite(sum)) continue;
     for (int k = 0; k < level.classes; ++k) {
       const float score = sigmoid(level.logit(cell, k));
@@ -37,11 +33,10 @@ void for_each_confident_cell(const Network& network, const Level& level, const D
 
 }  // namespace
 
-void AnchorFreeHead::activate(const Network& network, const Output& output, std::span<const float> raw,
-                              std::span<float> out) const {
+void AnchorFreeHead::activate(const Output& output, std::span<const float> raw, std::span<float> out) const {
   std::copy(raw.begin(), raw.end(), out.begin());
-  const Level level = level_of(network, output, raw);
-  for (int channel = 0; is_level(output) && channel < nn::Boxes::kSides + level.classes; ++channel) {
+  const Level level = level_of(output, raw);
+  for (int channel = 0; output.has_classes && channel < nn::Boxes::kSides + level.classes; ++channel) {
     for (Index cell = 0; cell < output.shape.area(); ++cell) {
       const Index at = level.index(cell, channel);
       out[at] = channel < nn::Boxes::kSides ? level.distance(cell, channel) : sigmoid(raw[at]);
@@ -49,14 +44,12 @@ void AnchorFreeHead::activate(const Network& network, const Output& output, std:
   }
 }
 
-void AnchorFreeHead::for_each_candidate(const Network& network, const Output& output, std::span<const float> raw,
-                                        const Decoding& decoding, const CandidateVisitor& visit) const {
-  if (!is_level(output)) return;
+void AnchorFreeHead::for_each_candidate(const Output& output, std::span<const float> raw, const Decoding& decoding,
+                                        const CandidateVisitor& visit) const {
+  if (!output.has_classes) return;
   // There is no objectness, so the best score stands for it.
-  for_each_confident_cell(network, level_of(network, output, raw), decoding,
-                          [&](Index /*cell*/, const CentredBox& box, float best, const std::vector<float>& scores) {
-                            visit(box, best, scores);
-                          });
+  for_each_confident_cell(level_of(output, raw), decoding,
+                          [&](Index /*cell*/, const auto&... found) { visit(found...); });
 }
 
 void AnchorFreeHead::describe(const Source& source, Instance& object) const {
@@ -72,16 +65,14 @@ std::vector<Instance> AnchorFreeHead::decode(const Network& network, const Sampl
   std::vector<Source> sources;
   std::vector<Instance> found;
   for (int i = 0; const Output& output : network.outputs()) {
-    const Level level = level_of(network, output, outputs[i++]);
-    if (!is_level(output)) continue;
-    for_each_confident_cell(network, level, decoding,
-                            [&](Index cell, const CentredBox& box, float /*best*/, const std::vector<float>& scores) {
-                              for (int k = 0; k < level.classes; ++k) {
-                                if (scores[k] > 0 && decoding.wants(k))
-                                  found.push_back({k, box, scores[k], std::ssize(sources)});
-                              }
-                              sources.push_back({network, outputs, decoding, level, cell});
-                            });
+    const Level level = level_of(output, outputs[i++]);
+    const auto collect = [&](Index cell, const CentredBox& box, float /*best*/, const std::vector<float>& scores) {
+      for (int k = 0; k < level.classes; ++k) {
+        if (scores[k] > 0 && decoding.wants(k)) found.push_back({k, box, scores[k], std::ssize(sources)});
+      }
+      sources.push_back({network, outputs, decoding, level, cell});
+    };
+    if (output.has_classes) for_each_confident_cell(level, decoding, collect);
   }
   const SuppressionRule rule = {.across_classes = decoding.across_classes};
   if (!suppresses_by_shape()) found = suppress(std::move(found), rule, decoding.overlap);
@@ -92,9 +83,9 @@ std::vector<Instance> AnchorFreeHead::decode(const Network& network, const Sampl
 Results AnchorFreeHead::results(const Network& network, const SampleOutputs& outputs) const {
   Results results;
   for (int i = 0; const Output& output : network.outputs()) {
-    const Level level = level_of(network, output, outputs[i++]);
+    const Level level = level_of(output, outputs[i++]);
     std::vector<float> scores(std::max(level.classes, 0));
-    for (Index cell = 0; is_level(output) && cell < level.shape.area(); ++cell) {
+    for (Index cell = 0; output.has_classes && cell < level.shape.area(); ++cell) {
       for (int k = 0; k < level.classes; ++k) scores[k] = sigmoid(level.logit(cell, k));
       results.add_box(level.box(cell), scores);
       add_shape({network, outputs, {}, level, cell}, results);
@@ -103,10 +94,9 @@ Results AnchorFreeHead::results(const Network& network, const SampleOutputs& out
   return results;
 }
 
-std::optional<ScoreFilter> AnchorFreeHead::score_filter(const Network& network, const Output& output,
-                                                        float threshold) const {
-  if (!is_level(output)) return std::nullopt;
-  return ScoreFilter{1, nn::Boxes::kSides, level_of(network, output).classes, least_logit(threshold)};
+std::optional<ScoreFilter> AnchorFreeHead::score_filter(const Output& output, float threshold) const {
+  if (!output.has_classes) return std::nullopt;
+  return ScoreFilter{1, nn::Boxes::kSides, level_of(output).classes, least_logit(threshold)};
 }
 
 // Every cell starts with a box of the same size, and with scores as rare as objects are.
@@ -157,17 +147,14 @@ double AnchorFreeHead::loss_given(const LossProblem& problem, std::span<const As
   problem.micro_batch.all_reduce_means(mean);
   const auto weight = static_cast<float>(1 / std::max(mean[0], 1.0));
   return problem.sum_rows([&](Index row) {
-    const AssignedPicture& picture = pictures[row];
-    const double boxes =
-        assigned_loss(head, picture.levels, picture.objects, picture.assignments, weight, picture.gradients);
-    return boxes + shape_loss(problem, picture, weight * head.shape_weight);
+    const double boxes = assigned_loss(head, pictures[row], weight);
+    return boxes + shape_loss(problem, pictures[row], weight * head.shape_weight);
   });
 }
 
-onnx::Value AnchorFreeHead::write_activation(onnx::Writer& writer, const Network& network, const Output& output,
-                                             const onnx::Value& raw) const {
-  if (!is_level(output)) return raw;
-  const Level level = level_of(network, output);
+onnx::Value AnchorFreeHead::write_activation(onnx::Writer& writer, const Output& output, const onnx::Value& raw) const {
+  if (!output.has_classes) return raw;
+  const Level level = level_of(output);
   const int extras = nn::Boxes::kSides + level.classes;
   const onnx::Value logarithms =
       writer.node("Min", {writer.slice(raw, 1, {0, nn::Boxes::kSides}), writer.scalar(Level::kLargestLogarithm)});
@@ -175,26 +162,23 @@ onnx::Value AnchorFreeHead::write_activation(onnx::Writer& writer, const Network
   std::vector parts = {
       writer.node("Mul", {writer.node("Exp", {logarithms}), writer.floats(units, {1, nn::Boxes::kSides, 1, 1})}),
       writer.node("Sigmoid", {writer.slice(raw, 1, {nn::Boxes::kSides, extras})})};
-  if (extras < output.shape.channels) parts.push_back(writer.slice(raw, 1, {extras, output.shape.channels}));
+  if (level.extras > 0) parts.push_back(writer.slice(raw, 1, {extras, output.shape.channels}));
   return writer.join(parts, 1);
 }
 
-DetectionHead::OnnxBoxes AnchorFreeHead::write_boxes(onnx::Writer& writer, const Network& network, const Output& output,
+DetectionHead::OnnxBoxes AnchorFreeHead::write_boxes(onnx::Writer& writer, const Output& output,
                                                      const onnx::Value& activated) const {
-  if (!is_level(output)) return {{}, {}, 0};
-  const Level level = level_of(network, output);
+  if (!output.has_classes) return {{}, {}, 0};
+  const Level level = level_of(output);
   const Index cells = output.shape.area();
   const int extras = nn::Boxes::kSides + level.classes;
-  const onnx::Value rows = writer.node("Transpose", {writer.reshape(activated, {0, output.shape.channels, cells})},
-                                       {{"perm", onnx::Integers{0, 2, 1}}});
+  const onnx::Value rows = writer.transpose(writer.reshape(activated, {0, output.shape.channels, cells}), {0, 2, 1});
   const onnx::Value offsets =
       writer.node("Mul", {writer.slice(rows, 2, {0, nn::Boxes::kSides}),
                           writer.floats(std::array{-1.0f, -1.0f, 1.0f, 1.0f}, {nn::Boxes::kSides})});
   return {writer.node("Add", {offsets, write_centres(writer, level, 2)}),
           writer.slice(rows, 2, {nn::Boxes::kSides, extras}), cells,
-          extras < output.shape.channels
-              ? write_extras(writer, level, writer.slice(rows, 2, {extras, output.shape.channels}))
-              : ""};
+          level.extras > 0 ? write_extras(writer, level, writer.slice(rows, 2, {extras, output.shape.channels})) : ""};
 }
 
 onnx::Value write_centres(onnx::Writer& writer, const Level& level, int repeats) {

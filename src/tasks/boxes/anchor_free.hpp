@@ -6,15 +6,6 @@
 
 namespace darkling {
 
-/// One row of a micro-batch, with the cells that learn each of its objects.
-struct AssignedPicture {
-  Index row = 0;
-  std::vector<Level> levels;
-  std::vector<std::span<float>> gradients;  // By level.
-  std::vector<Instance> objects;            // In pixels.
-  std::vector<Assignment> assignments;
-};
-
 /// Finds boxes without anchors. A head that derives from it gives each cell extra channels, which say more of the
 /// object.
 class AnchorFreeHead : public DetectionHead {
@@ -22,13 +13,12 @@ class AnchorFreeHead : public DetectionHead {
   std::string_view fitness() const override { return "ap"; }
 
   /// Distances in pixels, scores, and the extras as they are.
-  void activate(const Network& network, const Output& output, std::span<const float> raw,
-                std::span<float> out) const override;
-  void for_each_candidate(const Network& network, const Output& output, std::span<const float> raw,
-                          const Decoding& decoding, const CandidateVisitor& visit) const override;
+  void activate(const Output& output, std::span<const float> raw, std::span<float> out) const override;
+  void for_each_candidate(const Output& output, std::span<const float> raw, const Decoding& decoding,
+                          const CandidateVisitor& visit) const override;
   std::vector<Instance> decode(const Network& network, const SampleOutputs& outputs,
                                const Decoding& decoding) const override;
-  std::optional<ScoreFilter> score_filter(const Network& network, const Output& output, float threshold) const override;
+  std::optional<ScoreFilter> score_filter(const Output& output, float threshold) const override;
   void initialise(const Network& network, const OutputLayer& head, std::span<float> parameters) const override;
 
   double loss(const LossProblem& problem) const override { return loss_given(problem, assign(problem)); }
@@ -36,8 +26,7 @@ class AnchorFreeHead : public DetectionHead {
   /// Each picture's loss is divided by the micro-batch's mean sum of targets.
   double loss_given(const LossProblem& problem, std::span<const AssignedPicture> pictures) const;
 
-  onnx::Value write_activation(onnx::Writer& writer, const Network& network, const Output& output,
-                               const onnx::Value& raw) const override;
+  onnx::Value write_activation(onnx::Writer& writer, const Output& output, const onnx::Value& raw) const override;
   Results results(const Network& network, const SampleOutputs& outputs) const override;
 
  protected:
@@ -74,8 +63,7 @@ class AnchorFreeHead : public DetectionHead {
     return raw;
   }
 
-  OnnxBoxes write_boxes(onnx::Writer& writer, const Network& network, const Output& output,
-                        const onnx::Value& activated) const override;
+  OnnxBoxes write_boxes(onnx::Writer& writer, const Output& output, const onnx::Value& activated) const override;
 };
 
 /// x and y of each cell, `repeats` times over, as 1 x cells x 2·repeats.

@@ -34,11 +34,11 @@ std::vector<Claim> best_cells(const nn::Boxes& head, std::span<const Level> leve
     for (const Index cell : cells_in(level, truth.box, least)) {
       const double overlap = overlap_of(level, cell, truth);
       const double score = sigmoid(level.logit(cell, truth.class_id));
-      const double alignment = std::pow(score, head.score_power) * std::pow(overlap, head.overlap_power);
+      const double alignment = std::pow(score, head.score_power) * std::pow(overlap, head.iou_power);
       if (alignment > 0) claims.push_back({i, cell, object, overlap, alignment});
     }
   }
-  const auto end = claims.begin() + std::min<Index>(head.candidates, std::ssize(claims));
+  const auto end = claims.begin() + std::min<Index>(head.top_k, std::ssize(claims));
   std::ranges::partial_sort(claims, end, {},
                             [](const Claim& claim) { return std::tuple(-claim.alignment, claim.level, claim.cell); });
   claims.erase(end, claims.end());

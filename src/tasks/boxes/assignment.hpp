@@ -15,6 +15,15 @@ struct Assignment {
   float target;  // The score that the cell should give. An object's best cell gets the object's best IoU.
 };
 
+/// One row of a micro-batch, with the cells that learn each of its objects.
+struct AssignedPicture {
+  Index row = 0;
+  std::vector<Level> levels;
+  std::vector<std::span<float>> gradients;  // By level.
+  std::vector<Instance> objects;            // In pixels.
+  std::vector<Assignment> assignments;
+};
+
 /// How well a cell describes an object, from 0 to 1.
 using CellOverlap = std::function<double(const Level& level, Index cell, const Instance& object)>;
 double box_overlap(const Level& level, Index cell, const Instance& object);

@@ -1,38 +1,39 @@
 // One level of the anchor-free head's feature pyramid.
 #pragma once
 
-#include <array>
 #include <cmath>
 #include <span>
 
-#include <vector>
 #include "geometry/instance.hpp"
-#include "graph/activation.hpp"
 #include "graph/shape.hpp"
 #include "model/heads.hpp"
 
 namespace darkling {
 
+/// One picture's tensor, whose cells tile the input.
+struct FeatureMap {
+  Shape shape;
+  Shape input;
+  std::span<const float> values = {};
+  float stride_x = static_cast<float>(input.width) / static_cast<float>(shape.width);
+  float stride_y = static_cast<float>(input.height) / static_cast<float>(shape.height);
+};
+
 /// Reads one level of one picture. Lengths are in pixels of the input.
-class Level {
- public:
+struct Level : FeatureMap {
   static constexpr float kUnit = 2;  // The distance that an output of 0 means, in strides.
   static constexpr float kLargestLogarithm = 8;
 
   Level(Shape tensor, Shape input, std::span<const float> values, int extras = 0)
-      : shape(tensor),
-        classes(tensor.channels - nn::Boxes::kSides - extras),
-        stride_x(static_cast<float>(input.width) / static_cast<float>(tensor.width)),
-        stride_y(static_cast<float>(input.height) / static_cast<float>(tensor.height)),
-        values_(values) {}
+      : FeatureMap{tensor, input, values}, classes(tensor.channels - nn::Boxes::kSides - extras), extras(extras) {}
 
   Index index(Index cell, int channel) const { return channel * shape.area() + cell; }
-  float logit(Index cell, int class_id) const { return values_[index(cell, nn::Boxes::kSides + class_id)]; }
+  float logit(Index cell, int class_id) const { return values[index(cell, nn::Boxes::kSides + class_id)]; }
   Index extra_index(Index cell, int extra) const { return index(cell, nn::Boxes::kSides + classes + extra); }
-  float extra(Index cell, int extra) const { return values_[extra_index(cell, extra)]; }
+  float extra(Index cell, int extra) const { return values[extra_index(cell, extra)]; }
   float unit(int side) const { return kUnit * (side % 2 == 0 ? stride_x : stride_y); }
   float distance(Index cell, int side) const {
-    return unit(side) * std::exp(std::min(values_[index(cell, side)], kLargestLogarithm));
+    return unit(side) * std::exp(std::min(values[index(cell, side)], kLargestLogarithm));
   }
 
   Vertex centre(Index cell) const {
@@ -46,13 +47,8 @@ class Level {
                                   y + distance(cell, 3));
   }
 
-  Shape shape;
   int classes;
-  float stride_x;
-  float stride_y;
-
- private:
-  std::span<const float> values_;
+  int extras;
 };
 
 }  // namespace darkling

@@ -54,8 +54,8 @@ double background_loss(const Level& level, float weight, std::span<float> gradie
 }
 
 /// A cell in a crowd may well see one of its class. Clears the gradients of those scores, and returns their loss.
-double forgive_crowds(std::span<const Level> levels, std::span<const Instance> objects,
-                      std::span<const Assignment> assignments, std::span<const std::span<float>> gradients) {
+double forgive_crowds(const AssignedPicture& picture) {
+  const auto& [row, levels, gradients, objects, assignments] = picture;
   if (std::ranges::none_of(objects, &Instance::crowd)) return 0;
   std::set<std::tuple<int, Index, int>> settled;
   for (const Assignment& one : assignments) settled.emplace(one.level, one.cell, objects[one.object].class_id);
@@ -74,16 +74,15 @@ double forgive_crowds(std::span<const Level> levels, std::span<const Instance> o
 
 }  // namespace
 
-double assigned_loss(const nn::Boxes& head, std::span<const Level> levels, std::span<const Instance> objects,
-                     std::span<const Assignment> assignments, float weight,
-                     std::span<const std::span<float>> gradients) {
+double assigned_loss(const nn::Boxes& head, const AssignedPicture& picture, float weight) {
+  const auto& [row, levels, gradients, objects, assignments] = picture;
   const float class_weight = weight * head.class_weight;
   double loss = 0;
   for (std::size_t i = 0; i < levels.size(); ++i) {
     std::ranges::fill(gradients[i], 0.0f);
     loss += background_loss(levels[i], class_weight, gradients[i]);
   }
-  loss -= class_weight * forgive_crowds(levels, objects, assignments, gradients);
+  loss -= class_weight * forgive_crowds(picture);
   for (const auto& [which, cell, object, target] : assignments) {
     const Level& level = levels[which];
     const int class_id = objects[object].class_id;

@@ -7,9 +7,7 @@
 namespace darkling {
 
 /// One picture's loss for a given assignment, times `weight`. Sets the gradient of each level.
-double assigned_loss(const nn::Boxes& head, std::span<const Level> levels, std::span<const Instance> objects,
-                     std::span<const Assignment> assignments, float weight,
-                     std::span<const std::span<float>> gradients);
+double assigned_loss(const nn::Boxes& head, const AssignedPicture& picture, float weight);
 
 /// The binary cross-entropy of a logit, and its derivative.
 inline std::pair<float, float> cross_entropy(float logit, float target) {

@@ -1,5 +1,4 @@
 // The head for named points of each object.
-#include <numeric>
 #include "tasks/boxes/loss.hpp"
 #include "tasks/keypoints/similarity.hpp"
 #include "tasks/kinds.hpp"
@@ -7,9 +6,7 @@
 namespace darkling {
 namespace {
 
-int keypoints_in(const Level& level) {
-  return (level.shape.channels - nn::Boxes::kSides - level.classes) / nn::Keypoints::kExtrasEach;
-}
+int keypoints_in(const Level& level) { return level.extras / nn::Keypoints::kExtrasEach; }
 
 Vertex keypoint_at(const Level& level, Index cell, int k) {
   const Vertex centre = level.centre(cell);
@@ -86,10 +83,8 @@ class KeypointsHead final : public AnchorFreeHead {
   }
 };
 
-const KeypointsHead kKeypointsHead;
-
 }  // namespace
 
-const AnchorFreeHead& keypoints_head() { return kKeypointsHead; }
+const AnchorFreeHead& keypoints_head() { return singleton<KeypointsHead>(); }
 
 }  // namespace darkling

@@ -87,9 +87,6 @@ class KeypointsKind final : public ObjectKind {
 
 }  // namespace
 
-const ObjectKind& keypoints_kind() {
-  static const KeypointsKind kKind;
-  return kKind;
-}
+const ObjectKind& keypoints_kind() { return singleton<KeypointsKind>(); }
 
 }  // namespace darkling

@@ -25,7 +25,7 @@ struct PixelScale {
 };
 
 /// Row by row, for a block of the prototypes' cells.
-std::vector<float> logits_in(const Prototypes& prototypes, const Level& level, Index cell, Range rows, Range columns) {
+std::vector<float> logits_in(const FeatureMap& prototypes, const Level& level, Index cell, Range rows, Range columns) {
   const CentredBox box = level.box(cell);
   const int count = prototypes.shape.channels;
   std::vector<float> logits(rows.size() * columns.size());
@@ -49,22 +49,21 @@ std::vector<float> logits_in(const Prototypes& prototypes, const Level& level, I
 
 }  // namespace
 
-Mask assemble_mask(const Prototypes& prototypes, const Level& level, Index cell, Shape input, const Transform& view,
-                   Size picture) {
+Mask assemble_mask(const FeatureMap& prototypes, const Level& level, Index cell, const Transform& view, Size picture) {
   const CentredBox box = level.box(cell);
-  const auto across = [&](float x) { return Between(x, prototypes.stride_x, prototypes.shape.width); };
-  const auto down = [&](float y) { return Between(y, prototypes.stride_y, prototypes.shape.height); };
+  const auto across = [&](float x) { return Lerp(x, prototypes.stride_x, prototypes.shape.width); };
+  const auto down = [&](float y) { return Lerp(y, prototypes.stride_y, prototypes.shape.height); };
   const Range columns = {across(box.left()).low, across(box.right()).high + 1};
   const Range rows = {down(box.top()).low, down(box.bottom()).high + 1};
   const std::vector<float> logits = logits_in(prototypes, level, cell, rows, columns);
 
-  const PixelScale x_scale(view.x, input.width, picture.width);
-  const PixelScale y_scale(view.y, input.height, picture.height);
+  const PixelScale x_scale(view.x, level.input.width, picture.width);
+  const PixelScale y_scale(view.y, level.input.height, picture.height);
   const int top = y_scale.after(box.top());
   const int bottom = y_scale.after(box.bottom());
   Mask mask = {picture, {}};
   for (int column = x_scale.after(box.left()), end = x_scale.after(box.right()); column < end; ++column) {
-    const Between at = across(std::clamp(x_scale.centre_of(column), box.left(), box.right()));
+    const Lerp at = across(std::clamp(x_scale.centre_of(column), box.left(), box.right()));
     const auto logit = [&](Index y) {
       const float* line = logits.data() + y * columns.size();
       return line[at.low - columns.begin] + at.share * (line[at.high - columns.begin] - line[at.low - columns.begin]);

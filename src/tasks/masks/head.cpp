@@ -12,14 +12,13 @@ Shape prototype_shape(const Network& network) {
 class MasksHead final : public AnchorFreeHead {
   void describe(const Source& source, Instance& object) const override {
     if (source.decoding.picture.width == 0) return;
-    const Shape input = source.network.graph.input_shape();
-    object.mask = assemble_mask({prototype_shape(source.network), input, source.outputs.back()}, source.level,
-                                source.cell, input, source.decoding.view, source.decoding.picture);
+    object.mask = assemble_mask({prototype_shape(source.network), source.level.input, source.outputs.back()},
+                                source.level, source.cell, source.decoding.view, source.decoding.picture);
   }
 
   void add_shape(const Source& source, Results& results) const override {
     const Shape shape = prototype_shape(source.network);
-    std::vector<float> weights(shape.channels + kPlaceTerms);
+    std::vector<float> weights(source.level.extras);
     for (int i = 0; i < std::ssize(weights); ++i) weights[i] = source.level.extra(source.cell, i);
     results.add_row("mask_weights", weights, {std::ssize(weights)});
     if (const std::span values = source.outputs.back(); !results.contains("prototypes"))
@@ -39,7 +38,7 @@ class MasksHead final : public AnchorFreeHead {
       writer.output(found.extras, "mask_weights", {"batch", found.count, shape.channels + kPlaceTerms});
       return writer.output(values.back(), "prototypes", {"batch", shape.channels, shape.height, shape.width});
     }
-    const Prototypes grid(shape, network.graph.input_shape(), {});
+    const FeatureMap grid = {shape, network.graph.input_shape()};
     const auto column = [&](const onnx::Value& rows, int index) {
       return writer.node("Unsqueeze", {writer.pick(rows, 1, {index}), writer.integers({2})});
     };
@@ -66,10 +65,8 @@ class MasksHead final : public AnchorFreeHead {
   }
 };
 
-const MasksHead kMasksHead;
-
 }  // namespace
 
-const AnchorFreeHead& masks_head() { return kMasksHead; }
+const AnchorFreeHead& masks_head() { return singleton<MasksHead>(); }
 
 }  // namespace darkling

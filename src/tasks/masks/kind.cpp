@@ -31,13 +31,11 @@ class MasksKind final : public ObjectKind {
     if (labels.outlines == 0) fail("{}: has no outlines, but {} finds masks", labels.source, network.source);
   }
 
-  int prototypes(int neck) const override { return neck / 4; }
-
   // Masks need more pixels than boxes do, and their loss is not counted in the cost of a step.
   TemplateNeeds template_needs(const LabelCensus& /*labels*/, int prototype_layer) const override {
     nn::Masks head;
     head.prototypes = {prototype_layer};
-    return {.head = head, .extras = nn::Masks::kPlaceTerms, .enlargement = 1.75f, .budget = 0.8};
+    return {.head = head, .extras = nn::Masks::kPlaceTerms, .prototypes = 0.25f, .enlargement = 1.75f, .budget = 0.8};
   }
 
  private:
@@ -58,9 +56,6 @@ class MasksKind final : public ObjectKind {
 
 }  // namespace
 
-const ObjectKind& masks_kind() {
-  static const MasksKind kKind;
-  return kKind;
-}
+const ObjectKind& masks_kind() { return singleton<MasksKind>(); }
 
 }  // namespace darkling

@@ -10,7 +10,7 @@ namespace {
 /// The points of one object, with what is mixed at each and whether each is in the mask.
 class MaskSamples {
  public:
-  MaskSamples(const Prototypes& prototypes, const Instance& object)
+  MaskSamples(const FeatureMap& prototypes, const Instance& object)
       : prototypes_(prototypes),
         grid_{points_along(object.box.width), points_along(object.box.height)},
         count_(Index{grid_.width} * grid_.height),
@@ -64,12 +64,17 @@ class MaskSamples {
   /// The four cells around a point, and the share of each.
   using Taps = std::array<std::pair<int, float>, 4>;
 
-  static int points_along(float pixels) { return static_cast<int>(std::clamp(pixels / 1.5f, 4.0f, 20.0f)); }
+  static int points_along(float pixels) {
+    constexpr float kSpacing = 1.5f;
+    constexpr float kFewest = 4;
+    constexpr float kMost = 20;
+    return static_cast<int>(std::clamp(pixels / kSpacing, kFewest, kMost));
+  }
 
   Taps taps_at(float across, float down) const {
     const int width = prototypes_.shape.width;
-    const Between x(across, prototypes_.stride_x, width);
-    const Between y(down, prototypes_.stride_y, prototypes_.shape.height);
+    const Lerp x(across, prototypes_.stride_x, width);
+    const Lerp y(down, prototypes_.stride_y, prototypes_.shape.height);
     return {{{y.low * width + x.low, (1 - y.share) * (1 - x.share)},
              {y.low * width + x.high, (1 - y.share) * x.share},
              {y.high * width + x.low, y.share * (1 - x.share)},
@@ -88,7 +93,7 @@ class MaskSamples {
     for (Index i = 0; i < count_; ++i) to[i] += factor * from[i];
   }
 
-  const Prototypes& prototypes_;
+  const FeatureMap& prototypes_;
   Size grid_;
   Index count_;
   std::vector<float> features_;  // [feature][point]
@@ -99,7 +104,7 @@ class MaskSamples {
 
 }  // namespace
 
-double mask_loss(const Prototypes& prototypes, const AssignedPicture& picture, float weight,
+double mask_loss(const FeatureMap& prototypes, const AssignedPicture& picture, float weight,
                  std::span<float> gradient) {
   std::ranges::fill(gradient, 0.0f);
   std::vector<std::vector<Assignment>> by_object(picture.objects.size());

@@ -15,23 +15,9 @@ inline std::array<float, kPlaceTerms> place_terms(float u, float v) {
   return {kGain, kGain * u, kGain * v, kGain * u * u, kGain * v * v, kGain * u * v};
 }
 
-/// Those of one picture.
-struct Prototypes {
-  Prototypes(Shape tensor, Shape input, std::span<const float> all)
-      : shape(tensor),
-        stride_x(static_cast<float>(input.width) / static_cast<float>(tensor.width)),
-        stride_y(static_cast<float>(input.height) / static_cast<float>(tensor.height)),
-        values(all) {}
-
-  Shape shape;
-  float stride_x;
-  float stride_y;
-  std::span<const float> values;
-};
-
 /// Where a place lies between the centres of two cells. Beyond the outermost ones, those hold.
-struct Between {
-  Between(float pixels, float stride, int cells) {
+struct Lerp {
+  Lerp(float pixels, float stride, int cells) {
     const float place = std::clamp(pixels / stride - 0.5f, 0.0f, static_cast<float>(cells - 1));
     low = static_cast<int>(place);
     high = std::min(low + 1, cells - 1);
@@ -44,10 +30,9 @@ struct Between {
 };
 
 /// The pixels of a cell's box at which the interpolated logit is positive. The work grows with the box's width only.
-Mask assemble_mask(const Prototypes& prototypes, const Level& level, Index cell, Shape input, const Transform& view,
-                   Size picture);
+Mask assemble_mask(const FeatureMap& prototypes, const Level& level, Index cell, const Transform& view, Size picture);
 
 /// The cross-entropy at a grid of points in each object's box. Sets the gradient of the prototypes.
-double mask_loss(const Prototypes& prototypes, const AssignedPicture& picture, float weight, std::span<float> gradient);
+double mask_loss(const FeatureMap& prototypes, const AssignedPicture& picture, float weight, std::span<float> gradient);
 
 }  // namespace darkling

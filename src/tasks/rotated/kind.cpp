@@ -51,9 +51,6 @@ class RotatedKind final : public ObjectKind {
 
 }  // namespace
 
-const ObjectKind& rotated_kind() {
-  static const RotatedKind kKind;
-  return kKind;
-}
+const ObjectKind& rotated_kind() { return singleton<RotatedKind>(); }
 
 }  // namespace darkling

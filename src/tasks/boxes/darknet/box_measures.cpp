@@ -86,7 +86,7 @@ float measure_overlap(BoxMeasure measure, const CentredBox& a, const CentredBox&
   }
 }
 
-std::array<float, 4> darknet_box_push(BoxMeasure measure, CentredBox predicted, const CentredBox& truth) {
+std::array<float, 4> darknet_box_descent(BoxMeasure measure, CentredBox predicted, const CentredBox& truth) {
   if (predicted.width == 0) predicted.width = 1;
   if (predicted.height == 0) predicted.height = 1;
   const Axis across(predicted.x, predicted.width, truth.x, truth.width);

@@ -13,6 +13,6 @@ float measure_overlap(BoxMeasure measure, const CentredBox& a, const CentredBox&
 /// Darknet's push on x, y, width and height under an IoU loss. It is not the true gradient: the size terms are doubled,
 /// the enclosing box pulls the centre the wrong way, and the aspect term is not normalised. The weights in existing
 /// cfgs were tuned with all of that in place.
-std::array<float, 4> darknet_box_push(BoxMeasure measure, CentredBox predicted, const CentredBox& truth);
+std::array<float, 4> darknet_box_descent(BoxMeasure measure, CentredBox predicted, const CentredBox& truth);
 
 }  // namespace darkling

@@ -5,32 +5,25 @@
 #include <cmath>
 
 #include "tasks/boxes/darknet/losses.hpp"
-#include "tasks/boxes/darknet/onnx_heads.hpp"
 
 namespace darkling {
 namespace {
-
-HeadOutputs read_head(const Network& network, const OutputLayer& head, std::span<const float> raw) {
-  return {head, network.graph[head.tensors.front().reads].shape, network.graph.input_shape(), raw.data()};
-}
 
 class DarknetHead final : public DetectionHead {
  public:
   std::string_view fitness() const override { return "map50"; }
 
-  void activate(const Network& network, const Output& output, std::span<const float> raw,
-                std::span<float> out) const override {
-    read_head(network, *output.head, raw).activate(out);
+  void activate(const Output& output, std::span<const float> raw, std::span<float> out) const override {
+    HeadOutputs(output, raw).activate(out);
   }
 
-  void for_each_candidate(const Network& network, const Output& output, std::span<const float> raw,
-                          const Decoding& decoding, const CandidateVisitor& visit) const override {
-    const HeadOutputs outputs = read_head(network, *output.head, raw);
+  void for_each_candidate(const Output& output, std::span<const float> raw, const Decoding& decoding,
+                          const CandidateVisitor& visit) const override {
+    const HeadOutputs outputs(output, raw);
     std::vector<float> scores(outputs.classes());
     const auto* region = output.head->as<nn::Region>();
     // YOLOv1's class scores are not bounded by 1.
-    float least = output.head->as<nn::Grid>() != nullptr ? 0 : decoding.threshold;
-    if (region != nullptr && region->class_fix < 0) least = std::max(least, 0.5f);
+    const float least = output.head->as<nn::Grid>() != nullptr ? 0 : decoding.threshold;
     outputs.for_each_cell([&](AnchorCell cell) {
       const float objectness = outputs.confidence(cell);
       if (!(objectness > least)) return;
@@ -56,15 +49,14 @@ class DarknetHead final : public DetectionHead {
       }
     };
     for (int i = 0; const Output& output : network.outputs())
-      for_each_candidate(network, output, outputs[i++], decoding, collect);
+      for_each_candidate(output, outputs[i++], decoding, collect);
     const auto* last = network.detection_heads().back()->as<nn::Yolo>();
     SuppressionRule rule = last != nullptr ? suppression_of(*last) : SuppressionRule();
     rule.across_classes = decoding.across_classes;
     return suppress(std::move(all), rule, decoding.overlap);
   }
 
-  std::optional<ScoreFilter> score_filter(const Network& /*network*/, const Output& output,
-                                          float threshold) const override {
+  std::optional<ScoreFilter> score_filter(const Output& output, float threshold) const override {
     const auto* yolo = output.head->as<nn::Yolo>();
     if (yolo == nullptr) return std::nullopt;
     return ScoreFilter{static_cast<int>(yolo->mask.size()), yolo->gaussian ? 2 * kObjectness : kObjectness, 1,
@@ -74,13 +66,15 @@ class DarknetHead final : public DetectionHead {
   double loss(const LossProblem& problem) const override {
     const OutputLayer& head = problem.head;
     if (const auto* contrastive = head.as<nn::Contrastive>()) return contrastive_loss(*contrastive, problem);
+    const Shape input = problem.network.graph.input_shape();
     const auto loss_of = [&](Index row) {
+      const std::span raw = problem.output(row);
       std::ranges::fill(problem.gradient(row), 0.0f);
       std::vector<Instance> truths = problem.truths[row].instances;
       std::erase_if(truths, [](const Instance& truth) { return truth.crowd; });
-      const BoxProblem picture = {read_head(problem.network, head, problem.output(row)),
-                                  problem.network.graph.input_shape(),
-                                  problem.output(row),
+      const BoxProblem picture = {{head, problem.shape(), input, raw.data()},
+                                  input,
+                                  raw,
                                   truths,
                                   problem.gradient(row),
                                   problem.seen,
@@ -92,25 +86,21 @@ class DarknetHead final : public DetectionHead {
     return problem.sum_rows(loss_of).total();
   }
 
-  onnx::Value write_activation(onnx::Writer& writer, const Network& network, const Output& output,
-                               const onnx::Value& raw) const override {
-    return activate_head(writer, *output.head, network.graph[output.value].shape, raw);
+  onnx::Value write_activation(onnx::Writer& writer, const Output& output, const onnx::Value& raw) const override {
+    return activate_head(writer, output, raw);
   }
 
   Results results(const Network& network, const SampleOutputs& outputs) const override {
     const Transform to_pixels = Transform::to_pixels(network.input_size());
     Results results;
     for (int i = 0; const Output& output : network.outputs()) {
-      const HeadOutputs head = read_head(network, *output.head, outputs[i++]);
-      const auto* region = output.head->as<nn::Region>();
+      const HeadOutputs head(output, outputs[i++]);
       std::vector<float> scores(head.classes());
       for (int slot = 0; slot < head.slots(); ++slot) {
         head.for_each_cell([&](AnchorCell cell) {
           if (cell.slot != slot) return;
           head.class_scores(cell, scores);
-          const float objectness = head.confidence(cell);
-          for (float& score : scores)
-            score *= region != nullptr && region->class_fix < 0 && objectness <= 0.5f ? 0 : objectness;
+          for (const float objectness = head.confidence(cell); float& score : scores) score *= objectness;
           results.add_box(to_pixels.apply({.box = head.box(cell)}).box, scores);
         });
       }
@@ -119,16 +109,13 @@ class DarknetHead final : public DetectionHead {
   }
 
  private:
-  OnnxBoxes write_boxes(onnx::Writer& writer, const Network& network, const Output& output,
-                        const onnx::Value& activated) const override {
-    return decode_head(writer, *output.head, network.graph[output.value].shape, network.graph.input_shape(), activated);
+  OnnxBoxes write_boxes(onnx::Writer& writer, const Output& output, const onnx::Value& activated) const override {
+    return decode_head(writer, output, activated);
   }
 };
 
-const DarknetHead kDarknetHead;
-
 }  // namespace
 
-const DetectionHead& darknet_head() { return kDarknetHead; }
+const DetectionHead& darknet_head() { return singleton<DarknetHead>(); }
 
 }  // namespace darkling

@@ -28,17 +28,18 @@ HeadOutputs::HeadOutputs(const OutputLayer& head, Shape tensor, Shape input, con
     scale_xy_ = yolo->scale_xy;
     squashes_ = !yolo->new_coords;
     growth_ = yolo->new_coords ? Growth::doubled_square : Growth::exponential;
-    has_spreads_ = yolo->gaussian;
+    has_sigmas_ = yolo->gaussian;
     point_offset_ = yolo->point_offset;
   } else if (const auto* region = head.as<nn::Region>()) {
     for (const Anchor anchor : region->anchors) add_anchor(anchor, tensor);
     softmax_ = region->softmax;
+    drops_unsure_ = region->class_fix < 0;
     background_ = region->background && region->softmax;
     tree_ = region->tree.content.get();
   }
   const Index plane = tensor.area();
   const Index slot = tensor.size() / slots();
-  const Index per_entry = has_spreads_ ? 2 * plane : plane;
+  const Index per_entry = has_sigmas_ ? 2 * plane : plane;
   box_layout_ = {0, slot, 1, per_entry};
   object_layout_ = {4 * per_entry, slot, 1, 0};
   class_layout_ = {4 * per_entry + plane, slot, 1, plane};
@@ -52,8 +53,9 @@ float HeadOutputs::value(AnchorCell cell, int entry) const {
 
 float HeadOutputs::confidence(AnchorCell cell) const {
   if (background_) return 1;
+  if (drops_unsure_ && value(cell, kObjectness) <= kLeastSureObjectness) return 0;
   float uncertainty = 0;
-  for (int entry = 0; has_spreads_ && entry < 4; ++entry) uncertainty += spread(cell, entry) / 4;
+  for (int entry = 0; has_sigmas_ && entry < 4; ++entry) uncertainty += sigma(cell, entry) / 4;
   return value(cell, kObjectness) * (1 - uncertainty);
 }
 
@@ -112,7 +114,7 @@ void HeadOutputs::activate(std::span<float> out) const {
   std::vector<float> scores(classes_);
   for_each_cell([&](AnchorCell cell) {
     for (int entry = 0; entry < kFirstClass; ++entry) out[index(cell, entry)] = value(cell, entry);
-    for (int entry = 0; has_spreads_ && entry < 4; ++entry) out[spread_index(cell, entry)] = spread(cell, entry);
+    for (int entry = 0; has_sigmas_ && entry < 4; ++entry) out[sigma_index(cell, entry)] = sigma(cell, entry);
     const float background = class_scores(cell, scores);
     if (background_) out[index(cell, kObjectness)] = background;
     for (int k = 0; k < classes_; ++k) out[index(cell, kFirstClass + k)] = scores[k];

@@ -5,17 +5,16 @@
 #include <span>
 #include <vector>
 
-#include "geometry/instance.hpp"
-#include "geometry/nms.hpp"
-#include "geometry/overlap.hpp"
-#include "model/heads.hpp"
-#include "model/network.hpp"
+#include "tasks/detection_head.hpp"
 
 namespace darkling {
 
 inline SuppressionRule suppression_of(const nn::Yolo& yolo) {
   return {yolo.nms != nn::Yolo::Nms::plain, yolo.nms == nn::Yolo::Nms::diou ? yolo.nms_beta : nn::Yolo::kUsualNmsBeta};
 }
+
+/// With classfix=-1, a [region] gives no scores at or under this.
+inline constexpr float kLeastSureObjectness = 0.5f;
 
 /// One anchor at one cell.
 struct AnchorCell {
@@ -28,6 +27,8 @@ struct AnchorCell {
 class HeadOutputs {
  public:
   HeadOutputs(const OutputLayer& head, Shape tensor, Shape input, const float* raw);
+  explicit HeadOutputs(const Output& output, std::span<const float> raw = {})
+      : HeadOutputs(*output.head, output.shape, output.input, raw.data()) {}
 
   int slots() const { return static_cast<int>(anchors_.size()); }
   int classes() const { return classes_; }
@@ -40,8 +41,8 @@ class HeadOutputs {
            (entry < kFirstClass ? entry : entry - kFirstClass) * layout.entry;
   }
   /// A Gaussian head follows each box entry with its uncertainty.
-  Index spread_index(AnchorCell cell, int entry) const { return index(cell, entry) + grid_.area(); }
-  float spread(AnchorCell cell, int entry) const { return sigmoid(raw_[spread_index(cell, entry)]); }
+  Index sigma_index(AnchorCell cell, int entry) const { return index(cell, entry) + grid_.area(); }
+  float sigma(AnchorCell cell, int entry) const { return sigmoid(raw_[sigma_index(cell, entry)]); }
 
   /// A box entry or the objectness, as in Darknet's output tensor.
   float value(AnchorCell cell, int entry) const;
@@ -93,10 +94,15 @@ class HeadOutputs {
   float scale_xy_ = 1;
   float point_offset_ = 0;
   bool squashes_ = true;
-  bool has_spreads_ = false;
+  bool has_sigmas_ = false;
   bool softmax_ = false;
   bool background_ = false;
+  bool drops_unsure_ = false;
   const Tree* tree_ = nullptr;
 };
+
+// The same as ONNX nodes: Darknet's output tensor, flattened or not, and then the boxes in it.
+onnx::Value activate_head(onnx::Writer& writer, const Output& output, const onnx::Value& raw);
+DetectionHead::OnnxBoxes decode_head(onnx::Writer& writer, const Output& output, const onnx::Value& activated);
 
 }  // namespace darkling

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "geometry/overlap.hpp"
 #include "tasks/boxes/darknet/head_outputs.hpp"
-#include "tasks/head.hpp"
 
 namespace darkling {
 

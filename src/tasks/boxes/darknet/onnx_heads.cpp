@@ -1,16 +1,14 @@
-#include "tasks/boxes/darknet/onnx_heads.hpp"
-
+// What head_outputs.cpp computes, as ONNX nodes.
 #include "tasks/boxes/darknet/head_outputs.hpp"
 
-namespace darkling::onnx {
+namespace darkling {
 namespace {
 
-int slots_of(const OutputLayer& head, Shape tensor) { return HeadOutputs(head, tensor, tensor, nullptr).slots(); }
+using onnx::Integers, onnx::Value, onnx::Writer;
 
 /// N x slots x cells x entries.
 Value by_cell(Writer& writer, const Value& value, int slots, Shape tensor) {
-  return writer.node("Transpose", {writer.reshape(value, {0, slots, tensor.channels / slots, tensor.area()})},
-                     {{"perm", Integers{0, 1, 3, 2}}});
+  return writer.transpose(writer.reshape(value, {0, slots, tensor.channels / slots, tensor.area()}), {0, 1, 3, 2});
 }
 
 Value activate_grid(Writer& writer, const nn::Grid& grid, Shape tensor, const Value& raw) {
@@ -45,8 +43,7 @@ Entries entries_of_grid(Writer& writer, const nn::Grid& grid, const HeadOutputs&
   return {take(kBoxX, 2), take(kBoxWidth, 2), take(kObjectness, 1), take(kFirstClass, grid.classes)};
 }
 
-Entries entries_of_map(Writer& writer, const OutputLayer& head, Shape tensor, const Value& activated) {
-  const int slots = slots_of(head, tensor);
+Entries entries_of_map(Writer& writer, const OutputLayer& head, Shape tensor, int slots, const Value& activated) {
   const Index entries = tensor.channels / slots;
   const Value rows = writer.reshape(by_cell(writer, activated, slots, tensor), {0, slots * tensor.area(), entries});
   const Index first_class = entries - head.classes;
@@ -61,18 +58,19 @@ Entries entries_of_map(Writer& writer, const OutputLayer& head, Shape tensor, co
   if (region != nullptr && region->background && region->softmax) {
     all.confidence = writer.scalar(1);
   } else if (region != nullptr && region->class_fix < 0) {
-    all.confidence = writer.node("ThresholdedRelu", {all.confidence}, {{"alpha", 0.5f}});
+    all.confidence = writer.node("ThresholdedRelu", {all.confidence}, {{"alpha", kLeastSureObjectness}});
   }
   return all;
 }
 
 }  // namespace
 
-Value activate_head(Writer& writer, const OutputLayer& head, Shape tensor, const Value& raw) {
-  if (const auto* grid = head.as<nn::Grid>()) return activate_grid(writer, *grid, tensor, raw);
-  const auto* yolo = head.as<nn::Yolo>();
-  const auto* region = head.as<nn::Region>();
-  const int slots = slots_of(head, tensor);
+Value activate_head(Writer& writer, const Output& output, const Value& raw) {
+  const Shape tensor = output.shape;
+  if (const auto* grid = output.head->as<nn::Grid>()) return activate_grid(writer, *grid, tensor, raw);
+  const auto* yolo = output.head->as<nn::Yolo>();
+  const auto* region = output.head->as<nn::Region>();
+  const int slots = HeadOutputs(output).slots();
   const int entries = tensor.channels / slots;
 
   // Each channel becomes squashed·sigmoid(x) + plain·x + shift.
@@ -104,21 +102,20 @@ Value activate_head(Writer& writer, const OutputLayer& head, Shape tensor, const
   const Value shares = writer.softmax(
       writer.slice(cells, 3, {first_in_softmax, entries}), 3,
       region->tree.content ? region->tree.content->groups() : std::vector<Range>{{0, entries - first_in_softmax}});
-  return writer.node("Transpose", {writer.join({writer.slice(cells, 3, {0, first_in_softmax}), shares}, 3)},
-                     {{"perm", Integers{0, 1, 3, 2}}});
+  return writer.transpose(writer.join({writer.slice(cells, 3, {0, first_in_softmax}), shares}, 3), {0, 1, 3, 2});
 }
 
-DetectionHead::OnnxBoxes decode_head(Writer& writer, const OutputLayer& head, Shape tensor, Shape input,
-                                     const Value& activated) {
-  const HeadOutputs layout(head, tensor, input, nullptr);
-  const auto* yolo = head.as<nn::Yolo>();
-  const auto* grid = head.as<nn::Grid>();
-  const Entries entries = grid != nullptr ? entries_of_grid(writer, *grid, layout, activated)
-                                          : entries_of_map(writer, head, tensor, activated);
-  const Shape cells = grid != nullptr ? Shape{1, grid->side, grid->side} : tensor;
+DetectionHead::OnnxBoxes decode_head(Writer& writer, const Output& output, const Value& activated) {
+  const HeadOutputs layout(output);
+  const auto* yolo = output.head->as<nn::Yolo>();
+  const auto* grid = output.head->as<nn::Grid>();
+  const Entries entries = grid != nullptr
+                              ? entries_of_grid(writer, *grid, layout, activated)
+                              : entries_of_map(writer, *output.head, output.shape, layout.slots(), activated);
+  const Shape cells = grid != nullptr ? Shape{1, grid->side, grid->side} : output.shape;
   const Index count = layout.slots() * cells.area();
 
-  const std::array pixels = {static_cast<float>(input.width), static_cast<float>(input.height)};
+  const std::array pixels = {static_cast<float>(output.input.width), static_cast<float>(output.input.height)};
   const std::array cell_size = {pixels[0] / static_cast<float>(cells.width),
                                 pixels[1] / static_cast<float>(cells.height)};
   std::vector<float> corners;
@@ -146,4 +143,4 @@ DetectionHead::OnnxBoxes decode_head(Writer& writer, const OutputLayer& head, Sh
           count};
 }
 
-}  // namespace darkling::onnx
+}  // namespace darkling

@@ -30,8 +30,8 @@ class YoloLoss {
 
  private:
   float& gradient(AnchorCell cell, int entry) const { return problem_.gradient(cell, entry); }
-  float& spread_gradient(AnchorCell cell, int entry) const {
-    return problem_.gradients[outputs_.spread_index(cell, entry)];
+  float& sigma_gradient(AnchorCell cell, int entry) const {
+    return problem_.gradients[outputs_.sigma_index(cell, entry)];
   }
   /// How much rarer a class is than the commonest.
   float balance(int class_id) const {
@@ -104,7 +104,7 @@ class YoloLoss {
   }
 
   void push_box(AnchorCell cell, const Instance& truth) {
-    constexpr float kSpreadFloor = 0.3f;
+    constexpr float kSigmaFloor = 0.3f;
     const float weight = settings_.box_weight * balance(truth.class_id);
     const bool by_squares = settings_.box_loss == BoxMeasure::mse;
     if (!by_squares) push_overlap(cell, truth.box, weight);
@@ -116,18 +116,18 @@ class YoloLoss {
         if (by_squares) gradient(cell, entry) += weight * smallness * gap;
         continue;
       }
-      const float spread = outputs_.spread(cell, entry);
+      const float sigma = outputs_.sigma(cell, entry);
       const float density =
-          std::exp(-square(gap / spread) / 2) / (std::sqrt(2 * std::numbers::pi_v<float>) * (spread + kSpreadFloor));
+          std::exp(-square(gap / sigma) / 2) / (std::sqrt(2 * std::numbers::pi_v<float>) * (sigma + kSigmaFloor));
       const float trust = smallness / 2 * density / (density + 1e-9f);
-      if (by_squares) add_clipped(gradient(cell, entry), weight * trust * gap / square(spread));
-      add_clipped(spread_gradient(cell, entry),
-                  settings_.spread_weight * trust * (1 / (spread + kSpreadFloor) - square(gap / spread) / spread));
+      if (by_squares) add_clipped(gradient(cell, entry), weight * trust * gap / square(sigma));
+      add_clipped(sigma_gradient(cell, entry),
+                  settings_.sigma_weight * trust * (1 / (sigma + kSigmaFloor) - square(gap / sigma) / sigma));
     }
   }
 
   void push_overlap(AnchorCell cell, const CentredBox& truth, float weight) {
-    std::array push = darknet_box_push(settings_.box_loss, outputs_.box(cell), truth);
+    std::array push = darknet_box_descent(settings_.box_loss, outputs_.box(cell), truth);
     if (yolo_.point_offset != 0) {
       push[kBoxX] += yolo_.point_offset * push[kBoxWidth];
       push[kBoxY] += yolo_.point_offset * push[kBoxHeight];
@@ -143,8 +143,8 @@ class YoloLoss {
     outputs_.class_scores(cell, scores_);
     const float smoothing = settings_.label_smoothing / 2;
     float& own = gradient(cell, kFirstClass + class_id);
-    if ((yolo_.gaussian ? gradient(cell, kFirstClass) : own) !=
-        0) {  // Another object has this cell already, and its classes stay.
+    if ((yolo_.gaussian ? gradient(cell, kFirstClass) : own) != 0) {
+      // Another object has this cell already, and its classes stay.
       own = balance(class_id) * (scores_[class_id] - (1 - smoothing));
     } else if (settings_.focal) {
       const float focus = focal_weight(scores_[class_id]);
@@ -165,7 +165,7 @@ class YoloLoss {
     for (int k = 0; k < yolo_.classes; ++k) wanted += gradient(cell, kFirstClass + k) < 0 ? 1.0f : 0.0f;
     for (int entry = 0; entry < 4; ++entry) {
       gradient(cell, entry) /= std::max(wanted, 1.0f);
-      if (yolo_.gaussian) spread_gradient(cell, entry) /= std::max(wanted, 1.0f);
+      if (yolo_.gaussian) sigma_gradient(cell, entry) /= std::max(wanted, 1.0f);
     }
   }
 

@@ -1,3 +1,4 @@
+// Sampling from a character model.
 #include "generate/generate.hpp"
 
 #include <algorithm>
