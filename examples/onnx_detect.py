@@ -20,12 +20,17 @@ fitted = size
 if wanted["fit"] == "letterbox":
     fitted = (np.array(picture.size) * min(size / picture.size)).astype(int)
 left, top = (size - fitted) // 2
-images = np.full((1, 3, size[1], size[0]), wanted["letterbox_fill"], np.float32)
-# As in training, the corner pixels of the two sizes lie on each other, and nothing is blurred.
-across, down = (np.array(picture.size) - 1) / (fitted - 1)
-mapping = across, 0, (1 - across) / 2, 0, down, (1 - down) / 2
+pixels = np.full((size[1], size[0], 3), wanted["letterbox_fill"], np.float32)
+# As in training, nothing is blurred, and the corner pixels of the two sizes may have to lie on each other.
+ends = 1 if "aligned corners" in wanted["resize"] else 0
+across, down = (np.array(picture.size) - ends) / (fitted - ends)
+mapping = across, 0, ends * (1 - across) / 2, 0, down, ends * (1 - down) / 2
 resized = np.asarray(picture.transform(tuple(fitted), Image.Transform.AFFINE, mapping, Image.Resampling.BILINEAR))
-images[0, :, top : top + fitted[1], left : left + fitted[0]] = resized.transpose(2, 0, 1) / 255
+pixels[top : top + fitted[1], left : left + fitted[0]] = resized / 255
+if wanted["channels"] == "BGR":
+    pixels = pixels[..., ::-1]
+values = (pixels * wanted["range"][1] - wanted.get("mean", 0)) / wanted.get("std", 1)
+images = values.transpose(2, 0, 1)[None].astype(np.float32)
 
 for _, class_id, score, *box in session.run(["detections"], {"images": images})[0]:
     corners = (np.reshape(box, (2, 2)) - (left, top)) / fitted * picture.size

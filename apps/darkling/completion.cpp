@@ -22,6 +22,7 @@ std::vector<std::string> options_of(const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) {
     for (const std::string& name : option->get_lnames()) names.push_back(name);
   }
+  std::ranges::sort(names);
   return names;
 }
 

@@ -234,6 +234,11 @@ struct ConvertCommand : Command {
 
   void run() override {
     options.on_message = messages();
+    // Until the first picture is copied there is nothing to clear away.
+    options.go_on = [armed = false]() mutable {
+      if (!std::exchange(armed, true)) stop_on_signals();
+      return !is_stopping();
+    };
     const ConvertResult set = convert(options);
     json ? print_json({{"out", options.out.native()}, {"pictures", set.pictures}, {"objects", set.objects}})
          : print_line("{} pictures with {} objects are in {}", set.pictures, set.objects, options.out.native());

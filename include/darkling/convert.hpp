@@ -18,6 +18,8 @@ struct ConvertOptions {
   std::filesystem::path names = {};
   bool skip_faulty = false;
   MessageHandler on_message = {};
+  /// Called before each picture is copied. Returning false stops with an Error, and nothing is written.
+  std::function<bool()> go_on = {};
 };
 
 struct ConvertResult {

@@ -11,7 +11,7 @@ namespace darkling {
 
 /// What an output may replace.
 struct OutputPolicy {
-  std::vector<std::filesystem::path> inputs = {};  // Never these.
+  std::vector<std::filesystem::path> inputs = {};  // Never these, nor the files in those that are folders.
   bool overwrite = false;  // Any other file. Without it, only one that bears the mark of an earlier output.
 };
 

@@ -15,8 +15,19 @@ bool may_replace(const fs::path& path, bool overwrite) {
   return overwrite || !fs::exists(fs::symlink_status(path, ignored)) || is_earlier_output(path);
 }
 
+/// Any file in a data set's folder may be a part of it, but for a cfg or an earlier output.
+bool is_part_of(const fs::path& input, const fs::path& path) {
+  if (is_same_file(input, path)) return true;
+  if (!is_folder(input) || !is_file(path) || extension_of(path) == ".cfg" || is_earlier_output(path)) return false;
+  std::error_code ignored;
+  for (fs::path above = fs::weakly_canonical(path, ignored); above.has_relative_path();) {
+    if (is_same_file(input, above = above.parent_path())) return true;
+  }
+  return false;
+}
+
 void require_replaceable(const fs::path& path, const OutputPolicy& policy) {
-  if (std::ranges::any_of(policy.inputs, [&](const fs::path& input) { return is_same_file(input, path); }))
+  if (std::ranges::any_of(policy.inputs, [&](const fs::path& input) { return is_part_of(input, path); }))
     fail("{}: is an input, and would be replaced; choose another name", path);
   if (!may_replace(path, policy.overwrite)) fail("{}: exists already; choose another name, or give --overwrite", path);
 }

@@ -96,6 +96,12 @@ void require_sound(const TrainOptions& options) {
   if (options.start_step < 0) fail("the start step is {}, but must be at least 0", options.start_step);
 }
 
+void note_misfit(const StartingPoint& start, const Dataset& dataset, Findings& findings) {
+  if (findings.faults.empty() || !start.network || start.kind == StartingPoint::Kind::trained_model) return;
+  if (!findings.attempt([&] { require_fit(dataset, *start.network); }))
+    std::ranges::rotate(findings.faults, findings.faults.end() - 1);
+}
+
 RunPlan plan_run(const TrainOptions& options, const StartingPoint& start, const Dataset& dataset) {
   if (dataset.training.size() == 0) fail("{}: has nothing to train on; expected a training set", options.data);
   // In the order of StartingPoint::Kind.

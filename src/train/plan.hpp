@@ -15,6 +15,9 @@ struct RunPlan {
 /// Throws if the options contradict each other, whatever the files hold.
 void require_sound(const TrainOptions& options);
 
+/// Faults in labels may only be echoes of a cfg that does not fit the data. If so, that is put before them.
+void note_misfit(const StartingPoint& start, const Dataset& dataset, Findings& findings);
+
 /// A pure function: it reads no file and tells no one. Throws if the model cannot be trained on this data.
 RunPlan plan_run(const TrainOptions& options, const StartingPoint& start, const Dataset& dataset);
 

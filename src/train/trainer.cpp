@@ -172,7 +172,10 @@ TrainResult run_training(Backend& backend, Communicator& communicator, TrainOpti
   DataRequest request = DataRequest::of(options, point);
   broadcast_value(communicator, request);
   TrainingData data;
-  findings.attempt([&] { data = open_training_data(options, request, backend.threads(), communicator, findings); });
+  findings.attempt([&] {
+    data = open_training_data(options, request, backend.threads(), communicator, findings);
+    note_misfit(point, data.dataset, findings);
+  });
   findings.raise(options.on_message);
 
   // Rank 0 plans, and sends the result.

@@ -40,6 +40,16 @@ TEST(OutputFile, NeverReplacesAnInputUnderAnyName) {
     EXPECT_THAT(error_of([&] { OutputFile(folder / name, {{input}, true}).write(""); }), HasSubstr("is an input"));
 }
 
+TEST(OutputFile, NeverReplacesAFileOfAnInputFolder) {
+  const Folder folder;
+  const OutputPolicy policy = {{folder / "data"}, true};
+  EXPECT_THAT(error_of([&] { OutputFile(folder.write("data/val/labels.json", "{}"), policy); }),
+              HasSubstr("is an input"));
+  EXPECT_NO_THROW(OutputFile(folder / "data/val/new.json", policy));
+  EXPECT_NO_THROW(OutputFile(folder.write("data/net.cfg", "[net]"), policy));
+  EXPECT_NO_THROW(OutputFile(folder.write("data2/labels.json", "{}"), policy));
+}
+
 TEST(OutputFile, KnowsEarlierOutputsByTheMarkOfTheirKind) {
   using namespace output_mark;
   const Folder folder;

@@ -153,7 +153,14 @@ def test_the_batch_can_be_fixed(model):
     assert len(session.run(None, {"images": np.zeros((3, 3, 64, 64), np.float32)})[0]) == 3
 
 
-@pytest.mark.parametrize("fit", ["", "letter_box=1"])
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "",
+        "letter_box=1",
+        "bgr=1\ninput_range=255\nmean=2,3,4\nstd=255,250,245\nalign_corners=0",
+    ],
+)
 def test_the_example_finds_what_detect_finds(model, fit):
     Path("net.cfg").write_text((model / "model.cfg").read_text().replace("[net]", f"[net]\n{fit}"))
     cv2.imwrite("wide.png", scene(150, 120, [(0, 10, 14, 40), (1, 90, 70, 40)]))

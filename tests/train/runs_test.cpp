@@ -219,6 +219,14 @@ TEST(Runs, AllFaultsComeAtOnceAndBeforeAnythingIsWritten) {
   EXPECT_TRUE(train(options).finished);
 }
 
+TEST(Runs, ACfgWithTooFewClassesIsNamedBeforeTheLabelsThatShowIt) {
+  const Folder folder;
+  TrainOptions options = squares_project(folder);
+  write_file(options.cfg, tiny_detector("", "", 1));
+  options.data = write_squares(folder, 60);
+  EXPECT_THAT(error_of([&] { train(options); }), Mentions("has 2 classes", "net.cfg has 1"));
+}
+
 TEST(Runs, NamesStayTextInTheReport) {
   const Folder folder;
   TrainOptions options = squares_project(folder);

@@ -2,7 +2,6 @@
 #include "darkling/train.hpp"
 
 #include "api/internals.hpp"
-#include "data/fit.hpp"
 #include "image/draw.hpp"
 #include "tasks/registry.hpp"
 #include "train/learner.hpp"
@@ -33,10 +32,8 @@ DryRun dry_run(const TrainOptions& options, const MessageHandler& on_choices, Fi
     Communicator alone;
     run.data = open_training_data(options, DataRequest::of(options, start),
                                   backend_of(or_default(options.device)).threads(), alone, findings);
-    if (start.kind == StartingPoint::Kind::cfg && !start.network) return;
-    // Faulty pictures would spoil a template, and a cfg's obstacles have been noted.
-    if (!findings.faults.empty())
-      return start.kind == StartingPoint::Kind::cfg ? require_fit(run.data.dataset, *start.network) : void();
+    note_misfit(start, run.data.dataset, findings);
+    if (!findings.faults.empty()) return;
     RunPlan plan = plan_run(options, start, run.data.dataset);
     for (const std::string& note : plan.notes) log_info(on_choices, "{}", note);
     if (!start.weights.empty()) first_parameters(options, start, plan.network, nullptr);

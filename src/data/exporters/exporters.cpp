@@ -16,11 +16,13 @@ fs::path picture_folder(LabelFormat format, const std::string& part) {
   return format == LabelFormat::yolo ? "images/" + part : format == LabelFormat::coco ? part : "JPEGImages";
 }
 
-void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder, Findings& findings) {
+void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder, Findings& findings,
+               const std::function<bool()>& go_on) {
   for (const auto& [part, pictures] : set.parts) {
     const fs::path home = folder / picture_folder(format, part);
     make_folder(home);
     for (const auto& [example, name] : pictures) {
+      if (go_on && !go_on()) fail("converting was stopped, and nothing has been written");
       if (example->file != home / name) write_file(home / name, read_file(example->file));
     }
   }

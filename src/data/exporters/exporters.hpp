@@ -39,7 +39,8 @@ class PictureNames {
 /// Within a set's folder.
 fs::path picture_folder(LabelFormat format, const std::string& part);
 /// Copies the pictures that are not in their place yet, and writes the labels.
-void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder, Findings& findings);
+void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder, Findings& findings,
+               const std::function<bool()>& go_on = {});
 
 void write_yolo_set(const ExportedSet& set, const fs::path& folder, Findings& findings);
 void write_coco_set(const ExportedSet& set, const fs::path& folder, Findings& findings);
