@@ -67,7 +67,7 @@ ConvertResult convert(const ConvertOptions& options) {
     }
   }
   Findings findings;
-  write_set(set, options.format, output.staging(), findings);
+  write_set(set, options.format, output.staging(), findings, options.go_on);
   findings.raise(options.on_message);
   output.commit();
   return result;

@@ -83,6 +83,8 @@ std::vector<std::string> Network::training_obstacles() const {
   const Schedule& schedule = recipe.schedule;
   if (recipe.subdivisions > recipe.sequences)
     add("subdivisions", fmt::format("must not exceed batch={}", recipe.sequences));
+  if (recipe.sequential_subdivisions.value_or(recipe.subdivisions) < recipe.micro_batches())
+    add("sequential_subdivisions", "is not supported in training");
   if (recipe.contrastive && (recipe.time_steps > 1 || recipe.micro_batch_size() % 2 != 0))
     add("contrastive", "shows each picture twice, so it needs time_steps=1 and an even batch/subdivisions");
   if (schedule.policy == steps && (schedule.steps.empty() || schedule.scales.size() < schedule.steps.size()))

@@ -119,6 +119,7 @@ struct Runs {
 struct Recipe {
   int sequences = 1;  // In a step. Each has `time_steps` rows.
   int subdivisions = 1;
+  std::optional<int> sequential_subdivisions = {};  // Only as many as `subdivisions` are supported.
   int time_steps = 1;
   bool tracks = false;               // A sequence's pictures are augmented alike,
   int most_skipped = 2;              // and up to this far apart.

@@ -105,7 +105,7 @@ ObjectKind::ObjectKind(TaskKind task, bool has_keypoints)
                  .batches = {8, 16},
                  .micro_batch = 8,
                  .counted = "boxes",
-                 .confusion_note = fmt::format(", at a score of {} and IoU 0.5", kShownScore),
+                 .confusion_note = fmt::format(", at a score of {} and an IoU of 0.5 between the boxes", kShownScore),
                  .mistakes_note = "White boxes are the labels. Check them too: they may be what is wrong.",
                  .thumbnail_side = 416}) {}
 

@@ -16,6 +16,8 @@ void write_metadata(Writer& writer, const Network& network) {
     return json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
   };
   if (!network.class_names.empty()) writer.describe("names", text(network.class_names));
+  if (network.is_detector()) writer.describe("threshold", fmt::format("{}", network.threshold));
+  if (!network.skeleton.names.empty()) writer.describe("keypoints", text(network.skeleton.names));
   const Shape input = network.graph.input_shape();
   if (input.channels != 1 && input.channels != 3 && input.channels != 4) return;
   const Preprocessing& rule = network.preprocessing;

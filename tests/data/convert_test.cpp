@@ -112,6 +112,15 @@ TEST_P(Converting, RefusesFaultsAndFullFolders) {
   EXPECT_THAT(log_, Mentions("skipping", "val/a.png"));
 }
 
+TEST(Convert, StoppedItLeavesNothing) {
+  const Folder folder;
+  int copied = 0;
+  const ConvertOptions options = {
+      .data = write_squares(folder, 4), .out = folder / "new", .go_on = [&] { return ++copied < 3; }};
+  EXPECT_THAT(error_of([&] { convert(options); }), HasSubstr("stopped"));
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
+}
+
 INSTANTIATE_TEST_SUITE_P(Formats, Converting,
                          ::testing::Values(LabelFormat::yolo, LabelFormat::coco, LabelFormat::voc));
 

@@ -14,6 +14,7 @@ ModelSpec without_document(ModelSpec model) {
 /// What the graph computes, as far as names, shapes and costs tell.
 std::vector<std::string> outline_of(const Network& network) {
   std::vector<std::string> nodes;
+  nodes.reserve(network.graph.size());
   for (ValueId value = 0; value < network.graph.size(); ++value)
     nodes.push_back(fmt::format("{} {} {}", network.graph[value].name(), network.graph[value].shape.text(),
                                 network.graph.operations(value)));

@@ -36,6 +36,16 @@ std::vector<Instance> awkward_objects() {
       object(1, {{corners_of(CentredBox{0.2f, 0.8f, 0.4f, 0.4f})}}, {{}, {}}, true)};
 }
 
+TEST(Shapes, KeypointsInAnotherOrderThanTheModelsAreRefused) {
+  const Network network = shape_network("[keypoints] keypoints=2 names=head,tail", 6);
+  const auto error_for = [&](const std::vector<std::string>& names) {
+    return error_of([&] { label_kind_of(network).require_fit({.skeleton = {2, names}}, network); });
+  };
+  EXPECT_THAT(error_for({"tail", "head"}), Mentions("tail, head", "net.cfg has head, tail"));
+  EXPECT_THAT(error_for({"head", "tail"}), HasSubstr("nothing was thrown"));
+  EXPECT_THAT(error_for({}), HasSubstr("nothing was thrown"));
+}
+
 TEST(Shapes, EachLossPassesFiniteDifferences) {
   for (const auto& [section, extras] :
        {std::pair("[masks] prototypes=0", 8), {"[rotated]", 4}, {"[keypoints] keypoints=2", 6}}) {

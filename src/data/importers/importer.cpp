@@ -29,13 +29,17 @@ const JsonValue& DataSource::json(const fs::path& file) {
   return (parsed && parsed->root().key() == file.native() ? *parsed : parsed.emplace(file)).root();
 }
 
+const Importer& find_importer(DataSource& source) {
+  // The last accepts anything.
+  return **std::ranges::find_if(kImporters, [&](const Importer* importer) { return importer->probe(source); });
+}
+
 Dataset open_dataset(const fs::path& source, const DataHints& hints, Findings& findings) {
   const auto no_test_set = [](const fs::path& file, std::string_view expected) {
     return NoTestSet(fmt::format("{}: has no test set; expected {}", file, expected));
   };
   DataSource data = {source, hints, findings};
-  // The last accepts anything.
-  const Importer& importer = **std::ranges::find_if(kImporters, [&](const Importer* one) { return one->probe(data); });
+  const Importer& importer = find_importer(data);
   if (hints.wants_test_set && importer.test_set.empty())
     throw no_test_set(source, "a folder, a .data file or a data.yaml that has one");
   ImportedSet imported = importer.read(data);

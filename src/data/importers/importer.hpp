@@ -51,4 +51,6 @@ extern const Importer kNumpyArrays, kIdxFiles, kDarknetData, kUltralyticsYaml, k
 /// The pictures of a list file, or of a folder.
 std::vector<Example> gather_examples(const fs::path& source, Findings& findings);
 
+const Importer& find_importer(DataSource& source);
+
 }  // namespace darkling

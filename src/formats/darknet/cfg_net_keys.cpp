@@ -109,9 +109,7 @@ void list_keys(Keys& keys, Recipe& recipe) {
   keys.refuse_in_training({"adversarial_lr", "attention", "unsupervised", "weights_reject_freq", "equidistant_point",
                            "badlabels_rejection_percentage", "num_sigmas_reject_badlabels", "random", "center",
                            "notruth", "clip"});
-  std::optional<int> sequential;
-  keys("sequential_subdivisions", sequential);
-  if (sequential && *sequential < recipe.micro_batches()) keys.rule_out_training("sequential_subdivisions");
+  keys("sequential_subdivisions", recipe.sequential_subdivisions);
   if (keys.has("seq_scales")) keys.rule_out_training("seq_scales");
   // These tune Darknet's own memory, precision and charts.
   keys.ignore({"try_fix_nan", "loss_scale", "dynamic_minibatch", "optimized_memory", "workspace_size_limit_MB",

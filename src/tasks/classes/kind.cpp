@@ -103,7 +103,7 @@ class TextKind final : public SampleKind {
 /// The loss is its only score.
 class RegressionKind final : public SampleKind {
  public:
-  RegressionKind() : SampleKind({}) {}
+  RegressionKind() : SampleKind(LabelFacts()) {}
 
   void score(Scorecard& card, const Network& /*network*/, const std::vector<std::string>& /*names*/,
              ThreadPool& /*threads*/) const override {

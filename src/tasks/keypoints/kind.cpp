@@ -1,4 +1,6 @@
 // Keypoints as labels, which are matched by OKS.
+#include <fmt/ranges.h>
+
 #include "base/error.hpp"
 #include "tasks/keypoints/similarity.hpp"
 #include "tasks/kinds.hpp"
@@ -53,6 +55,10 @@ class KeypointsKind final : public ObjectKind {
     if (labels.skeleton.count != network.skeleton.count)
       fail("{}: has {} keypoints to an object, but {} has {}", labels.source, labels.skeleton.count, network.source,
            network.skeleton.count);
+    const std::vector<std::string>& own = network.skeleton.names;
+    if (labels.skeleton.names != own && std::ranges::is_permutation(labels.skeleton.names, own))
+      fail("{}: has the keypoints in the order {}, but {} has {}; reorder those of the labels", labels.source,
+           fmt::join(labels.skeleton.names, ", "), network.source, fmt::join(own, ", "));
   }
 
   // Keypoints need more pixels than boxes do, and more passes over a small set.
