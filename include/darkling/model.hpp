@@ -139,7 +139,7 @@ class DARKLING_API Model {
   /// model was trained on this data, or else all of it.
   Evaluation evaluate(const std::filesystem::path& data, const EvaluateOptions& options = {}) const;
 
-  /// The labels that the model doubts most, by kind and with the likeliest first.
+  /// The labels that the model disagrees with most, by kind and with the likeliest first.
   std::vector<LabelIssue> review(const std::filesystem::path& data, const ReviewOptions& options = {}) const;
 
   void export_onnx(const std::filesystem::path& path, const ExportOptions& options = {}) const;

@@ -1,3 +1,4 @@
+// Errors and messages, formatted.
 #pragma once
 
 #include <fmt/format.h>

@@ -1,3 +1,4 @@
+// A quick hash of bytes.
 #pragma once
 
 #include <cstdint>

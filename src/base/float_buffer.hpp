@@ -1,3 +1,4 @@
+// Aligned memory for tensors.
 #pragma once
 
 #include <cstddef>

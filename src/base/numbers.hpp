@@ -1,3 +1,4 @@
+// Indices, ranges and small arithmetic.
 #pragma once
 
 #include <algorithm>

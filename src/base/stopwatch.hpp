@@ -1,3 +1,4 @@
+// Elapsed time.
 #pragma once
 
 #include <chrono>

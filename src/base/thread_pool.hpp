@@ -1,3 +1,4 @@
+// Parallel loops.
 #pragma once
 
 #include <atomic>

@@ -1,3 +1,4 @@
+// Which samples of a step each rank takes.
 #pragma once
 
 #include "base/numbers.hpp"

@@ -1,3 +1,4 @@
+// Counter: tracked objects over lines and in zones.
 #include "darkling/counter.hpp"
 
 #include <cmath>
