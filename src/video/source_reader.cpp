@@ -95,7 +95,9 @@ class SourceReader::State {
       LoadedPicture loaded = options_.videos_only ? (++next_, LoadedPicture()) : load_next();
       if (options_.video.on_message) std::ranges::for_each(loaded.messages, options_.video.on_message);
       if (loaded.image) {
-        add({{std::move(*loaded.image)}, sources_[current_], current_});
+        SourceFrame frame = {{}, sources_[current_], current_};
+        frame.image = std::move(*loaded.image);
+        add(std::move(frame));
       } else {
         phase_ = Phase::video;
       }
