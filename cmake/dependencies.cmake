@@ -49,6 +49,11 @@ include(cmake/onnx.cmake)
 
 find_package(ZLIB QUIET)
 darkling_library(zlib TARGETS ZLIB::ZLIB ARCHIVES z OPTIONS -DZLIB_BUILD_EXAMPLES=OFF ABSENT win32/zlib1.rc)
+darkling_find_with_pkg_config(ZIP libzip>=1.7)
+set(extras BUILD_DOC BUILD_EXAMPLES BUILD_OSSFUZZ BUILD_REGRESS BUILD_TOOLS
+  ENABLE_BZIP2 ENABLE_GNUTLS ENABLE_LZMA ENABLE_MBEDTLS ENABLE_OPENSSL ENABLE_ZSTD)
+list(TRANSFORM extras REPLACE ".+" "-D\\0=OFF")
+darkling_library(zip TARGETS PkgConfig::ZIP ARCHIVES zip OPTIONS ${extras} NEEDS dep::zlib)
 find_package(JPEG QUIET)
 if(JPEG_FOUND)
   file(STRINGS ${JPEG_INCLUDE_DIR}/jpeglib.h is_turbo REGEX "^#define JCS_EXTENSIONS")

@@ -50,5 +50,7 @@ set(pin_yaml y/yaml-cpp/yaml-cpp_0.8.0+dfsg.orig.tar.xz
   32c85a5f36633a9005b20261b35fccb0d8ec69e9ef16c67de7d5d007944e3709)
 set(pin_yyjson y/yyjson/yyjson_0.10.0+ds.orig.tar.xz
   ae6fde69a193e10afab426ef13f113d6903446405f9db9ee98bfb572bd6c961a)
+set(pin_zip libz/libzip/libzip_1.11.3.orig.tar.xz
+  9509d878ba788271c8b5abca9cfde1720f075335686237b7e9a9e7210fe67c1b)
 set(pin_zlib z/zlib/zlib_1.3.dfsg+really1.3.1.orig.tar.gz
   60dd315c07f616887caa029408308a018ace66e3d142726a97db164b3b8f69fb)

@@ -117,12 +117,12 @@ void write_scenes(const fs::path& folder, int count, Size size, const Split& ite
 
 void compose(const fs::path& source, const fs::path& out) {
   Findings findings;
-  const Dataset fashion = open_dataset(source, {}, findings);
-  if (fashion.training.size() == 0 || fashion.validation.size() == 0)
+  const Dataset fashion = open_dataset(source, {.subsets = {Subset::train, Subset::test}}, findings);
+  if (fashion.training.size() == 0 || fashion.test.size() == 0)
     fail("{}: needs both the training and the test files", source);
   write_scenes(out / "data/train", 1500, {192, 128}, fashion.training, Random(1));
-  write_scenes(out / "data/valid", 150, {192, 128}, fashion.validation, Random(2));
-  write_scenes(out / "new", 4, {576, 384}, fashion.validation, Random(3));
+  write_scenes(out / "data/valid", 150, {192, 128}, fashion.test, Random(2));
+  write_scenes(out / "new", 4, {576, 384}, fashion.test, Random(3));
   write_file(out / "data/fashion.names", kNames);
 }
 

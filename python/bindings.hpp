@@ -13,6 +13,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <nanobind/stl/function.h>
 #include <algorithm>
 #include <bit>
 #include <darkling/darkling.hpp>
@@ -54,7 +55,11 @@ struct numbers_caster {
 };
 
 template <>
+struct type_caster<darkling::DataPaths> : list_caster<darkling::DataPaths, std::filesystem::path> {};
+template <>
 struct type_caster<darkling::Size> : numbers_caster<darkling::Size, int> {};
+template <>
+struct type_caster<darkling::ValueRange> : numbers_caster<darkling::ValueRange, float> {};
 template <>
 struct type_caster<darkling::Vertex> : numbers_caster<darkling::Vertex, float> {};
 template <>

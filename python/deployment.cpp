@@ -63,13 +63,13 @@ void bind_labels(nb::module_& module) {
   nb::class_<LabelWriter>(module, "LabelWriter")
       .def(nb::init<const Model&, const Path&, LabelFormat>())
       .def("add",
-           [](LabelWriter& writer, const Picture& picture, bool bgr, const std::string& stem,
-              const std::vector<DetectedObject>& objects) {
+           [](LabelWriter& writer, const Picture& picture, bool bgr, std::optional<ValueRange> range,
+              const std::string& stem, const std::vector<DetectedObject>& objects) {
              const nb::gil_scoped_release release;
              const Image& image = to_image(picture, bgr, 3);
              const auto* path = std::get_if<Path>(&picture);
              path != nullptr ? writer.add(*path, {image.width, image.height}, objects)
-                             : writer.add(image, stem, objects);
+                             : writer.add(in_range(image, range), stem, objects);
            })
       .def("finish", &LabelWriter::finish, ReleaseGil());
 }

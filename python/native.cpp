@@ -34,6 +34,7 @@ void bind_model(nb::module_& module) {
       .def("input_channels", &Model::input_channels)
       .def("batch_size", &Model::batch_size)
       .def("threshold", &Model::threshold)
+      .def("value_range", &Model::value_range)
       .def("class_id", &Model::class_id)
       .def("class_names",
            [](const Model& model) {
@@ -42,13 +43,15 @@ void bind_model(nb::module_& module) {
              return names;
            })
       .def("detect",
-           [](const Model& model, const std::vector<Picture>& pictures, bool bgr, const OwningDetectOptions& options) {
-             return with_views(pictures, bgr, model.input_channels(),
+           [](const Model& model, const std::vector<Picture>& pictures, bool bgr, const RangeFinder& find_range,
+              const OwningDetectOptions& options) {
+             return with_views(pictures, bgr, model.input_channels(), find_range,
                                [&](std::span<const ImageView> views) { return model.detect_batch(views, options); });
            })
       .def("classify",
-           [](const Model& model, const std::vector<Picture>& pictures, bool bgr, int top) {
-             return with_views(pictures, bgr, model.input_channels(),
+           [](const Model& model, const std::vector<Picture>& pictures, bool bgr, const RangeFinder& find_range,
+              int top) {
+             return with_views(pictures, bgr, model.input_channels(), find_range,
                                [&](std::span<const ImageView> views) { return model.classify_batch(views, top); });
            })
       .def("run",
@@ -66,13 +69,13 @@ void bind_model(nb::module_& module) {
            })
       .def(
           "evaluate",
-          [](const Model& model, const Path& data, const EvaluateOptions& options) {
+          [](const Model& model, const DataPaths& data, const EvaluateOptions& options) {
             return model.evaluate(data, with_logging(options));
           },
           ReleaseGil())
       .def(
           "review",
-          [](const Model& model, const Path& data, const ReviewOptions& options) {
+          [](const Model& model, const DataPaths& data, const ReviewOptions& options) {
             return model.review(data, with_logging(options));
           },
           ReleaseGil())
@@ -110,7 +113,17 @@ void bind_long_calls(nb::module_& module) {
 }
 
 void bind_pictures(nb::module_& module) {
-  module.def("load_image", [](const Path& path) { return to_array(without_gil([&] { return load_image(path); })); });
+  // What gives pixels also says whether they were scaled from more than 8 bits.
+  module.def("load_image", [](const Path& path) {
+    Image image = without_gil([&] { return load_image(path); });
+    const bool is_scaled = image.deep != nullptr;
+    return std::pair(to_array(std::move(image)), is_scaled);
+  });
+  module.def("shared_range", [](const Picture& first, const std::vector<Picture>& others) {
+    const nb::gil_scoped_release release;
+    return shared_range(Image(to_image(first, false, 3)), others.size(),
+                        [&](std::size_t i) { return to_image(others[i], false, 3); });
+  });
   module.def("save_image", [](const Path& path, const Pixels& pixels, const std::vector<Path>& inputs) {
     without_gil([&] { save_image(OutputFile(path, {inputs, true}).prepare(), to_image(pixels, false, 3)); });
   });
@@ -122,10 +135,11 @@ void bind_pictures(nb::module_& module) {
     return to_array(without_gil([&] { return draw_detections(to_image(picture, bgr, 3), objects); }));
   });
   module.def("crop", [](const Picture& picture, const std::vector<DetectedObject>& objects) {
-    const ImageView view = without_gil([&] { return to_view(picture, false, 3); });
+    ImageView view = without_gil([&] { return to_view(picture, false, 3); });
+    const bool is_scaled = std::exchange(view.deep, nullptr) != nullptr;
     nb::typed<nb::list, OwnedPixels> crops;
     for (const DetectedObject& object : objects) crops.append(to_array(crop(view, object.box)));
-    return crops;
+    return std::pair(crops, is_scaled);
   });
 }
 

@@ -48,15 +48,16 @@ void bind_options(nb::module_& module) {
       .DARKLING_READ_WRITE(GenerateOptions, prompt, length, temperature, seed);
   bind_struct<EvaluateOptions>(module, "EvaluateOptions").DARKLING_READ_WRITE(EvaluateOptions, split, threshold, coco);
   bind_struct<ReviewOptions>(module, "ReviewOptions").DARKLING_READ_WRITE(ReviewOptions, page, split, count, overwrite);
-  bind_struct<ExportOptions>(module, "ExportOptions").DARKLING_READ_WRITE(ExportOptions, raw, nms, threshold, batch);
+  bind_struct<ExportOptions>(module, "ExportOptions")
+      .DARKLING_READ_WRITE(ExportOptions, raw, nms, threshold, batch, overwrite);
   bind_struct<TrainOptions>(module, "TrainOptions")
-      .DARKLING_READ_WRITE(TrainOptions, data, out, cfg, weights, names, template_name, backbone, task, size, steps,
-                           epochs, minutes, early_stop, batch, learning_rate, seed, augment, skip_faulty, resume,
-                           overwrite, device, precision);
+      .DARKLING_READ_WRITE(TrainOptions, data, out, cfg, weights, names, template_name, backbone, task, size,
+                           keep_classes, steps, epochs, minutes, early_stop, batch, learning_rate, seed, augment,
+                           skip_faulty, resume, overwrite, device, precision);
   bind_struct<QuantizeOptions>(module, "QuantizeOptions")
       .DARKLING_READ_WRITE(QuantizeOptions, data, out, max_loss, overwrite);
   bind_struct<ConvertOptions>(module, "ConvertOptions")
-      .DARKLING_READ_WRITE(ConvertOptions, data, out, format, names, skip_faulty);
+      .DARKLING_READ_WRITE(ConvertOptions, data, out, format, names, skip_faulty, task);
   bind_struct<VideoOptions>(module, "VideoOptions")
       .DARKLING_READ_WRITE(VideoOptions, timeout, reconnect, udp, camera_size, camera_rate);
   bind_struct<TrackOptions>(module, "TrackOptions").DARKLING_READ_WRITE(TrackOptions, track, lines, zones);

@@ -152,12 +152,15 @@ void bind_evaluation(nb::module_& module) {
   bind_result<OperatingPoint>(module, "OperatingPoint",
                               "What a detector does when it keeps the scores above a threshold, at an IoU of 0.5.")
       .DARKLING_READ_ONLY(OperatingPoint, threshold, precision, recall, f1);
+  bind_result<Uncertainty>(module, "Uncertainty", "Where a metric would lie, 19 times in 20, on other such pictures.")
+      .DARKLING_READ_ONLY(Uncertainty, key, low, high);
   bind_scored<ClassMetrics>(module, "ClassMetrics", "The metrics of one class.")
       .def_prop_ro("name", [](const ClassMetrics& self) { return to_text(self.name); })
       .def_ro("count", &ClassMetrics::count);
   bind_scored<Evaluation>(module, "Evaluation", "How well a model does. `metrics` has every figure by name.")
       .def_prop_ro("weights", [](const Evaluation& self) { return or_none(self.weights); })
-      .DARKLING_READ_ONLY(Evaluation, samples, loss, classes, thresholds, recommended, at_threshold);
+      .DARKLING_READ_ONLY(Evaluation, samples, loss, classes, thresholds, recommended, at_threshold,
+                          is_threshold_fitted, uncertainty);
 }
 
 void bind_runs(nb::module_& module) {

@@ -3,7 +3,7 @@ file(GLOB kernels CONFIGURE_DEPENDS devices/cpu/kernels/*.cpp)
 add_library(darkling_engine STATIC ${kernels})
 darkling_add_folders(darkling_engine base graph model runtime devices/reference selftest)
 darkling_add_folders(darkling_engine devices/cpu devices/cpu/conv devices/cpu/ops devices/cpu/program)
-target_sources(darkling_engine PRIVATE platform/files.cpp platform/machine.cpp platform/output.cpp platform/shared_library.cpp)
+target_sources(darkling_engine PRIVATE platform/files.cpp platform/lease.cpp platform/machine.cpp platform/output.cpp platform/shared_library.cpp)
 if(DARKLING_ENGINE_ONLY)
   target_sources(darkling_engine PRIVATE platform/absent/processor.cpp)
 else()
@@ -46,7 +46,7 @@ darkling_add_folders(darkling_inference
   quantize zoo api)
 target_include_directories(darkling_inference PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(darkling_inference PRIVATE darkling_gpu darkling_engine
-  dep::json dep::yyjson dep::yaml dep::pugixml dep::onnx_proto dep::md dep::curl
+  dep::json dep::yyjson dep::yaml dep::pugixml dep::zip dep::onnx_proto dep::md dep::curl
   dep::gif dep::heif dep::jpeg dep::png dep::stb dep::tiff dep::webp dep::zlib)
 include(${PROJECT_SOURCE_DIR}/web/embed.cmake)
 darkling_embed(darkling_inference report.css)

@@ -24,7 +24,7 @@ if(NOT DARKLING_ENGINE_ONLY)
   else()
     message(WARNING "The CUDA toolkit or cuDNN was not found, so the CUDA driver is not tested")
   endif()
-  target_link_libraries(darkling_tests PRIVATE darkling_core darkling_gpu darkling_video darkling_server dep::httplib dep::json)
+  target_link_libraries(darkling_tests PRIVATE darkling_core darkling_gpu darkling_video darkling_server dep::httplib dep::json dep::zip)
   target_compile_definitions(darkling_tests PRIVATE
     DARKLING_PROGRAM="$<TARGET_FILE:darkling_cli>" DARKLING_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   add_dependencies(darkling_tests darkling_cli)

@@ -47,8 +47,13 @@ CLI::Option* Command::add_size(const char* name, std::optional<Size>& size, cons
   return parser.add_option_function<std::string>(name, parse, help)->type_name("WxH");
 }
 
-CLI::Option* Command::add_data(fs::path& data) {
-  return add_path("--data", data, "A folder, a .data file, a data.yaml, a COCO file or a list of pictures");
+CLI::Option* Command::add_data(DataPaths& data) {
+  const auto keep = [&data](const std::vector<std::string>& all) { data.assign(all.begin(), all.end()); };
+  return parser
+      .add_option_function<std::vector<std::string>>(
+          "--data", keep, "A folder, a zip archive, or a file that lists pictures. Give it again to add another set")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
 }
 
 CLI::Option* Command::add_format(LabelFormat& format) {

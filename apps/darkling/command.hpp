@@ -46,7 +46,7 @@ struct Command {
   void add_words(const char* name, const std::string& help, int least, int most);
   CLI::Option* add_path(const char* name, fs::path& path, const char* help);
   CLI::Option* add_size(const char* name, std::optional<Size>& size, const char* help);
-  CLI::Option* add_data(fs::path& data);
+  CLI::Option* add_data(DataPaths& data);
   CLI::Option* add_format(LabelFormat& format);
   void add_names(fs::path& names) { add_path("--names", names, "Class names, one a line"); }
   void add_size(std::optional<Size>& size) { add_size("--size", size, "The network's input, in place of the cfg's"); }

@@ -19,7 +19,7 @@ Json issue_json(const LabelIssue& issue) {
 
 /// A command that compares a model with a part of a data set.
 struct DataCommand : ModelCommand {
-  fs::path data;
+  DataPaths data;
 
   using ModelCommand::ModelCommand;
 

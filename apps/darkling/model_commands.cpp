@@ -29,6 +29,7 @@ struct ExportCommand : ModelCommand {
     const OutputFile output(out, policy);
     device = "cpu";
     const Model model = load_only_model();
+    options.overwrite = policy.overwrite;
     model.export_onnx(output.prepare(), options);
     print_written(out);
   }
@@ -53,13 +54,13 @@ struct RunCommand : ModelCommand {
     const Model model = load_only_model();
     const Tensor samples = load_npy(input);
     const std::map<int, Tensor> outputs = sequence ? model.run_sequence(samples) : model.run(samples);
-    std::map<int, OutputFile> files;
-    for (const auto& [layer, tensor] : outputs)
-      files.try_emplace(layer, out / fmt::format("{}.npy", layer), OutputPolicy{{input}, true});
+    const auto name_of = [](int layer) { return fmt::format("{}.npy", layer); };
+    OutputFolder folder(out, {{input}, true});
+    for (const auto& [layer, tensor] : outputs) save_npy(folder.staging() / name_of(layer), tensor);
+    folder.commit();
     Json list = Json::array();
     for (const auto& [layer, tensor] : outputs) {
-      const fs::path& file = files.at(layer).prepare();
-      save_npy(file, tensor);
+      const fs::path file = out / name_of(layer);
       list.push_back({{"layer", layer}, {"file", file.native()}, {"shape", tensor.shape}});
       if (!json) print_line(file.native());
     }
@@ -112,7 +113,7 @@ struct DreamCommand : ModelCommand {
     const OutputFile output(out, policy);
     const Model model(files, load_options());
     const Image dreamt = model.dream(load_image(words[0], model.input_channels() == 4 ? 4 : 3), options);
-    save_image(output.prepare(), dreamt);
+    output.write_drawing(dreamt);
     print_written(out);
   }
 };

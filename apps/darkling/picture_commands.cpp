@@ -122,7 +122,8 @@ struct SourceCommand : ModelCommand {
     const ModelFiles files = take_model();
     if (words.empty())
       throw UsageError("no pictures were given; after the model come pictures, folders, list files or videos");
-    for (const std::string& word : words) std::ranges::move(find_images(word, messages()), std::back_inserter(sources));
+    for (const std::string& word : words)
+      std::ranges::move(find_sources(word, messages()), std::back_inserter(sources));
     return Model(files, load_options());
   }
 

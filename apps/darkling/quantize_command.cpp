@@ -48,7 +48,7 @@ struct QuantizeCommand : ModelCommand {
       : ModelCommand(program, "quantize", "Make a smaller and faster int8 model",
                      "quantize runs/cells --data cells/ --out runs/cells-int8") {
     add_model();
-    add_path("--data", options.data, "A data set, a folder of pictures, or a .npy file of inputs")->required();
+    add_data(options.data)->description("A data set, a folder of pictures, or a .npy file of inputs")->required();
     add_path("--out", options.out, "The new model's folder")->required();
     add_fraction("--max-loss", options.max_loss, "The most AP50 or top-1 to lose, such as 0.005");
     parser.add_flag("--overwrite", options.overwrite, "Replace the int8 model in --out");

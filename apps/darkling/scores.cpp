@@ -22,7 +22,9 @@ void print_thresholds(const Evaluation& evaluation) {
   for (std::size_t i = kShownEvery - 1; i < evaluation.thresholds.size(); i += kShownEvery)
     add(evaluation.thresholds[i], "");
   add(*evaluation.at_threshold, "--threshold");
-  if (evaluation.recommended) add(*evaluation.recommended, "recommended: the best F1");
+  if (evaluation.recommended)
+    add(*evaluation.recommended,
+        evaluation.is_threshold_fitted ? "recommended: the best F1" : "the model's own: too few pictures to fit one");
   Table rows = {{"threshold", "precision", "recall", "F1", ""}};
   for (const auto& [threshold, row] : by_threshold) rows.push_back(row);
   print_line("");
@@ -34,11 +36,13 @@ void print_thresholds(const Evaluation& evaluation) {
 Json to_json(const Evaluation& evaluation) {
   Json object = {{"samples", evaluation.samples}};
   for (const Metric& metric : evaluation.metrics) object[metric.key] = metric.value;
+  if (const auto& range = evaluation.uncertainty) object[range->key + "_interval"] = {range->low, range->high};
   if (evaluation.loss) object["loss"] = *evaluation.loss;
   if (!evaluation.weights.empty()) object["weights"] = evaluation.weights.native();
   if (evaluation.at_threshold) {
     object.update(point_json(*evaluation.at_threshold));
     object["recommended"] = evaluation.recommended ? point_json(*evaluation.recommended) : Json();
+    object["is_threshold_fitted"] = evaluation.is_threshold_fitted;
     for (const OperatingPoint& point : evaluation.thresholds) object["thresholds"].push_back(point_json(point));
   }
   object["classes"] = Json::array();

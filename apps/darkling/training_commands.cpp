@@ -11,6 +11,14 @@ namespace {
 constexpr int kMostSteps = std::numeric_limits<int>::max();
 constexpr const char* kSkipFaultyHelp = "Leave out damaged and wrongly labelled pictures";
 
+std::vector<std::pair<std::string, TaskKind>> task_choices() {
+  std::vector<std::pair<std::string, TaskKind>> tasks;
+  for (const TaskKind task :
+       {TaskKind::boxes, TaskKind::masks, TaskKind::rotated, TaskKind::keypoints, TaskKind::classes})
+    tasks.emplace_back(task_name(task), task);
+  return tasks;
+}
+
 void show_progress(ProgressDisplay& display, const Progress& progress) {
   const std::string place = fmt::format("step {}/{}  loss {:.4g}", progress.step, progress.last_step, progress.loss);
   if (progress.validation) display.note(fmt::format("{}  validation: {}", place, progress.validation->headline));
@@ -54,11 +62,7 @@ struct RecipeCommand : Command {
       : Command(program, name, job, example) {
     add_names(options.names);
     add_size(options.size);
-    std::vector<std::pair<std::string, TaskKind>> tasks;
-    for (const TaskKind task :
-         {TaskKind::boxes, TaskKind::masks, TaskKind::rotated, TaskKind::keypoints, TaskKind::classes})
-      tasks.emplace_back(task_name(task), task);
-    add_choice("--task", options.task, tasks, "What to learn, in place of what the labels suggest");
+    add_choice("--task", options.task, task_choices(), "What to learn, in place of what the labels suggest");
   }
 
   void add_sampling() {
@@ -97,7 +101,7 @@ struct RecipeCommand : Command {
 
   /// For the commands that write one file.
   OutputFile output_file() const {
-    return {options.out, {{options.data, options.cfg, options.weights, options.names}, options.overwrite}};
+    return {options.out, policy_beside(options.data, {options.cfg, options.weights, options.names}, options.overwrite)};
   }
 };
 
@@ -118,6 +122,14 @@ struct TrainCommand : RecipeCommand {
     add_positive("--minutes", options.minutes, "Fit the schedule to about this much time")
         ->excludes("--steps", "--epochs");
     add_count("--early-stop", options.early_stop, "Finish after this many validations without better weights");
+    parser.add_flag_callback(
+        "--keep-classes", [this] { options.keep_classes = true; },
+        "In fine-tuning, keep the old classes even if the data shares none");
+    parser
+        .add_flag_callback(
+            "--drop-classes", [this] { options.keep_classes = false; },
+            "In fine-tuning, let go of the classes that the data lacks")
+        ->excludes("--keep-classes");
     add_count("--start-step", options.start_step, "Start the schedule after this step", 0, kMostSteps);
     parser.add_flag("--resume", options.resume, "Go on with the run in --out")
         ->excludes(parser.add_flag("--overwrite", options.overwrite, "Replace the run in --out"));
@@ -176,9 +188,11 @@ struct TrainCommand : RecipeCommand {
     } else if (result.finished) {
       print_line("trained to step {} in {:.0f} s{}", result.step, result.seconds,
                  result.validation ? ": " + result.validation->headline : "");
-      if (result.validation && result.validation->recommended)
-        print_line("those are the figures of final.weights, whose best --threshold is {:.2f}",
-                   result.validation->recommended->threshold);
+      if (result.validation)
+        print_line("those are the figures of best.weights, which the folder loads, on {} samples",
+                   result.validation->samples);
+      if (result.validation && result.validation->is_threshold_fitted)
+        print_line("its best threshold is {:.2f}, which is now its default", result.validation->recommended->threshold);
       print_line("the model is in {}; open {} to see how it went", options.out.native(),
                  (options.out / "report.html").native());
     } else {
@@ -225,9 +239,10 @@ struct ConvertCommand : Command {
   explicit ConvertCommand(CLI::App& program)
       : Command(program, "convert", "Write a data set's labels in another form",
                 "convert --data cells/ --out cells-coco --format coco") {
-    add_path("--data", options.data, "Any set of labelled objects")->required();
+    add_data(options.data)->required();
     add_path("--out", options.out, "A new folder")->required();
     add_format(options.format);
+    add_choice("--task", options.task, task_choices(), "Keep only what this task learns and the form can hold");
     add_names(options.names);
     parser.add_flag("--skip-faulty", options.skip_faulty, kSkipFaultyHelp);
   }
@@ -284,7 +299,7 @@ struct PreviewCommand : RecipeCommand {
     complete_options();
     const OutputFile output = output_file();
     const Image sheet = preview_samples(options, count);
-    save_image(output.prepare(), sheet);
+    output.write_drawing(sheet);
     print_written(options.out);
   }
 };

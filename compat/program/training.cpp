@@ -215,7 +215,7 @@ int rnn_train(CommandLine& line) {
     note(fmt::format("{}: {:f}, {:f} avg, {:f} rate, {:f} seconds, {:f} epochs", now.step, now.step_loss, now.loss,
                      now.learning_rate, report.seconds,
                      static_cast<double>(now.step * info.batch) /
-                         static_cast<double>(std::filesystem::file_size(training.options.data))));
+                         static_cast<double>(std::filesystem::file_size(training.options.data.front()))));
   });
 }
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
+#include "darkling/data_paths.hpp"
 #include "darkling/error.hpp"
 #include "darkling/model.hpp"
 
@@ -12,14 +14,16 @@ namespace darkling {
 enum class LabelFormat { yolo, coco, voc };
 
 struct ConvertOptions {
-  std::filesystem::path data;
+  DataPaths data;
   std::filesystem::path out;  // A folder that is empty, or does not exist yet.
   LabelFormat format = LabelFormat::yolo;
   std::filesystem::path names = {};
-  bool skip_faulty = false;
+  bool skip_faulty = false;  // Also leaves out pictures without labels, and shapes that are no objects.
   MessageHandler on_message = {};
   /// Called before each picture is copied. Returning false stops with an Error, and nothing is written.
   std::function<bool()> go_on = {};
+  /// Keeps only the shapes that this task learns, and drops what the format cannot hold. Without it, that is an Error.
+  std::optional<TaskKind> task = {};
 };
 
 struct ConvertResult {

@@ -42,6 +42,13 @@ struct OperatingPoint {
   double f1 = 0;
 };
 
+/// Where a metric would lie, 19 times in 20, on other pictures of the same kind.
+struct Uncertainty {
+  std::string key;  // Of the metric: "ap50" or "top1".
+  double low = 0;
+  double high = 0;
+};
+
 struct Evaluation {
   std::filesystem::path weights = {};  // The file that was scored, if it was one.
   std::int64_t samples = 0;
@@ -54,6 +61,9 @@ struct Evaluation {
   std::vector<OperatingPoint> thresholds = {};      // From 0.01 to 0.99.
   std::optional<OperatingPoint> recommended = {};   // The one of those with the best F1, unless that is 0.
   std::optional<OperatingPoint> at_threshold = {};  // At that of the options.
+  bool is_threshold_fitted = false;  // Too few pictures cannot tell the best one, so the model's own is recommended.
+
+  std::optional<Uncertainty> uncertainty = {};  // For detectors and classifiers.
 };
 
 enum class DataSplit { validation, test, training };

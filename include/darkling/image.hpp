@@ -4,6 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,12 +23,24 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
+/// The values of a 16-bit or float picture that are shown as black and as white.
+struct ValueRange {
+  float black = 0;
+  float white = 0;
+
+  bool operator==(const ValueRange&) const = default;
+};
+
+/// The values that a 16-bit or float picture had before it was brought to bytes.
+struct DeepSamples;
+
 /// The same as an Image, in someone else's memory.
 struct ImageView {
   int width = 0;
   int height = 0;
   int channels = 3;
   std::span<const std::uint8_t> pixels;
+  const DeepSamples* deep = nullptr;
 };
 
 /// Bytes, row by row without gaps. 1 channel is grey, 3 are RGB and 4 are RGBA.
@@ -34,8 +49,11 @@ struct Image {
   int height = 0;
   int channels = 3;
   std::vector<std::uint8_t> pixels;
+  /// Of a 16-bit or float picture, so that a model can scale it by its own range. Call in_range() before you change the
+  /// pixels of such a picture.
+  std::shared_ptr<const DeepSamples> deep = {};
 
-  operator ImageView() const { return {width, height, channels, pixels}; }
+  operator ImageView() const { return {width, height, channels, pixels, deep.get()}; }
 };
 
 /// In pixels.
@@ -59,6 +77,16 @@ DARKLING_API Image load_image(const std::filesystem::path& path, int channels = 
                               const MessageHandler& on_message = {});
 /// The same, from the bytes of a file.
 DARKLING_API Image decode_image(std::string_view bytes, int channels = 3);
+/// The same, from 16-bit or float values with 1, 3 or 4 channels, row by row without gaps. NaN stands for no data.
+DARKLING_API Image image_from_samples(Size size, int channels, std::vector<float> samples);
+
+/// A 16-bit or float picture as plain bytes, scaled by a range such as Model::value_range(). Without a range it keeps
+/// the one assumed from its own values. Any other picture stays as it is.
+DARKLING_API Image in_range(Image image, std::optional<ValueRange> range);
+/// One range for the 16-bit or float picture `first` and `count` others, for a model that has none. It loads a sample
+/// of them, and passes over those for which `load` throws.
+DARKLING_API ValueRange shared_range(const Image& first, std::size_t count,
+                                     const std::function<Image(std::size_t)>& load);
 
 /// The whole pixels that a box touches, within the picture, and at least one.
 DARKLING_API Image crop(ImageView image, const Box& box);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <span>
+#include "darkling/data_paths.hpp"
 #include "darkling/device.hpp"
 #include "darkling/error.hpp"
 #include "darkling/evaluation.hpp"
@@ -59,6 +60,7 @@ struct ExportOptions {
   std::optional<float> nms;             // Adds NMS at this overlap.
   std::optional<float> threshold = {};  // For NMS. By default Model::threshold().
   std::optional<int> batch = {};        // Fixes it, for runtimes that need every size.
+  bool overwrite = false;               // It may replace a file that is not an earlier export.
 };
 
 struct Classification {
@@ -100,6 +102,8 @@ class DARKLING_API Model {
   int class_id(std::string_view name) const;
   /// The lowest score that it keeps unless told otherwise.
   float threshold() const;
+  /// What it scales 16-bit and float pictures by. Without one, the pictures of a call share one that fits their values.
+  std::optional<ValueRange> value_range() const;
 
   /// Best first.
   std::vector<Detection> detect(ImageView image, const DetectOptions& options = {}) const;
@@ -135,12 +139,12 @@ class DARKLING_API Model {
   /// The picture, changed to strengthen what one layer sees in it.
   Image dream(const Image& image, const DreamOptions& options) const;
 
-  /// Scores the model on the validation set of `data`. If there is none, that is the part that was held out when the
-  /// model was trained on this data, or else all of it.
-  Evaluation evaluate(const std::filesystem::path& data, const EvaluateOptions& options = {}) const;
+  /// Scores the model on the validation set of `data`, or on all of it if there is none, but on no picture that the
+  /// model was trained on.
+  Evaluation evaluate(const DataPaths& data, const EvaluateOptions& options = {}) const;
 
   /// The labels that the model disagrees with most, by kind and with the likeliest first.
-  std::vector<LabelIssue> review(const std::filesystem::path& data, const ReviewOptions& options = {}) const;
+  std::vector<LabelIssue> review(const DataPaths& data, const ReviewOptions& options = {}) const;
 
   void export_onnx(const std::filesystem::path& path, const ExportOptions& options = {}) const;
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "darkling/data_paths.hpp"
 #include "darkling/model.hpp"
 
 namespace darkling {
@@ -14,7 +15,7 @@ namespace darkling {
 struct QuantizeOptions {
   /// A data set, pictures without labels, or a .npy file of inputs. Calibration takes up to 200 training samples, and
   /// accuracy is measured on the validation set.
-  std::filesystem::path data;
+  DataPaths data;
   std::filesystem::path out;  // A folder, which ModelFiles::in_folder() then opens.
   /// The most AP50 or top-1 that may be lost. The most sensitive layers stay in floating point until that is met.
   std::optional<double> max_loss = {};

@@ -28,10 +28,16 @@ struct SourceOptions {
   std::function<void()> on_video_end = {};  // Once all its frames have been taken.
 };
 
-/// Gives the pictures and frames of its sources in order, and decodes the next ones meanwhile.
+/// The pictures and videos that a source stands for: itself, those in and below a folder, or those in a list file. What
+/// a ResultWriter has left among them in a folder is passed over.
+DARKLING_API std::vector<std::filesystem::path> find_sources(const std::filesystem::path& source,
+                                                             const MessageHandler& on_message = {});
+
+/// Gives the pictures and frames of its sources in order, and decodes the next ones meanwhile. Those of 16 bits or
+/// floats are all scaled by one range: the model's, or else one that fits them.
 class DARKLING_API SourceReader {
  public:
-  /// A source is a picture's file, or what open_video() takes. find_images() gives those of a folder or a list.
+  /// A source is a picture's file, or what open_video() takes. find_sources() gives those of a folder or a list.
   SourceReader(const Model& model, std::vector<std::filesystem::path> sources, SourceOptions options = {});
   ~SourceReader();
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "darkling/cluster.hpp"
+#include "darkling/data_paths.hpp"
 #include "darkling/device.hpp"
 #include "darkling/error.hpp"
 #include "darkling/evaluation.hpp"
@@ -29,7 +30,7 @@ struct Progress {
 };
 
 struct TrainOptions {
-  std::filesystem::path data;
+  DataPaths data;
   std::filesystem::path out;
 
   // The model. Without a cfg, a template is filled in from the data.
@@ -40,6 +41,8 @@ struct TrainOptions {
   std::string backbone;          // A name, a .safetensors file or "none", in place of the template's.
   std::optional<TaskKind> task;  // In place of the one that the labels suggest.
   std::optional<Size> size;
+  /// In fine-tuning, whether the classes that the data lacks stay. By default they do, unless the data shares none.
+  std::optional<bool> keep_classes;
 
   // The length: at most one of these three. Epochs and minutes also fit a cfg's schedule to it.
   std::optional<std::int64_t> steps;  // Stop after this step. Without a cfg, the length of the schedule.
@@ -79,7 +82,7 @@ struct TrainOptions {
 struct TrainResult {
   std::int64_t step = 0;
   bool finished = false;
-  std::optional<Evaluation> validation;  // Of final.weights.
+  std::optional<Evaluation> validation;  // Of best.weights, which the folder loads.
   double seconds = 0;                    // Spent on steps and validation.
   double stepping_seconds = 0;           // The part of that spent on steps.
   double loading_seconds = 0;            // The part of the steps spent waiting for samples.

@@ -10,16 +10,17 @@
 
 namespace darkling {
 
-/// Whether a source is a video file, a stream's address, or a camera: its number, or /dev/videoN.
+/// Whether a source is a video file, by its name or its content, a stream's address, or a camera: its number, or
+/// /dev/videoN. Any GIF counts as one.
 DARKLING_API bool is_video(const std::string& source);
 
 /// Any text, with *** in place of the passwords and keys in its addresses.
 DARKLING_API std::string without_secrets(std::string text);
 
 struct Frame {
-  Image image;  // RGB, upright, and with square pixels.
+  Image image;  // sRGB, upright, and with square pixels. 16-bit grey keeps its deep samples.
   std::int64_t number = 0;
-  double seconds = 0;  // Since the first.
+  double seconds = 0;  // Since the first. It goes on where recordings were joined.
 };
 
 struct VideoOptions {
@@ -48,7 +49,7 @@ DARKLING_API std::unique_ptr<VideoReader> open_video(const std::string& source, 
 
 class DARKLING_API VideoWriter {
  public:
-  /// Leaves a playable file, but cannot report a failure.
+  /// Leaves a playable file, but cannot report a failure. While an exception is on its way, any earlier file stays.
   virtual ~VideoWriter() = default;
 
   virtual void write(const Image& image, double seconds) = 0;

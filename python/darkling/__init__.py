@@ -17,6 +17,7 @@ from ._native import (
     Progress,
     QuantizeResult,
     TrainResult,
+    Uncertainty,
 )
 from ._pictures import load_image
 from ._quantizing import quantize
@@ -46,6 +47,7 @@ __all__ = [
     "Server",
     "Tracker",
     "TrainResult",
+    "Uncertainty",
     "catalogue",
     "convert",
     "load",

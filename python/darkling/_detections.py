@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._native import Detection
 from ._options import PathLike
-from ._pictures import NativePicture, Pixels
+from ._pictures import NativePicture, Pixels, as_array
 
 NOTEBOOK_JPEG_QUALITY = 90
 
@@ -96,7 +96,8 @@ class Detections(list[Detection]):
 
     def crops(self) -> list[Pixels]:
         """A copy of each box's pixels. Those of an array keep its order of channels."""
-        return _native.crop(self._picture, self)
+        crops, is_scaled = _native.crop(self._picture, self)
+        return [as_array(crop, is_scaled) for crop in crops]
 
     def draw(self, *, bgr: bool = False) -> Pixels:
         """A copy of the picture with labelled boxes and shapes: in RGB, or with `bgr` in OpenCV's order."""

@@ -1,7 +1,6 @@
 """Loading a model, and all that it can do."""
 
 import contextlib
-import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -14,8 +13,21 @@ from . import _native
 from ._converting import ConvertResult
 from ._detections import Detections
 from ._native import Evaluation, LabelIssue
-from ._options import PathLike, Precision, Size, checked, choose, filled, ignore, open_device, path_text, sides
-from ._pictures import NativePicture, Picture, as_native
+from ._options import (
+    Data,
+    PathLike,
+    Precision,
+    Size,
+    checked,
+    choose,
+    data_paths,
+    filled,
+    ignore,
+    open_device,
+    path_text,
+    sides,
+)
+from ._pictures import Batches, Picture
 from ._tracking import Frame, Points, track_options
 
 Fit: TypeAlias = Literal["as_trained", "stretch", "letterbox"]
@@ -35,8 +47,8 @@ class Classification(NamedTuple):
 class Model:
     """A network and its weights, from `load`. Threads may share one; it computes without holding the GIL.
 
-    A picture is a path, a file's bytes, a PIL image, or a uint8 array of height x width (x channels).
-    An array is in RGB order unless `bgr` is set.
+    A picture is a path, a file's bytes, a PIL image, or an array of height x width (x channels).
+    An array is in RGB order unless `bgr` is set. Any but uint8 is scaled as a 16-bit file is, by `value_range`.
     """
 
     def __init__(self, files: _native.ModelFiles, device: _native.Device, size: Size | None) -> None:
@@ -49,6 +61,7 @@ class Model:
         self.channels = self._native.input_channels()
         self.names = tuple(self._native.class_names())
         self.threshold = self._native.threshold()
+        self.value_range = self._native.value_range()
         self.batch_size = self._native.batch_size()
 
     def __repr__(self) -> str:
@@ -129,7 +142,7 @@ class Model:
         """Writes pictures and what was found in them as a new data set, which says that a model labelled it."""
         writer = _native.LabelWriter(self._native, path_text(out), choose(_native.Format, format))
         for number, found in enumerate(results):
-            writer.add(found._picture, found._bgr, f"{number:06}", found)
+            writer.add(found._picture, found._bgr, self.value_range, f"{number:06}", found)
         return ConvertResult(Path(out), *writer.finish())
 
     def _detect_options(
@@ -151,10 +164,11 @@ class Model:
         )
 
     def _detect(self, pictures: Iterable[Picture], bgr: bool, options: _native.DetectOptions) -> list[Detections]:
+        batches = Batches(pictures, self.batch_size, self.value_range)
         return [
             Detections(found, picture, bgr)
-            for batch in self._batches(pictures)
-            for picture, found in zip(batch, self._native.detect(batch, bgr, options), strict=True)
+            for batch in batches
+            for picture, found in zip(batch, self._native.detect(batch, bgr, batches.find_range, options), strict=True)
         ]
 
     def _class_ids(self, classes: Classes | None) -> list[int]:
@@ -165,11 +179,6 @@ class Model:
             raise _native.Error("classes is empty; give some, or None for all")
         return [self._native.class_id(one) if isinstance(one, str) else one for one in listed]
 
-    def _batches(self, pictures: Iterable[Picture]) -> Iterator[list[NativePicture]]:
-        remaining = map(as_native, pictures)
-        while batch := list(itertools.islice(remaining, self.batch_size)):
-            yield batch
-
     @checked
     def classify(self, picture: Picture, *, top: int = 5, bgr: bool = False) -> list[Classification]:
         """The best classes, best first."""
@@ -179,10 +188,11 @@ class Model:
     def classify_batch(
         self, pictures: Iterable[Picture], *, top: int = 5, bgr: bool = False
     ) -> list[list[Classification]]:
+        batches = Batches(pictures, self.batch_size, self.value_range)
         return [
             [Classification(self.names[one.class_id], one.score, one.class_id) for one in best]
-            for batch in self._batches(pictures)
-            for best in self._native.classify(batch, bgr, top)
+            for batch in batches
+            for best in self._native.classify(batch, bgr, batches.find_range, top)
         ]
 
     @checked
@@ -203,19 +213,19 @@ class Model:
 
     @checked
     def evaluate(
-        self, data: PathLike, *, coco: PathLike | None = None, split: Split = "val", threshold: float | None = None
+        self, data: Data, *, coco: PathLike | None = None, split: Split = "val", threshold: float | None = None
     ) -> Evaluation:
         """Scores the model on a part of the data.
 
         `coco` names annotations to use in place of the label files. `threshold` is that of `Evaluation.at_threshold`.
         """
         options = filled(_native.EvaluateOptions(), split=choose(_native.Split, split), threshold=threshold, coco=coco)
-        return self._native.evaluate(path_text(data), options)
+        return self._native.evaluate(data_paths(data), options)
 
     @checked
     def review(
         self,
-        data: PathLike,
+        data: Data,
         page: PathLike | None = None,
         *,
         split: Split = "val",
@@ -225,7 +235,7 @@ class Model:
         """The `count` labels of each kind that are likeliest to be wrong. `page` is an .html file to show them in."""
         part = choose(_native.Split, split)
         options = filled(_native.ReviewOptions(), page=page, split=part, count=count, overwrite=overwrite)
-        return self._native.review(path_text(data), options)
+        return self._native.review(data_paths(data), options)
 
     @checked
     def export(
@@ -236,9 +246,12 @@ class Model:
         nms: float | None = None,
         threshold: float | None = None,
         batch: int | None = None,
+        overwrite: bool = False,
     ) -> None:
         """Writes an ONNX file that gives boxes and scores, or with `nms` detections, or with `raw` what `run` gives."""
-        options = filled(_native.ExportOptions(), raw=raw, nms=nms, threshold=threshold, batch=batch)
+        options = filled(
+            _native.ExportOptions(), raw=raw, nms=nms, threshold=threshold, batch=batch, overwrite=overwrite
+        )
         self._native.export(path_text(path), options)
 
 

@@ -4,13 +4,14 @@ import functools
 import inspect
 import numbers
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar, get_args
 
 from . import _native
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = PathLike | Sequence[PathLike]
 Precision: TypeAlias = Literal["fp32", "bf16", "tf32", "fp16", "auto"]
 Size: TypeAlias = int | tuple[int, int]
 Choice = TypeVar("Choice", bound=Enum)
@@ -33,6 +34,11 @@ def ignore(*_progress: object) -> None:
 
 def path_text(path: PathLike | None) -> str:
     return "" if path is None else os.fspath(path)
+
+
+def data_paths(data: Data) -> list[PathLike]:
+    """One data set, or several."""
+    return list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
 
 
 def choose(choices: type[Choice], name: str) -> Choice:

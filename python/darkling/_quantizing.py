@@ -5,7 +5,7 @@ from collections.abc import Callable
 from . import _native
 from ._model import find_files
 from ._native import QuantizeResult
-from ._options import PathLike, Size, checked, filled, ignore, open_device, sides
+from ._options import Data, PathLike, Size, checked, data_paths, filled, ignore, open_device, sides
 
 
 @checked
@@ -13,7 +13,7 @@ def quantize(
     model: PathLike,
     weights: PathLike | None = None,
     *,
-    data: PathLike,
+    data: Data,
     out: PathLike,
     max_loss: float | None = None,
     names: PathLike | None = None,
@@ -27,6 +27,6 @@ def quantize(
     `data` is a data set, a folder of pictures, or a .npy file of inputs. `max_loss` is the most AP50 or top-1 to lose.
     `on_progress` is told the stage, and how much of how much is done. It stops the work by returning False.
     """
-    options = filled(_native.QuantizeOptions(), data=data, out=out, max_loss=max_loss, overwrite=overwrite)
+    options = filled(_native.QuantizeOptions(), data=data_paths(data), out=out, max_loss=max_loss, overwrite=overwrite)
     loading = filled(_native.LoadOptions(), device=open_device("cpu", threads), size=sides(size))
     return _native.quantize(find_files(model, weights, names), options, loading, on_progress or ignore)

@@ -7,13 +7,26 @@ from typing import Literal
 from . import _native
 from ._model import pull
 from ._native import Progress, TrainResult
-from ._options import PathLike, Precision, Size, checked, choose, filled, ignore, open_device, path_text, sides
+from ._options import (
+    Data,
+    PathLike,
+    Precision,
+    Size,
+    checked,
+    choose,
+    data_paths,
+    filled,
+    ignore,
+    open_device,
+    path_text,
+    sides,
+)
 from ._progress import ProgressBar
 
 
 @checked
 def train(
-    data: PathLike,
+    data: Data,
     out: PathLike,
     *,
     cfg: PathLike | None = None,
@@ -23,6 +36,7 @@ def train(
     task: Literal["boxes", "masks", "rotated", "keypoints", "classes"] | None = None,
     size: Size | None = None,
     backbone: PathLike | None = None,
+    keep_classes: bool | None = None,
     steps: int | None = None,
     epochs: float | None = None,
     minutes: float | None = None,
@@ -44,7 +58,8 @@ def train(
     """Trains as `darkling train` does. `darkling.load(result.folder)` opens the model.
 
     `weights` may be any model to fine-tune: a run's folder, a published name, or weights with their cfg beside them.
-    `task` overrides the one that the labels suggest.
+    `keep_classes` says whether its classes that the data lacks stay. By default they do, unless the data shares none.
+    `data` may be a list of sets. `task` overrides the one that the labels suggest.
     `precision` is by default the cfg's, which is "auto" for the templates with a backbone.
     `progress` shows a bar. By default that is done in a terminal or a notebook, unless there is an `on_progress`.
     `on_download` is told the bytes of a backbone so far, and in all.
@@ -54,8 +69,8 @@ def train(
     """
     if weights and _native.is_published(path_text(weights)):
         weights = pull(str(weights))
-    options = filled(_native.TrainOptions(), data=data, out=out, cfg=cfg, weights=weights, names=names)
-    filled(options, template_name=template, backbone=path_text(backbone), size=sides(size))
+    options = filled(_native.TrainOptions(), data=data_paths(data), out=out, cfg=cfg, weights=weights, names=names)
+    filled(options, template_name=template, backbone=path_text(backbone), size=sides(size), keep_classes=keep_classes)
     filled(options, steps=steps, epochs=epochs, minutes=minutes, early_stop=early_stop, batch=batch, learning_rate=lr)
     filled(options, seed=seed, augment=augment, skip_faulty=skip_faulty, resume=resume, overwrite=overwrite)
     filled(options, task=choose(_native.Task, task) if task else None)

@@ -1,21 +1,26 @@
 // convert(): opens a data set with all its subsets, and hands it to an exporter.
 #include "darkling/convert.hpp"
 #include "data/exporters/exporters.hpp"
+#include "data/fit.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/picture_cache.hpp"
+#include "geometry/polygon.hpp"
 #include "platform/machine.hpp"
 #include "platform/output.hpp"
+#include "tasks/registry.hpp"
 
 namespace darkling {
 namespace {
 
-Dataset open_to_convert(const ConvertOptions& options, DataHints hints) {
-  hints.names = options.names;
+Dataset open_to_convert(const ConvertOptions& options) {
+  const DataHints hints = {.names = options.names,
+                           .subsets = {Subset::train, Subset::validation, Subset::test},
+                           .wants_keypoints = options.task && label_kind_of(*options.task).facts().has_keypoints};
   Findings findings;
   Dataset dataset = open_dataset(options.data, hints, findings);
   if (dataset.form != DataForm::pictures || dataset.labels != LabelLevel::object)
-    fail("{}: has no boxes, outlines or keypoints, so there is nothing to convert", options.data);
-  if (hints.wants_test_set) dataset.training = {};
+    fail("{}: has no boxes, outlines or keypoints, so there is nothing to convert", options.data.name());
+
   PictureCache cache(3, 0);
   ThreadPool threads(usable_cores());
   Communicator alone;
@@ -23,27 +28,41 @@ Dataset open_to_convert(const ConvertOptions& options, DataHints hints) {
   if (options.skip_faulty) {
     for (const std::string& fault : std::exchange(findings.faults, {})) findings.warn("skipping: {}", fault);
     dataset.drop_faulty();
+  } else {
+    for (const std::string& omission : findings.omissions) {
+      std::erase(findings.warnings, omission);
+      findings.fault("{}. To convert the rest, give --skip-faulty", omission);
+    }
   }
   findings.raise(options.on_message);
   return dataset;
 }
 
-/// Empty if there is none, or if it serves as the validation set. Its classes are added to the others.
-Split open_test_set(const ConvertOptions& options, Dataset& others) {
-  try {
-    Dataset test = open_to_convert(options, {.needs_training_set = false, .wants_test_set = true});
-    const auto first_file = [](const Split& split) { return split.size() > 0 ? split.examples.front().file : ""; };
-    if (first_file(test.validation) == first_file(others.validation) ||
-        first_file(test.validation) == first_file(others.training))
-      return {};
-    merge_classes(others, test);
-    return std::move(test.validation);
-  } catch (const NoTestSet&) {
-    return {};
-  } catch (const Error& error) {
-    log_warning(options.on_message, "the test set is left out: {}", error.what());
-    return {};
-  }
+/// Tools give a box that happens to be upright no corners, but among rotated boxes it is one too.
+void complete_rotated_boxes(Dataset& dataset) {
+  const LabelCensus census = take_census(dataset);
+  if (census.outlines == census.objects || census.tilted == 0 || census.free_outlines() > 0) return;
+  dataset.for_each_example([](Example& example) {
+    for (Instance& label : example.instances) {
+      if (label.outline.empty() && !label.crowd) label.outline = {{corners_of(label.box, 0)}};
+    }
+  });
+}
+
+/// Keeps what the task learns and the format can hold.
+void reduce_to_task(Dataset& dataset, TaskKind task, LabelFormat format) {
+  const LabelKind& kind = label_kind_of(task);
+  if (const char* lacking = kind.find_lacking(take_census(dataset)))
+    fail("{}: has no {}, so it holds nothing for {}", dataset.source, lacking, task_name(task));
+  if (!kind.facts().has_keypoints) dataset.keypoints = {};
+  dataset.for_each_example([&](Example& example) {
+    if (format == LabelFormat::yolo)
+      std::erase_if(example.instances, [](const Instance& label) { return label.crowd; });
+    for (Instance& label : example.instances) {
+      label = label_for(task, std::move(label), example.size);
+      label.difficult = label.difficult && format != LabelFormat::yolo;
+    }
+  });
 }
 
 }  // namespace
@@ -51,14 +70,20 @@ Split open_test_set(const ConvertOptions& options, Dataset& others) {
 ConvertResult convert(const ConvertOptions& options) {
   OutputFolder output(options.out);
   output.require_empty();
-  Dataset dataset = open_to_convert(options, {});
-  Split test = open_test_set(options, dataset);
+  Dataset dataset = open_to_convert(options);
+  complete_rotated_boxes(dataset);
+  if (options.task) {
+    reduce_to_task(dataset, *options.task, options.format);
+  } else if (dataset.keypoints.varies_by_class) {
+    fail("{}: its classes have different keypoints, but a copy has one skeleton; give --task keypoints to accept that",
+         dataset.source);
+  }
 
   ExportedSet set = {dataset.names, dataset.keypoints, {}};
   ConvertResult result;
   PictureNames names;
   for (const auto& [name, split] :
-       {std::pair("train", &dataset.training), {"val", &dataset.validation}, {"test", &test}}) {
+       {std::pair("train", &dataset.training), {"val", &dataset.validation}, {"test", &dataset.test}}) {
     if (split->size() > 0) set.parts.push_back({name, {}});
     for (const Example& example : split->examples) {
       set.parts.back().pictures.push_back({&example, names.for_file(example.file)});
@@ -66,9 +91,7 @@ ConvertResult convert(const ConvertOptions& options) {
       result.objects += std::ssize(example.instances);
     }
   }
-  Findings findings;
-  write_set(set, options.format, output.staging(), findings, options.go_on);
-  findings.raise(options.on_message);
+  write_set(set, options.format, output.staging(), options.go_on);
   output.commit();
   return result;
 }

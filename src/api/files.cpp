@@ -15,7 +15,13 @@ namespace darkling {
 std::map<std::string, std::string> load_data_file(const std::filesystem::path& path) {
   std::map<std::string, std::string> settings = read_settings(path);
   for (auto& [key, value] : settings) {
-    if (const auto file = PathFinder(path, {}).find_as_written(value); file && is_file(*file)) value = *file;
+    // The working folder comes first, as in Darknet.
+    const std::string written = with_slashes(value);
+    for (const fs::path& file : {fs::path(value), fs::path(written), path.parent_path() / written}) {
+      if (!is_file(file)) continue;
+      value = file;
+      break;
+    }
   }
   return settings;
 }
@@ -24,13 +30,17 @@ std::vector<std::string> load_class_names(const std::filesystem::path& path) { r
 
 std::vector<LabelledImage> load_labels(const std::filesystem::path& data, const LabelOptions& options) {
   Findings findings;
-  const Dataset dataset = open_dataset(data,
-                                       {.labels = options.boxes ? LabelLevel::object : LabelLevel::picture,
-                                        .classes = options.classes,
-                                        .needs_training_set = !options.validation},
-                                       findings);
+  DataHints hints = {.labels = options.boxes ? LabelLevel::object : LabelLevel::picture,
+                     .classes = options.classes,
+                     .keeps_unlabelled = true};
+  const auto read = [&](Subset subset) {
+    hints.subsets = {subset};
+    return open_dataset(data, hints, findings);
+  };
+  Dataset dataset = options.validation ? read(Subset::validation) : Dataset();
+  if (dataset.validation.size() == 0) dataset = read(Subset::train);
   findings.raise(options.on_message);
-  const Split& split = options.validation && dataset.validation.size() > 0 ? dataset.validation : dataset.training;
+  const Split& split = dataset.validation.size() > 0 ? dataset.validation : dataset.training;
   if (split.examples.empty() || split.examples.front().pack) fail("{}: lists no picture files", data);
   std::vector<LabelledImage> images;
   for (const Example& example : split.examples) {

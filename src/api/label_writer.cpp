@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "darkling/convert.hpp"
 #include "data/exporters/exporters.hpp"
+#include "data/importers/own_outputs.hpp"
 #include "geometry/mask.hpp"
 #include "geometry/transform.hpp"
 #include "platform/files.hpp"
@@ -59,7 +60,7 @@ LabelWriter::LabelWriter(const Model& model, const std::filesystem::path& folder
   detection_head_of(network);  // Only a detector finds objects to label.
 
   const std::string origin =
-      fmt::format("Model-labelled by Darkling, with {}. Check these labels before you train on them.",
+      fmt::format("{}, with {}. Check these labels before you train on them.", output_mark::kModelLabelled,
                   as_valid_utf8(model.state_->weights.filename().native()));
 
   state_ = std::make_unique<State>(folder, format,
@@ -81,9 +82,7 @@ void LabelWriter::add(const Image& image, const std::string& stem, std::span<con
 }
 
 ConvertResult LabelWriter::finish() {
-  Findings findings;
-  write_set(state_->set, state_->format, state_->output.staging(), findings);
-  findings.raise({});
+  write_set(state_->set, state_->format, state_->output.staging());
   state_->output.commit();
   ConvertResult result = {std::ssize(state_->examples)};
   for (const Example& example : state_->examples) result.objects += std::ssize(example.instances);

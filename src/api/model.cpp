@@ -4,6 +4,7 @@
 #include "darkling/model.hpp"
 
 #include "api/model_state.hpp"
+#include "api/shown_pictures.hpp"
 #include "base/text.hpp"
 #include "darkling/output.hpp"
 #include "eval/evaluate.hpp"
@@ -44,10 +45,12 @@ Decoding decoding_for(const Network& network, const DetectOptions& options, Size
 }
 
 std::vector<std::vector<DetectedObject>> find_objects(const Network& network, PictureRunner& runner,
-                                                      std::span<const ImageView> images, const DetectOptions& options,
+                                                      std::span<const ImageView> pictures, const DetectOptions& options,
                                                       bool wants_masks) {
   const DetectionHead& head = detection_head_of(network);
   const Preprocessing preprocessing = preprocessing_for(network, options);
+  const ShownPictures whole(network, pictures);
+  const std::span<const ImageView> images = whole.views();
   const auto find = [&](std::span<const ImageView> shown) {
     std::vector<std::vector<Instance>> found(shown.size());
     runner.run(shown, preprocessing, options.threshold.value_or(network.threshold),
@@ -118,6 +121,7 @@ std::map<int, Tensor> run_samples(const Network& network, InferenceProgram& prog
 Model::Model(const ModelFiles& files, const LoadOptions& options) : state_(std::make_shared<State>(files, options)) {}
 
 float Model::threshold() const { return state_->network.threshold; }
+std::optional<ValueRange> Model::value_range() const { return state_->network.preprocessing.value_range; }
 Size Model::input_size() const { return state_->network.input_size(); }
 int Model::input_channels() const { return state_->network.graph.input_shape().channels; }
 const std::vector<std::string>& Model::class_names() const { return state_->network.class_names; }
@@ -159,7 +163,8 @@ std::vector<std::vector<Classification>> Model::classify_batch(std::span<const I
   require_classifier(network);
   if (top < 1) fail("the best {} classes were asked for; ask for at least 1", top);
   std::vector<std::vector<Classification>> classes(images.size());
-  state_->runner.run(images, network.preprocessing, std::nullopt, [&](Index i, const SampleOutputs& outputs) {
+  const ShownPictures shown(network, images);
+  state_->runner.run(shown.views(), network.preprocessing, std::nullopt, [&](Index i, const SampleOutputs& outputs) {
     for (const Instance& one : head_of(network).decode(network, outputs, {.most_classes = top}))
       classes[i].push_back({one.class_id, network.class_names[one.class_id], one.score});
   });
@@ -245,7 +250,7 @@ void Model::export_onnx(const fs::path& path, const ExportOptions& options) cons
   WeightedGraph stored = with_quantization(state_->network.graph, state_->parameters, state_->quantization);
   Network network = state_->network;
   network.graph = std::move(stored.graph);
-  OutputFile(path, {{network.source, state_->weights}, true})
+  OutputFile(path, {{network.source, state_->weights}, options.overwrite})
       .write(onnx::export_network(network, stored.parameters, options));
 }
 
@@ -255,17 +260,15 @@ std::string Model::generate(const GenerateOptions& options) const {
 
 Image Model::dream(const Image& image, const DreamOptions& options) const {
   const std::vector<float> floats = dequantize(state_->network.graph, state_->parameters);
-  return dream_picture(state_->backend, state_->network, floats, image, options);
+  return dream_picture(state_->backend, state_->network, floats, in_range(image, value_range()), options);
 }
 
-std::vector<LabelIssue> Model::review(const fs::path& data, const ReviewOptions& options) const {
-  return review_labels(state_->backend, state_->network, state_->parameters, data, options);
+std::vector<LabelIssue> Model::review(const DataPaths& data, const ReviewOptions& options) const {
+  return review_labels({state_->backend, state_->network, state_->parameters, state_->weights}, data, options);
 }
 
-Evaluation Model::evaluate(const fs::path& data, const EvaluateOptions& options) const {
-  Evaluation evaluation = evaluate_on(state_->backend, state_->network, state_->parameters, data, options);
-  evaluation.weights = state_->weights;
-  return evaluation;
+Evaluation Model::evaluate(const DataPaths& data, const EvaluateOptions& options) const {
+  return evaluate_on({state_->backend, state_->network, state_->parameters, state_->weights}, data, options);
 }
 
 }  // namespace darkling

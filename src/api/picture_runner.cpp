@@ -12,8 +12,7 @@ void preprocess(ImageView image, const Preprocessing& preprocessing, const Canva
   if (image.channels == canvas.shape.channels) {
     fit_picture(image, preprocessing, canvas);
   } else {
-    Image copy = {image.width, image.height, image.channels, {image.pixels.begin(), image.pixels.end()}};
-    fit_picture(with_channels(std::move(copy), canvas.shape.channels), preprocessing, canvas);
+    fit_picture(with_channels(copy_of(image), canvas.shape.channels), preprocessing, canvas);
   }
   normalise(preprocessing, canvas);
 }
@@ -80,7 +79,7 @@ void PictureRunner::run(std::span<const ImageView> pictures, const Preprocessing
   const Network& network = model_.network;
   const Shape shape = network.graph.input_shape();
   network.require_picture_input();
-  for (const ImageView& picture : pictures) require_valid(picture);
+
   if (has_room_side_by_side_ && std::ssize(pictures) >= backend_.threads().size())
     return run_side_by_side(pictures, preprocessing, visit);
   TransferHints hints = {.pictures = preprocessing.keeps_values()};

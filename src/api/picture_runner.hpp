@@ -24,6 +24,7 @@ class PictureRunner {
   PooledProgram borrow(int batch = 1);
   /// So many pictures keep the device busy.
   int batch_size() const;
+  /// The pictures are those of a ShownPictures, or parts of them.
   /// With a threshold, the outputs need hold only what decoding at that needs.
   void run(std::span<const ImageView> pictures, const Preprocessing& preprocessing, std::optional<float> threshold,
            const Visitor& visit);

@@ -26,14 +26,16 @@ void require_room_for_model(const QuantizeOptions& options) {
   }
 }
 
-void write_model(OutputFolder& output, const Network& network, const WeightedGraph& quantized) {
+void write_model(OutputFolder& output, const std::filesystem::path& origin, const Network& network,
+                 const WeightedGraph& quantized) {
   const std::filesystem::path& folder = output.staging();
   write_description(folder, network);
-  // With it, `eval` goes on scoring only what training held out.
-  if (const std::filesystem::path fingerprint = network.source.parent_path() / run_file::kData; is_file(fingerprint))
-    write_file(folder / run_file::kData, read_file(fingerprint));
+  // With these, `eval` goes on scoring only what training held out.
+  for (const char* name : {run_file::kData, run_file::kProvenance}) {
+    if (is_file(origin / name)) write_file(folder / name, read_file(origin / name));
+  }
   write_int8_file(folder / run_file::kInt8, quantized);
-  output.commit({run_file::kNames, run_file::kData});
+  output.commit({run_file::kNames, run_file::kData, run_file::kProvenance});
 }
 
 /// The medians of runs in turn, so that a busy machine slows both alike.
@@ -76,7 +78,7 @@ LoadedNetwork load_for_quantizing(const ModelFiles& files, LoadOptions options) 
 QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize_options, const LoadOptions& options) {
   const auto& [source, out, max_loss, overwrite, on_progress] = quantize_options;
   if (max_loss && !(*max_loss >= 0 && *max_loss <= 1)) fail("the largest loss is {}, but runs from 0 to 1", *max_loss);
-  OutputFolder output(out, {{files.cfg, files.weights, files.names, source}, overwrite});
+  OutputFolder output(out, {source.with({files.cfg, files.weights, files.names}), overwrite});
   require_room_for_model(quantize_options);
   LoadedNetwork model = load_for_quantizing(files, options);
   Backend& backend = model.backend;
@@ -87,7 +89,7 @@ QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize
       fail("quantizing was stopped");
   };
 
-  CalibrationData data(source, network, backend.threads(), options.on_message);
+  CalibrationData data(source, network, files.weights.parent_path(), backend.threads(), options.on_message);
   const Samples samples = data.samples();
   QuantizeResult result = {.calibration_samples = samples.count};
   if (data.can_score()) result.before.evaluation = data.score(backend, exact);
@@ -95,7 +97,7 @@ QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize
   if (max_loss) {
     if (!result.before.evaluation || result.before.evaluation->metrics.empty())
       fail("{}: gives no AP50 or top-1 to hold --max-loss to; that needs a data set with labels and a validation set",
-           source);
+           source.name());
     const std::string& key = label_kind_of(network).facts().accuracy;
     is_accurate = [&,
                    least = result.before.evaluation->metrics.value(key) - *max_loss](const WeightedGraph& candidate) {
@@ -117,7 +119,7 @@ QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize
   std::tie(result.before.milliseconds, result.after.milliseconds) =
       time_both(backend, {&exact, &quantized}, network, samples);
 
-  write_model(output, network, quantized);
+  write_model(output, files.weights.parent_path(), network, quantized);
   for (const auto& [figures, file] :
        {std::pair(&result.before, files.weights), {&result.after, out / run_file::kInt8}}) {
     figures->bytes = InputFile(file).size();

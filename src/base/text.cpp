@@ -23,6 +23,15 @@ void append_utf8(std::string& text, int code_point) {
   text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code_point, bytes.data()));
 }
 
+/// Nothing if the text is not UTF-8.
+std::optional<std::string> map_unicode(std::string_view text, int options) {
+  utf8proc_uint8_t* mapped = nullptr;
+  const Index length =
+      utf8proc_map(as_utf8proc(text), std::ssize(text), &mapped, static_cast<utf8proc_option_t>(options));
+  const std::unique_ptr<void, void (*)(void*)> owner(mapped, std::free);
+  return length < 0 ? std::nullopt : std::optional(std::string(mapped, mapped + length));
+}
+
 /// `bytes` start with a byte order mark.
 std::string from_utf16(std::string_view bytes, const std::filesystem::path& origin) {
   constexpr int kHighSurrogates = 0xd800;
@@ -73,6 +82,17 @@ std::string decode_text(std::string bytes, const std::filesystem::path& origin) 
   return bytes;
 }
 
+void require_utf8(std::string_view text, const std::filesystem::path& origin) {
+  for (Index at = 0, length = 0; at < std::ssize(text); at += length) {
+    int code_point = as_utf8proc(text)[at];
+    length = code_point < 0x80 ? 1 : utf8proc_iterate(as_utf8proc(text) + at, std::ssize(text) - at, &code_point);
+    if (length > 0) continue;
+    const std::string_view before = text.substr(0, at);
+    fail("{}: is not UTF-8 at line {}, column {}; save it as UTF-8, or as UTF-16 with a byte order mark", origin,
+         1 + std::ranges::count(before, '\n'), before.size() - before.rfind('\n'));
+  }
+}
+
 std::vector<int> code_points(std::string_view text) {
   constexpr int kReplacementCharacter = 0xfffd;
   std::vector<int> all;
@@ -92,11 +112,23 @@ std::string as_valid_utf8(std::string_view text) {
 }
 
 std::string fold_case(std::string_view text) {
-  utf8proc_uint8_t* folded = nullptr;
-  const Index length = utf8proc_map(as_utf8proc(text), std::ssize(text), &folded,
-                                    static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD));
-  const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
-  return length < 0 ? lower_case(text) : std::string(folded, folded + length);
+  return map_unicode(text, UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD).value_or(lower_case(text));
+}
+
+std::string normal_form(std::string_view text) {
+  // The soft hyphen, the space without width, the marks of direction, the word joiner and the byte order mark.
+  constexpr std::array kInvisible = {0xad, 0x200b, 0x200e, 0x200f, 0x2060, 0xfeff};
+  const auto composed = map_unicode(text, UTF8PROC_COMPOSE);
+  if (!composed) return std::string(text);
+  std::string plain;
+  for (const int code_point : code_points(*composed)) {
+    if (utf8proc_category(code_point) == UTF8PROC_CATEGORY_ZS) {
+      if (!plain.ends_with(' ')) plain += ' ';
+    } else if (std::ranges::count(kInvisible, code_point) == 0) {
+      append_utf8(plain, code_point);
+    }
+  }
+  return plain;
 }
 
 std::vector<Line> split_lines(std::string_view text) {

@@ -15,11 +15,17 @@ namespace darkling {
 /// The bytes of a text file as UTF-8 with plain line feeds, whatever its line ends and byte order mark.
 std::string decode_text(std::string bytes, const std::filesystem::path& origin);
 
+/// Throws at the first byte that is not UTF-8. Other encodings cannot be told apart, so they are not guessed at.
+void require_utf8(std::string_view text, const std::filesystem::path& origin);
+
 /// In both, each byte that is not UTF-8 becomes U+FFFD.
 std::vector<int> code_points(std::string_view text);
 std::string as_valid_utf8(std::string_view text);
 /// For comparing names: case-folded and composed (NFC), since macOS stores accents apart from their letters.
 std::string fold_case(std::string_view text);
+
+/// One spelling for all that look the same: composed (NFC), without invisible marks, and with single plain spaces.
+std::string normal_form(std::string_view text);
 
 struct Line {
   int number;

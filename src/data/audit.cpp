@@ -1,7 +1,6 @@
 #include "data/audit.hpp"
 #include <cmath>
 #include <set>
-#include <unordered_map>
 #include "base/communicator.hpp"
 
 namespace darkling {
@@ -43,39 +42,35 @@ void drop_duplicate_labels(Dataset& dataset, Findings& findings) {
   findings.warn(duplicates, "has duplicate boxes, of which only one is used");
 }
 
-void warn_of_unfit_labels(const Dataset& dataset, Findings& findings) {
-  constexpr float kOnePixel = 0.999f;  // After rounding.
-  Tally tiny_boxes;
-  Tally stretched;
-  dataset.for_each_example([&](const Example& example) {
-    if (example.faulty) return;
+void refuse_stretched_labels(Dataset& dataset, Findings& findings) {
+  dataset.for_each_example([&](Example& example) {
     const Size size = example.size;
-    for (const Instance& label : example.instances) {
-      if (const Box box = label.box.unclipped_in_pixels(size); std::min(box.width, box.height) < kOnePixel)
-        tiny_boxes.add(example.file);
-    }
-    if (const Size stated = example.labelled_size; stated.width > 0 && has_other_aspect_ratio(stated, size))
-      stretched.add(fmt::format("{} is {}x{}, but its labels are for {}x{}", example.file, size.width, size.height,
-                                stated.width, stated.height));
+    const Size stated = example.labelled_size;
+    if (example.faulty || example.instances.empty() || stated.width == 0 || stated == size) return;
+    const bool is_turned = stated == Size{size.height, size.width};
+    if (!is_turned && !has_other_aspect_ratio(stated, size)) return;
+    example.faulty = true;
+    findings.fault(
+        "{}: is {}x{}, but its labels are for {}x{}; {}", example.file, size.width, size.height, stated.width,
+        stated.height,
+        is_turned ? "they may have been drawn without its EXIF orientation, so label the upright picture, or remove "
+                    "its orientation"
+                  : "if it was cropped, label it again, and if it was only stretched, correct the size in its labels");
   });
-  findings.warn(tiny_boxes, "has a box under a pixel wide or high, which cannot be learned");
-  findings.warn(stretched,
-                "they are stretched to fit, which is wrong if it was cropped, or labelled without its EXIF rotation");
 }
 
-void warn_of_shared_pictures(const Dataset& dataset, Findings& findings) {
-  std::unordered_multimap<std::uint32_t, const Example*> trained_on;
-  for (const Example& example : dataset.training.examples) {
-    if (!example.pack && !example.faulty) trained_on.emplace(example.checksum, &example);
-  }
-  Tally shared;
-  for (const Example& example : dataset.validation.examples) {
-    const auto copy = trained_on.find(example.checksum);
-    if (example.faulty || copy == trained_on.end() || copy->second->size != example.size) continue;
-    shared.add(copy->second->file == example.file ? example.file
-                                                  : fmt::format("{}, a copy of {}", example.file, copy->second->file));
-  }
-  findings.warn(shared, "is in both the training and the validation set, which flatters the scores");
+void check_labels_fit(Dataset& dataset, Findings& findings) {
+  constexpr float kOnePixel = 0.999f;  // After rounding.
+  refuse_stretched_labels(dataset, findings);
+  Tally tiny_boxes;
+  dataset.for_each_example([&](const Example& example) {
+    if (example.faulty) return;
+    for (const Instance& label : example.instances) {
+      if (const Box box = label.box.unclipped_in_pixels(example.size); std::min(box.width, box.height) < kOnePixel)
+        tiny_boxes.add(example.file);
+    }
+  });
+  findings.warn(tiny_boxes, "has a box under a pixel wide or high, which cannot be learned");
 }
 
 }  // namespace darkling

@@ -8,8 +8,9 @@ namespace darkling {
 void drop_duplicate_labels(Dataset& dataset, Findings& findings);
 
 // These need the pictures to have been inspected.
-/// Boxes under a pixel, and labels that were drawn on a picture of other proportions.
-void warn_of_unfit_labels(const Dataset& dataset, Findings& findings);
-void warn_of_shared_pictures(const Dataset& dataset, Findings& findings);
+/// Labels that were drawn on a picture of other proportions are faults.
+void refuse_stretched_labels(Dataset& dataset, Findings& findings);
+/// That, and a warning of boxes under a pixel.
+void check_labels_fit(Dataset& dataset, Findings& findings);
 
 }  // namespace darkling

@@ -1,36 +1,11 @@
 #include "data/dataset.hpp"
 
 #include <numeric>
-#include "base/random.hpp"
 #include "base/text.hpp"
 #include "image/codecs.hpp"
 #include "image/pixels.hpp"
 
 namespace darkling {
-namespace {
-
-constexpr Index kHeldOutShare = 5;  // One in this many.
-constexpr Index kSequenceHeldOutShare = 10;
-constexpr Index kMostHeldOut = 5000;
-// Not the run's seed: runs with different seeds, and later evaluations, must agree on the split.
-constexpr std::uint64_t kSplitSeed = 0x5eed;
-
-template <class T>
-void move_held_out(std::vector<T>& from, std::vector<T>& to, bool is_sequence) {
-  std::vector<char> chosen(from.size());
-  if (is_sequence) {
-    std::fill_n(chosen.rbegin(), std::ssize(from) / kSequenceHeldOutShare, 1);
-  } else {
-    std::fill_n(chosen.begin(), std::min(std::ssize(from) / kHeldOutShare, kMostHeldOut), 1);
-    Random(kSplitSeed).shuffle(std::span(chosen));
-  }
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < from.size(); ++i)
-    (chosen[i] != 0 ? to.emplace_back() : from[kept++]) = std::exchange(from[i], {});
-  from.resize(kept);
-}
-
-}  // namespace
 
 Image Example::load(int channels) const {
   if (!pack) return load_image(file, channels);
@@ -47,10 +22,19 @@ Split Split::of_rows(Index count) {
   return split;
 }
 
-void Dataset::hold_out(bool is_sequence) {
-  if (validation.size() > 0) return;
-  move_held_out(training.examples, validation.examples, is_sequence);
-  move_held_out(training.rows, validation.rows, is_sequence || form == DataForm::text);
+Split Split::extract(const std::function<bool(Index place)>& is_chosen) {
+  Split chosen;
+  Split kept;
+  for (Index i = 0; i < std::ssize(examples); ++i)
+    (is_chosen(i) ? chosen : kept).examples.push_back(std::move(examples[i]));
+  for (Index i = 0; i < std::ssize(rows); ++i) (is_chosen(i) ? chosen : kept).rows.push_back(rows[i]);
+  *this = std::move(kept);
+  return chosen;
+}
+
+void Split::append(Split other) {
+  std::ranges::move(other.examples, std::back_inserter(examples));
+  std::ranges::copy(other.rows, std::back_inserter(rows));
 }
 
 void Dataset::renumber_classes(std::span<const int> map) {
@@ -66,7 +50,7 @@ void Dataset::renumber_classes(std::span<const int> map) {
 }
 
 void Dataset::drop_faulty() {
-  for (Split* split : {&training, &validation})
+  for (Split* split : {&training, &validation, &test})
     std::erase_if(split->examples, [](const Example& example) { return example.faulty; });
 }
 

@@ -2,17 +2,22 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "darkling/data_paths.hpp"
 #include "darkling/tensor.hpp"
 #include "data/findings.hpp"
+#include "data/signature.hpp"
 #include "formats/arrays/idx.hpp"
 #include "geometry/instance.hpp"
+#include "image/value_range.hpp"
 #include "model/labels.hpp"
 
 namespace darkling {
@@ -29,9 +34,12 @@ struct Example {
   std::vector<Instance> instances = {};
   Size size = {};  // Known once the picture has been inspected.
   bool faulty = false;
-  std::uint32_t checksum = 0;  // Of its pixels, likewise.
-  Size labelled_size = {};     // As its labels state it, if they do.
-  std::string id = {};         // As JSON, if it is from a COCO file.
+  Signature signature = {};                // Likewise.
+  Size labelled_size = {};                 // As its labels state it, if they do.
+  std::string id = {};                     // As JSON, if it is from a COCO file.
+  int set = 0;                             // Which of the data's paths it is from.
+  std::optional<ValueSpread> spread = {};  // Once it has been inspected, if it is a 16-bit or float picture.
+  bool unlabelled = false;                 // No file says what it shows, so it counts as background.
 
   Image load(int channels) const;
   std::string name() const;
@@ -44,14 +52,21 @@ struct Split {
 
   static Split of_rows(Index count);
   Index size() const { return std::ssize(examples) + std::ssize(rows); }
+  /// Moves out the samples at the places that are chosen. Both parts keep their order.
+  Split extract(const std::function<bool(Index place)>& is_chosen);
+  void append(Split other);
 };
 
 struct KeypointLayout : Skeleton {
-  int values = 3;  // For each in a YOLO line: x, y and perhaps its visibility.
+  int values = 3;                              // For each in a YOLO line: x, y and perhaps its visibility.
+  std::vector<std::array<int, 2>> edges = {};  // The lines that tools draw between keypoints, which count from 1.
+  bool varies_by_class = false;                // The classes have keypoints of their own, and these are the most.
 
   /// Also pairs left with right.
   void set_names(std::vector<std::string> all);
 };
+
+enum class Subset { train, validation, test };
 
 struct Dataset {
   std::filesystem::path source;
@@ -61,26 +76,31 @@ struct Dataset {
   std::string names_origin;  // For messages. Empty if the names are only numbers.
   Split training;
   Split validation;
+  Split test;
+  bool declares_subsets = false;  // By the keys of a file. Otherwise they were told by the names of files and folders.
+
+  bool is_read_in_order = false;  // By a recurrent network.
 
   Tensor inputs;   // Arrays.
   Tensor targets;  // Arrays.
   std::string text;
   KeypointLayout keypoints = {};
   std::map<std::string, Index> category_ids = {};  // By class name, if it is from a COCO file.
+  std::optional<ValueRange> assumed_range = {};    // For a model without one, once the pictures have been inspected.
+  std::vector<std::shared_ptr<const void>> leases = {};  // These keep unpacked archives in the cache.
 
   void for_each_example(const auto& visit) { visit_examples(*this, visit); }
   void for_each_example(const auto& visit) const { visit_examples(*this, visit); }
 
-  /// Moves a part of the training set, always the same one, into an empty validation set.
-  /// Neighbours in a sequence give each other away, so that part is then its last tenth.
-  void hold_out(bool is_sequence = false);
+  /// Whether each sample follows from those before it.
+  bool is_sequence() const { return is_read_in_order || form == DataForm::text; }
   /// Class k of the labels becomes map[k], where there is one.
   void renumber_classes(std::span<const int> map);
   void drop_faulty();
 
  private:
   static void visit_examples(auto& self, const auto& visit) {
-    for (auto* split : {&self.training, &self.validation}) std::ranges::for_each(split->examples, visit);
+    for (auto* split : {&self.training, &self.validation, &self.test}) std::ranges::for_each(split->examples, visit);
   }
 };
 
@@ -89,13 +109,15 @@ struct DataHints {
   std::optional<LabelLevel> labels;
   std::optional<int> classes;
   std::filesystem::path names;
-  bool needs_training_set = true;
+  std::set<Subset> subsets = {Subset::train, Subset::validation};  // Only these are read. Any may turn out empty.
+  bool keeps_unlabelled = false;  // As background, however many they are, which is what 0.2.0 trained on.
   bool needs_labels = true;
-  bool wants_test_set = false;                // As the validation set.
+
   std::vector<std::string> known_names = {};  // A model's. The classes are renumbered to match them.
   bool is_for_scoring = false;   // COCO's boxes stay as they are, even if empty, as pycocotools takes them.
   bool wants_keypoints = false;  // Where one COCO file has them and another has not.
   bool takes_any_text = false;   // Even what looks like labels.
+  bool is_read_in_order = false;
 };
 
 /// What is thrown for pictures of which none has a label.
@@ -104,13 +126,8 @@ class NoLabels : public Error {
   using Error::Error;
 };
 
-class NoTestSet : public Error {
- public:
-  using Error::Error;
-};
-
-/// Opens any of the forms that docs/formats.md lists. A fault in one picture's labels is recorded and marks its
+/// Opens any of the forms that docs/data.md lists. A fault in one picture's labels is recorded and marks its
 /// example; a fault in the whole is thrown.
-Dataset open_dataset(const std::filesystem::path& source, const DataHints& hints, Findings& findings);
+Dataset open_dataset(const DataPaths& data, const DataHints& hints, Findings& findings);
 
 }  // namespace darkling

@@ -22,6 +22,7 @@ struct Tally {
 struct Findings {
   std::vector<std::string> faults;
   std::vector<std::string> warnings;
+  std::vector<std::string> omissions = {};  // Those of the warnings that say that a part of the set is left out.
 
   /// Runs `work`, and records the Error that it may throw. Returns whether it went well.
   bool attempt(const auto& work) {
@@ -51,6 +52,13 @@ struct Findings {
   void warn(const Tally& tally, std::string_view trouble) {
     if (tally.count > 0)
       warn("{}: {}{}", tally.first, trouble, tally.count > 1 ? fmt::format(" ({} such cases)", tally.count) : "");
+  }
+
+  void omit(std::string_view what, std::string_view reason) { omit(Tally{1, std::string(what)}, reason); }
+
+  void omit(const Tally& tally, std::string_view reason) {
+    warn(tally, reason);
+    if (tally.count > 0) omissions.push_back(warnings.back());
   }
 
   /// Passes the warnings on, and throws the faults as one Error. Long lists are cut short.

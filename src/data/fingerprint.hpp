@@ -14,7 +14,7 @@ struct DataFingerprint {
   std::optional<std::uint32_t> contents = {};  // With the labels, but whatever the classes are called.
   std::optional<std::uint32_t> classes = {};   // Which labels have which name.
 
-  /// To be taken before Dataset::hold_out().
+  /// To be taken before anything is held out.
   static DataFingerprint of(const Dataset& dataset);
   /// Of the data that the run in a folder was trained on, if it is a run.
   static std::optional<DataFingerprint> of_run(const std::filesystem::path& folder);

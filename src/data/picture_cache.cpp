@@ -2,9 +2,12 @@
 
 #include <set>
 
-#include <zlib.h>
+#include "base/error.hpp"
+#include "base/fingerprint.hpp"
 #include "data/audit.hpp"
+#include "image/deep.hpp"
 #include "image/pixels.hpp"
+#include "platform/whole_files.hpp"
 
 namespace darkling {
 namespace {
@@ -22,17 +25,29 @@ Fill mean_colour(const Image& image) {
   return sums;
 }
 
+std::vector<ValueSpread> spreads_in(std::initializer_list<const Split*> splits) {
+  std::vector<ValueSpread> spreads;
+  for (const Split* split : splits) {
+    for (const Example& example : split->examples) {
+      if (example.spread) spreads.push_back(*example.spread);
+    }
+  }
+  return spreads;
+}
+
 }  // namespace
 
-std::shared_ptr<const Picture> PictureCache::get(const Example& example) {
+std::shared_ptr<const Picture> PictureCache::get(const Example& example, std::optional<ValueRange> range) {
   if (example.pack) return std::make_shared<const Picture>(Picture{example.load(channels_)});
   {
     const std::lock_guard lock(mutex_);
     if (const auto found = pictures_.find(example.file); found != pictures_.end()) return found->second;
   }
   const auto picture = std::make_shared<Picture>();
-  picture->image = load_image(example.file, channels_, [&](const std::string& warning) { picture->warning = warning; });
+  picture->image = load_image(example.file, channels_);
+  if (range) picture->image = in_range(std::move(picture->image), range);
   picture->mean = mean_colour(picture->image);
+  if (picture->image.deep) return picture;
   const Index bytes = std::ssize(picture->image.pixels);
   const std::lock_guard lock(mutex_);
   if (bytes <= bytes_left_ && pictures_.emplace(example.file, picture).second) bytes_left_ -= bytes;
@@ -41,9 +56,8 @@ std::shared_ptr<const Picture> PictureCache::get(const Example& example) {
 
 void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Communicator& communicator,
                       Findings& findings) {
-  Tally rescaled;
-  for (Split* split : {&dataset.training, &dataset.validation}) {
-    std::vector<std::string> messages(split->examples.size());  // The fault of a faulty one, and else a warning.
+  for (Split* split : {&dataset.training, &dataset.validation, &dataset.test}) {
+    std::vector<std::string> messages(split->examples.size());  // The fault of a faulty one.
     const Range own = communicator.share_of(std::ssize(messages));
     threads.run(own.size(), [&](Index task, int /*worker*/) {
       const Index i = own.begin + task;
@@ -52,8 +66,8 @@ void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads
       try {
         const auto picture = cache.get(example);
         example.size = {picture->image.width, picture->image.height};
-        example.checksum = crc32_z(0, picture->image.pixels.data(), picture->image.pixels.size());
-        messages[i] = picture->warning;
+        example.signature = {fingerprint_of(read_file(example.file)), PerceptualHash::of(picture->image)};
+        if (picture->image.deep) example.spread = picture->image.deep->spread;
       } catch (const Error& error) {
         example.faulty = true;
         messages[i] = error.what();
@@ -64,20 +78,33 @@ void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads
       for (Index i = share.begin; i < share.end; ++i) {
         carry(split->examples[i].size);
         carry(split->examples[i].faulty);
-        carry(split->examples[i].checksum);
+        carry(split->examples[i].signature);
+        carry(split->examples[i].spread);
         carry(messages[i]);
       }
     });
-    for (std::size_t i = 0; i < messages.size(); ++i) {
-      if (messages[i].empty()) continue;
-      split->examples[i].faulty ? findings.faults.push_back(messages[i]) : rescaled.add(messages[i]);
-    }
+    std::ranges::copy_if(messages, std::back_inserter(findings.faults),
+                         [](const std::string& fault) { return !fault.empty(); });
   }
-  findings.warn(rescaled, "each picture is judged by itself, so save them with 8 bits for an even brightness");
-  warn_of_unfit_labels(dataset, findings);
+  if (const auto spreads = spreads_in({&dataset.training, &dataset.validation, &dataset.test}); !spreads.empty())
+    dataset.assumed_range = assumed_range(spreads);
+  check_labels_fit(dataset, findings);
   // A file in both sets has been reported twice.
   std::set<std::string> seen;
   std::erase_if(findings.faults, [&](const std::string& fault) { return !seen.insert(fault).second; });
+}
+
+std::optional<ValueRange> settle_value_range(const Dataset& dataset, std::optional<ValueRange> own) {
+  const std::vector<ValueSpread> spreads = spreads_in({&dataset.training});
+  if (spreads.empty()) return own;
+  const ValueRange fitting = range_to_learn(spreads);
+  if (own && lie_outside(spreads, *own)) {
+    fail(
+        "{}: its pictures lie wholly outside the model's value_range of {:g} to {:g}, and would be blank; in a copy of "
+        "the model, set value_range={:g},{:g}",
+        dataset.source, own->black, own->white, fitting.black, fitting.white);
+  }
+  return own.value_or(fitting);
 }
 
 }  // namespace darkling

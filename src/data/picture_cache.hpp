@@ -14,8 +14,7 @@ namespace darkling {
 
 struct Picture {
   Image image;
-  Fill mean = {};            // Its average colour, from 0 to 1.
-  std::string warning = {};  // What was assumed in decoding it.
+  Fill mean = {};  // Its average colour, from 0 to 1.
 };
 
 /// Keeps decoded pictures until its budget is spent. Nothing is evicted: every epoch reads every picture once, so no
@@ -25,7 +24,9 @@ class PictureCache {
   PictureCache(int channels, Index budget_bytes) : channels_(channels), bytes_left_(budget_bytes) {}
 
   int channels() const { return channels_; }
-  std::shared_ptr<const Picture> get(const Example& example);
+  /// Every call must give the same range, or none. Without one, a 16-bit or float picture is scaled by its own values,
+  /// keeps them, and is not cached.
+  std::shared_ptr<const Picture> get(const Example& example, std::optional<ValueRange> range = {});
 
  private:
   int channels_;
@@ -34,8 +35,12 @@ class PictureCache {
   std::unordered_map<std::string, std::shared_ptr<const Picture>> pictures_;
 };
 
-/// Decodes every picture, on one rank each, to note its size or else its fault.
+/// Decodes every picture, on one rank each, to note its size and the spread of its values, or else its fault.
 void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads, Communicator& communicator,
                       Findings& findings);
+
+/// The range of a model that is to learn from inspected pictures: its own, or else one that fits them, if they need
+/// one.
+std::optional<ValueRange> settle_value_range(const Dataset& dataset, std::optional<ValueRange> own);
 
 }  // namespace darkling

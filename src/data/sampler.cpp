@@ -27,7 +27,7 @@ class PlainSampler final : public Sampler {
 
  private:
   Truth from_picture(const Example& example, const Canvas& input) const {
-    const auto picture = source_.cache.get(example);
+    const auto picture = source_.picture(example);
     const Preprocessing& preprocessing = source_.network.preprocessing;
     fit_picture(picture->image, preprocessing, input);
     if (source_.dataset.labels == LabelLevel::picture) return one_hot(example.class_id, classes_);

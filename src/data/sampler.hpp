@@ -35,6 +35,11 @@ struct SampleSource {
   const Network& network;
   PictureCache& cache;
 
+  /// In the levels that the network is to see.
+  std::shared_ptr<const Picture> picture(const Example& example) const {
+    const std::optional<ValueRange>& own = network.preprocessing.value_range;
+    return cache.get(example, own ? own : dataset.assumed_range);
+  }
   /// Whether the inputs run from 0 to 1.
   bool gives_unit_range() const { return dataset.form == DataForm::pictures && network.preprocessing.keeps_values(); }
   const LabelKind& label_kind() const { return label_kind_of(network, dataset.form); }

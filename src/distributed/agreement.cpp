@@ -27,7 +27,7 @@ void require_same_request(Communicator& communicator, const Backend& backend, co
                            options.minutes.value_or(0), options.early_stop.value_or(0), options.shuffle,
                            options.skip_faulty, options.validate));
   // Only rank 0 need be able to see the cfg, but those that do should see the same.
-  std::string first = is_file(options.cfg) ? read_text(options.cfg) : "";
+  std::string first = is_file(options.cfg) ? decode_text(read_file(options.cfg), options.cfg) : "";
   const std::string own = first;
   communicator.broadcast_array(first);
   const std::string& text = own.empty() ? first : own;

@@ -7,6 +7,7 @@
 namespace darkling {
 namespace {
 
+/// Its own id in a COCO file, or else as COCO's pictures are named.
 nlohmann::json image_id_of(const Example& example) {
   if (!example.id.empty()) {
     const JsonDocument id(example.id, example.file);
@@ -17,18 +18,34 @@ nlohmann::json image_id_of(const Example& example) {
   return number ? nlohmann::json(*number) : nlohmann::json(stem);
 }
 
+/// The plainest kind of id that tells all the pictures apart.
+std::vector<nlohmann::json> unique_image_ids(const Split& split) {
+  using Namer = nlohmann::json (*)(const Example&);
+  constexpr std::array<Namer, 3> kNamers = {
+      image_id_of, [](const Example& one) { return nlohmann::json(std::filesystem::path(one.file).stem().native()); },
+      [](const Example& one) { return nlohmann::json(one.name()); }};
+  std::vector<nlohmann::json> ids(split.examples.size());
+  for (const Namer namer : kNamers) {
+    std::ranges::transform(split.examples, ids.begin(), namer);
+    if (std::ssize(std::set(ids.begin(), ids.end())) == split.size()) return ids;
+  }
+  ids.clear();
+  for (Index i = 0; i < split.size(); ++i) ids.emplace_back(i);
+  return ids;
+}
+
 }  // namespace
 
 std::string format_coco_results(const Dataset& dataset, std::span<const Outcome> pictures) {
   using nlohmann::json;
+  const std::vector<json> ids = unique_image_ids(dataset.validation);
   std::string text;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
-    const json id = i < dataset.validation.examples.size() ? image_id_of(dataset.validation.examples[i]) : json(i);
     for (const Instance& found : pictures[i].found) {
       const auto category = dataset.category_ids.find(dataset.names[found.class_id]);
       if (category == dataset.category_ids.end() && !dataset.category_ids.empty()) continue;
       const Box box = found.box.in_pixels(pictures[i].size);
-      json result = {{"image_id", id},
+      json result = {{"image_id", ids[i]},
                      {"category_id", dataset.category_ids.empty() ? found.class_id : category->second},
                      {"bbox", {box.left, box.top, box.width, box.height}},
                      {"score", found.score}};

@@ -1,48 +1,17 @@
 #include "eval/evaluate.hpp"
 
 #include "darkling/output.hpp"
-#include "data/fingerprint.hpp"
 #include "data/fit.hpp"
 #include "data/importers/coco.hpp"
 #include "data/importers/lists.hpp"
 #include "eval/coco_results.hpp"
 #include "eval/evaluator.hpp"
+#include "eval/scored_set.hpp"
 #include "platform/files.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling {
 namespace {
-
-/// Holds out what training did, if this is the data that the model was trained on.
-void repeat_hold_out(Dataset& dataset, const Network& network, const EvaluateOptions& options) {
-  using enum DataFingerprint::Match;
-  if (dataset.validation.size() > 0) return;
-  std::optional<DataFingerprint> stored = DataFingerprint::of_run(network.source.parent_path());
-  // With a COCO file, the set's own labels have not been read.
-  if (stored && !options.coco.empty()) stored = {stored->file_names};
-  const auto match = DataFingerprint::of(dataset).compare(stored);
-  if (match == same) dataset.hold_out(network.is_recurrent());
-  if (match == same_file_names || match == classes_swapped) {
-    log_warning(options.on_message,
-                "{}: has the file names that the model was trained on, but other labels or pictures. If it is that "
-                "set, edited, the scores are flattered",
-                dataset.source);
-  }
-}
-
-void choose_validation_set(Dataset& dataset, const Network& network, const EvaluateOptions& options) {
-  const MessageHandler& note = options.on_message;
-  const bool has_own = dataset.validation.size() > 0;
-  repeat_hold_out(dataset, network, options);
-  if (dataset.validation.size() == 0) {
-    log_info(note, "{}: has no validation set, so all {} samples are scored", dataset.source, dataset.training.size());
-    dataset.validation = std::move(dataset.training);
-  } else if (!has_own) {
-    log_info(note, "{}: scoring the {} samples that were held out in training", dataset.source,
-             dataset.validation.size());
-  }
-  dataset.training = {};
-}
 
 void rename_classes(Dataset& dataset, const std::vector<std::string>& names) {
   std::map<std::string, Index> ids;
@@ -73,7 +42,8 @@ DataHints hints_for(const Network& network) {
           .known_names = names != numbered_names(network.classes()) && network.class_map.empty()
                              ? names
                              : std::vector<std::string>(),
-          .wants_keypoints = facts.has_keypoints};
+          .wants_keypoints = facts.has_keypoints,
+          .is_read_in_order = network.is_recurrent()};
 }
 
 void match_to_model(Dataset& dataset, const Network& network) {
@@ -83,43 +53,36 @@ void match_to_model(Dataset& dataset, const Network& network) {
     rename_classes(dataset, network.class_names);
 }
 
-ScoredSet score_set(Backend& backend, const Network& network, std::span<const float> parameters,
-                    const std::filesystem::path& data, const EvaluateOptions& options) {
+ScoredSet score_set(const ScoredModel& model, const DataPaths& data, const EvaluateOptions& options) {
+  const auto& [backend, network, parameters, weights] = model;
   require_sound_options(network, options);
-  Findings findings;
   DataHints hints = hints_for(network);
-  hints.needs_training_set = options.split == DataSplit::training;
   hints.needs_labels = options.coco.empty();
-  hints.wants_test_set = options.split == DataSplit::test;
   hints.is_for_scoring = true;
-  Dataset dataset = open_dataset(data, hints, findings);
-  if (options.split == DataSplit::training) {
-    repeat_hold_out(dataset, network, options);
-    dataset.validation = std::exchange(dataset.training, {});
-  } else {
-    choose_validation_set(dataset, network, options);
-  }
-
   PictureCache cache(network.graph.input_shape().channels, available_memory() / 4);
-  Communicator alone;
-  if (options.coco.empty()) match_to_model(dataset, network);
-  inspect_pictures(dataset, cache, backend.threads(), alone, findings);
-  if (!options.coco.empty()) {
+  Findings findings;
+  Dataset dataset = open_scored_set({network, weights.parent_path(), data, hints, options.split, options.on_message},
+                                    cache, backend.threads(), findings);
+  if (options.coco.empty()) {
+    match_to_model(dataset, network);
+  } else {
     label_from_coco(dataset, options.coco, hints, findings);
     require_fit(dataset, network);
   }
   findings.raise(options.on_message);
 
+  Communicator alone;
   Scorecard scorecard =
       evaluate_split(backend, alone, parameters, {dataset, dataset.validation, network, cache}, options.threshold);
+  scorecard.summary.weights = weights;
   return {std::move(dataset), std::move(scorecard)};
 }
 
-Evaluation evaluate_on(Backend& backend, const Network& network, std::span<const float> parameters,
-                       const std::filesystem::path& data, const EvaluateOptions& options) {
+Evaluation evaluate_on(const ScoredModel& model, const DataPaths& data, const EvaluateOptions& options) {
   std::optional<OutputFile> results;
-  if (!options.results.empty()) results.emplace(options.results, OutputPolicy{{data, options.coco}, options.overwrite});
-  const auto [dataset, scorecard] = score_set(backend, network, parameters, data, options);
+  if (!options.results.empty())
+    results.emplace(options.results, policy_beside(data, {options.coco}, options.overwrite));
+  const auto [dataset, scorecard] = score_set(model, data, options);
   if (results) results->write(format_coco_results(dataset, scorecard.outcomes));
   return scorecard.summary;
 }

@@ -9,18 +9,17 @@ std::string_view issue_name(LabelIssue::Kind kind) {
   return std::array{"misnamed", "missing", "misplaced"}.at(static_cast<std::size_t>(kind));
 }
 
-std::vector<LabelIssue> review_labels(Backend& backend, const Network& network, std::span<const float> parameters,
-                                      const std::filesystem::path& data, const ReviewOptions& options) {
+std::vector<LabelIssue> review_labels(const ScoredModel& model, const DataPaths& data, const ReviewOptions& options) {
+  const Network& network = model.network;
   require_judge_of_labels(network);
   if (options.count < 1) fail("{} issues of each kind were asked for; ask for at least 1", options.count);
   if (!options.page.empty() && extension_of(options.page) != ".html")
     fail("{}: the page's name should end in .html", options.page);
   std::optional<OutputFile> page;
-  if (!options.page.empty()) page.emplace(options.page, OutputPolicy{{data}, options.overwrite});
-  const ScoredSet scored =
-      score_set(backend, network, parameters, data, {.split = options.split, .on_message = options.on_message});
+  if (!options.page.empty()) page.emplace(options.page, OutputPolicy{data, options.overwrite});
+  const ScoredSet scored = score_set(model, data, {.split = options.split, .on_message = options.on_message});
   const std::vector<Example>& examples = scored.dataset.validation.examples;
-  if (examples.empty()) fail("{}: has no pictures whose labels could be shown", data);
+  if (examples.empty()) fail("{}: has no pictures whose labels could be shown", data.name());
 
   std::vector<PlacedIssue> all;
   for (std::size_t i = 0; i < examples.size(); ++i) {

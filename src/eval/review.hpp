@@ -12,9 +12,8 @@ struct PlacedIssue {
 };
 
 /// As a web page. The issues are in order of their kinds.
-std::string render_review(const std::filesystem::path& data, std::span<const PlacedIssue> issues);
+std::string render_review(const DataPaths& data, std::span<const PlacedIssue> issues);
 
-std::vector<LabelIssue> review_labels(Backend& backend, const Network& network, std::span<const float> parameters,
-                                      const std::filesystem::path& data, const ReviewOptions& options);
+std::vector<LabelIssue> review_labels(const ScoredModel& model, const DataPaths& data, const ReviewOptions& options);
 
 }  // namespace darkling

@@ -42,12 +42,12 @@ std::string figure_of(const PlacedIssue& placed) {
 
 }  // namespace
 
-std::string render_review(const std::filesystem::path& data, std::span<const PlacedIssue> issues) {
+std::string render_review(const DataPaths& data, std::span<const PlacedIssue> issues) {
   std::string html = fmt::format(
       "{}{}\n<h1>Doubtful labels in {}</h1><p>Here the model disagrees with the labels, and either may be wrong. The "
       "likeliest mistakes come first. <b class=\"label\">Labels</b> are green, and <b class=\"found\">what the model "
       "found</b> is pink.</p>\n",
-      output_mark::kReviewPage, page_style(), escape_html(data.native()));
+      output_mark::kReviewPage, page_style(), escape_html(data.name()));
   using enum LabelIssue::Kind;
   for (const auto& [kind, title] : {std::pair(misnamed, "Misnamed"), {missing, "Missing"}, {misplaced, "Misplaced"}}) {
     std::string figures;

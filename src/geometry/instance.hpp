@@ -76,10 +76,14 @@ struct Instance {
   std::vector<Keypoint> keypoints = {};  // A label's scores are COCO's: 0 not labelled, 1 hidden, 2 visible.
   float area = 0;                        // If the label states one, for scoring keypoints.
   Mask mask = {};                        // In pixels.
+  bool difficult = false;                // As in Pascal VOC: it is learned, but need not be found.
+
+  /// Whether a score takes no notice of it.
+  bool is_optional() const { return crowd || difficult; }
 
   static auto fields(auto& self) {
     return std::tie(self.class_id, self.box, self.score, self.identity, self.crowd, self.outline, self.keypoints,
-                    self.area, self.mask.picture, self.mask.runs);
+                    self.area, self.mask.picture, self.mask.runs, self.difficult);
   }
 };
 

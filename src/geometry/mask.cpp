@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "geometry/polygon.hpp"
@@ -227,6 +228,34 @@ std::vector<Ring> trace(const Mask& mask) {
       at = {at.x / static_cast<float>(mask.picture.width), at.y / static_cast<float>(mask.picture.height)};
   }
   return rings;
+}
+
+std::vector<Mask> pieces_of(const Mask& mask) {
+  const std::vector<Mask::Run>& runs = mask.runs;
+  // Union-find, in which a piece is known by its first run.
+  std::vector<std::size_t> parents(runs.size());
+  std::iota(parents.begin(), parents.end(), 0);
+  const auto root_of = [&](std::size_t i) {
+    while (parents[i] != i) i = parents[i] = parents[parents[i]];
+    return i;
+  };
+  for (std::size_t i = 0, first = 0; i < runs.size(); ++i) {
+    while (std::pair(runs[first].column + 1, runs[first].bottom) < std::pair(runs[i].column, runs[i].top)) ++first;
+    for (std::size_t j = first; runs[j].column < runs[i].column && runs[j].top <= runs[i].bottom; ++j) {
+      const std::array roots = {root_of(i), root_of(j)};
+      parents[std::ranges::max(roots)] = std::ranges::min(roots);
+    }
+  }
+  std::vector<Mask> pieces;
+  std::vector<std::size_t> places(runs.size());
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    if (root_of(i) == i) {
+      places[i] = pieces.size();
+      pieces.push_back({mask.picture, {}});
+    }
+    pieces[places[root_of(i)]].runs.push_back(runs[i]);
+  }
+  return pieces;
 }
 
 Index common_area(const Mask& a, const Mask& b) {

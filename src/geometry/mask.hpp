@@ -18,6 +18,9 @@ std::vector<Ring> trace(const Mask& mask);
 Mask from_run_lengths(std::span<const Index> lengths, Size picture);
 std::vector<Index> expand_coco_counts(std::string_view counts);
 
+/// The parts that do not touch, even at a corner.
+std::vector<Mask> pieces_of(const Mask& mask);
+
 Index common_area(const Mask& a, const Mask& b);
 Mask union_of(const Mask& a, const Mask& b);
 

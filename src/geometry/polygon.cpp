@@ -126,6 +126,11 @@ bool is_rectangle(std::span<const Vertex> polygon) {
   return std::max(gap, std::abs(first - second)) <= kRoundingPixels + kShareOfDiagonal * first;
 }
 
+bool is_tilted(std::span<const Vertex> polygon) {
+  const auto is_slanted = [](Vertex a, Vertex b) { return std::min(std::abs(a.x - b.x), std::abs(a.y - b.y)) > 1; };
+  return std::ranges::adjacent_find(polygon, is_slanted) != polygon.end();
+}
+
 RotatedBox smallest_rectangle(Polygon points) {
   const Polygon hull = convex_hull(std::move(points));
   RotatedBox best;

@@ -22,6 +22,9 @@ double convex_iou(std::span<const Vertex> a, std::span<const Vertex> b);
 /// Allows for corners that were rounded to whole pixels, if pixels are the unit.
 bool is_rectangle(std::span<const Vertex> polygon);
 
+/// Whether any side runs neither across nor down, by over a pixel.
+bool is_tilted(std::span<const Vertex> polygon);
+
 struct RotatedBox {
   CentredBox box;
   float angle = 0;  // Of its width, clockwise from the x axis.

@@ -61,6 +61,14 @@ bool lies_mostly_in(const Instance& inner, const Instance& outer) {
   return inner.class_id == outer.class_id && intersection(inner.box, outer.box) > kMostly * inner.box.area();
 }
 
+/// Whether a piece that was found in a tile is what shows there of an object that was seen whole. A network may guess
+/// how a cut object goes on, so its box need not lie in the object's.
+bool is_piece_of(const Instance& piece, const CentredBox& tile, const Instance& object) {
+  if (lies_mostly_in(piece, object)) return true;
+  const Instance shown = {object.class_id, object.box.clipped(tile.left(), tile.top(), tile.right(), tile.bottom())};
+  return piece.box.area() < object.box.area() && lies_mostly_in(shown, piece);
+}
+
 /// Pieces of one object meet, and agree on its extent along the seam between them.
 bool are_pieces_of_one(const Instance& a, const Instance& b) {
   constexpr float kLeastAgreement = 0.6f;
@@ -108,7 +116,7 @@ std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, c
   tile = {std::min(tile.width, image.width), std::min(tile.height, image.height)};
   if (tile == Size{image.width, image.height}) return whole;
 
-  std::vector<Instance> pieces;
+  std::vector<std::pair<Instance, CentredBox>> cut;  // Each with its tile.
   Image part = allocate_image(tile.width, tile.height, image.channels);
   for (const int top : tile_starts(image.height, tile.height)) {
     for (const int left : tile_starts(image.width, tile.width)) {
@@ -122,7 +130,12 @@ std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, c
             (top > 0 && box.top() < kMargin) || (top + tile.height < image.height && box.bottom() > 1 - kMargin);
         if (found.mask.picture.width > 0) found.mask.picture = {image.width, image.height};
         for (Mask::Run& run : found.mask.runs) run = {run.column + left, run.top + top, run.bottom + top};
-        (is_cut ? pieces : whole).push_back(window.undo(std::move(found)));
+        found = window.undo(std::move(found));
+        if (is_cut) {
+          cut.emplace_back(std::move(found), window.undo(Instance{.box = {0.5f, 0.5f, 1, 1}}).box);
+        } else {
+          whole.push_back(std::move(found));
+        }
       }
     }
   }
@@ -131,9 +144,11 @@ std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, c
   const BoxGrid empty({divide_up(2 * size.width, tile.width), divide_up(2 * size.height, tile.height)});
   BoxGrid grid = empty;
   for (std::size_t i = 0; i < whole.size(); ++i) grid.add(whole[i].box, i);
-  std::erase_if(pieces, [&](const Instance& piece) {
-    return grid.find(piece.box, [&](std::size_t other) { return lies_mostly_in(piece, whole[other]); }).has_value();
-  });
+  std::vector<Instance> pieces;
+  for (auto& one : cut) {
+    const auto explains = [&](std::size_t other) { return is_piece_of(one.first, one.second, whole[other]); };
+    if (!grid.find(one.first.box, explains)) pieces.push_back(std::move(one.first));
+  }
   std::ranges::move(join_pieces(std::move(pieces), empty, size), std::back_inserter(whole));
   return suppress(std::move(whole), {}, overlap);
 }

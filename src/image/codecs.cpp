@@ -1,7 +1,5 @@
 #include "image/codecs.hpp"
 
-#include <bit>
-
 #include "base/error.hpp"
 #include "image/pixels.hpp"
 #include "platform/whole_files.hpp"
@@ -17,15 +15,32 @@ struct PixelLimit {
   ~PixelLimit() { pixel_limit = kMostPixelsInPicture; }
 };
 
+using PictureDecoder = Decoded (*)(std::string_view bytes);
+
+/// Videos and the raw files of some cameras are in the same kind of container, under other brands.
+bool has_heif_brand(std::string_view bytes) {
+  constexpr std::size_t kBrandBytes = 4;
+  if (bytes.size() < 3 * kBrandBytes || bytes.substr(kBrandBytes, kBrandBytes) != "ftyp") return false;
+  const std::string_view brands = bytes.substr(0, static_cast<unsigned char>(bytes[3]));
+  return std::ranges::any_of(std::array{"mif1", "heic", "heix", "avif"},
+                             [&](const char* brand) { return brands.find(brand) != std::string_view::npos; });
+}
+
+PictureDecoder decoder_for(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  if (bytes.starts_with("\xff\xd8\xff")) return decode_jpeg;
+  if (bytes.starts_with("\x89PNG")) return decode_png;
+  if (bytes.starts_with("RIFF") && bytes.find("WEBP") == 8) return decode_webp;
+  if (bytes.starts_with("II") || bytes.starts_with("MM\0"sv)) return decode_tiff;
+  if (bytes.starts_with("GIF8")) return decode_gif;
+  if (has_heif_brand(bytes)) return decode_heif;
+  if (bytes.starts_with("BM")) return decode_bmp;
+  if (bytes.size() > 1 && bytes[0] == 'P' && bytes[1] >= '1' && bytes[1] <= '6') return decode_pnm;
+  return nullptr;
+}
+
 Decoded decode_by_content(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xd8\xff")) return decode_jpeg(bytes);
-  if (bytes.starts_with("\x89PNG")) return decode_png(bytes);
-  if (bytes.starts_with("RIFF") && bytes.find("WEBP") == 8) return decode_webp(bytes);
-  if (bytes.starts_with("II") || bytes.starts_with("MM")) return decode_tiff(bytes);
-  if (bytes.starts_with("GIF8")) return decode_gif(bytes);
-  if (bytes.substr(0, 8).ends_with("ftyp")) return decode_heif(bytes);
-  if (bytes.starts_with("BM")) return decode_bmp(bytes);
-  if (bytes.size() > 1 && bytes[0] == 'P' && bytes[1] >= '1' && bytes[1] <= '6') return decode_pnm(bytes);
+  if (const PictureDecoder decode = decoder_for(bytes)) return decode(bytes);
   if (bytes.empty()) fail("is empty; expected a picture");
   fail("is {}not a picture in a known format (JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF, BMP or PNM)",
        trim(bytes).starts_with('<') ? "a web page, " : "");
@@ -33,13 +48,19 @@ Decoded decode_by_content(std::string_view bytes) {
 
 }  // namespace
 
-Image allocate_image(std::int64_t width, std::int64_t height, int channels) {
+bool starts_like_picture(std::string_view head) { return decoder_for(head) != nullptr; }
+
+void require_room_for_picture(std::int64_t width, std::int64_t height, int bytes_in_pixel) {
   if (width < 1 || height < 1) fail("is {}x{} pixels; at least 1x1 is needed", width, height);
   if (static_cast<double>(width) * static_cast<double>(height) > static_cast<double>(pixel_limit)) {
     throw TooManyPixels(fmt::format("is {}x{} pixels, over the limit of {} megapixels", width, height,
                                     static_cast<double>(pixel_limit) / 1e6));
   }
-  require_memory(width * height * channels, "the picture", "make it smaller");
+  require_memory(width * height * bytes_in_pixel, "the picture", "make it smaller");
+}
+
+Image allocate_image(std::int64_t width, std::int64_t height, int channels) {
+  require_room_for_picture(width, height, channels);
   return {static_cast<int>(width), static_cast<int>(height), channels,
           std::vector<std::uint8_t>(width * height * channels)};
 }
@@ -66,20 +87,10 @@ int exif_orientation(std::string_view block) {
   return 1;
 }
 
-void reduce_depth(std::span<const std::uint16_t> samples, Decoded& decoded) {
-  const auto is_alpha = [&](std::size_t i) { return decoded.image.channels == 4 && i % 4 == 3; };
-  unsigned all_bits = 0;
-  for (std::size_t i = 0; i < samples.size(); ++i) all_bits |= is_alpha(i) ? 0 : samples[i];
-  if (all_bits != 0) decoded.bits_used = std::max(8, round_up(static_cast<int>(std::bit_width(all_bits)), 2));
-  for (std::size_t i = 0; i < samples.size(); ++i)
-    decoded.image.pixels[i] = static_cast<std::uint8_t>(samples[i] >> (is_alpha(i) ? 8 : decoded.bits_used - 8));
-}
-
-Image decode_picture(std::string_view bytes, int channels, const MessageHandler& note, Index most_pixels) {
+Image decode_picture(std::string_view bytes, int channels, Index most_pixels) {
   const PixelLimit limit(most_pixels);
   Decoded decoded = decode_by_content(bytes);
-  if (decoded.bits_used < 16)
-    log_warning(note, "is a 16-bit picture that uses only {} bits, so it is scaled from those", decoded.bits_used);
+  if (decoded.deep) return to_image(upright(std::move(*decoded.deep), decoded.orientation), channels, decoded.depth);
   return with_channels(upright(std::move(decoded.image), decoded.orientation), channels);
 }
 
@@ -94,8 +105,12 @@ Image decode_image(std::string_view bytes, int channels) {
 Image load_image(const std::filesystem::path& path, int channels, const MessageHandler& on_message) {
   const std::string bytes = read_file(path);
   try {
-    return decode_picture(bytes, channels,
-                          [&](const std::string& note) { log_warning(on_message, "{}: {}", path, note); });
+    Image image = decode_picture(bytes, channels);
+    if (image.deep) {
+      log_info(on_message, "{}: has more than 8 bits, and is scaled from {:g} to {:g} unless a model has its own range",
+               path, image.deep->shown.black, image.deep->shown.white);
+    }
+    return image;
   } catch (const Error& error) {
     fail("{}: {}", path, error.what());
   }

@@ -5,14 +5,15 @@
 #include <string_view>
 
 #include "base/numbers.hpp"
-#include "darkling/image.hpp"
+#include "image/deep.hpp"
 
 namespace darkling {
 
 struct Decoded {
   Image image;
-  int orientation = 1;  // As in EXIF.
-  int bits_used = 16;   // If it has 16, and was brightened for using fewer.
+  int orientation = 1;                   // As in EXIF.
+  std::optional<DeepSamples> deep = {};  // In place of the image, if it has more than 8 bits.
+  std::optional<float> depth = {};       // How many values those can take, if the file states that.
 };
 
 Decoded decode_jpeg(std::string_view bytes);
@@ -32,10 +33,6 @@ std::string encode_png(const Image& image);
 std::string with_png_comment(std::string bytes, std::string_view comment);
 std::string with_jpeg_comment(std::string bytes, std::string_view comment);
 
-/// Fills the image from samples of 16 bits. Sensors often use only the low 8, 10, 12 or 14, which are then the ones
-/// kept.
-void reduce_depth(std::span<const std::uint16_t> samples, Decoded& decoded);
-
 inline constexpr Index kMostPixelsInPicture = 500'000'000;
 
 class TooManyPixels : public Error {
@@ -43,9 +40,15 @@ class TooManyPixels : public Error {
   using Error::Error;
 };
 
+/// So many bytes from the start of a file are enough for the next two.
+inline constexpr Index kPictureHeadBytes = 4096;
+bool starts_like_picture(std::string_view head);
+bool is_animated_png(std::string_view head);
+
 /// Recognises the format by content. The result is upright and has `channels` channels.
-Image decode_picture(std::string_view bytes, int channels, const MessageHandler& note = {},
-                     Index most_pixels = kMostPixelsInPicture);
+Image decode_picture(std::string_view bytes, int channels, Index most_pixels = kMostPixelsInPicture);
+
+void require_room_for_picture(std::int64_t width, std::int64_t height, int bytes_in_pixel);
 
 /// Sizes an image that is about to be decoded, within the limits on pictures and memory.
 Image allocate_image(std::int64_t width, std::int64_t height, int channels);

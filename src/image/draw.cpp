@@ -122,7 +122,7 @@ void draw_object(Image& image, const DetectedObject& object, std::string_view la
 
 Image draw_detections(const Image& image, std::span<const DetectedObject> objects) {
   require_valid(image);
-  Image result = with_channels(image, 3);
+  Image result = with_channels(copy_of(image), 3);
   // The best comes first, and is drawn last.
   for (auto found = objects.rbegin(); found != objects.rend(); ++found)
     draw_object(result, *found, caption_of(*found), class_colour(found->class_id));

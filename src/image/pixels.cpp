@@ -5,15 +5,41 @@
 
 #include "base/error.hpp"
 #include "image/codecs.hpp"
+#include "image/deep.hpp"
+#include "image/transparency.hpp"
 
 namespace darkling {
 namespace {
 
-void require_channels(int channels) {
-  if (channels != 1 && channels != 3 && channels != 4) fail("pictures have 1, 3 or 4 channels, not {}", channels);
+bool is_turned(int orientation) { return orientation >= 2 && orientation <= 8; }
+
+/// Also gives `size` its upright sides.
+template <class Sample>
+std::vector<Sample> turned(const std::vector<Sample>& stored, Size& size, int channels, int orientation) {
+  const bool swap_axes = orientation >= 5;
+  const bool mirror_x = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+  const bool mirror_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const auto [width, height] = size;
+  if (swap_axes) size = {height, width};
+  require_room_for_picture(width, height, channels * int{sizeof(Sample)});
+  std::vector<Sample> result(stored.size());
+  Sample* to = result.data();
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      const Index column = swap_axes ? y : x;
+      const Index row = swap_axes ? x : y;
+      const Index from = (mirror_y ? height - 1 - row : row) * width + (mirror_x ? width - 1 - column : column);
+      to = std::copy_n(&stored[from * channels], channels, to);
+    }
+  }
+  return result;
 }
 
 }  // namespace
+
+void require_channels(int channels) {
+  if (channels != 1 && channels != 3 && channels != 4) fail("pictures have 1, 3 or 4 channels, not {}", channels);
+}
 
 void require_valid(ImageView image) {
   require_channels(image.channels);
@@ -27,12 +53,12 @@ void require_valid(ImageView image) {
 Image with_channels(Image image, int channels) {
   require_channels(channels);
   if (image.channels == channels) return image;
+  if (image.channels == 4) fill_transparent_ground(image);
   Image result = allocate_image(image.width, image.height, channels);
   const std::uint8_t* from = image.pixels.data();
   for (auto to = result.pixels.begin(); to != result.pixels.end(); to += channels, from += image.channels) {
     if (channels == 1) {
-      // The luma of BT.601, in 256ths.
-      *to = static_cast<std::uint8_t>((77 * from[0] + 150 * from[1] + 29 * from[2]) >> 8);
+      *to = luma_of(from);
       continue;
     }
     for (int c = 0; c < 3; ++c) to[c] = from[image.channels == 1 ? 0 : c];
@@ -42,22 +68,15 @@ Image with_channels(Image image, int channels) {
 }
 
 Image upright(Image image, int orientation) {
-  if (orientation < 2 || orientation > 8) return image;
-  const bool swap_axes = orientation >= 5;
-  const bool mirror_x = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-  const bool mirror_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  Image result =
-      allocate_image(swap_axes ? image.height : image.width, swap_axes ? image.width : image.height, image.channels);
-  for (int y = 0; y < result.height; ++y) {
-    for (int x = 0; x < result.width; ++x) {
-      const int column = swap_axes ? y : x;
-      const int row = swap_axes ? x : y;
-      const std::uint8_t* from =
-          pixel_at(image, mirror_x ? image.width - 1 - column : column, mirror_y ? image.height - 1 - row : row);
-      std::copy_n(from, image.channels, pixel_at(result, x, y));
-    }
-  }
-  return result;
+  if (!is_turned(orientation)) return image;
+  Size size = {image.width, image.height};
+  std::vector<std::uint8_t> pixels = turned(image.pixels, size, image.channels, orientation);
+  return {size.width, size.height, image.channels, std::move(pixels)};
+}
+
+DeepSamples upright(DeepSamples samples, int orientation) {
+  if (is_turned(orientation)) samples.values = turned(samples.values, samples.size, samples.channels, orientation);
+  return samples;
 }
 
 Image scaled(const Image& image, Size size) {
@@ -105,6 +124,7 @@ Image crop(ImageView image, const Box& box) {
   for (int y = 0; y < part.height; ++y)
     std::copy_n(pixel_at(image, static_cast<int>(columns.begin), static_cast<int>(rows.begin) + y),
                 columns.size() * image.channels, pixel_at(part, 0, y));
+  if (image.deep != nullptr) crop_samples(image, static_cast<int>(columns.begin), static_cast<int>(rows.begin), part);
   return part;
 }
 

@@ -7,7 +7,6 @@
 #include "base/error.hpp"
 #include "image/codecs.hpp"
 #include "image/pixels.hpp"
-#include "platform/machine.hpp"
 
 namespace darkling {
 namespace {
@@ -37,20 +36,19 @@ class PngReader {
       passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
     });
-    Decoded decoded = {allocate_image(png_get_image_width(png_, info_), png_get_image_height(png_, info_),
-                                      png_get_channels(png_, info_))};
-    Image& image = decoded.image;
-    const bool is_deep = png_get_bit_depth(png_, info_) == 16;
-    if (is_deep) require_memory(2 * std::ssize(image.pixels), "the picture", "make it smaller");
-    std::vector<std::uint16_t> deep(is_deep ? image.pixels.size() : 0);
-    png_bytep rows = is_deep ? reinterpret_cast<png_bytep>(deep.data()) : image.pixels.data();
-    guarded([&] {
-      for (int pass = 0; pass < passes; ++pass) {
-        for (int y = 0; y < image.height; ++y) png_read_row(png_, rows + y * png_get_rowbytes(png_, info_), nullptr);
-      }
-      png_read_end(png_, info_);
-    });
-    if (is_deep) reduce_depth(deep, decoded);
+    const png_uint_32 width = png_get_image_width(png_, info_);
+    const png_uint_32 height = png_get_image_height(png_, info_);
+    const int channels = png_get_channels(png_, info_);
+    Decoded decoded;
+    if (png_get_bit_depth(png_, info_) == 16) {
+      std::vector<float>& values = decoded.deep.emplace(allocate_samples(width, height, channels)).values;
+      std::vector<std::uint16_t> stored(values.size());
+      read_rows(reinterpret_cast<png_bytep>(stored.data()), passes);
+      std::ranges::copy(stored, values.begin());
+    } else {
+      decoded.image = allocate_image(width, height, channels);
+      read_rows(decoded.image.pixels.data(), passes);
+    }
     png_uint_32 size = 0;
     if (png_bytep exif = nullptr; png_get_eXIf_1(png_, info_, &size, &exif) != 0) {
       decoded.orientation = exif_orientation({reinterpret_cast<const char*>(exif), size});
@@ -59,6 +57,16 @@ class PngReader {
   }
 
  private:
+  void read_rows(png_bytep rows, int passes) {
+    guarded([&] {
+      for (int pass = 0; pass < passes; ++pass) {
+        for (png_uint_32 y = 0; y < png_get_image_height(png_, info_); ++y)
+          png_read_row(png_, rows + y * png_get_rowbytes(png_, info_), nullptr);
+      }
+      png_read_end(png_, info_);
+    });
+  }
+
   /// Errors arrive by a jump, so `work` must own nothing.
   template <class Work>
   void guarded(const Work& work) {
@@ -84,7 +92,22 @@ class PngReader {
 
 }  // namespace
 
-Decoded decode_png(std::string_view bytes) { return PngReader(bytes).read(); }
+// A chunk is a length, a name, its data and a checksum. That of an animation starts with the count of its frames.
+bool is_animated_png(std::string_view head) {
+  constexpr std::size_t kSignatureBytes = 8;
+  constexpr std::size_t kEmptyChunkBytes = 12;
+  if (!head.starts_with("\x89PNG")) return false;
+  const auto number = [&](std::size_t at) { return png_get_uint_32(reinterpret_cast<png_const_bytep>(&head[at])); };
+  for (std::size_t at = kSignatureBytes; at + kEmptyChunkBytes <= head.size(); at += kEmptyChunkBytes + number(at)) {
+    if (head.substr(at + 4, 4) == "acTL") return number(at + 8) > 1;
+  }
+  return false;
+}
+
+Decoded decode_png(std::string_view bytes) {
+  if (is_animated_png(bytes)) fail("is an animated PNG; a still picture is needed");
+  return PngReader(bytes).read();
+}
 
 std::string encode_png(const Image& image) {
   png_image png{};

@@ -3,7 +3,6 @@
 
 #include "base/error.hpp"
 #include "image/codecs.hpp"
-#include "image/pixels.hpp"
 
 namespace darkling {
 namespace {
@@ -22,19 +21,27 @@ class PnmReader {
     if (Index{width} * height > Index{8} * std::ssize(rest_))
       fail("is a damaged PNM: it is too short for {}x{} pixels", width, height);
 
-    Decoded decoded = {allocate_image(width, height, kind_ % 3 == 0 ? 3 : 1)};
-    Image& image = decoded.image;
-    std::vector<std::uint16_t> deep;
-    for (int y = 0; y < height; ++y) {
-      for (Index i = 0; i < Index{width} * image.channels; ++i) {
+    const int channels = kind_ % 3 == 0 ? 3 : 1;
+    Decoded decoded = top > 255 ? Decoded{.image = {}, .deep = allocate_samples(width, height, channels)}
+                                : Decoded{allocate_image(width, height, channels)};
+    // Most programs write the largest maximum, whatever the sensor's depth.
+    if (top > 255 && top < 65535) decoded.depth = top + 1;
+    const Index row = Index{width} * channels;
+    for (Index y = 0; y < height; ++y) {
+      for (Index i = 0; i < row; ++i) {
         const int value = sample(i, top);
         if (value < 0 || value > top) fail("is a damaged PNM: it holds {}, but its maximum is {}", value, top);
-        if (top == 65535) deep.push_back(static_cast<std::uint16_t>(value));
-        pixel_at(image, 0, y)[i] =
-            static_cast<std::uint8_t>(is_bitmap ? 255 * (1 - value) : (255 * value + top / 2) / top);
+        if (decoded.deep) {
+          decoded.deep->values[y * row + i] = static_cast<float>(value);
+        } else {
+          decoded.image.pixels[y * row + i] =
+              static_cast<std::uint8_t>(is_bitmap ? 255 * (1 - value) : (255 * value + top / 2) / top);
+        }
       }
     }
-    if (!deep.empty()) reduce_depth(deep, decoded);
+    skip_blanks();
+    if (rest_.starts_with(std::string{'P', static_cast<char>('0' + kind_)}))
+      fail("is a PNM of several pictures; save each as a file of its own");
     return decoded;
   }
 

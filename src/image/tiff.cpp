@@ -2,13 +2,13 @@
 #include <tiffio.h>
 
 #include <array>
+#include <climits>
 #include <cstdio>
 #include <memory>
 
-#include <cstring>
 #include "base/error.hpp"
 #include "image/codecs.hpp"
-#include "platform/machine.hpp"
+#include "image/tiff_samples.hpp"
 
 namespace darkling {
 namespace {
@@ -55,88 +55,69 @@ struct TiffSource {
   }
 };
 
-/// libtiff would keep the high byte of each sample. This takes them from its walk over strips, tiles and planes.
-struct DeepTiff : TIFFRGBAImage {
-  const std::uint32_t* raster = nullptr;
-  std::vector<std::uint16_t> samples;  // RGBA.
+Size size_of_tiff(TIFF* tiff) {
+  const auto side = [&](ttag_t tag) {
+    return static_cast<int>(std::min<std::uint32_t>(tiff_field<std::uint32_t>(tiff, tag), INT_MAX));
+  };
+  return {side(TIFFTAG_IMAGEWIDTH), side(TIFFTAG_IMAGELENGTH)};
+}
 
-  /// `planes` are those of red, green, blue and alpha, each `step` samples from pixel to pixel.
-  void take(const std::uint32_t* place, Size size, std::int32_t from_skew, std::int32_t to_skew,
-            std::array<const unsigned char*, 4> planes, Index step) {
-    for (Index y = 0; y < size.height; ++y) {
-      std::uint16_t* to = samples.data() + 4 * (place - raster + y * (size.width + to_skew));
-      for (Index i = 0; i < Index{4} * size.width; ++i) {
-        to[i] = 0xffff;
-        if (planes[i % 4] != nullptr)
-          std::memcpy(to + i, planes[i % 4] + 2 * step * (y * (size.width + from_skew) + i / 4), 2);
-      }
+/// Goes to the file's one page. Thumbnails, masks and the levels of a pyramid are none; slide scanners leave the last
+/// unmarked, but tiled.
+void select_only_page(TIFF* tiff, const char* error) {
+  std::vector<tdir_t> pages;
+  Size first;
+  for (bool has_more = true; has_more;) {
+    const Size size = size_of_tiff(tiff);
+    const bool is_level = TIFFIsTiled(tiff) != 0 && size.width < first.width && size.height < first.height;
+    if (!is_level &&
+        (tiff_field<std::uint32_t>(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0) {
+      if (pages.empty()) first = size;
+      pages.push_back(TIFFCurrentDirectory(tiff));
     }
+    has_more = TIFFLastDirectory(tiff) == 0;
+    if (has_more && TIFFReadDirectory(tiff) == 0) fail("is a damaged TIFF: a later page cannot be read: {}", error);
   }
+  // Nothing says for sure whether they are moments, depths or channels.
+  if (pages.size() > 1)
+    fail("is a TIFF of {} pages; save each page as a file of its own, or, if they are channels, as one colour picture",
+         pages.size());
+  const tdir_t page = pages.empty() ? 0 : pages.front();
+  if (page != TIFFCurrentDirectory(tiff) && TIFFSetDirectory(tiff, page) == 0) fail("is a damaged TIFF: {}", error);
+}
 
-  // NOLINTBEGIN(readability-non-const-parameter): these have libtiff's signatures.
-  static void take_pixels(TIFFRGBAImage* image, std::uint32_t* place, std::uint32_t /*x*/, std::uint32_t /*y*/,
-                          std::uint32_t across, std::uint32_t down, std::int32_t from_skew, std::int32_t to_skew,
-                          unsigned char* from) {
-    const Index next = image->photometric == PHOTOMETRIC_RGB ? 2 : 0;
-    const bool has_alpha = image->alpha != 0 && image->samplesperpixel > 1 + next;
-    static_cast<DeepTiff*>(image)->take(place, {static_cast<int>(across), static_cast<int>(down)}, from_skew, to_skew,
-                                        {from, from + next, from + 2 * next, has_alpha ? from + 2 * next + 2 : nullptr},
-                                        image->samplesperpixel);
+/// Palettes, CMYK, YCbCr and all else of up to 8 bits.
+Image read_tiff_colours(TIFF* tiff, Size size, char* error) {
+  // Told that the colours already include their alpha, libtiff leaves them as they are.
+  std::uint16_t extras = 0;
+  if (std::uint16_t* kinds = nullptr; TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &extras, &kinds) != 0 && extras == 1) {
+    const std::uint16_t included = EXTRASAMPLE_ASSOCALPHA;
+    TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &included);
   }
-
-  static void take_planes(TIFFRGBAImage* image, std::uint32_t* place, std::uint32_t /*x*/, std::uint32_t /*y*/,
-                          std::uint32_t across, std::uint32_t down, std::int32_t from_skew, std::int32_t to_skew,
-                          unsigned char* red, unsigned char* green, unsigned char* blue, unsigned char* opacity) {
-    static_cast<DeepTiff*>(image)->take(place, {static_cast<int>(across), static_cast<int>(down)}, from_skew, to_skew,
-                                        {red, green, blue, opacity}, 1);
-  }
-  // NOLINTEND(readability-non-const-parameter)
-};
-
-bool read_tiff_pixels(TIFF* tiff, Decoded& decoded, char* error) {
-  DeepTiff image{};
-  if (TIFFRGBAImageBegin(&image, tiff, 1, error) == 0) return false;
-  const std::unique_ptr<TIFFRGBAImage, void (*)(TIFFRGBAImage*)> cleanup(&image, TIFFRGBAImageEnd);
+  Image image = allocate_image(size.width, size.height, 4);
+  TIFFRGBAImage reader{};
+  if (TIFFRGBAImageBegin(&reader, tiff, 1, error) == 0) fail("is a damaged or unusual TIFF: {}", error);
+  const std::unique_ptr<TIFFRGBAImage, void (*)(TIFFRGBAImage*)> cleanup(&reader, TIFFRGBAImageEnd);
   // Asking for the file's own orientation gives the rows as stored: libtiff can mirror, but not turn.
-  image.req_orientation = image.orientation;
-  auto* raster = reinterpret_cast<std::uint32_t*>(decoded.image.pixels.data());
-  const bool is_deep = image.bitspersample == 16 &&
-                       (image.photometric == PHOTOMETRIC_RGB || image.photometric == PHOTOMETRIC_MINISBLACK);
-  if (is_deep) {
-    require_memory(2 * std::ssize(decoded.image.pixels), "the picture", "make it smaller");
-    image.raster = raster;
-    image.samples.resize(decoded.image.pixels.size());
-    if (image.isContig != 0) image.put.contig = DeepTiff::take_pixels;
-    if (image.isContig == 0) image.put.separate = DeepTiff::take_planes;
-  }
-  if (TIFFRGBAImageGet(&image, raster, decoded.image.width, decoded.image.height) == 0) return false;
-  if (is_deep) reduce_depth(image.samples, decoded);
-  return true;
+  reader.req_orientation = reader.orientation;
+  if (TIFFRGBAImageGet(&reader, reinterpret_cast<std::uint32_t*>(image.pixels.data()), size.width, size.height) == 0)
+    fail("is a damaged or unusual TIFF: {}", error);
+  return image;
 }
 
 }  // namespace
 
 Decoded decode_tiff(std::string_view bytes) {
   TiffSource source = {bytes};
-  const auto tiff = source.open();
-  if (!tiff) fail("is a damaged TIFF: {}", source.error.data());
-  std::uint32_t width = 0;
-  std::uint32_t height = 0;
-  std::uint16_t orientation = ORIENTATION_TOPLEFT;
-  TIFFGetField(tiff.get(), TIFFTAG_IMAGEWIDTH, &width);
-  TIFFGetField(tiff.get(), TIFFTAG_IMAGELENGTH, &height);
-  TIFFGetField(tiff.get(), TIFFTAG_ORIENTATION, &orientation);
-
-  // Told that the colours already include their alpha, libtiff leaves them as they are.
-  std::uint16_t extras = 0;
-  if (std::uint16_t* kinds = nullptr;
-      TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &extras, &kinds) != 0 && extras == 1) {
-    const std::uint16_t included = EXTRASAMPLE_ASSOCALPHA;
-    TIFFSetField(tiff.get(), TIFFTAG_EXTRASAMPLES, 1, &included);
-  }
-  Decoded decoded = {allocate_image(width, height, 4), orientation};
-  if (!read_tiff_pixels(tiff.get(), decoded, source.error.data()))
-    fail("is a damaged or unusual TIFF: {}", source.error.data());
+  char* error = source.error.data();
+  const auto opened = source.open();
+  TIFF* tiff = opened.get();
+  if (tiff == nullptr) fail("is a damaged TIFF: {}", error);
+  select_only_page(tiff, error);
+  const Size size = size_of_tiff(tiff);
+  Decoded decoded =
+      has_plain_samples(tiff) ? read_plain_samples(tiff, size, error) : Decoded{read_tiff_colours(tiff, size, error)};
+  decoded.orientation = tiff_field<std::uint16_t>(tiff, TIFFTAG_ORIENTATION);
   return decoded;
 }
 

@@ -67,6 +67,7 @@ struct ModelSpec {
   std::vector<Layer> layers = {};
   std::vector<std::string> class_names = {};  // Empty if its output is no list of classes, or they were not read.
   float threshold = 0.25f;                    // The lowest score to keep, unless the user gives another.
+  std::vector<std::string> trained_on = {};   // The digests of a few of its training samples.
 
   Recipe recipe = {};
   std::vector<std::string> unsupported_in_training = {};  // What its file asks for that only training would notice.

@@ -1,7 +1,10 @@
 // How a picture becomes a network's input. The defaults are Darknet's.
 #pragma once
 
+#include <optional>
 #include <vector>
+
+#include "darkling/image.hpp"
 
 namespace darkling {
 
@@ -18,6 +21,9 @@ struct Preprocessing {
   float range = 1;                    // What white becomes.
   std::vector<float> mean = {};       // By channel. Empty for 0.
   std::vector<float> deviation = {};  // By channel. Empty for 1.
+
+  /// Before all that, 16-bit and float pictures are brought to bytes by this.
+  std::optional<ValueRange> value_range = {};
 
   /// Whether the input is plain RGB from 0 to 1.
   bool keeps_values() const { return !bgr && range == 1 && mean.empty() && deviation.empty(); }

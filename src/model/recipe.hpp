@@ -132,6 +132,7 @@ struct Recipe {
   float clip_norm = 0;     // The longest that the mean gradient may be; 0 for no limit.
   float average_span = 0;  // The weights that are scored and saved are averaged over this share of the steps so far.
   int frozen_layers = 0;
+  bool freezes_statistics = false;  // Of every batch norm.
   Precision precision = Precision::fp32;
   std::string backbone = {};  // The pretrained network that the first layers start from.
 

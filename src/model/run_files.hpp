@@ -11,6 +11,7 @@ inline constexpr const char* kAverage = "ema.weights";
 inline constexpr const char* kInt8 = "model.int8";  // In place of all those, in the folder of a quantized model.
 inline constexpr const char* kCheckpoint = "checkpoint";
 inline constexpr const char* kData = "data.fingerprint";
+inline constexpr const char* kProvenance = "data.provenance";
 inline constexpr const char* kMetrics = "metrics.csv";
 inline constexpr const char* kReport = "report.html";
 inline constexpr const char* kPredictions = "predictions.jpg";

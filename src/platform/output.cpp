@@ -48,6 +48,7 @@ bool is_earlier_output(const fs::path& file) {
     const std::string extension = extension_of(file);
     if (head.empty()) return true;  // Such as mktemp leaves. Nothing is lost with it.
     if (extension == ".html") return head.starts_with(kReviewPage);
+    if (extension == ".onnx") return head.substr(0, 2 * kOnnxProducer.size()).find(kOnnxProducer) != std::string::npos;
     if (extension == ".json") return head.starts_with(kCocoResults) || head == kNoCocoResults;
     if (extension != ".jpg" && extension != ".png" && extension != ".mp4") return false;
     input.skip(std::max<Index>(input.size() - kMarkReach, 0));

@@ -1,4 +1,4 @@
-// The rest of the output rule: the marks of our own files, whole folders, and free names for many files.
+// The rest of the output rule: the marks of our own files, and free names for many files.
 #pragma once
 
 #include <map>
@@ -19,36 +19,18 @@ inline constexpr const char* kComment = "Drawn by Darkling";  // Of a picture or
 // Other files start with theirs.
 inline constexpr std::string_view kReviewPage =
     "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>Darkling: doubtful labels</title>";
+inline constexpr std::string_view kOnnxProducer = "Darkling";  // After the version of ONNX.
 inline constexpr std::string_view kCocoResults = "[\n{\"bbox\":[";
 inline constexpr std::string_view kNoCocoResults = "[\n]\n";
+// A data set has a file that starts with one of two marks.
+inline constexpr const char* kSetFile = "README.md";
+inline constexpr std::string_view kModelLabelled = "Model-labelled by Darkling";
+inline constexpr std::string_view kConverted = "Converted by Darkling";
 
 }  // namespace output_mark
 
 /// Whether a file bears one of those marks.
 bool is_earlier_output(const std::filesystem::path& file);
-
-/// A folder that appears whole or not at all. It is filled under a hidden name, which is removed unless it is
-/// committed.
-class OutputFolder {
- public:
-  explicit OutputFolder(std::filesystem::path path, OutputPolicy policy = {});
-  ~OutputFolder();
-  OutputFolder(const OutputFolder&) = delete;
-  OutputFolder& operator=(const OutputFolder&) = delete;
-
-  /// For an output that must not be mixed with anything else.
-  void require_empty() const;
-  /// Where to write until commit(). The first call makes it.
-  const std::filesystem::path& staging();
-  /// A folder that exists keeps its other entries. Nothing is moved into it unless the policy allows every entry.
-  /// Entries named in `own` belong to this output too, and an earlier one is removed if there is no new one.
-  void commit(std::initializer_list<const char*> own = {});
-
- private:
-  std::filesystem::path path_;
-  OutputPolicy policy_;
-  std::filesystem::path staging_;
-};
 
 /// Names many files in one folder, so that none replaces an input, another of them, or what the policy keeps.
 class OutputNames {

@@ -16,6 +16,10 @@ inline std::string read_file(const std::filesystem::path& path) {
   return file.peek(file.size());
 }
 
-inline std::string read_text(const std::filesystem::path& path) { return decode_text(read_file(path), path); }
+inline std::string read_text(const std::filesystem::path& path) {
+  std::string text = decode_text(read_file(path), path);
+  require_utf8(text, path);
+  return text;
+}
 
 }  // namespace darkling

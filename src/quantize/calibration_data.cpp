@@ -1,6 +1,8 @@
 #include "quantize/calibration_data.hpp"
 #include <fmt/ranges.h>
 #include <cmath>
+#include "data/hold_out.hpp"
+#include "data/run_data.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/evaluator.hpp"
 #include "platform/files.hpp"
@@ -22,44 +24,54 @@ Dataset open_inputs(const std::filesystem::path& file, const Network& network) {
   return dataset;
 }
 
-Dataset open_for_calibration(const std::filesystem::path& source, const Network& network, Findings& findings) {
+std::optional<Dataset> open_labelled(const DataPaths& source, const Network& network, Findings& findings) {
   try {
-    Dataset dataset = open_dataset(source, hints_for(network), findings);
+    Dataset dataset = open_to_train(source, hints_for(network), findings);
     if (dataset.training.size() == 0) dataset.training = std::exchange(dataset.validation, {});
-    dataset.hold_out();
     match_to_model(dataset, network);
     return dataset;
   } catch (const NoLabels&) {
     findings = {};
-    Dataset dataset = open_dataset(
-        source, {.labels = LabelLevel::object, .needs_training_set = false, .needs_labels = false}, findings);
-    std::ranges::move(dataset.validation.examples, std::back_inserter(dataset.training.examples));
-    dataset.validation = {};
-    dataset.labels = label_kind_of(network).facts().level;
-    return dataset;
+    return std::nullopt;
   }
+}
+
+Dataset open_unlabelled(const DataPaths& source, const Network& network, Findings& findings) {
+  Dataset dataset = open_to_train(source, {.labels = LabelLevel::object, .needs_labels = false}, findings);
+  dataset.training.append(std::exchange(dataset.validation, {}));
+  dataset.labels = label_kind_of(network).facts().level;
+  return dataset;
+}
+
+/// Keeps an even spread of pictures to calibrate on.
+void thin_out(std::vector<Example>& all) {
+  if (std::ssize(all) <= kMostCalibrationSamples) return;
+  for (Index i = 0; i < kMostCalibrationSamples; ++i)
+    std::swap(all[i], all[i * std::ssize(all) / kMostCalibrationSamples]);
+  all.resize(kMostCalibrationSamples);
 }
 
 }  // namespace
 
-CalibrationData::CalibrationData(const std::filesystem::path& source, const Network& network, ThreadPool& threads,
-                                 const MessageHandler& note)
+CalibrationData::CalibrationData(const DataPaths& source, const Network& network, const std::filesystem::path& folder,
+                                 ThreadPool& threads, const MessageHandler& note)
     : network_(network), cache_(network.graph.input_shape().channels, available_memory() / 4) {
-  if (extension_of(source) == ".npy") {
-    dataset_ = open_inputs(source, network);
+  if (source.size() == 1 && extension_of(source.front()) == ".npy") {
+    dataset_ = open_inputs(source.front(), network);
     return;
   }
   Findings findings;
-  dataset_ = open_for_calibration(source, network, findings);
-  if (std::vector<Example>& all = dataset_.training.examples; std::ssize(all) > kMostCalibrationSamples) {
-    // The others need not be decoded.
-    for (Index i = 0; i < kMostCalibrationSamples; ++i)
-      std::swap(all[i], all[i * std::ssize(all) / kMostCalibrationSamples]);
-    all.resize(kMostCalibrationSamples);
-  }
+  std::optional<Dataset> labelled = open_labelled(source, network, findings);
+  const bool has_labels = labelled.has_value();
+  dataset_ = has_labels ? std::move(*labelled) : open_unlabelled(source, network, findings);
+  // The others need not be decoded, unless the validation set is among them.
+  if (!has_labels || dataset_.validation.size() > 0) thin_out(dataset_.training.examples);
   Communicator alone;
   inspect_pictures(dataset_, cache_, threads, alone, findings);
   findings.raise(note);
+  if (has_labels)
+    settle_validation_set(dataset_, recall_provenance(folder, source, hints_for(network), threads, note), note);
+  thin_out(dataset_.training.examples);
   sampler_ = make_sampler({dataset_, dataset_.training, network, cache_}, false);
 }
 

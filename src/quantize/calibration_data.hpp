@@ -9,9 +9,9 @@ namespace darkling {
 /// Samples to calibrate on and, if the data has labels, others to score on.
 class CalibrationData {
  public:
-  /// The network must outlive it.
-  CalibrationData(const std::filesystem::path& source, const Network& network, ThreadPool& threads,
-                  const MessageHandler& note);
+  /// The network must outlive it. `folder` is that of its weights.
+  CalibrationData(const DataPaths& source, const Network& network, const std::filesystem::path& folder,
+                  ThreadPool& threads, const MessageHandler& note);
 
   Samples samples() const;
   bool can_score() const { return dataset_.validation.size() > 0; }

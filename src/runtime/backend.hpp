@@ -35,6 +35,10 @@ struct Request {
   /// In place of the device's own. It must be one that Backend::resolve() gives.
   std::optional<Precision> precision = {};
 
+  /// Training: every batch norm keeps and uses its stored statistics, also while its scale and shift learn.
+  bool freezes_statistics = false;
+
+  bool keeps_statistics(const Node& node) const { return freezes_statistics || learning_of(node) == Learning::frozen; }
   Learning learning_of(const Node& node) const {
     return node.layer >= 0 && node.layer < std::ssize(learning) ? learning[node.layer] : Learning::full;
   }

@@ -110,6 +110,8 @@ std::map<std::string, Problem> problem_for_each_op(Shape input, int channels) {
     const std::vector<ValueId> outputs = {make(maker, maker.pointwise(Graph::kInput, channels))};
     problems.emplace(name, Problem(maker.graph, {4, outputs, outputs}, Random(1)));
   }
+  problems.emplace("batch norm, stored statistics", problems.at("batch norm"))
+      .first->second.request.freezes_statistics = true;
   return problems;
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 Image decode_upload(std::string_view bytes, int channels, Index most_pixels) {
   try {
-    return decode_picture(bytes, channels, {}, most_pixels);
+    return decode_picture(bytes, channels, most_pixels);
   } catch (const TooManyPixels& error) {
     refuse(413, "the picture {}", error.what());
   } catch (const Error& error) {
@@ -42,7 +42,9 @@ Service::Result Service::predict(std::string_view bytes, const Parameters& param
     refuse(400, "the model {} neither detects nor classifies pictures; send it tensors at /v2/models/{}/infer", name,
            name);
   const Permit permit = take_permit();
-  Job job = {decode_upload(bytes, channels == 4 ? 4 : 3, options.max_pixels), parameters};
+  // Scaled here, so that no answer depends on the other requests in its batch.
+  Job job = {in_range(decode_upload(bytes, channels == 4 ? 4 : 3, options.max_pixels), model.value_range()),
+             parameters};
   std::future<Result> result = job.result.get_future();
   {
     const std::lock_guard lock(mutex_);

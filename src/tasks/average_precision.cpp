@@ -14,8 +14,8 @@ struct CurvePoint {
   double precision;  // The best at this recall or above.
 };
 
-std::vector<CurvePoint> precision_curve(std::vector<Match> matches, Index truths) {
-  std::ranges::stable_sort(matches, std::greater(), &Match::score);
+/// The matches are best first.
+std::vector<CurvePoint> precision_curve(std::span<const Match> matches, Index truths) {
   std::vector<CurvePoint> curve;
   double correct = 0;
   for (const Match& match : matches) {
@@ -43,6 +43,11 @@ double coco_overlap(const Box& found, const Instance& truth, Size picture) {
   if (across <= 0 || down <= 0) return 0;
   const double area = double{found.width} * found.height;
   return across * down / (truth.crowd ? area : area + width * height - across * down);
+}
+
+double overlap_as_coco(const Instance& found, const Instance& truth, Size picture, const Matching& matching) {
+  return matching.overlap ? matching.overlap(found, truth, picture)
+                          : coco_overlap(found.box.in_pixels(picture), truth, picture);
 }
 
 using Instances = std::vector<const Instance*>;
@@ -78,8 +83,15 @@ Instances of_class(const std::vector<Instance>& all, int class_id) {
 
 }  // namespace
 
+bool is_forgiven(const Instance& found, const Outcome& picture, const Matching& matching) {
+  return std::ranges::any_of(picture.truths, [&](const Instance& truth) {
+    return truth.class_id == found.class_id && matching.is_optional(truth) &&
+           overlap_as_coco(found, truth, picture.size, matching) >= 0.5;
+  });
+}
+
 ClassMatches match_as_darknet(std::span<const Outcome> pictures, int class_id, float least_overlap,
-                              const Matching& matching) {
+                              const Matching& matching, bool forgives) {
   ClassMatches result;
   for (const Outcome& picture : pictures) {
     Instances truths = of_class(picture.truths, class_id);
@@ -95,7 +107,8 @@ ClassMatches match_as_darknet(std::span<const Outcome> pictures, int class_id, f
       const auto best = std::ranges::max_element(overlaps);
       const bool claims = best != overlaps.end() && *best > least_overlap && !taken[best - overlaps.begin()];
       if (claims) taken[best - overlaps.begin()] = true;
-      result.matches.push_back({found->score, claims ? *best : 0});
+      if (claims || !forgives || !is_forgiven(*found, picture, matching))
+        result.matches.push_back({found->score, claims ? *best : 0});
     }
   }
   std::ranges::stable_sort(result.matches, std::greater(), &Match::score);
@@ -114,6 +127,17 @@ double darknet_average_precision(const ClassMatches& matched, int points) {
   return sum / static_cast<double>(count);
 }
 
+PrecisionByRecall interpolated_precision(std::span<const Match> matches, Index truths) {
+  const std::vector<CurvePoint> curve = precision_curve(matches, truths);
+  PrecisionByRecall precision = {};
+  for (int i = 0; i < ClassPrecision::kRecallPoints; ++i) precision[i] = precision_at(curve, i * 0.01);
+  return precision;
+}
+
+double mean_of(const PrecisionByRecall& precision) {
+  return std::accumulate(precision.begin(), precision.end(), 0.0) / ClassPrecision::kRecallPoints;
+}
+
 ClassPrecision average_precision(std::span<const Outcome> pictures, int class_id, const Matching& matching) {
   ClassPrecision result;
   std::array<std::vector<Match>, kOverlapLevels> coco;
@@ -121,30 +145,33 @@ ClassPrecision average_precision(std::span<const Outcome> pictures, int class_id
     Instances found = of_class(picture.found, class_id);
     found.resize(std::min(found.size(), matching.most_per_picture));
     const Instances truths = of_class(picture.truths, class_id);
-    result.truths +=
-        std::ranges::count_if(truths, [&](const Instance* truth) { return !matching.is_optional(*truth); });
+    const auto number = static_cast<int>(&picture - pictures.data());
+    for (const Instance* truth : truths) {
+      if (!matching.is_optional(*truth)) result.pictures_of_truths.push_back(number);
+    }
+    const std::size_t earlier = coco[0].size();
     std::vector<double> overlaps;
     overlaps.reserve(found.size() * truths.size());
     for (const Instance* one : found) {
-      for (const Instance* truth : truths)
-        overlaps.push_back(matching.overlap ? matching.overlap(*one, *truth, picture.size)
-                                            : coco_overlap(one->box.in_pixels(picture.size), *truth, picture.size));
+      for (const Instance* truth : truths) overlaps.push_back(overlap_as_coco(*one, *truth, picture.size, matching));
     }
     for (int level = 0; level < kOverlapLevels; ++level)
       match_as_coco(found, truths, overlaps, matching, 0.5 + level * 0.05, coco[level]);
+    for (Match& match : std::span(coco[0]).subspan(earlier)) match.picture = number;
   }
+  result.truths = std::ssize(result.pictures_of_truths);
   if (result.truths == 0) return result;
 
   for (int level = 0; level < kOverlapLevels; ++level) {
-    const std::vector<CurvePoint> curve = precision_curve(std::move(coco[level]), result.truths);
-    std::array<double, ClassPrecision::kRecallPoints> precision{};
-    for (int i = 0; i < ClassPrecision::kRecallPoints; ++i) precision[i] = precision_at(curve, i * 0.01);
-    const double mean = std::accumulate(precision.begin(), precision.end(), 0.0) / ClassPrecision::kRecallPoints;
+    std::ranges::stable_sort(coco[level], std::greater(), &Match::score);
+    const PrecisionByRecall precision = interpolated_precision(coco[level], result.truths);
+    const double mean = mean_of(precision);
     result.ap += mean / kOverlapLevels;
     if (level == 0) result.ap50 = mean;
     if (level == 0) result.precision50 = precision;
     if (level == kOverlapLevels / 2) result.ap75 = mean;
   }
+  result.matches50 = std::move(coco[0]);
   result.darknet_ap50 = darknet_average_precision(match_as_darknet(pictures, class_id, 0.5f, matching));
   return result;
 }

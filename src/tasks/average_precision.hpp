@@ -14,6 +14,7 @@ namespace darkling {
 struct Match {
   float score;
   float overlap;  // With the truth that it has claimed; 0 if it is false.
+  int picture = 0;
 };
 
 /// How results are compared with labels. As it stands, by their boxes.
@@ -21,7 +22,7 @@ struct Matching {
   /// From 0 to 1. With a crowd, it is the share of the result that lies in it.
   std::function<double(const Instance& found, const Instance& truth, Size picture)> overlap = {};
   /// Labels that need not be found, although it is no mistake to find them.
-  std::function<bool(const Instance& truth)> is_optional = &Instance::crowd;
+  std::function<bool(const Instance& truth)> is_optional = &Instance::is_optional;
   std::size_t most_per_picture = 100;
 };
 
@@ -32,8 +33,12 @@ struct ClassMatches {
 };
 
 /// As `darknet detector map` matches: each prediction claims the truth that it overlaps most, free or not.
+/// With `forgives`, one that lies in a crowd or meets another optional truth is not counted.
 ClassMatches match_as_darknet(std::span<const Outcome> pictures, int class_id, float least_overlap = 0.5f,
-                              const Matching& matching = {});
+                              const Matching& matching = {}, bool forgives = false);
+
+/// Whether a prediction lies in a crowd of its class, or meets another optional truth.
+bool is_forgiven(const Instance& found, const Outcome& picture, const Matching& matching = {});
 
 /// The area under the whole curve of precision over recall, or the curve's mean at `points` recalls.
 double darknet_average_precision(const ClassMatches& matched, int points = 0);
@@ -49,7 +54,16 @@ struct ClassPrecision {
   std::array<double, kRecallPoints> precision50{};
   /// As `darknet detector map` does: boxes as they are, and the area under the whole curve.
   double darknet_ap50 = 0;
+
+  // What ap50 was computed from.
+  std::vector<Match> matches50 = {};  // Best first.
+  std::vector<int> pictures_of_truths = {};
 };
+
+using PrecisionByRecall = std::array<double, ClassPrecision::kRecallPoints>;
+/// The matches are best first.
+PrecisionByRecall interpolated_precision(std::span<const Match> matches, Index truths);
+double mean_of(const PrecisionByRecall& precision);
 
 ClassPrecision average_precision(std::span<const Outcome> pictures, int class_id, const Matching& matching = {});
 

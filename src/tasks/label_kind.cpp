@@ -10,8 +10,12 @@ void LabelCensus::add(const Instance& label, Size picture) {
   ++objects;
   if (!label.outline.empty()) ++outlines;
   const bool may_be_rectangle = label.outline.size() == 1 && label.outline.front().corners.size() == 4;
-  if (may_be_rectangle && is_rectangle(Transform::to_pixels(picture).apply(label).outline.front().corners))
+  const Polygon corners =
+      may_be_rectangle ? Transform::to_pixels(picture).apply(label).outline.front().corners : Polygon();
+  if (is_rectangle(corners)) {
     ++rectangles;
+    if (is_tilted(corners)) ++tilted;
+  }
   if (std::ranges::any_of(label.keypoints, [](const Keypoint& one) { return one.score > 0; })) ++with_keypoints;
 }
 

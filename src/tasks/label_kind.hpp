@@ -16,10 +16,15 @@ struct LabelCensus {
   Skeleton skeleton = {};
   Index objects = 0;  // Without crowds.
   Index outlines = 0;
-  Index rectangles = 0;
+  Index rectangles = 0;  // Among the outlines.
+  Index tilted = 0;      // Among the rectangles. The others say no more than their boxes.
   Index with_keypoints = 0;
 
   void add(const Instance& label, Size picture);
+  bool are_most(Index count) const { return 2 * count > objects; }
+  /// Whether most objects have an outline, and this many of those are more than a few odd ones.
+  bool are_usual_outlines(Index count) const { return are_most(outlines) && 4 * count > outlines; }
+  Index free_outlines() const { return outlines - rectangles; }
 };
 
 struct LabelFacts {
@@ -37,7 +42,7 @@ struct LabelFacts {
 
   // For the report.
   std::string counted = "samples";
-  std::string confusion_note = {};
+
   std::string mistakes_note = {};
   int thumbnail_side = 112;
 };
@@ -69,7 +74,7 @@ class LabelKind {
   virtual void find_issues(const Outcome& outcome, const IssueVisitor& visit) const = 0;
 
   /// Draws on a thumbnail what was found.
-  virtual SheetCell illustrate(Image thumbnail, const Outcome& outcome, bool with_truths,
+  virtual SheetCell illustrate(Image thumbnail, const Outcome& outcome, float threshold, bool with_truths,
                                const std::vector<std::string>& names) const = 0;
   virtual SheetCell illustrate_labels(Image thumbnail, const Truth& truth,
                                       const std::vector<std::string>& names) const = 0;

@@ -4,12 +4,10 @@
 
 #include "geometry/overlap.hpp"
 #include "tasks/registry.hpp"
+#include "tasks/uncertainty.hpp"
 
 namespace darkling {
 namespace {
-
-// The report shows and counts the results above this.
-constexpr float kShownScore = 0.25f;
 
 /// Counts the missed and the false. Boxes are matched whatever their class, so that a wrong name shows as a confusion.
 float count_confusions(const Outcome& picture, Scorecard& card) {
@@ -19,26 +17,29 @@ float count_confusions(const Outcome& picture, Scorecard& card) {
     wrong += truth != answer ? 1.0f : 0.0f;
   };
   std::vector<Instance> unclaimed = picture.truths;
+  std::erase_if(unclaimed, std::mem_fn(&Instance::is_optional));
   for (const Instance& found : picture.found) {
-    if (found.score <= kShownScore) break;
+    if (found.score <= card.shown_threshold) break;
     const auto overlap = [&](const Instance& truth) { return iou(found.box, truth.box); };
     const auto nearest = std::ranges::max_element(unclaimed, {}, overlap);
     const bool hits = nearest != unclaimed.end() && overlap(*nearest) > 0.5f;
+    if (!hits && is_forgiven(found, picture)) continue;
     count(hits ? nearest->class_id : Scorecard::kNothing, found.class_id);
     if (hits) unclaimed.erase(nearest);
   }
-  for (const Instance& truth : unclaimed) {
-    if (!truth.crowd) count(truth.class_id, Scorecard::kNothing);
-  }
+  for (const Instance& truth : unclaimed) count(truth.class_id, Scorecard::kNothing);
   return wrong;
 }
 
 /// Fills in precision, recall and F1 against the threshold.
-void score_thresholds(Scorecard& card, int classes, const Matching& matching) {
+void score_thresholds(Scorecard& card, int classes, const Matching& matching, float own_threshold) {
+  // On fewer, the best threshold is mostly chance.
+  constexpr Index kLeastPictures = 10;
+  constexpr Index kLeastObjects = 30;
   std::vector<Match> matches;
   Index truths = 0;
   for (int k = 0; k < classes; ++k) {
-    const ClassMatches matched = match_as_darknet(card.outcomes, k, 0.5f, matching);
+    const ClassMatches matched = match_as_darknet(card.outcomes, k, 0.5f, matching, true);
     matches.insert(matches.end(), matched.matches.begin(), matched.matches.end());
     truths += matched.truths;
   }
@@ -59,7 +60,10 @@ void score_thresholds(Scorecard& card, int classes, const Matching& matching) {
   const double best = std::ranges::max(summary.thresholds, {}, &OperatingPoint::f1).f1;
   std::vector<OperatingPoint> ties = summary.thresholds;
   std::erase_if(ties, [&](const OperatingPoint& point) { return point.f1 < best; });
-  if (best > 0) summary.recommended = ties[ties.size() / 2];
+  const Index pictures = std::ranges::count_if(card.outcomes, [](const Outcome& one) { return !one.truths.empty(); });
+  summary.is_threshold_fitted = best > 0 && pictures >= kLeastPictures && truths >= kLeastObjects;
+  if (best > 0) summary.recommended = summary.is_threshold_fitted ? ties[ties.size() / 2] : point_at(own_threshold);
+  card.shown_threshold = summary.recommended ? static_cast<float>(summary.recommended->threshold) : own_threshold;
 }
 
 Chart threshold_chart(const Evaluation& summary) {
@@ -105,14 +109,16 @@ ObjectKind::ObjectKind(TaskKind task, bool has_keypoints)
                  .batches = {8, 16},
                  .micro_batch = 8,
                  .counted = "boxes",
-                 .confusion_note = fmt::format(", at a score of {} and an IoU of 0.5 between the boxes", kShownScore),
+
                  .mistakes_note = "White boxes are the labels. Check them too: they may be what is wrong.",
                  .thumbnail_side = 416}) {}
 
 std::optional<std::string> ObjectKind::recognise(const LabelCensus& labels) const {
-  return labels.outlines == 0
-             ? ""
-             : fmt::format("only {} of the {} objects have an outline", labels.outlines, labels.objects);
+  if (labels.with_keypoints > 0)
+    return fmt::format("only {} of the {} objects have keypoints", labels.with_keypoints, labels.objects);
+  if (labels.outlines == 0) return "";
+  if (labels.are_most(labels.outlines)) return "most outlines are only upright boxes";
+  return fmt::format("only {} of the {} objects have an outline", labels.outlines, labels.objects);
 }
 
 Outcome ObjectKind::compare(const Network& network, const SampleOutputs& outputs, const Transform& view,
@@ -154,17 +160,19 @@ void ObjectKind::score(Scorecard& card, const Network& network, const std::vecto
     mean.ap75 += one.ap75 / present;
     mean.darknet_ap50 += one.darknet_ap50 / classes;
   }
-  summary.headline = fmt::format("AP {:.3f}, AP50 {:.3f}", mean.ap, mean.ap50);
-  if (facts().task != TaskKind::boxes) summary.headline += fmt::format(" ({})", task_name(facts().task));
+  summary.uncertainty = uncertainty_of_ap50(mean.ap50, precisions, std::ssize(card.outcomes), threads);
+  summary.headline = fmt::format("AP {:.3f}, AP50 {}", mean.ap, with_range(mean.ap50, *summary.uncertainty));
+  if (facts().task != TaskKind::boxes) summary.headline += fmt::format(", of {}", task_name(facts().task));
   summary.metrics = metrics_of(mean);
-  score_thresholds(card, classes, rule);
+  score_thresholds(card, classes, rule, network.threshold);
   card.fitness = summary.metrics.value(detection_head_of(network).fitness());
+  card.confusion_note = fmt::format(", at a score of {:.2f} and an IoU of 0.5 between the boxes", card.shown_threshold);
   card.charts.push_back(precision_chart(summary, precisions));
   card.charts.push_back(threshold_chart(summary));
   for (const Outcome& picture : card.outcomes) card.badness.push_back(count_confusions(picture, card));
 }
 
-SheetCell ObjectKind::illustrate(Image thumbnail, const Outcome& outcome, bool with_truths,
+SheetCell ObjectKind::illustrate(Image thumbnail, const Outcome& outcome, float threshold, bool with_truths,
                                  const std::vector<std::string>& names) const {
   SheetCell cell = {std::move(thumbnail)};
   const Size size = {cell.image.width, cell.image.height};
@@ -173,11 +181,11 @@ SheetCell ObjectKind::illustrate(Image thumbnail, const Outcome& outcome, bool w
     for (const Instance& truth : outcome.truths)
       draw_object(cell.image, as_object(draw_shape(cell.image, truth, kWhite), size), names[truth.class_id], kWhite,
                   LabelEdge::bottom);
-    Scorecard unused;
+    Scorecard unused = {.shown_threshold = threshold};
     cell.caption = fmt::format("{} wrong or missed", count_confusions(outcome, unused));
   }
   for (auto found = outcome.found.rbegin(); found != outcome.found.rend(); ++found) {
-    if (found->score <= kShownScore) continue;
+    if (found->score <= threshold) continue;
     draw_object(cell.image, as_object(*found, size), fmt::format("{} {:.2f}", names[found->class_id], found->score),
                 class_colour(found->class_id));
   }

@@ -36,7 +36,7 @@ class ObjectKind : public LabelKind {
   void score(Scorecard& card, const Network& network, const std::vector<std::string>& names,
              ThreadPool& threads) const final;
   void find_issues(const Outcome& picture, const IssueVisitor& visit) const final;
-  SheetCell illustrate(Image thumbnail, const Outcome& outcome, bool with_truths,
+  SheetCell illustrate(Image thumbnail, const Outcome& outcome, float threshold, bool with_truths,
                        const std::vector<std::string>& names) const final;
   SheetCell illustrate_labels(Image thumbnail, const Truth& truth, const std::vector<std::string>& names) const final;
 

@@ -30,6 +30,7 @@ void write_metadata(Writer& writer, const Network& network) {
       {"fit", std::array{"stretch", "letterbox", "centre_crop"}.at(static_cast<std::size_t>(rule.fit))},
       {"letterbox_fill", rule.fill},
       {"resize", rule.align_corners ? "bilinear, with aligned corners" : "bilinear"}};
+  if (rule.value_range) preprocessing["value_range"] = {rule.value_range->black, rule.value_range->white};
   if (!rule.mean.empty()) preprocessing["mean"] = rule.mean;
   if (!rule.deviation.empty()) preprocessing["std"] = rule.deviation;
   writer.describe("preprocessing", text(preprocessing));

@@ -50,6 +50,8 @@ struct Scorecard {
   Evaluation summary = {};
   double fitness = 0;  // The figure by which one set of weights beats another.
 
+  float shown_threshold = 0;  // The results above it are drawn, and counted as mistakes.
+  std::string confusion_note = {};
   std::vector<Chart> charts = {};
   std::map<std::pair<int, int>, Index> confusion = {};  // By truth, then prediction. Either may be kNothing.
   std::vector<float> badness = {};                      // By sample; 0 for one without a mistake.

@@ -1,6 +1,7 @@
 #include "tasks/registry.hpp"
 
 #include "base/error.hpp"
+#include "geometry/polygon.hpp"
 #include "tasks/kinds.hpp"
 
 namespace darkling {
@@ -87,6 +88,13 @@ KindChoice choose_object_kind(const LabelCensus& labels, std::optional<TaskKind>
                             : fmt::format("the task is {}, since {}; --task chooses another", name, *reason)};
   }
   return {&boxes_kind(), {}};
+}
+
+Instance label_for(TaskKind task, Instance label, Size picture) {
+  if (task != TaskKind::keypoints) label.keypoints.clear();
+  if (task != TaskKind::masks && task != TaskKind::rotated) label.outline.clear();
+  if (task == TaskKind::rotated) label.outline = as_rotated_box(label, picture).outline;
+  return label;
 }
 
 std::vector<float> starting_parameters(const Network& network, const Random& random) {

@@ -27,10 +27,13 @@ struct KindChoice {
   std::string message;  // Empty if nothing needs to be said.
 };
 
-/// For labels of objects: the kind that was asked for, or else the one that uses all that they say. `plain_template`
+/// For labels of objects: the kind that was asked for, or else the one that most of them call for. `plain_template`
 /// names the template if it finds only boxes.
 KindChoice choose_object_kind(const LabelCensus& labels, std::optional<TaskKind> asked,
                               std::string_view plain_template);
+
+/// A label without the shapes that a task does not learn.
+Instance label_for(TaskKind task, Instance label, Size picture);
 
 /// Where training starts without weights.
 std::vector<float> starting_parameters(const Network& network, const Random& random);

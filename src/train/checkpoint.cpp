@@ -105,6 +105,8 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
   write_array(validations.keys);
   write_array(validations.cells, validations.columns());
   for (const std::vector<float>& array : checkpoint.arrays) write_array(array);
+  write_array(checkpoint.old_model.classes);
+  write_array(checkpoint.old_model.parameters);
   write_value(checksum.value());
   file.commit();
 }
@@ -142,6 +144,10 @@ Checkpoint read_checkpoint(const std::filesystem::path& path) {
   if (version >= 4) read_array(validations.keys);
   read_array(validations.cells, validations.columns());
   for (std::vector<float>& array : checkpoint.arrays) read_array(array);
+  if (version >= 4) {
+    read_array(checkpoint.old_model.classes);
+    read_array(checkpoint.old_model.parameters);
+  }
   const std::uint32_t expected = checksum.value();
   if (read_value(expected) != expected || file.remaining() != 0) reject(path, "its checksum is wrong");
   const RunState& state = checkpoint.state;
@@ -149,7 +155,9 @@ Checkpoint read_checkpoint(const std::filesystem::path& path) {
       !(state.loss_scale > 0) || state.precision < 0 || state.precision > static_cast<Index>(Precision::bf16) ||
       state.lengthened_after < 0 || state.lengthened_after > state.step ||
       state.lengthened_to > std::numeric_limits<int>::max() ||
-      state.step - state.start_step != std::ssize(checkpoint.history.steps)) {
+      state.step - state.start_step != std::ssize(checkpoint.history.steps) ||
+      checkpoint.old_model.parameters.size() !=
+          (checkpoint.old_model.classes.empty() ? 0 : checkpoint.arrays[0].size())) {
     reject(path, "its counters disagree");
   }
   checkpoint.history.validations = validations.records();

@@ -53,10 +53,19 @@ struct History {
   std::vector<ValidationRecord> validations;
 };
 
+/// What a run that fine-tunes started from, if it must keep classes that its data has no labels of.
+struct OldModel {
+  std::vector<std::int32_t> classes;
+  std::vector<float> parameters;
+
+  static auto fields(auto& self) { return std::tie(self.classes, self.parameters); }
+};
+
 struct Checkpoint {
   RunState state;
   History history;
   std::array<std::vector<float>, kOptimiserStates> arrays;  // Empty where all zero.
+  OldModel old_model = {};
 };
 
 void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);

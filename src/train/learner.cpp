@@ -12,7 +12,9 @@ constexpr Index kStepsBetweenGrowth = 200;
 constexpr double kLossScaleReach = 65536;  // Either way from 1.
 
 Request request_for(const Network& network, int micro_batch_size, std::vector<Learning> learning) {
-  Request request = {.batch = micro_batch_size, .learning = std::move(learning)};
+  Request request = {.batch = micro_batch_size,
+                     .learning = std::move(learning),
+                     .freezes_statistics = network.recipe.freezes_statistics};
   for (const OutputLayer& head : network.heads) {
     for (const HeadTensor& tensor : head.tensors) {
       request.outputs.push_back(tensor.reads);
@@ -62,7 +64,7 @@ int choose_micro_batch_size(Backend& backend, const Network& network, bool multi
 }
 
 Learner::Learner(Backend& backend, Communicator& communicator, const Network& network, const RunState& state,
-                 const std::array<std::vector<float>, kOptimiserStates>& arrays)
+                 const Checkpoint& start)
     : backend_(backend),
 
       network_(network),
@@ -71,14 +73,16 @@ Learner::Learner(Backend& backend, Communicator& communicator, const Network& ne
                         communicator.size())),
       sized_(training_form(network, network.graph.input_shape())),
       request_(request_at(state.step + 1)),
-      program_(backend.compile_training(sized_.graph, arrays[0], request_)),
-      averaging_(!arrays[static_cast<int>(OptimiserState::average)].empty()),
+      program_(backend.compile_training(sized_.graph, start.arrays[0], request_)),
+      averaging_(!start.arrays[static_cast<int>(OptimiserState::average)].empty()),
       loss_scale_(state.loss_scale) {
   for (int kind = 1; kind < kOptimiserStates; ++kind) {
     const bool would_count_twice =
         static_cast<OptimiserState>(kind) == OptimiserState::gradients && !communicator.leads();
-    if (!arrays[kind].empty() && !would_count_twice) program_->write(static_cast<OptimiserState>(kind), arrays[kind]);
+    if (!start.arrays[kind].empty() && !would_count_twice)
+      program_->write(static_cast<OptimiserState>(kind), start.arrays[kind]);
   }
+  if (!start.old_model.classes.empty()) teacher_.emplace(backend, start.old_model);
   if (communicator.size() > 1) data_parallel_.emplace(communicator, backend, *program_, sized_.graph, share_);
 }
 
@@ -148,10 +152,12 @@ double Learner::run_micro_batch(const Batch& batch, Index step, Index index) {
                             norm_momentum(step, index), network_.recipe.schedule.progress(step)};
   micro_batch.pictures = batch.pictures;
   if (data_parallel_) data_parallel_->join_pieces(micro_batch);
-  program_->forward(std::span(batch.inputs).subspan(first * batch.shape.size(), size * batch.shape.size()),
-                    micro_batch);
+  const auto inputs = std::span(batch.inputs).subspan(first * batch.shape.size(), size * batch.shape.size());
+  program_->forward(inputs, micro_batch);
   const Index seen = (step - 1) * network_.recipe.batch() + (index + 1) * share_.micro_batch_size;
-  const double cost = compute_losses(std::span(batch.truths).subspan(first, size), seen, random, micro_batch);
+  std::span<const Truth> truths = std::span(batch.truths).subspan(first, size);
+  if (teacher_) truths = teacher_->complete(sized_, inputs, truths);
+  const double cost = compute_losses(truths, seen, random, micro_batch);
   const bool is_last = index + 1 == share_.micro_batches.end;
   (data_parallel_ && is_last) ? data_parallel_->last_backward() : program_->backward();
   return share_.idle ? 0 : cost;
@@ -171,6 +177,7 @@ double Learner::compute_losses(std::span<const Truth> truths, Index seen, const 
       problem.gradients.push_back(program_->output_gradient(tensor));
     }
     total += head_of(head).loss(problem);
+    if (teacher_) total += teacher_->distil(problem);
     for (const std::span gradient : problem.gradients) {
       if (loss_scale_ != 1)
         std::ranges::for_each(gradient, [scale = static_cast<float>(loss_scale_)](float& value) { value *= scale; });

@@ -4,6 +4,7 @@
 #include "data/loader.hpp"
 #include "distributed/data_parallel.hpp"
 #include "train/checkpoint.hpp"
+#include "train/teacher.hpp"
 
 namespace darkling {
 
@@ -17,7 +18,7 @@ class Learner {
 
   /// `state` is read at every step.
   Learner(Backend& backend, Communicator& communicator, const Network& network, const RunState& state,
-          const std::array<std::vector<float>, kOptimiserStates>& arrays);
+          const Checkpoint& start);
 
   const WorkShare& share() const { return share_; }
 
@@ -57,6 +58,7 @@ class Learner {
   Request request_;
   std::unique_ptr<TrainingProgram> program_;
   std::optional<DataParallel> data_parallel_;  // With other ranks, if there are any.
+  std::optional<Teacher> teacher_;
   bool averaging_;
   double loss_scale_;
 };

@@ -1,8 +1,10 @@
 #include "train/plan.hpp"
 
 #include "data/fit.hpp"
+#include "data/picture_cache.hpp"
 #include "tasks/registry.hpp"
 #include "zoo/fine_tuning.hpp"
+#include "zoo/old_classes.hpp"
 #include "zoo/templates.hpp"
 
 namespace darkling {
@@ -54,8 +56,11 @@ RunPlan plan_cfg(const TrainOptions& options, const StartingPoint& start, const 
 }
 
 RunPlan plan_fine_tuning(const TrainOptions& options, const StartingPoint& start, const Dataset& dataset) {
-  RunPlan plan = {build_network(refit_model(*start.network, dataset, options))};
+  const ClassChanges changes = compare_classes(*start.network, dataset, options);
+  RunPlan plan = {build_network(refit_model(*start.network, dataset, options, !changes.kept.empty()))};
+  plan.kept_classes = changes.kept;
   plan.notes.push_back(fmt::format("fine-tuning {}: {}", start.weights, describe_network(plan.network, dataset)));
+  std::ranges::copy(changes.notes, std::back_inserter(plan.notes));
   return plan;
 }
 
@@ -99,15 +104,19 @@ void require_sound(const TrainOptions& options) {
 void note_misfit(const StartingPoint& start, const Dataset& dataset, Findings& findings) {
   if (findings.faults.empty() || !start.network || start.kind == StartingPoint::Kind::trained_model) return;
   if (!findings.attempt([&] { require_fit(dataset, *start.network); }))
-    std::ranges::rotate(findings.faults, findings.faults.end() - 1);
+    std::rotate(findings.faults.begin(), findings.faults.end() - 1, findings.faults.end());
 }
 
 RunPlan plan_run(const TrainOptions& options, const StartingPoint& start, const Dataset& dataset) {
-  if (dataset.training.size() == 0) fail("{}: has nothing to train on; expected a training set", options.data);
+  if (dataset.training.size() == 0) fail("{}: has nothing to train on; expected a training set", options.data.name());
   // In the order of StartingPoint::Kind.
   constexpr std::array kPlanners = {plan_template, plan_cfg, plan_fine_tuning, plan_resuming};
   RunPlan plan = kPlanners.at(static_cast<std::size_t>(start.kind))(options, start, dataset);
   plan.network.class_names = dataset.names;
+  if (std::optional<ValueRange>& range = plan.network.preprocessing.value_range;
+      start.kind != StartingPoint::Kind::stopped_run && (range = settle_value_range(dataset, range)))
+    plan.notes.push_back(
+        fmt::format("16-bit and float pictures are scaled from {:g} to {:g}", range->black, range->white));
   if (options.learning_rate) plan.network.recipe.schedule.rate = *options.learning_rate;
   Findings{plan.network.training_obstacles()}.raise({});
   require_fit(dataset, plan.network);

@@ -10,6 +10,7 @@ struct RunPlan {
   Network network;                      // With its class names, and its whole recipe and schedule.
   const Backbone* backbone = nullptr;   // That its first layers start from.
   std::vector<std::string> notes = {};  // What was chosen, and why.
+  std::vector<int> kept_classes = {};   // That the data has no labels of, and the old model stands in for.
 };
 
 /// Throws if the options contradict each other, whatever the files hold.

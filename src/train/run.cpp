@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "base/stopwatch.hpp"
+#include "darkling/output.hpp"
+#include "distributed/agreement.hpp"
 #include "formats/darknet/weights.hpp"
 #include "platform/machine.hpp"
 #include "train/learner.hpp"
@@ -30,7 +32,8 @@ class Run {
         state_(checkpoint.state),
         history_(std::move(checkpoint.history)),
         last_step_(setting.last_step),
-        learner_(backend_, communicator_, network_, state_, checkpoint.arrays) {}
+        learner_(backend_, communicator_, network_, state_, checkpoint),
+        old_model_(std::move(checkpoint.old_model)) {}
 
   TrainResult run() && {
     log_info(
@@ -43,6 +46,7 @@ class Run {
         backend_.name(), backend_.threads().size(),
         precision_name(backend_.resolve(static_cast<Precision>(state_.precision))));
     if (communicator_.size() > 1) describe_sharing();
+    if (dataset_.validation.size() > 0) recall_best();
     const auto sampler = make_sampler({dataset_, dataset_.training, network_, cache_}, state_.augment != 0);
     Loader loader(*sampler, backend_.threads(),
                   loader_settings(backend_, communicator_, network_, dataset_, state_, learner_.share()));
@@ -61,10 +65,7 @@ class Run {
     result.finished = state_.step >= last_step_;
     if (result.finished) {
       finish();
-      if (scorecard_) {
-        result.validation = scorecard_->summary;
-        result.validation->weights = options_.out / kFinal;
-      }
+      if (best_) result.validation = best_->summary;
     } else {
       save_weights(kLast, learner_.model_parameters());
       save();
@@ -142,25 +143,54 @@ class Run {
 
   SampleSource validation_source() const { return {dataset_, dataset_.validation, network_, cache_}; }
 
+  Scorecard score(std::span<const float> parameters) const {
+    return evaluate_split(backend_, communicator_, parameters, validation_source());
+  }
+
+  void adopt_as_best(Scorecard card, Index step) {
+    best_ = std::move(card);
+    best_step_ = step;
+    best_->summary.weights = options_.out / kBest;
+    if (folder_ != nullptr && best_->summary.is_threshold_fitted)
+      folder_->store_threshold(static_cast<float>(best_->summary.recommended->threshold));
+  }
+
+  /// Scores the best weights of a resumed run again, since the validation set may have changed.
+  void recall_best() {
+    std::vector<float> parameters;
+    Index step = 0;
+    if (folder_ != nullptr && is_file(*folder_ / kBest)) {
+      parameters = read_weights(*folder_ / kBest, network_);
+      step = static_cast<Index>(read_samples_seen(*folder_ / kBest, network_)) / network_.recipe.batch();
+    }
+    communicator_.broadcast_array(parameters);
+    broadcast_value(communicator_, step);
+    if (parameters.empty()) return;
+    adopt_as_best(score(parameters), step);
+    // After a kill they may be ahead of the checkpoint, and will then be found again.
+    if (step <= state_.step) state_.best_fitness = best_->fitness;
+  }
+
   Evaluation validate() {
     const std::vector<float> parameters = learner_.model_parameters();
-    scorecard_ = evaluate_split(backend_, communicator_, parameters, validation_source());
-    const Evaluation& summary = scorecard_->summary;
+    Scorecard card = score(parameters);
+    Evaluation summary = card.summary;
     if (history_.validations.empty() || history_.validations.back().step != state_.step) {
       ValidationRecord& record = history_.validations.emplace_back(ValidationRecord{state_.step, {}});
       for (const Metric& metric : summary.metrics) record.metrics[metric.key] = metric.value;
       if (summary.loss) record.metrics[kValidationLoss] = *summary.loss;
-      state_.stalled = scorecard_->fitness > state_.best_fitness ? 0 : state_.stalled + 1;
+      state_.stalled = card.fitness > state_.best_fitness ? 0 : state_.stalled + 1;
     }
-    if (scorecard_->fitness >= state_.best_fitness) {
-      state_.best_fitness = scorecard_->fitness;
+    if (card.fitness >= state_.best_fitness) {
+      state_.best_fitness = card.fitness;
       save_weights(kBest, parameters);
+      adopt_as_best(std::move(card), state_.step);
     }
     return summary;
   }
 
   void finish() {
-    if (!scorecard_ && dataset_.validation.size() > 0) validate();
+    if (!best_ && dataset_.validation.size() > 0) validate();
     const std::vector<float> parameters = learner_.model_parameters();
     save_weights(kFinal, parameters);
     if (dataset_.validation.size() == 0) save_weights(kBest, parameters);
@@ -180,12 +210,12 @@ class Run {
   void save() {
     if (folder_ == nullptr) return;
     const Stopwatch saving;
-    write_checkpoint(*folder_ / kCheckpoint, {state_, history_, learner_.arrays()});
+    write_checkpoint(*folder_ / kCheckpoint, {state_, history_, learner_.arrays(), old_model_});
     folder_->write_metrics(state_, history_, validation_source().label_kind().facts());
-    const RunView view = {state_, history_, last_step_, validation_source(), scorecard_ ? &*scorecard_ : nullptr};
+    const RunView view = {state_, history_, last_step_, validation_source(), best_ ? &*best_ : nullptr, best_step_};
     write_file(*folder_ / kReport, render_report(view));
-    if (scorecard_ && !dataset_.validation.examples.empty())
-      save_image(*folder_ / kPredictions, render_predictions(view));
+    if (best_ && !dataset_.validation.examples.empty())
+      OutputFile(*folder_ / kPredictions, {.overwrite = true}).write_drawing(render_predictions(view));
     save_seconds_ = saving.seconds();
     since_save_ = {};
   }
@@ -202,7 +232,9 @@ class Run {
   History history_;
   Index last_step_;
   Learner learner_;
-  std::optional<Scorecard> scorecard_;
+  OldModel old_model_;
+  std::optional<Scorecard> best_;  // Of best.weights.
+  Index best_step_ = 0;
   double smoothed_loss_ = NAN;
   Stopwatch since_save_;
   double save_seconds_ = 0;

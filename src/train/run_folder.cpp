@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "base/error.hpp"
+#include "formats/darknet/cfg.hpp"
 
 namespace darkling {
 namespace fs = std::filesystem;
@@ -13,9 +14,10 @@ namespace {
 
 using namespace run_file;
 
-// The checkpoint goes first, so that a run half removed cannot be resumed.
-constexpr std::array kRunFiles = {kCheckpoint, kBest,   kFinal,       kLast, kAverage, kData,
-                                  kMetrics,    kReport, kPredictions, kCfg,  kNames};
+// The checkpoint goes first, so that a run half removed cannot be resumed. The fingerprint goes last and is
+// written first, so that it marks what is left of a run as ours.
+constexpr std::array kRunFiles = {kCheckpoint, kBest,   kFinal,       kLast, kAverage, kProvenance,
+                                  kMetrics,    kReport, kPredictions, kCfg,  kNames,   kData};
 
 int open_folder(const fs::path& path) {
   make_folder(path);
@@ -28,8 +30,8 @@ void require_room_for_run(const fs::path& folder, bool overwrite, std::span<cons
   for (const char* name : kRunFiles) {
     if (!is_file(folder / name)) continue;
     if (!overwrite) {
-      fail("{}: already holds {}; go on with --resume, replace it with --overwrite, or choose another folder", folder,
-           name);
+      fail("{}: already holds {}{} replace it with --overwrite, or choose another folder", folder, name,
+           name == kCheckpoint ? "; go on with --resume," : ", but no checkpoint to resume;");
     }
     for (const fs::path& input : inputs) {
       if (is_same_file(input, folder / name))
@@ -58,6 +60,11 @@ void RunFolder::remove(const char* name) const {
 
 void RunFolder::remove_earlier_run() const {
   for (const char* name : kRunFiles) remove(name);
+}
+
+void RunFolder::store_threshold(float threshold) const {
+  ModelSpec model = read_cfg(path_ / kCfg);
+  if (std::exchange(model.threshold, threshold) != threshold) write_file(path_ / kCfg, format_cfg(model));
 }
 
 void RunFolder::write_metrics(const RunState& state, const History& history, const LabelFacts& kind) const {

@@ -25,6 +25,8 @@ class RunFolder {
 
   void remove(const char* name) const;
   void remove_earlier_run() const;
+  /// Into the cfg, of which all else stays as it is.
+  void store_threshold(float threshold) const;
   void write_metrics(const RunState& state, const History& history, const LabelFacts& kind) const;
 
  private:

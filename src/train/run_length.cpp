@@ -51,7 +51,7 @@ Index steps_within(double minutes, Backend& backend, Communicator& communicator,
   for (int stretch = 0; stretch < kStretches; ++stretch) {
     RunState state = start.state;
     state.start_step = state.step = network.recipe.schedule.length * (2 * stretch + 1) / (2 * kStretches);
-    Learner learner(backend, communicator, network, state, start.arrays);
+    Learner learner(backend, communicator, network, state, start);
     Loader loader(*sampler, backend.threads(),
                   loader_settings(backend, communicator, network, dataset, state, learner.share()));
     learner.step(loader.get(0));

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "data/importers/lists.hpp"
+#include "data/run_data.hpp"
 #include "formats/darknet/weights.hpp"
 #include "model/run_files.hpp"
 #include "tasks/registry.hpp"
@@ -22,7 +23,7 @@ bool has_other_classes(const TrainOptions& options) {
   std::size_t named = 0;
   unused.attempt([&] {
     const Dataset dataset =
-        open_dataset(options.data, {.labels = label_kind_of(network).facts().level, .names = options.names}, unused);
+        open_to_train(options.data, {.labels = label_kind_of(network).facts().level, .names = options.names}, unused);
     if (!dataset.names_origin.empty()) named = dataset.names.size();
   });
   return named > 0 && static_cast<int>(named) != network.classes();
@@ -62,6 +63,10 @@ void note_obstacles(const std::optional<Network>& network, Findings& findings) {
 void require_same_cfg(const TrainOptions& options, const Network& own) {
   ModelSpec given = read_cfg(options.cfg);
   if (options.size) given.resize(options.size->width, options.size->height);
+  // These are results of the run.
+  given.threshold = own.threshold;
+  given.trained_on = own.trained_on;
+  if (!given.preprocessing.value_range) given.preprocessing.value_range = own.preprocessing.value_range;
   if (have_same_cfg(given, own)) return;
   const bool was_refitted = options.epochs || options.minutes || options.batch || options.learning_rate ||
                             !options.backbone.empty() ||
@@ -102,7 +107,7 @@ StartingPoint read_stopped_run(const TrainOptions& options, Findings& findings) 
   return start;
 }
 
-bool fetch_backbone_for(const TrainOptions& options, const Backbone& backbone, StartingPoint& start) {
+void fetch_backbone_for(const TrainOptions& options, const Backbone& backbone, StartingPoint& start) {
   bool was_stopped = false;
   const auto go_on = [&](Index bytes, Index total) {
     was_stopped = options.on_download && !options.on_download(bytes, total);
@@ -110,19 +115,12 @@ bool fetch_backbone_for(const TrainOptions& options, const Backbone& backbone, S
   };
   try {
     if (start.backbone_file.empty()) start.backbone_file = fetch_backbone(backbone, {go_on, options.on_message});
-    return true;
   } catch (const Error& error) {
-    const std::string advice =
-        fmt::format("copy model.safetensors from huggingface.co/{} and give it as --backbone", backbone.repository);
     if (was_stopped) throw;
-    if (start.backbone)
-      fail("the backbone {} cannot be had: {}. Try again, give --backbone none, or {}", backbone.name, error.what(),
-           advice);
-    log_warning(options.on_message,
-                "training from scratch, which gives a much worse model, since the backbone {} cannot be had: {}. For a "
-                "better one, {}",
-                backbone.name, error.what(), advice);
-    return false;
+    fail(
+        "the backbone {} cannot be had: {}. Try again; or copy model.safetensors from huggingface.co/{} and give it as "
+        "--backbone; or give --backbone none to train from scratch, which makes a much worse model",
+        backbone.name, error.what(), backbone.repository);
   }
 }
 
@@ -130,8 +128,7 @@ std::vector<float> first_parameters(const TrainOptions& options, const StartingP
                                     const Backbone* backbone) {
   std::vector<float> parameters = starting_parameters(network, Random(options.seed).fork(kInitialWeights));
   if (start.kind == StartKind::trained_model) {
-    log_info(options.on_message, "{}",
-             transfer_weights(*start.network, read_weights(start.weights, *start.network), network, parameters));
+    transfer_weights(*start.network, read_weights(start.weights, *start.network), network, parameters);
   } else if (!start.weights.empty()) {
     log_info(options.on_message, "{}", read_starting_weights(start.weights, network, parameters));
   } else if (backbone != nullptr && !start.backbone_file.empty()) {

@@ -28,8 +28,8 @@ StartingPoint read_starting_point(const TrainOptions& options, Findings& finding
 /// The run in the options' folder, with which they must agree.
 StartingPoint read_stopped_run(const TrainOptions& options, Findings& findings);
 
-/// Returns false if it cannot be had but was not asked for, so that the run can do without.
-bool fetch_backbone_for(const TrainOptions& options, const Backbone& backbone, StartingPoint& start);
+/// Throws if it cannot be had, since a run without it would give a much worse model.
+void fetch_backbone_for(const TrainOptions& options, const Backbone& backbone, StartingPoint& start);
 
 /// Random values, and over them what the starting point has. A backbone counts only once it has been fetched.
 std::vector<float> first_parameters(const TrainOptions& options, const StartingPoint& start, const Network& network,

@@ -45,10 +45,7 @@ Checkpoint first_checkpoint(const Backend& backend, const TrainOptions& options,
 
 RunStart start_afresh(Backend& backend, const TrainOptions& options, StartingPoint start, const Dataset& dataset) {
   RunPlan plan = plan_run(options, start, dataset);
-  if (plan.backbone != nullptr && !fetch_backbone_for(options, *plan.backbone, start)) {
-    start.backbone = nullptr;
-    plan = plan_run(options, start, dataset);
-  }
+  if (plan.backbone != nullptr) fetch_backbone_for(options, *plan.backbone, start);
   for (const std::string& note : plan.notes) log_info(options.on_message, "{}", note);
   if (!start.network && options.template_name.empty() && plan.backbone != nullptr && backend.own_free_memory())
     log_info(options.on_message,
@@ -56,6 +53,7 @@ RunStart start_afresh(Backend& backend, const TrainOptions& options, StartingPoi
              "longer run");
   Checkpoint checkpoint =
       first_checkpoint(backend, options, plan.network, first_parameters(options, start, plan.network, plan.backbone));
+  if (!plan.kept_classes.empty()) checkpoint.old_model = {plan.kept_classes, checkpoint.arrays[0]};
   return {std::move(plan.network), std::move(checkpoint)};
 }
 
@@ -67,7 +65,7 @@ void warn_of_kept_precision(const Backend& backend, const TrainOptions& options,
   }
 }
 
-void compare_with_first_data(const TrainOptions& options, const DataFingerprint& now) {
+void compare_with_first_data(const TrainOptions& options, const DataFingerprint& now, bool held_out) {
   using enum DataFingerprint::Match;
   switch (now.compare(DataFingerprint::of_run(options.out))) {
     case same: return;
@@ -75,14 +73,18 @@ void compare_with_first_data(const TrainOptions& options, const DataFingerprint&
       fail(
           "{}: has the labels that this run started with, but under other classes; undo the change to the class names "
           "or numbers, or start a new run",
-          options.data);
+          options.data.name());
     case same_file_names:
       return log_warning(options.on_message, "{}: its labels or pictures have changed since this run started",
-                         options.data);
+                         options.data.name());
     case other:
-      return log_info(options.on_message,
-                      "{}: is not the data that this run started with, so a held-out part may have been trained on",
-                      options.data);
+      if (held_out)
+        fail(
+            "{}: has other files than this run started with, and the run is from a version that did not record which "
+            "it "
+            "held out; restore the data, or start a new run from its weights",
+            options.data.name());
+      return log_info(options.on_message, "{}: has other files than this run started with", options.data.name());
   }
 }
 
@@ -90,7 +92,7 @@ RunStart start_again(const Backend& backend, const TrainOptions& options, const 
                      const TrainingData& data, Checkpoint checkpoint) {
   Network network = plan_run(options, start, data.dataset).network;
   require_parameters(options.out / kCheckpoint, checkpoint, network.graph.parameter_count());
-  compare_with_first_data(options, data.fingerprint);
+  compare_with_first_data(options, data.fingerprint, data.is_split_by_position);
   warn_of_kept_precision(backend, options, static_cast<Precision>(checkpoint.state.precision));
   return {std::move(network), std::move(checkpoint)};
 }
@@ -103,6 +105,7 @@ RunStart send_to_all(Communicator& communicator, std::optional<RunStart> own) {
   RunStart start = own ? std::move(*own) : RunStart{build_network(parse_cfg(cfg[0], cfg[1])), {}};
   broadcast_value(communicator, start.checkpoint.state);
   for (std::vector<float>& array : start.checkpoint.arrays) communicator.broadcast_array(array);
+  broadcast_value(communicator, start.checkpoint.old_model);
   return start;
 }
 
@@ -124,19 +127,25 @@ void fit_micro_batch(Backend& backend, Communicator& communicator, const TrainOp
 
 void require_room(const TrainOptions& options) {
   // Without a checkpoint there is nothing to resume, but there may be the first files of a run that was cut short.
-  const bool was_cut_short = options.resume && !is_file(options.out / kBest) && !is_file(options.out / kFinal) &&
-                             !is_file(options.out / kLast);
-  const std::array inputs = {options.cfg, options.weights, options.names,
-                             options.weights / (options.weights.empty() ? "" : kCfg)};
+  const bool was_cut_short = options.resume && is_file(options.out / kData) &&
+                             std::ranges::none_of(std::array{kBest, kFinal, kLast, kInt8},
+                                                  [&](const char* name) { return is_file(options.out / name); });
+  for (const std::filesystem::path& data : options.data) {
+    if (is_same_file(data, options.out))
+      fail("{}: is the data, which the run's files would become a part of; choose another folder", options.out);
+  }
+  const std::vector inputs = options.data.with(
+      {options.cfg, options.weights, options.names, options.weights / (options.weights.empty() ? "" : kCfg)});
   require_room_for_run(options.out, options.overwrite || was_cut_short, inputs);
 }
 
 void write_first_files(const RunFolder& folder, const TrainOptions& options, const RunStart& start,
-                       const DataFingerprint& fingerprint) {
+                       const TrainingData& data) {
   require_room(options);
   folder.remove_earlier_run();
+  write_file(folder / kData, data.fingerprint.text());
+  write_file(folder / kProvenance, data.provenance.text());
   write_description(options.out, start.network);
-  write_file(folder / kData, fingerprint.text());
   write_checkpoint(folder / kCheckpoint, start.checkpoint);
 }
 
@@ -169,7 +178,7 @@ TrainResult run_training(Backend& backend, Communicator& communicator, TrainOpti
   }
 
   // All ranks read the data.
-  DataRequest request = DataRequest::of(options, point);
+  DataRequest request = DataRequest::of(options, point, backend.threads());
   broadcast_value(communicator, request);
   TrainingData data;
   findings.attempt([&] {
@@ -199,7 +208,12 @@ TrainResult run_training(Backend& backend, Communicator& communicator, TrainOpti
   const Index last_step = settle_length(options, network, data.dataset.training.size(), state, resumes);
 
   if (resumes) log_info(options.on_message, "resuming after step {}", state.step);
-  if (leads && !resumes) write_first_files(folder.emplace(options.out), options, start, data.fingerprint);
+  if (leads && !resumes) {
+    network.trained_on = data.provenance.sketch();
+    write_first_files(folder.emplace(options.out), options, start, data);
+  } else if (leads && !request.splits_by_position) {
+    write_file(*folder / kProvenance, data.provenance.text());
+  }
   return run_from({backend, communicator, options, network, data, folder ? &*folder : nullptr, last_step},
                   std::move(start.checkpoint));
 }

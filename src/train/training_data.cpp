@@ -1,9 +1,11 @@
 #include "train/training_data.hpp"
 
-#include "data/audit.hpp"
+#include "data/hold_out.hpp"
+#include "data/run_data.hpp"
 #include "distributed/agreement.hpp"
 #include "platform/machine.hpp"
 #include "tasks/registry.hpp"
+#include "zoo/old_classes.hpp"
 
 namespace darkling {
 namespace {
@@ -12,14 +14,24 @@ std::unique_ptr<PictureCache> make_cache(const TrainOptions& options, int channe
   return std::make_unique<PictureCache>(channels, options.cache_bytes.value_or(available_memory() / 4));
 }
 
-void hold_out(const TrainOptions& options, const DataRequest& request, Dataset& dataset) {
+void split_for_validation(const TrainOptions& options, const DataRequest& request, TrainingData& data) {
+  Dataset& dataset = data.dataset;
   // Arrays in a fixed order are an exact script, of which nothing may be left out.
-  if (dataset.validation.size() > 0 || (!request.shuffles && dataset.form == DataForm::arrays)) return;
-  dataset.hold_out(request.is_sequence);
-  if (dataset.validation.size() == 0)
-    return log_info(options.on_message, "{}: is too small to hold out a validation set", options.data);
-  log_info(options.on_message, "{}: has no validation set, so {} samples are held out as one", options.data,
-           dataset.validation.size());
+  if (!options.validate || (!request.shuffles && dataset.form == DataForm::arrays)) {
+    dataset.validation = {};
+  } else if (request.splits_by_position) {
+    data.is_split_by_position = dataset.validation.size() == 0;
+    hold_out_by_position(dataset);
+  } else {
+    settle_validation_set(dataset, data.provenance, options.on_message);
+  }
+}
+
+void skip_faulty(Dataset& dataset, std::size_t earlier_faults, Findings& findings) {
+  for (const std::string& fault : std::span(findings.faults).subspan(earlier_faults))
+    findings.warn("skipping: {}", fault);
+  findings.faults.resize(earlier_faults);
+  dataset.drop_faulty();
 }
 
 void warn_of_absent_classes(const Dataset& dataset, Findings& findings) {
@@ -29,9 +41,7 @@ void warn_of_absent_classes(const Dataset& dataset, Findings& findings) {
   }
 }
 
-}  // namespace
-
-DataRequest DataRequest::of(const TrainOptions& options, const StartingPoint& start) {
+DataRequest request_for_model(const TrainOptions& options, const StartingPoint& start) {
   DataRequest request = {.takes_any_text = !options.template_name.empty(), .shuffles = options.shuffle};
   const std::optional<Network>& network = start.network;
   if (!network && !options.task) return request;
@@ -49,7 +59,33 @@ DataRequest DataRequest::of(const TrainOptions& options, const StartingPoint& st
   if (input.channels == 1 || input.channels == 4) request.channels = input.channels;
   request.takes_any_text = input.area() == 1;
   request.is_sequence = network->is_recurrent();
+  if (start.kind == StartingPoint::Kind::trained_model && !network->tree) request.old_names = network->class_names;
   return request;
+}
+
+}  // namespace
+
+DataRequest DataRequest::of(const TrainOptions& options, const StartingPoint& start, ThreadPool& threads) {
+  DataRequest request = request_for_model(options, start);
+  if (start.kind == StartingPoint::Kind::stopped_run) {
+    request.splits_by_position = is_early_run(options.out);
+    request.provenance = read_provenance(options.out).text();
+  } else if (!start.weights.empty()) {
+    request.provenance = recall_provenance(start.weights.parent_path(), options.data, request.hints(options), threads,
+                                           options.on_message)
+                             .text();
+  }
+  return request;
+}
+
+DataHints DataRequest::hints(const TrainOptions& options) const {
+  return {.labels = level,
+          .classes = classes,
+          .names = options.names,
+          .known_names = known_names,
+          .wants_keypoints = wants_keypoints,
+          .takes_any_text = takes_any_text,
+          .is_read_in_order = is_sequence};
 }
 
 void TrainingData::adapt_to(const Network& network, const TrainOptions& options) {
@@ -61,32 +97,23 @@ void TrainingData::adapt_to(const Network& network, const TrainOptions& options)
 TrainingData open_training_data(const TrainOptions& options, const DataRequest& request, ThreadPool& threads,
                                 Communicator& communicator, Findings& findings) {
   const std::size_t earlier_faults = findings.faults.size();
-  Dataset dataset = open_dataset(options.data,
-                                 {.labels = request.level,
-                                  .classes = request.classes,
-                                  .names = options.names,
-                                  .known_names = request.known_names,
-                                  .wants_keypoints = request.wants_keypoints,
-                                  .takes_any_text = request.takes_any_text},
-                                 findings);
+  TrainingData data = {
+      (request.splits_by_position ? open_as_early_run : open_to_train)(options.data, request.hints(options), findings),
+      {},
+      make_cache(options, request.channels),
+      Provenance::parse(request.provenance, {})};
+  Dataset& dataset = data.dataset;
   require_same_data(communicator, dataset);
-  const DataFingerprint fingerprint = DataFingerprint::of(dataset);
-  std::unique_ptr<PictureCache> cache = make_cache(options, request.channels);
-  inspect_pictures(dataset, *cache, threads, communicator, findings);
-  if (options.validate) {
-    warn_of_shared_pictures(dataset, findings);
-    hold_out(options, request, dataset);
-  } else {
-    dataset.validation = {};
-  }
-  if (options.skip_faulty) {
-    for (std::size_t i = earlier_faults; i < findings.faults.size(); ++i)
-      findings.warnings.push_back("skipping: " + findings.faults[i]);
-    findings.faults.resize(earlier_faults);
-    dataset.drop_faulty();
-  }
-  if (findings.faults.size() == earlier_faults) warn_of_absent_classes(dataset, findings);
-  return {std::move(dataset), fingerprint, std::move(cache)};
+  if (!request.old_names.empty()) adopt_old_classes(dataset, request.old_names, options);
+  data.fingerprint = DataFingerprint::of(dataset);
+  inspect_pictures(dataset, *data.cache, threads, communicator, findings);
+  // A split by position counts the faulty too.
+  if (request.splits_by_position) split_for_validation(options, request, data);
+  if (options.skip_faulty) skip_faulty(dataset, earlier_faults, findings);
+  if (!request.splits_by_position) split_for_validation(options, request, data);
+  data.provenance.add_run(dataset);
+  if (findings.faults.size() == earlier_faults && request.old_names.empty()) warn_of_absent_classes(dataset, findings);
+  return data;
 }
 
 std::vector<ClassCount> count_classes(const Dataset& dataset) {

@@ -1,23 +1,10 @@
-// What a source's name says: whether it is a video, and which parts of it are secret.
+// The secret parts of a source's address.
 #include <algorithm>
-#include <array>
 
 #include "base/text.hpp"
 #include "darkling/video.hpp"
-#include "platform/files.hpp"
 
 namespace darkling {
-
-bool is_video(const std::string& source) {
-  constexpr auto kExtensions = std::to_array<std::string_view>(
-      {".3gp", ".avi", ".flv", ".gif",  ".h264", ".h265", ".hevc", ".m2ts", ".m3u8", ".m4v", ".mjpeg", ".mjpg",
-       ".mkv", ".mov", ".mp4", ".mpeg", ".mpg",  ".mts",  ".ogv",  ".ts",   ".webm", ".wmv", ".y4m"});
-  std::error_code ignored;
-  if (is_folder(source)) return false;
-  if (std::ranges::count(kExtensions, extension_of(source)) > 0 || source.starts_with("/dev/video")) return true;
-  const bool is_number = !source.empty() && source.find_first_not_of("0123456789") == std::string::npos;
-  return !std::filesystem::exists(source, ignored) && (is_number || source.find("://") != std::string::npos);
-}
 
 std::string without_secrets(std::string text) {
   const auto hide = [&](std::size_t from, std::size_t to) {

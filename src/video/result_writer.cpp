@@ -34,13 +34,19 @@ struct ResultWriter::State {
   ResultOptions options;
   std::optional<OutputNames> copies = {};
   std::unique_ptr<VideoWriter> video = {};
+  std::size_t video_source = 0;
   std::map<std::string, OutputNames> crops = {};  // By folder.
   std::optional<LabelWriter> labels = {};
+
+  void end_video() {
+    if (video) std::exchange(video, {})->finish();
+  }
 
   void add_copy(const DetectedFrame& frame) {
     Image drawn = draw_detections(frame.image, frame.objects);
     if (frame.counter != nullptr) frame.counter->draw(drawn);
     if (!frame.is_video) return save_marked(*copies, frame_stem(frame), frame, drawn);
+    if (std::exchange(video_source, frame.source_index) != frame.source_index) end_video();
     if (!video)
       video =
           create_video(copies->next(source_stem(frame), ".mp4"), {drawn.width, drawn.height}, frame.frames_per_second);
@@ -75,9 +81,7 @@ void ResultWriter::add(const DetectedFrame& frame) {
                    : state_->labels->add(frame.source, {frame.image.width, frame.image.height}, frame.objects);
 }
 
-void ResultWriter::end_video() {
-  if (state_->video) std::exchange(state_->video, {})->finish();
-}
+void ResultWriter::end_video() { state_->end_video(); }
 
 std::optional<ConvertResult> ResultWriter::finish() {
   end_video();

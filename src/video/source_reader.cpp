@@ -4,32 +4,28 @@
 #include <thread>
 #include <utility>
 
+#include "base/error.hpp"
 #include "darkling/sources.hpp"
+#include "image/codecs.hpp"
 #include "platform/files.hpp"
 
 namespace darkling {
-
-struct LoadedPicture {
-  std::optional<Image> image;     // Nothing if the source is a video.
-  std::vector<Message> messages;  // Kept for the caller's thread.
-};
 
 namespace {
 
 /// A batch of large pictures is cut short at this size.
 constexpr std::size_t kMostBytesInBatch = 256 << 20;
 
-LoadedPicture load_if_still(const std::filesystem::path& source, int channels) {
-  const bool may_be_video = is_video(source);
-  LoadedPicture loaded;
-  if (may_be_video && extension_of(source) != ".gif") return loaded;
+/// Nothing if the source is a video.
+std::optional<Image> load_if_still(const std::filesystem::path& source, int channels) {
+  if (!is_video(source)) return load_image(source, channels);
   try {
-    loaded.image = load_image(source, channels, [&](const Message& message) { loaded.messages.push_back(message); });
+    if (is_file(source) && InputFile(source).peek(kPictureHeadBytes).starts_with("GIF8"))
+      return load_image(source, channels);
   } catch (const Error&) {
-    // A GIF is animated, or opening it as a video will say what is wrong.
-    if (!may_be_video) throw;
+    // It is animated, or opening it as a video will say what is wrong.
   }
-  return loaded;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -40,7 +36,8 @@ class SourceReader::State {
       : sources_(std::move(sources)),
         options_(std::move(options)),
         batch_size_(model.batch_size()),
-        channels_(model.input_channels() == 4 ? 4 : 3) {}
+        channels_(model.input_channels() == 4 ? 4 : 3),
+        range_(model.value_range()) {}
 
   std::vector<SourceFrame> next_batch() {
     batch_bytes_ = 0;
@@ -62,7 +59,22 @@ class SourceReader::State {
 
   bool has_more_sources() const { return next_ < sources_.size() && !(options_.video.stop && options_.video.stop()); }
   bool has_room() const { return batch_.size() < batch_size_ && batch_bytes_ <= kMostBytesInBatch; }
-  void add(SourceFrame frame) { batch_bytes_ += batch_.emplace_back(std::move(frame)).image.pixels.size(); }
+
+  void add(SourceFrame frame) {
+    if (frame.image.deep && !range_) assume_range(frame);
+    frame.image = in_range(std::move(frame.image), range_);
+    batch_bytes_ += batch_.emplace_back(std::move(frame)).image.pixels.size();
+  }
+
+  /// From the first frame that needs one, and the pictures that are still to come.
+  void assume_range(const SourceFrame& first) {
+    range_ = shared_range(first.image, sources_.size() - next_, [&](std::size_t i) {
+      return load_if_still(sources_[next_ + i], channels_).value_or(Image());
+    });
+    log_info(options_.video.on_message,
+             "the model has no value_range, so 16-bit and float pictures are scaled from {:g} to {:g}", range_->black,
+             range_->white);
+  }
 
   /// These wait until the caller has had the frames that came before them.
   void report_events() {
@@ -77,12 +89,12 @@ class SourceReader::State {
   }
 
   /// Takes the next source, and starts a thread on each of those after it.
-  LoadedPicture load_next() {
+  std::optional<Image> load_next() {
     const std::size_t ahead = std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, batch_size_);
     for (std::size_t i = next_ + loading_.size(); i < std::min(next_ + 1 + ahead, sources_.size()); ++i)
       loading_.push_back(
           std::async(i == 0 ? std::launch::deferred : std::launch::async, load_if_still, sources_[i], channels_));
-    std::future<LoadedPicture> first = std::move(loading_.front());
+    std::future<std::optional<Image>> first = std::move(loading_.front());
     loading_.pop_front();
     ++next_;
     return first.get();
@@ -92,11 +104,11 @@ class SourceReader::State {
   void read_pictures() {
     while (phase_ == Phase::pictures && has_room() && has_more_sources()) {
       current_ = next_;
-      LoadedPicture loaded = options_.videos_only ? (++next_, LoadedPicture()) : load_next();
-      if (options_.video.on_message) std::ranges::for_each(loaded.messages, options_.video.on_message);
-      if (loaded.image) {
-        SourceFrame frame = {{}, sources_[current_], current_};
-        frame.image = std::move(*loaded.image);
+      if (std::optional<Image> image = options_.videos_only ? (++next_, std::nullopt) : load_next()) {
+        SourceFrame frame;
+        frame.source = sources_[current_];
+        frame.source_index = current_;
+        frame.image = std::move(*image);
         add(std::move(frame));
       } else {
         phase_ = Phase::video;
@@ -123,10 +135,11 @@ class SourceReader::State {
   const std::size_t batch_size_;
   const int channels_;
 
+  std::optional<ValueRange> range_;
   Phase phase_ = Phase::pictures;
   std::size_t current_ = 0;
   std::size_t next_ = 0;
-  std::deque<std::future<LoadedPicture>> loading_;  // From `next_` on.
+  std::deque<std::future<std::optional<Image>>> loading_;  // From `next_` on.
   std::unique_ptr<VideoReader> video_;
   std::optional<Error> failure_;
   std::vector<SourceFrame> batch_;

@@ -12,12 +12,13 @@ struct VideoCalls {
   int version;
   decltype(&open_video) open;
   decltype(&create_video) create;
+  decltype(&holds_moving_pictures) recognises;
 };
 
 template <int... Versions>
 VideoCalls first_installed() {
-  const std::vector<VideoCalls> all = {
-      {Versions, VideoWithFfmpeg<Versions>::open, VideoWithFfmpeg<Versions>::create}...};
+  const std::vector<VideoCalls> all = {{Versions, VideoWithFfmpeg<Versions>::open, VideoWithFfmpeg<Versions>::create,
+                                        VideoWithFfmpeg<Versions>::recognises}...};
   if (all.empty()) fail("this Darkling was built without FFmpeg's headers, so it cannot read or write video");
   std::vector<std::string> files;
   for (const VideoCalls& calls : all) {
@@ -31,6 +32,14 @@ VideoCalls first_installed() {
 
 std::unique_ptr<VideoReader> open_video(const std::string& source, const VideoOptions& options) {
   return first_installed<DARKLING_FFMPEG_VERSIONS>().open(source, options);
+}
+
+bool holds_moving_pictures(const std::filesystem::path& file) {
+  try {
+    return first_installed<DARKLING_FFMPEG_VERSIONS>().recognises(file);
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::unique_ptr<VideoWriter> create_video(const std::filesystem::path& path, Size size, double frames_per_second) {

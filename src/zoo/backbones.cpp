@@ -116,11 +116,11 @@ Features add_resnet(LayerStack& net, int deepest, std::optional<int> classes) {
 }
 
 constexpr auto kBackbones = std::to_array<Backbone>({
-    {"mobilenetv4", "timm/mobilenetv4_conv_small.e2400_r224_in1k", 15'223'016,
-     "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4", add_mobilenet_v4},
-    {"resnet18", "timm/resnet18.a1_in1k", 46'807'446,
+    {"mobilenetv4", "timm/mobilenetv4_conv_small.e2400_r224_in1k", "331fb803779522b685cf942e15f914fb6741c1eb",
+     15'223'016, "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4", add_mobilenet_v4},
+    {"resnet18", "timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf", 46'807'446,
      "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612", add_resnet<false, 2, 2, 2, 2>},
-    {"resnet50", "timm/resnet50.a1_in1k", 102'469'840,
+    {"resnet50", "timm/resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef", 102'469'840,
      "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb", add_resnet<true, 3, 4, 6, 3>},
 });
 

@@ -16,6 +16,7 @@ using Features = std::map<int, int>;
 struct Backbone {
   std::string_view name;
   std::string_view repository;  // On the Hugging Face hub.
+  std::string_view commit;
   Index bytes;
   std::string_view sha256;
   /// Adds the layers as far as those of stride `deepest`, or with `classes` the whole classifier. They have timm's

@@ -15,6 +15,7 @@
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "platform/machine.hpp"
 #include "platform/shared_library.hpp"
 
 // These macros only check types, and would get in the way of importing.
@@ -76,7 +77,8 @@ struct Transfer {
   }
 };
 
-Transfer transfer(const Curl& curl, const std::string& address, Receiver& receiver) {
+Transfer transfer(const Curl& curl, const RemoteFile& remote, Receiver& receiver) {
+  const auto& [address, token] = remote;
   constexpr long kPatienceSeconds = 30;
   const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl.curl_easy_init(), curl.curl_easy_cleanup.function);
   if (!handle) fail("libcurl cannot start");
@@ -87,6 +89,19 @@ Transfer transfer(const Curl& curl, const std::string& address, Receiver& receiv
   set(CURLOPT_FOLLOWLOCATION, 1L);
   set(CURLOPT_MAXREDIRS, 10L);
   set(CURLOPT_REDIR_PROTOCOLS, long{CURLPROTO_HTTPS | (address.starts_with("https:") ? 0 : CURLPROTO_HTTP)});
+  // libcurl leaves these variables to its callers.
+  if (const auto bundle = environment("SSL_CERT_FILE")) {
+    set(CURLOPT_CAINFO, bundle->c_str());
+    set(CURLOPT_PROXY_CAINFO, bundle->c_str());
+  }
+  if (const auto folder = environment("SSL_CERT_DIR")) {
+    set(CURLOPT_CAPATH, folder->c_str());
+    set(CURLOPT_PROXY_CAPATH, folder->c_str());
+  }
+  if (!token.empty()) {
+    set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    set(CURLOPT_XOAUTH2_BEARER, token.c_str());
+  }
   set(CURLOPT_FAILONERROR, 1L);
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT, kPatienceSeconds);
@@ -116,12 +131,13 @@ bool wait_to_retry(double seconds, Index size, const std::function<bool(Index)>&
 
 }  // namespace
 
-void download(const std::string& address, const std::filesystem::path& file, Index most_bytes,
+void download(const RemoteFile& remote, const std::filesystem::path& file, Index most_bytes,
               const std::function<bool(Index)>& go_on) {
   constexpr long kNoSuchRange = 416;
   constexpr double kFirstPause = 0.5;
   constexpr double kLastPause = 4;
   constexpr curl_off_t kLongestWait = 120;
+  const std::string& address = remote.address;
   const Curl curl;
   double pause = kFirstPause;
   std::error_code ignored;
@@ -130,7 +146,7 @@ void download(const std::string& address, const std::filesystem::path& file, Ind
     if (!stream) fail("{}: cannot write: {}", file, std::generic_category().message(errno));
     const auto had = static_cast<Index>(std::filesystem::file_size(file));
     Receiver receiver = {std::move(stream), had, most_bytes, go_on};
-    const Transfer outcome = transfer(curl, address, receiver);
+    const Transfer outcome = transfer(curl, remote, receiver);
     const auto& [result, status, explanation, retry_after] = outcome;
     if (receiver.failure) std::rethrow_exception(receiver.failure);
     if (had > 0 && (result == CURLE_RANGE_ERROR || status == kNoSuchRange)) {

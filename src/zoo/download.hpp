@@ -10,9 +10,14 @@
 
 namespace darkling {
 
-/// Appends to `file` whatever it lacks of what lies at `address`, and tries again, with back-off, after a fault that
+struct RemoteFile {
+  std::string address;
+  std::string token = {};  // For the host of that address alone, and not for any that it redirects to.
+};
+
+/// Appends to `file` whatever it lacks of what lies at the address, and tries again, with back-off, after a fault that
 /// may pass. Anything longer than `most_bytes` is refused. `go_on` is told the size so far.
-void download(const std::string& address, const std::filesystem::path& file, Index most_bytes,
+void download(const RemoteFile& remote, const std::filesystem::path& file, Index most_bytes,
               const std::function<bool(Index)>& go_on = {});
 
 /// Throws unless a file has one of these SHA-256 or SHA-1 sums, if there are any.

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "formats/darknet/weights_layout.hpp"
 #include "tasks/registry.hpp"
 #include "zoo/budget.hpp"
+#include "zoo/old_classes.hpp"
 
 namespace darkling {
 namespace {
@@ -64,13 +64,16 @@ std::vector<int> old_filters(const ClassLayer& layer, int old_classes, std::span
 
 }  // namespace
 
-ModelSpec refit_model(const Network& trained, const Dataset& dataset, const TrainOptions& options) {
+ModelSpec refit_model(const Network& trained, const Dataset& dataset, const TrainOptions& options, bool keeps_classes) {
   constexpr Range kEpochs = {3, 100};
   constexpr int kLongestBurnIn = 500;
   ModelSpec model = trained;
   if (options.size) model.resize(options.size->width, options.size->height);
   if (!dataset.names.empty()) set_classes(model, trained, static_cast<int>(dataset.names.size()));
   set_recipe(model.recipe, label_kind_of(trained).facts(), options);
+
+  // The statistics of a few classes' pictures would not suit the others.
+  model.recipe.freezes_statistics = keeps_classes;
 
   const Index samples = dataset.training.size();
   Schedule& schedule = model.recipe.schedule;
@@ -81,16 +84,10 @@ ModelSpec refit_model(const Network& trained, const Dataset& dataset, const Trai
   return model;
 }
 
-std::string transfer_weights(const Network& trained, std::span<const float> learned, const Network& network,
-                             std::span<float> parameters) {
+void transfer_weights(const Network& trained, std::span<const float> learned, const Network& network,
+                      std::span<float> parameters) {
   const std::vector<std::string>& names = network.class_names;
-  std::vector<int> old_ids;
-  std::vector<std::string> kept;
-  for (const std::string& name : names) {
-    const auto same = std::ranges::find(trained.class_names, name);
-    old_ids.push_back(same == trained.class_names.end() ? -1 : static_cast<int>(same - trained.class_names.begin()));
-    if (same != trained.class_names.end()) kept.push_back(name);
-  }
+  const std::vector<int> old_ids = old_ids_of(names, trained.class_names);
   // Without names, or under a tree, the outputs keep their places.
   const auto class_layers = names.empty() || network.tree ? std::map<int, ClassLayer>() : find_class_layers(trained);
   for (std::size_t id = 0; id < network.graph.parameters().size(); ++id) {
@@ -113,11 +110,6 @@ std::string transfer_weights(const Network& trained, std::span<const float> lear
       if (filters[f] >= 0) std::ranges::copy(from.subspan(filters[f] * depth, depth), to.subspan(f * depth).begin());
     }
   }
-  if (class_layers.empty() || kept.size() == names.size()) return "all classes keep what they have learned";
-  if (kept.empty())
-    return fmt::format("none of the {} classes has a name that the model knows, so all start afresh", names.size());
-  return fmt::format("{} of the {} classes keep what they have learned ({}), and the others start afresh", kept.size(),
-                     names.size(), join(kept, ", "));
 }
 
 }  // namespace darkling

@@ -8,11 +8,10 @@
 namespace darkling {
 
 /// The model with the data's classes, and with a batch, a rate and a schedule that suit fine-tuning.
-ModelSpec refit_model(const Network& trained, const Dataset& dataset, const TrainOptions& options);
+ModelSpec refit_model(const Network& trained, const Dataset& dataset, const TrainOptions& options, bool keeps_classes);
 
 /// Copies all that the two networks share over `parameters`, and for each class that keeps its name, its outputs.
-/// Returns a sentence that says which classes those are.
-std::string transfer_weights(const Network& trained, std::span<const float> learned, const Network& network,
-                             std::span<float> parameters);
+void transfer_weights(const Network& trained, std::span<const float> learned, const Network& network,
+                      std::span<float> parameters);
 
 }  // namespace darkling

@@ -5,21 +5,41 @@
 #include "formats/darknet/cfg.hpp"
 #include "formats/darknet/weights.hpp"
 #include "platform/machine.hpp"
-#include "zoo/download.hpp"
+#include "zoo/hub_settings.hpp"
 
 namespace darkling {
 namespace {
 
+constexpr const char* kHubFile = "model.safetensors";
+
+/// Under any commit, since it is known by its checksum.
+std::optional<std::filesystem::path> find_in_hub_cache(const Backbone& backbone) {
+  const auto snapshots = hub_snapshots(backbone.repository);
+  if (!snapshots || !is_folder(*snapshots)) return std::nullopt;
+  for (const std::filesystem::path& snapshot : list_folder(*snapshots)) {
+    try {
+      if (InputFile(snapshot / kHubFile).size() != backbone.bytes) continue;
+      require_digest(snapshot / kHubFile, {std::string(backbone.sha256)});
+      return snapshot / kHubFile;
+    } catch (const Error&) {
+      // That commit's file is missing, or another one.
+    }
+  }
+  return std::nullopt;
+}
+
 void download_backbone(const Backbone& backbone, const std::filesystem::path& file, const PullOptions& options) {
-  std::string hub = environment("HF_ENDPOINT").value_or("https://huggingface.co");
-  if (hub.ends_with('/')) hub.pop_back();
-  const std::string address = fmt::format("{}/{}/resolve/main/model.safetensors", hub, backbone.repository);
+  const std::string address =
+      fmt::format("{}/{}/resolve/{}/{}", hub_endpoint(), backbone.repository, backbone.commit, kHubFile);
+  if (is_hub_offline())
+    fail("{}: is in no cache, and HF_HUB_OFFLINE forbids fetching it; unset that, or put the file at {}", address,
+         file);
   log_info(
       options.on_message,
       "fetching {} ({}). It was trained on ImageNet, whose terms allow only research and may reach what is made from "
       "it; check them before you ship",
       address, describe_bytes(backbone.bytes));
-  fetch_verified(address, file, backbone.bytes, options,
+  fetch_verified({address, hub_token()}, file, backbone.bytes, options,
                  [&](const std::filesystem::path& part) { require_digest(part, {std::string(backbone.sha256)}); });
 }
 
@@ -31,22 +51,23 @@ std::filesystem::path model_folder(std::string_view name) {
   return *cache / "models" / name;
 }
 
-void fetch_verified(const std::string& address, const std::filesystem::path& file, Index bytes,
+void fetch_verified(const RemoteFile& remote, const std::filesystem::path& file, Index bytes,
                     const PullOptions& options, const std::function<void(const std::filesystem::path&)>& verify) {
   const std::filesystem::path part = std::filesystem::path(file) += ".part";
-  download(address, part, bytes, [&](Index done) { return !options.on_progress || options.on_progress(done, bytes); });
+  download(remote, part, bytes, [&](Index done) { return !options.on_progress || options.on_progress(done, bytes); });
   try {
     verify(part);
   } catch (const Error& error) {
     std::filesystem::remove(part);
-    fail("{}: is not the published file, and has been discarded: {}", address, error.what());
+    fail("{}: is not the published file, and has been discarded: {}", remote.address, error.what());
   }
   std::filesystem::rename(part, file);
 }
 
 std::filesystem::path fetch_backbone(const Backbone& backbone, const PullOptions& options) {
-  std::filesystem::path file = model_folder(backbone.name) / "model.safetensors";
+  std::filesystem::path file = model_folder(backbone.name) / kHubFile;
   if (is_file(file)) return file;
+  if (const auto cached = find_in_hub_cache(backbone)) return *cached;
   make_folder(file.parent_path());
   const FolderLock lock(file.parent_path());
   try {
@@ -65,6 +86,7 @@ ModelFiles pull_classifier(const Backbone& backbone, const PullOptions& options)
   const Network network = build_network(imagenet_classifier(backbone));
   std::vector<float> parameters(network.graph.parameter_count());
   load_backbone(backbone, file, network, parameters, true);
+  make_folder(stem.parent_path());
   write_file(files.cfg, format_cfg(network));
   write_weights(files.weights, network, parameters, 0);
   return files;

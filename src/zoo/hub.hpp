@@ -3,6 +3,7 @@
 
 #include "darkling/catalogue.hpp"
 #include "zoo/backbones.hpp"
+#include "zoo/download.hpp"
 
 namespace darkling {
 
@@ -10,10 +11,10 @@ namespace darkling {
 std::filesystem::path model_folder(std::string_view name);
 
 /// Downloads a file, which gets its name only once `verify` has not thrown.
-void fetch_verified(const std::string& address, const std::filesystem::path& file, Index bytes,
+void fetch_verified(const RemoteFile& remote, const std::filesystem::path& file, Index bytes,
                     const PullOptions& options, const std::function<void(const std::filesystem::path&)>& verify);
 
-/// Its safetensors file, which has been verified.
+/// Its safetensors file, which has been verified: from our cache, from that of the hub's own tools, or downloaded.
 std::filesystem::path fetch_backbone(const Backbone& backbone, const PullOptions& options);
 
 /// The same as a cfg and weights.

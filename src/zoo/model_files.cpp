@@ -3,6 +3,7 @@
 #include "darkling/catalogue.hpp"
 #include "data/importers/lists.hpp"
 #include "formats/darknet/cfg.hpp"
+#include "formats/darknet/pytorch_files.hpp"
 #include "formats/darknet/weights.hpp"
 #include "model/run_files.hpp"
 #include "platform/files.hpp"
@@ -16,6 +17,7 @@ ModelFiles ModelFiles::in_folder(const std::filesystem::path& folder) {
       if (is_file(folder / name)) return folder / name;
     }
     if (auto only = only_file_in(folder, extension)) return *only;
+    std::ranges::for_each(list_folder(folder), refuse_pytorch_file);
     fail("{}: should hold exactly one {} file; name the .cfg and the .weights in place of the folder", folder,
          extension);
   };
@@ -35,6 +37,7 @@ bool weights_fit(const std::filesystem::path& weights, const std::filesystem::pa
 
 std::optional<std::filesystem::path> find_cfg_for(const std::filesystem::path& weights) {
   if (!is_file(weights)) return std::nullopt;
+  refuse_pytorch_file(weights);
   std::vector<std::filesystem::path> files = list_folder(weights.parent_path());
   std::erase_if(files, [&](const std::filesystem::path& file) {
     return extension_of(file) != ".cfg" || !weights_fit(weights, file);
@@ -56,6 +59,7 @@ ModelFiles ModelFiles::for_weights(const std::filesystem::path& weights) {
 ModelForm model_form(const std::filesystem::path& model) {
   std::error_code ignored;
   if (is_folder(model)) return ModelForm::folder;
+  refuse_pytorch_file(model);
   if (model.extension() == ".weights" || model.extension() == ".int8") return ModelForm::weights;
   if (std::filesystem::exists(model, ignored)) return ModelForm::cfg;
   return std::ranges::count(catalogue_names(), model.native()) > 0 ? ModelForm::published : ModelForm::unknown;

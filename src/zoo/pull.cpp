@@ -26,7 +26,7 @@ std::string fetch_text(const std::string& address, const fs::path& folder) {
   constexpr Index kLongestText = 16 << 20;
   const fs::path part = folder / "text.part";
   fs::remove(part);
-  download(source_of(address), part, kLongestText);
+  download({source_of(address)}, part, kLongestText);
   std::string text = read_text(part);
   fs::remove(part);
   if (trim(text).starts_with('<'))
@@ -42,7 +42,7 @@ void fetch_weights(const CatalogueEntry& entry, const Network& network, const fs
     if (entry.layers == 0 || tensor.layer < entry.layers) bytes += tensor.size * Index{sizeof(float)};
   }
   log_info(options.on_message, "fetching {} ({})", source_of(entry.weights), describe_bytes(bytes));
-  fetch_verified(source_of(entry.weights), file, bytes + kWeightsHeaderBytes, options, [&](const fs::path& part) {
+  fetch_verified({source_of(entry.weights)}, file, bytes + kWeightsHeaderBytes, options, [&](const fs::path& part) {
     read_samples_seen(part, network);  // Names web pages and the like.
     if (const auto size = static_cast<Index>(fs::file_size(part));
         size != bytes + kWeightsHeaderBytes && size != bytes + kOldHeaderBytes)

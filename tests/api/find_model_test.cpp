@@ -28,5 +28,18 @@ TEST(FindModel, APublishedNameIsFetched) {
   EXPECT_THAT(error_of([] { find_model("yolov4-tiny"); }), HasSubstr("mirror/yolov4-tiny"));
 }
 
+TEST(FindModel, NamesPyTorchsFilesByContent) {
+  const Folder folder;
+  const fs::path cfg = folder.write("net.cfg", tiny_classifier());
+  for (const char* bytes : {"PK\x03\x04 best/data.pkl", "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19."}) {
+    const fs::path file = folder.write("run/best", bytes);
+    const auto is_named = Mentions("run/best", "PyTorch", "ONNX");
+    EXPECT_THAT(error_of([&] { find_model(file); }), is_named);
+    EXPECT_THAT(error_of([&] { find_model(folder / "run"); }), is_named);
+    EXPECT_THAT(error_of([&] { Model(ModelFiles{file, {}, {}}); }), is_named);
+    EXPECT_THAT(error_of([&] { Model(ModelFiles{cfg, file, {}}); }), is_named);
+  }
+}
+
 }  // namespace
 }  // namespace darkling::test

@@ -124,7 +124,7 @@ TEST(Models, ServeEightThreadsAtOnce) {
   const auto scores_of = [&](int picture) {
     std::vector<float> scores;
     for (const Detection& found :
-         model.detect(load_image(options.data / fmt::format("{:02}.png", picture)), {.threshold = 0}))
+         model.detect(load_image(options.data.front() / fmt::format("{:02}.png", picture)), {.threshold = 0}))
       scores.push_back(found.score);
     return scores;
   };

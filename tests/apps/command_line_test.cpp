@@ -47,7 +47,8 @@ TEST_F(CommandLine, JsonHasTheDocumentedFields) {
   EXPECT_EQ(json_of("eval run --data squares")["classes"][1]["name"], "green");
   EXPECT_EQ(json_of("bench net.cfg --train --batch 2 --threads 2 --seconds 0 --device cpu")["threads"], 2);
   EXPECT_EQ(json_of("devices")["devices"][0]["name"], "cpu");
-  EXPECT_EQ(json_of("check net.cfg run/final.weights --data squares")["validation_samples"], 4);
+  give_validation_set(folder_);
+  EXPECT_EQ(json_of("check net.cfg --data squares")["validation_samples"], 4);
 }
 
 TEST_F(CommandLine, RunWritesATensorForEachHead) {
@@ -73,7 +74,7 @@ TEST_F(CommandLine, CopiesReplaceNeitherInputsNorEachOther) {
 }
 
 TEST_F(CommandLine, NamesCannotSteerTheTerminalOrBreakJson) {
-  folder_.write("odd.names", "\x1b[2J\"\\\n\x1b[2J\"\\\xff\n");
+  folder_.write("odd.names", "\x1b[2J\"\\\n\x1b[2J\"\\2\n");
   const std::string arguments = "detect run squares/00.png --threshold 0 --names odd.names";
   EXPECT_THAT(run(arguments).out, AllOf(HasSubstr("\\x1b[2J"), Not(HasSubstr("\x1b"))));
   EXPECT_THAT(json_of(arguments)["detections"][0]["class"].get<std::string>(), HasSubstr("\x1b[2J\"\\"));

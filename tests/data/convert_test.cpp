@@ -60,9 +60,11 @@ class Converting : public ::testing::TestWithParam<LabelFormat> {
       const Dataset copy = open(name);
       EXPECT_EQ(copy.names, original.names);
       EXPECT_EQ(copy.keypoints.flip, original.keypoints.flip);
+      EXPECT_EQ(copy.keypoints.names, original.keypoints.names);
+      EXPECT_EQ(copy.keypoints.edges, original.keypoints.edges);
       expect_same(copy.training, original.training);
       expect_same(copy.validation, original.validation);
-      expect_same(open(name, {.wants_test_set = true}).validation, original.validation);
+      expect_same(open(name, {.subsets = {Subset::test}}).test, original.validation);
     }
   }
 
@@ -88,19 +90,25 @@ TEST_P(Converting, KeepsHoles) {
 }
 
 TEST_P(Converting, KeepsKeypointsAndHowTheyFlip) {
-  write_original(R"("bbox":[4,2,20,10],"keypoints":[5,3,2,0,0,0,9,8,1])", R"(,"keypoints":["nose","right","left"])");
+  write_original(R"("bbox":[4,2,20,10],"keypoints":[5,3,2,0,0,0,9,8,1])",
+                 R"(,"keypoints":["nose","right","left"],"skeleton":[[1,2],[1,3]])");
   ASSERT_THAT(open("original").keypoints.flip, ElementsAre(0, 2, 1));
   expect_there_and_back();
 }
 
-TEST_P(Converting, KeepsACrowdOrSaysThatItCannot) {
-  write_original(R"("bbox":[4,2,20,10],"iscrowd":1)");
-  convert_set("original", "there", GetParam());
-  const std::vector<Instance> labels = open("there").training.examples.at(0).instances;
-  const bool is_kept = GetParam() != LabelFormat::yolo;
-  EXPECT_EQ(std::ranges::count_if(labels, &Instance::crowd), is_kept ? 1 : 0);
-  EXPECT_THAT(labels, SizeIs(is_kept ? 1 : 0));
-  EXPECT_EQ(log_.find("crowd") == std::string::npos, is_kept) << log_;
+TEST_P(Converting, KeepsACrowdAndADifficultObjectOrRefuses) {
+  for (const auto& [field, mark] :
+       {std::pair(R"("iscrowd":1)", &Instance::crowd), {R"("attributes":{"difficult":true})", &Instance::difficult}}) {
+    write_original(fmt::format(R"("bbox":[4,2,20,10],{})", field));
+    if (GetParam() == LabelFormat::yolo) {
+      EXPECT_THAT(error_of([&] { convert_set("original", "there", GetParam()); }), HasSubstr("cannot hold"));
+      EXPECT_FALSE(fs::exists(folder_ / "there"));
+    } else {
+      convert_set("original", "there", GetParam());
+      EXPECT_TRUE(open("there").training.examples.at(0).instances.at(0).*mark) << field;
+      fs::remove_all(folder_ / "there");
+    }
+  }
 }
 
 TEST_P(Converting, RefusesFaultsAndFullFolders) {

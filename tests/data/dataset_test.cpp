@@ -124,19 +124,5 @@ TEST_F(Data, IdxFiles) {
   EXPECT_THAT(dataset.training.examples[1].load(1).pixels, ElementsAre(3, 4));
 }
 
-TEST_F(Data, AFifthIsHeldOutTheSameWayEachTime) {
-  const fs::path squares = write_squares(folder_, 20);
-  const auto held_out = [&] {
-    Dataset dataset = open(squares);
-    dataset.hold_out();
-    EXPECT_EQ(dataset.training.size(), 16);
-    std::vector<std::string> files;
-    for (const Example& example : dataset.validation.examples) files.push_back(example.file);
-    return files;
-  };
-  EXPECT_THAT(held_out(), SizeIs(4));
-  EXPECT_EQ(held_out(), held_out());
-}
-
 }  // namespace
 }  // namespace darkling::test

@@ -24,7 +24,7 @@ TEST(Importers, EachFormatInAFolderGivesWayToThoseBeforeIt) {
   EXPECT_EQ(after_adding("cats/a.png", ""), &kClassFolders);
   EXPECT_EQ(importer_of(folder.path(), {.labels = LabelLevel::object}), &kUnlabelledFolder);
   EXPECT_EQ(after_adding("notes.json", R"({"categories":[]})"), &kClassFolders);
-  EXPECT_EQ(after_adding("labels.json", kOneBoxCoco), &kCocoFolder);
+  EXPECT_EQ(after_adding("labels.json", kOneBoxCoco), &kManifestFolder);
   EXPECT_EQ(after_adding("cats/a.txt", ""), &kLabelledFolder);
   EXPECT_EQ(importer_of(folder.path(), {.labels = LabelLevel::picture}), &kClassFolders);
   EXPECT_EQ(after_adding("pets.yaml", "names: [cat]"), &kUltralyticsYaml);
@@ -37,7 +37,7 @@ TEST(Importers, AFileIsKnownByItsExtensionAndItsFirstLine) {
   const Folder folder;
   EXPECT_EQ(importer_of(folder.write("a.DATA", "")), &kDarknetData);
   EXPECT_EQ(importer_of(folder.write("a.yml", "")), &kUltralyticsYaml);
-  EXPECT_EQ(importer_of(folder.write("a.json", "")), &kCocoFile);
+  EXPECT_EQ(importer_of(folder.write("a.json", "")), &kManifestFile);
   EXPECT_EQ(importer_of(folder / "a.json", {.takes_any_text = true}), &kPlainText);
   EXPECT_EQ(importer_of(folder.write("a.txt", "# pictures\n\"a b.png\"")), &kPictureList);
   EXPECT_EQ(importer_of(folder.write("b.txt", "Call me Ishmael.")), &kPlainText);
@@ -61,7 +61,7 @@ TEST(Importers, LabelFilesArePreferredInTheOrderOfTheirList) {
   EXPECT_THAT(classes_after_adding("a.txt", "0 .5 .5 .2 .2"), ElementsAre("0"));
 }
 
-/// The subsets that become the training and the validation set, as "train/val".
+/// What is read as each subset, as "train/val/test".
 std::string split_of(const std::vector<std::string>& subsets, bool are_declared, const DataHints& hints = {}) {
   const Folder folder;
   std::string yaml;
@@ -77,24 +77,15 @@ std::string split_of(const std::vector<std::string>& subsets, bool are_declared,
     for (const Example& example : split.examples) all += fs::path(example.file).stem();
     return all;
   };
-  return stems(dataset.training) + "/" + stems(dataset.validation);
+  return stems(dataset.training) + "/" + stems(dataset.validation) + "/" + stems(dataset.test);
 }
 
-TEST(Importers, OnlyGuessedSubsetsStandInForEachOther) {
-  EXPECT_EQ(split_of({"train", "val", "test"}, false), "train/val");
-  EXPECT_EQ(split_of({"train", "val", "test"}, true), "train/val");
-  EXPECT_EQ(split_of({"train", "test"}, false), "train/test");
-  EXPECT_EQ(split_of({"train", "test"}, true), "train/");
-  EXPECT_EQ(split_of({"val"}, false), "val/");
-  EXPECT_EQ(split_of({"val"}, false, {.needs_training_set = false}), "/val");
-  EXPECT_EQ(split_of({"val"}, true), "/val");
-}
-
-TEST(Importers, ATestSetIsGivenOrRefused) {
-  const DataHints hints = {.needs_training_set = false, .wants_test_set = true};
+TEST(Importers, EachSubsetIsReadAsItselfAndOnlyIfItIsAskedFor) {
   for (const bool are_declared : {false, true}) {
-    EXPECT_THAT(split_of({"train", "val", "test"}, are_declared, hints), ::testing::EndsWith("/test"));
-    EXPECT_THROW(split_of({"train", "val"}, are_declared, hints), NoTestSet);
+    EXPECT_EQ(split_of({"train", "val", "test"}, are_declared), "train/val/");
+    EXPECT_EQ(split_of({"train", "test"}, are_declared), "train//");
+    EXPECT_EQ(split_of({"train", "val", "test"}, are_declared, {.subsets = {Subset::test}}), "//test");
+    EXPECT_EQ(split_of({"train", "val"}, are_declared, {.subsets = {Subset::test}}), "//");
   }
 }
 

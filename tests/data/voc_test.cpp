@@ -41,10 +41,8 @@ TEST(Voc, FollowsItsImageSetsAndNumbersClassesByName) {
                 .class_id,
             2);
 
-  EXPECT_THAT(error_of([&] { open_dataset(folder.path(), {.wants_test_set = true}, findings); }),
-              HasSubstr("test.txt"));
   folder.write("ImageSets/Main/test.txt", "c");
-  EXPECT_THAT(open_dataset(folder.path(), {.wants_test_set = true}, findings).validation.examples.at(0).file,
+  EXPECT_THAT(open_dataset(folder.path(), {.subsets = {Subset::test}}, findings).test.examples.at(0).file,
               HasSubstr("c.jpg"));
 }
 

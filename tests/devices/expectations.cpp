@@ -37,6 +37,9 @@ void expect_true_gradient(const Problem& problem) {
     nudged[i] -= 2 * kNudge;
     measured[i] = static_cast<float>((above - objective(*program, problem, nudged)) / (2 * kNudge));
   }
+  for (const ParameterTensor& tensor : problem.graph.parameters()) {
+    if (!tensor.is_learned()) std::ranges::fill(tensor.in(std::span(measured)), 0.0f);
+  }
   EXPECT_LE(distance_by_tensor(problem.graph, gradients, measured), 2e-3);
 }
 

@@ -18,7 +18,8 @@ class Reviewing : public ::testing::Test {
 };
 
 TEST_F(Reviewing, FindsTheLabelsThatWereSpoiltAndWritesOnlyItsOwnFiles) {
-  std::string label = read_file(options_.data / "00.txt");
+  options_.data = write_squares(folder_, 22);
+  std::string label = read_file(options_.data.front() / "00.txt");
   label[0] = '1';
   folder_.write("squares/00.txt", label);
   folder_.write("squares/01.txt", "");
@@ -45,17 +46,20 @@ TEST_F(Reviewing, FindsTheLabelsThatWereSpoiltAndWritesOnlyItsOwnFiles) {
 
 TEST(Evaluating, AClassifierHasNamedMetricsAndItsWrongLabelIsFound) {
   const Folder folder;
-  const TrainOptions options = {
-      .data = write_colours(folder, 10), .out = folder / "run", .cfg = folder.write("net.cfg", tiny_classifier())};
+  const TrainOptions options = {.data = write_colours(folder, 10),
+                                .out = folder / "run",
+                                .cfg = folder.write("net.cfg", tiny_classifier()),
+                                .validate = false};
   train(options);
-  fs::rename(options.data / "red/3.png", options.data / "green/stray.png");
+  fs::rename(options.data.front() / "red/3.png", options.data.front() / "green/stray.png");
   const Model model(ModelFiles::in_folder(options.out));
 
-  const Evaluation evaluation = model.evaluate(options.data);
+  const Evaluation evaluation = model.evaluate(options.data, {.split = DataSplit::training});
   EXPECT_DOUBLE_EQ(evaluation.metrics.value("top1"), 19 / 20.0);
   EXPECT_DOUBLE_EQ(evaluation.classes.at(0).metrics.value("top1"), 10 / 11.0);
   EXPECT_THAT(error_of([&] { evaluation.metrics.value("ap50"); }), HasSubstr("no metric ap50"));
-  EXPECT_THAT(model.review(options.data), ElementsAre(::testing::Field(&LabelIssue::picture, HasSubstr("stray.png"))));
+  EXPECT_THAT(model.review(options.data, {.split = DataSplit::training}),
+              ElementsAre(::testing::Field(&LabelIssue::picture, HasSubstr("stray.png"))));
 }
 
 }  // namespace

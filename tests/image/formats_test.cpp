@@ -54,7 +54,7 @@ TEST(Formats, NetworksOfOneAndFourChannelsTrainAndDetect) {
     train(options);
     const Model model(ModelFiles::in_folder(options.out));
     const auto best_score = [&](int loaded) {
-      return model.detect(load_image(options.data / "00.png", loaded), {.threshold = 0}).at(0).score;
+      return model.detect(load_image(options.data.front() / "00.png", loaded), {.threshold = 0}).at(0).score;
     };
     EXPECT_EQ(best_score(3), best_score(channels));
   }

@@ -5,16 +5,19 @@
 #include "base/text.hpp"
 #include "darkling/inspect.hpp"
 #include "data/fingerprint.hpp"
+#include "data/importers/archive.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/importers/coco.hpp"
 #include "data/importers/labels.hpp"
 #include "data/importers/lists.hpp"
+#include "data/provenance.hpp"
 #include "formats/arrays/safetensors.hpp"
 #include "formats/darknet/class_files.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/int8/int8_file.hpp"
 #include "geometry/mask.hpp"
 #include "image/codecs.hpp"
+#include "image/pixels.hpp"
 #include "platform/files.hpp"
 #include "platform/whole_files.hpp"
 #include "tasks/registry.hpp"
@@ -63,10 +66,14 @@ void read_local_data(const std::filesystem::path& file) {
   read_data(file);
 }
 
-void read_and_draw_coco(const std::filesystem::path& file) {
+template <const ManifestFormat& format>
+void read_and_draw_manifest(const std::filesystem::path& file) {
   Findings findings;
-  const PictureLocator as_written = [](Example& /*example*/) {};
-  const Dataset dataset = read_coco(JsonDocument(file).root(), as_written, {}, findings);
+  const PictureLocator one_for_all = [&](std::span<Example> examples) {
+    for (Example& example : examples) example.file = file.parent_path() / "mask.png";
+  };
+  format.probe(file, read_file(file));
+  const Dataset dataset = format.read(file, one_for_all, {}, findings);
   findings.raise({});
   dataset.for_each_example([](const Example& example) {
     for (const Instance& label : example.instances) {
@@ -79,10 +86,21 @@ void read_and_draw_coco(const std::filesystem::path& file) {
 template <const LabelImporter& format>
 void read_label_file(const std::filesystem::path& file) {
   Findings findings;
-  Example example;
+  Example example = {.labelled_size = {40, 30}};
   Dataset dataset;
+  format.probe(read_file(file));
   format.read(std::array{LabelFile{&example, file}}, dataset, {}, findings);
   findings.raise({});
+}
+
+void read_zip(const std::filesystem::path& file) {
+  const std::filesystem::path folder = file.parent_path() / "unpacked";
+  std::filesystem::remove_all(folder);
+  unpack_zip(file, folder);
+}
+
+void read_masks_by_legend(const std::filesystem::path& legend) {
+  read_label_file<kMaskLabels>(legend.parent_path() / "mask.png");
 }
 
 void read_sound_labels(const std::filesystem::path& file) {
@@ -109,6 +127,12 @@ std::vector<Reader> all_readers(const std::filesystem::path& folder) {
                   with_quantization(network.graph, untrained_parameters(network.graph),
                                     {{network.graph[last].layer, std::make_shared<QuantizedFilters>(filters)}}));
   save_npy(folder / "npy", {{2, 3}, {1, 2, 3, 4, 5, 6}});
+  Image mask = allocate_image(8, 6, 3);
+  paste(Image{2, 1, 3, {255, 0, 0, 255, 0, 0}}, mask, 2, 2);
+  for (const std::filesystem::path& place : {folder, folder / "legend"}) {
+    make_folder(place);
+    save_image(place / "mask.png", mask);
+  }
   write_file(folder / "a.png", "");
   write_file(folder / "a.txt", "0 .5 .5 .1 .1");
   write_file(folder / "a.list", "a.png");
@@ -165,7 +189,32 @@ std::vector<Reader> all_readers(const std::filesystem::path& folder) {
        R"({"images":[{"id":1,"file_name":"a","width":4,"height":3}],"categories":[{"id":2,"name":"c","keypoints":["left","right"]}],"annotations":[)"
        R"({"image_id":1,"category_id":2,"bbox":[1,1,2,2],"segmentation":[[1,1,3,1,2,3]],"keypoints":[1,1,2,0,0,0],"area":2},)"
        R"({"image_id":1,"category_id":2,"iscrowd":1,"segmentation":{"size":[3,4],"counts":"417"}}]})",
-       read_and_draw_coco},
+       read_and_draw_manifest<kCocoManifest>},
+      {"cvat",
+       R"(<annotations><meta><labels><label><name>p</name><parent>s</parent></label></labels></meta>)"
+       R"(<image name="a" width="9" height="9"><box label="a" xtl="1" ytl="1" xbr="5" ybr="6" rotation="9" group_id="1"/>)"
+       R"(<mask label="b" rle="1, 2, 1" left="1" top="1" width="2" height="2"/><polygon label="a" points="1,1;5,1;3,4"/>)"
+       R"(<skeleton label="s" group_id="1"><points label="p" points="2,2"/></skeleton></image></annotations>)",
+       read_and_draw_manifest<kCvatManifest>},
+      {"label-studio",
+       R"([{"data":{"image":"a%20b.png"},"annotations":[{"result":[{"id":"r","original_width":1,"original_height":1,)"
+       R"("value":{"x":1,"y":2,"width":30,"height":40,"rotation":9,"rectanglelabels":["a"]}},)"
+       R"({"value":{"rle":[0,0,0,4,57,27,252,127,224],"brushlabels":["b"]}},{"value":{"points":[[1,1],[50,1],[3,40]]}}]}]}])",
+       read_and_draw_manifest<kLabelStudioManifest>},
+      {"via",
+       R"({"a":{"filename":"a","regions":[{"region_attributes":{"class":{"a":true}},"shape_attributes":{"name":"polygon",)"
+       R"("all_points_x":[1,5,3],"all_points_y":[1,1,4]}},{"region_attributes":{"class":"b"},"shape_attributes":{"name":"circle","cx":4,"cy":4,"r":2}}]}})",
+       read_and_draw_manifest<kViaManifest>},
+      {"csv", "filename,width,height,class,xmin,ymin,xmax,ymax\r\na.png,9,9,\"a, \"\"b\"\"\",1,1,5,6\nb.png,,,,,,,\n",
+       read_and_draw_manifest<kCsvManifest>},
+      {"dota", "gsd:0.1\n1 1 9 2 8 7 0 6 small ship 1\n", read_label_file<kDotaLabels>},
+      {"mask", read_file(folder / "mask.png"), read_label_file<kMaskLabels>},
+      {"legend", "# label:color_rgb\nbackground:0,0,0::\ncat:255,0,0::\n", read_masks_by_legend, "legend/labelmap.txt"},
+      {"zip", read_file(std::filesystem::path(DARKLING_FIXTURES) / "set.zip"), read_zip},
+      {"provenance",
+       "darkling-provenance 1\nvalidated 0123456789abcdef\ntrained 1123456789abcdef" +
+           fmt::format("{0}{0}{0}{0}\n", " 00000000ffffffff"),
+       [](Path file) { Provenance::parse(read_text(file), file).text(); }},
       {"labelme",
        R"({"imageWidth":9,"imageHeight":9,"shapes":[{"label":"a","points":[[1,1],[5,1],[3,4]],"group_id":1},)"
        R"({"label":"b","shape_type":"circle","points":[[4,4],[5,5]]},{"label":"p","shape_type":"point","points":[[2,2]],"group_id":1}]})",

@@ -1,9 +1,11 @@
 #include "support/support.hpp"
 
+#include <zip.h>
 #include <cstdlib>
 
 #include "image/codecs.hpp"
 #include "image/pixels.hpp"
+#include "platform/whole_files.hpp"
 
 namespace darkling::test {
 
@@ -37,6 +39,22 @@ Image plain_image(Size size, std::array<std::uint8_t, 3> colour) {
   Image image = allocate_image(size.width, size.height, 3);
   for (std::size_t i = 0; i < image.pixels.size(); ++i) image.pixels[i] = colour[i % 3];
   return image;
+}
+
+Image cloudy_image(std::uint64_t seed, Size size) {
+  Image coarse = allocate_image(20, 20, 3);
+  Random random(seed);
+  for (std::uint8_t& value : coarse.pixels) value = static_cast<std::uint8_t>(random.bits());
+  return scaled(coarse, size);
+}
+
+std::string zip_of(const std::map<std::string, std::string>& files) {
+  const Folder folder;
+  zip_t* zip = zip_open((folder / "a.zip").c_str(), ZIP_CREATE, nullptr);
+  for (const auto& [name, bytes] : files)
+    zip_file_add(zip, name.c_str(), zip_source_buffer(zip, bytes.data(), bytes.size(), 0), 0);
+  zip_close(zip);
+  return read_file(folder / "a.zip");
 }
 
 fs::path write_squares(const Folder& folder, int count, int classes) {
@@ -111,6 +129,14 @@ TrainOptions squares_project(const Folder& folder, std::string_view net, std::st
           .out = folder / "run",
           .cfg = folder.write("net.cfg", tiny_detector(net, head)),
           .device = Device("cpu", 1)};
+}
+
+void give_validation_set(const Folder& folder) {
+  make_folder(folder / "squares/val");
+  for (int i = 16; i < 20; ++i) {
+    for (const std::string& name : {fmt::format("{}.png", i), fmt::format("{}.txt", i)})
+      fs::rename(folder / "squares" / name, folder / "squares/val" / name);
+  }
 }
 
 std::vector<float> gradient_at(const Network& network, const OutputLayer& head, const std::vector<float>& outputs,

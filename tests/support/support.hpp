@@ -86,6 +86,12 @@ std::vector<float> gradient_at(const Network& network, const OutputLayer& head, 
 /// A picture of one colour.
 Image plain_image(Size size, std::array<std::uint8_t, 3> colour);
 
+/// Soft blotches, unlike those of any other seed.
+Image cloudy_image(std::uint64_t seed, Size size = {64, 64});
+
+/// The bytes of a zip archive, from the names and bytes of its files.
+std::string zip_of(const std::map<std::string, std::string>& files);
+
 /// Pictures of one red, green or, with three classes, blue square on grey, each with its label file, and a names file.
 fs::path write_squares(const Folder& folder, int count, int classes = 2);
 /// Folders of reddish and of greenish pictures.
@@ -105,5 +111,7 @@ MessageHandler append_to(std::string& log);
 
 /// Squares, a cfg for them, and a run folder that does not exist yet.
 TrainOptions squares_project(const Folder& folder, std::string_view net = "", std::string_view head = "");
+/// Makes the last 4 of its 20 squares the validation set, for tests that count samples.
+void give_validation_set(const Folder& folder);
 
 }  // namespace darkling::test

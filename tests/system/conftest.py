@@ -4,12 +4,15 @@ import os
 
 import cv2
 import pytest
-from harness import DARKLING, anchor_free_cfg, detector_cfg, run, scene, write_squares
+from harness import DARKLING, anchor_free_cfg, darkling_json, detector_cfg, run, scene, write_squares
 
 os.environ["no_proxy"] = "127.0.0.1"
 # Only the test of the real download may reach the hub.
 os.environ.setdefault("REAL_HF_ENDPOINT", os.environ.get("HF_ENDPOINT", "https://huggingface.co"))
 os.environ["HF_ENDPOINT"] = "file:///nonexistent"
+os.environ["HF_HOME"] = "/nonexistent"
+for variable in "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN":
+    os.environ.pop(variable, None)
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +25,14 @@ def _own_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def squares(tmp_path_factory):
     return write_squares(tmp_path_factory.mktemp("data") / "squares")
+
+
+@pytest.fixture(scope="session")
+def held_out(squares):
+    """How many of the squares a training holds out."""
+    count = darkling_json("check", "--data", squares)[0]["validation_samples"]
+    assert 8 <= count <= 28
+    return count
 
 
 @pytest.fixture(scope="session")

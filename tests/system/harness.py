@@ -126,9 +126,9 @@ def scene(width, height, squares):
     return picture
 
 
-def write_squares(folder, count=80):
-    folder.mkdir()
-    random = np.random.default_rng(0)
+def write_squares(folder, count=80, seed=0):
+    folder.mkdir(parents=True)
+    random = np.random.default_rng(seed)
     for i in range(count):
         side = int(random.integers(13, 24))
         left, top = random.integers(0, SIDE - side, 2)

@@ -1,7 +1,6 @@
 """Pretrained backbones. One test fetches from the real hub; the others have a mirror on loopback."""
 
 import json
-import logging
 import os
 import threading
 from functools import partial
@@ -15,6 +14,7 @@ from harness import DARKLING, darkling_json, run, weights_in, write_safetensors
 from timm_models import KEPT_LOGITS, MODELS, RECORD, seeded_input, seeded_weights
 
 TIMM = json.loads(RECORD.read_text())
+MOBILENET_COMMIT = "331fb803779522b685cf942e15f914fb6741c1eb"
 SHORT = ["--steps", 2, "--size", "64x64", "--device", "cpu"]
 
 
@@ -29,7 +29,7 @@ def hub(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "hub")) as server:
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}/")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield tmp_path / "hub/timm" / MODELS["mobilenetv4"] / "resolve/main/model.safetensors"
+        yield tmp_path / "hub/timm" / MODELS["mobilenetv4"] / "resolve" / MOBILENET_COMMIT / "model.safetensors"
         server.shutdown()
 
 
@@ -61,6 +61,14 @@ def test_the_real_download_is_verified_and_gives_what_timm_gives(monkeypatch):
     assert progress[-1] == 1
     require_timms_logits(weights, TIMM["resnet18"]["published"])
 
+    # Only the real file has the checksum by which it is known in the cache of the hub's own tools.
+    snapshot = Path("hf/hub/models--timm--resnet18.a1_in1k/snapshots/0123")
+    snapshot.parent.mkdir(parents=True)
+    weights.parent.rename(snapshot)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HOME", "hf")
+    require_timms_logits(darkling.pull("resnet18"), TIMM["resnet18"]["published"])
+
 
 def test_the_default_starts_from_the_cached_backbone_and_keeps_its_first_layers(hub, squares):
     seeded_file("mobilenetv4", "cache/darkling/models/mobilenetv4/model.safetensors")
@@ -70,16 +78,17 @@ def test_the_default_starts_from_the_cached_backbone_and_keeps_its_first_layers(
     assert 0 < np.abs(trained[100_000:200_000] - imported[100_000:200_000]).mean() < 0.05
 
 
-def test_without_the_hub_the_default_warns_and_a_named_backbone_is_an_error(hub, squares, caplog):
-    words = [DARKLING, "train", "--data", squares, *SHORT]
-    assert "warning: training from scratch" in run(*words, "--out", "run").stderr
+def test_without_the_hub_training_refuses_unless_it_is_to_start_from_scratch(hub, squares):
+    words = [DARKLING, "train", "--data", squares, *SHORT, "--out", "run"]
+    for more in [], ["--backbone", "mobilenetv4"]:
+        message = run(*words, *more, status=1).stderr
+        assert "404" in message
+        assert "--backbone none" in message
+        assert not Path("run").exists()
+    with pytest.raises(darkling.Error, match="backbone none"):
+        darkling.train(squares, "from-python", steps=1, size=(64, 64))
+    run(*words, "--backbone", "none")
     assert "freeze" not in Path("run/model.cfg").read_text()
-    message = run(*words, "--out", "named", "--backbone", "mobilenetv4", status=1).stderr
-    assert "404" in message
-    assert "--backbone none" in message
-    assert not Path("named").exists()
-    darkling.train(squares, "from-python", steps=1, size=(64, 64))
-    assert any(record.levelno == logging.WARNING and "from scratch" in record.message for record in caplog.records)
 
 
 def test_a_file_with_another_checksum_is_discarded(hub):

@@ -2,14 +2,13 @@
 
 import html
 import json
-import shutil
 from pathlib import Path
 
 import cv2
 import darkling
 import numpy as np
 import pytest
-from harness import COLOURS, DARKLING, NAMES, darkling_json, run
+from harness import COLOURS, DARKLING, NAMES, darkling_json, run, write_squares
 
 
 def test_classes_and_a_cap(model, picture):
@@ -60,10 +59,8 @@ def test_python_labels_arrays_and_files(model, picture):
         )
 
 
-def test_each_kind_of_wrong_label_comes_first(model, squares):
-    for part in "train", "val":
-        shutil.copytree(squares, f"data/{part}", ignore=shutil.ignore_patterns("*.names"))
-    Path("data/classes.txt").write_text("\n".join(NAMES))
+def test_each_kind_of_wrong_label_comes_first(model):
+    write_squares(Path("data/val"), seed=1)
     misnamed, missing, misplaced = (Path(f"data/val/{number}.txt") for number in (2, 3, 4))
     misnamed.write_text("1" + misnamed.read_text()[1:])
     missing.write_text("")

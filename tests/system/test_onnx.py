@@ -61,7 +61,9 @@ def test_decoded_boxes_metadata_and_nms(model, picture):
         [1, one.class_id, one.score, *one.box[:2], *np.add(one.box[:2], one.box[2:])] for one in net.detect(pixels)
     )
     assert rows == pytest.approx(np.array(expected), abs=1e-3)
-    assert "--overwrite" in run(DARKLING, "export", model, "--onnx", "nms.onnx", status=1).stderr
+    run(DARKLING, "export", model, "--onnx", "nms.onnx")
+    Path("mine.onnx").write_text("mine")
+    assert "--overwrite" in run(DARKLING, "export", model, "--onnx", "mine.onnx", status=1).stderr
 
 
 def test_the_anchor_free_head_has_the_same_outputs_as_the_others(anchor_free_model, picture):
@@ -163,11 +165,12 @@ def test_the_batch_can_be_fixed(model):
 )
 def test_the_example_finds_what_detect_finds(model, fit):
     Path("net.cfg").write_text((model / "model.cfg").read_text().replace("[net]", f"[net]\n{fit}"))
-    cv2.imwrite("wide.png", scene(150, 120, [(0, 10, 14, 40), (1, 90, 70, 40)]))
+    pixels = scene(150, 120, [(0, 10, 14, 40), (1, 90, 70, 40)])
+    cv2.imwrite("wide.png", pixels[..., ::-1] if "bgr" in fit else pixels)
     net = darkling.load("net.cfg", model / "final.weights", names=model / "model.names")
-    net.export("net.onnx", nms=0.45)
+    net.export("net.onnx", nms=0.45, threshold=0.25)
     printed = run(sys.executable, ROOT / "examples/onnx_detect.py", "net.onnx", "wide.png").stdout
     theirs = {line.split()[0]: list(map(float, line.split()[2:])) for line in printed.splitlines()}
-    found = net.detect("wide.png")
+    found = net.detect("wide.png", threshold=0.25)
     assert len(found) == 2
     assert theirs == {one.label: pytest.approx(box, abs=2) for one, box in zip(found, found.xyxy, strict=True)}

@@ -42,14 +42,14 @@ def inputs_of(squares):
     return np.stack([darkling.load_image(squares / f"{i}.png").transpose(2, 0, 1) for i in range(4)]) / np.float32(255)
 
 
-def test_an_int8_model_is_smaller_and_as_good(int8, squares):
+def test_an_int8_model_is_smaller_and_as_good(int8, squares, held_out):
     assert int8.int8_layers == [1, 2, 3]
-    assert int8.calibration_samples == 64
+    assert int8.calibration_samples == 80 - held_out
     assert int8.after.bytes < int8.before.bytes / 3
     assert int8.after.evaluation.ap50 > 0.9
     assert int8.after.evaluation.ap50 == pytest.approx(int8.before.evaluation.ap50, abs=0.015)
     (scored,) = darkling_json("eval", int8.folder, "--data", squares)
-    assert (scored["samples"], scored["ap"]) == (16, pytest.approx(int8.after.evaluation.ap))
+    assert (scored["samples"], scored["ap"]) == (held_out, pytest.approx(int8.after.evaluation.ap))
 
 
 def test_every_command_takes_the_folder(int8, squares, picture):
@@ -143,8 +143,11 @@ def test_bfloat16_is_close_or_its_absence_is_told(floats, squares, caplog):
 
 
 def as_version_2(checkpoint):
-    """That lacks the precision and the loss scale, which end the state, and its validations have fixed columns."""
-    stream = io.BytesIO(checkpoint[:-4])
+    """That lacks the precision and the loss scale, which end the state, and the old model, which ends the file.
+
+    Its validations have fixed columns.
+    """
+    stream = io.BytesIO(checkpoint[: -16 - 4])
 
     def count():
         return int.from_bytes(stream.read(8), "little")

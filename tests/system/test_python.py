@@ -84,7 +84,7 @@ def test_run_evaluate_and_classify(net, model, squares):
     ("call", "message"),
     [
         (lambda net: net.detect("none.jpg"), "none.jpg"),
-        (lambda net: net.detect(np.zeros((8, 8, 3))), "float64"),
+        (lambda net: net.detect(np.zeros((8, 8, 3), complex)), "complex128"),
         (lambda net: net.detect(np.zeros((3, 8, 8), np.uint8)), r"\(3, 8, 8\)"),
         (lambda net: net.detect(np.zeros((0, 8, 3), np.uint8)), "8x0"),
         (lambda net: net.detect("x", fit="squash"), "letterbox"),

@@ -6,6 +6,7 @@ import struct
 from pathlib import Path
 
 import cv2
+import darkling
 import pytest
 from harness import DARKLING, centre, darkling_json, read_video, run, scene, square_in_frame, start, write_video
 
@@ -45,6 +46,47 @@ def test_pixels_that_are_not_square_are_stretched_as_a_player_does(model):
     square, narrow = darkling_json("detect", model, "in.mp4", "narrow.mp4")
     assert (narrow["width"], narrow["height"]) == (128, 128)
     assert best_centre(narrow) == pytest.approx(best_centre(square), abs=2)
+
+
+@pytest.mark.parametrize(
+    ("curve", "primaries", "matrix", "levels"),
+    [
+        ("arib-std-b67", "bt2020", "bt2020nc", "limited"),
+        ("smpte2084", "bt2020", "bt2020nc", "limited"),
+        ("iec61966-2-1", "bt2020", "bt2020nc", "full"),
+        ("iec61966-2-1", "bt709", "bt709", "limited"),
+        ("iec61966-2-1", "bt709", "smpte170m", "full"),
+    ],
+)
+def test_colours_are_kept(model, curve, primaries, matrix, levels):
+    pixels = scene(70, 40, [(0, 0, 0, 20), (1, 40, 0, 20)])
+    cv2.imwrite("in.png", pixels)
+    convert = (
+        f"zscale=tin=iec61966-2-1:pin=bt709:min=gbr:rin=full:t={curve}:p={primaries}:m={matrix}:r={levels}:npl=203"
+    )
+    tags = ["-color_trc", curve, "-color_primaries", primaries, "-colorspace", matrix]
+    run("ffmpeg", "-i", "in.png", "-vf", f"format=gbrp,{convert},format=yuv420p10le", "-c:v", "ffv1", *tags, "in.mkv")
+    (frame,) = darkling.load(model).detect_video("in.mkv")
+    for place in (10, 10), (10, 50), (30, 30):
+        assert frame.pixels[place].tolist() == pytest.approx(pixels[place][::-1].tolist(), abs=6)
+
+
+@pytest.mark.parametrize("offsets", [(0, 0), (5000, 0), (0, 5000)])
+def test_time_goes_on_where_recordings_were_joined(model, offsets):
+    for offset in offsets:
+        run("ffmpeg", "-y", "-i", write_video("in.mp4", 10), "-c:v", "libx264", "-output_ts_offset", offset, "part.ts")
+        with Path("joined").open("ab") as joined:
+            joined.write(Path("part.ts").read_bytes())
+    frames = darkling_json("detect", model, "joined")
+    assert [one["seconds"] for one in frames] == pytest.approx([i / 20 for i in range(20)], abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["h264", "mjpeg", "matroska"])
+def test_a_video_needs_no_extension(model, kind):
+    Path("card").mkdir()
+    run("ffmpeg", "-i", write_video("in.mp4", 3), "-f", kind, "card/recording")
+    run("ffmpeg", "-f", "lavfi", "-i", "sine", "-t", 1, "card/sound.wav")
+    assert [one["frame"] for one in darkling_json("detect", model, "card")] == [0, 1, 2]
 
 
 def test_ctrl_c_leaves_a_playable_file(model):

@@ -115,6 +115,10 @@ TEST(Thresholds, GivePrecisionAndRecallAndTheBestF1) {
   const Network network = network_of("[net] width=1 height=1 channels=6 [empty] [boxes] layers=0 classes=2");
 
   ThreadPool threads(1);
+  Scorecard of_one = card;
+  label_kind_of(network).score(of_one, network, {"a", "b"}, threads);
+  EXPECT_EQ(of_one.summary.recommended->threshold, 0.25) << "one picture fits no threshold";
+  card.outcomes.resize(15, of_one.outcomes.front());
   label_kind_of(network).score(card, network, {"a", "b"}, threads);
   const auto fields_of = [](const OperatingPoint& point) {
     return std::array{point.threshold, point.precision, point.recall, point.f1};

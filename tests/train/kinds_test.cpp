@@ -27,7 +27,9 @@ TEST(Kinds, EveryDetectionHeadLearnsToFindSquares) {
         "[local] filters=4 activation=leaky [conn] output=28 activation=linear [detection] classes=2 coords=4 side=2 "
         "sqrt=1 noobject_scale=.5 coord_scale=3"}) {
     const Folder folder;
-    EXPECT_GT(train(squares_with_head(folder, "", head)).validation->metrics.value("map50"), 0.7) << head;
+    TrainOptions options = squares_with_head(folder, "", head);
+    options.data = write_squares(folder, 100);
+    EXPECT_GT(train(options).validation->metrics.value("map50"), 0.7) << head;
   }
 }
 
@@ -41,7 +43,8 @@ TEST(Kinds, Yolo9000NamesTheDeepestClassAndItsFolderKeepsTheTree) {
   options.names = folder.write("all.names", "square\ngreen\nred\n");
   EXPECT_GT(train(options).validation->classes[2].metrics.value("map50"), 0.7);
   fs::remove_all(folder / "classes");
-  EXPECT_EQ(Model(ModelFiles::in_folder(options.out)).detect(load_image(options.data / "00.png")).at(0).label, "red");
+  EXPECT_EQ(Model(ModelFiles::in_folder(options.out)).detect(load_image(options.data.front() / "00.png")).at(0).label,
+            "red");
 }
 
 TEST(Kinds, TreesScoreAlongAncestors) {

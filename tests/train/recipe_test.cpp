@@ -1,4 +1,4 @@
-// The modern recipe, the length of a run, and fine-tuning.
+// The modern recipe, and the length of a run.
 #include "formats/darknet/weights.hpp"
 #include "platform/whole_files.hpp"
 #include "runtime/update_rule.hpp"
@@ -62,12 +62,12 @@ TEST(Recipe, TheAnchorFreeHeadLearnsAndItsAverageIsWhatIsScored) {
   EXPECT_EQ(Model(ModelFiles::for_weights(result.weights)).evaluate(options.data).metrics.value("ap"),
             result.metrics.value("ap"));
   const Checkpoint checkpoint = read_checkpoint(options.out / "checkpoint");
-  const float saved = read_weights(result.weights, network_in(options.out)).back();
+  const float saved = read_weights(options.out / "final.weights", network_in(options.out)).back();
   EXPECT_EQ(saved, checkpoint.arrays[static_cast<int>(OptimiserState::average)].back());
   EXPECT_NE(saved, checkpoint.arrays[static_cast<int>(OptimiserState::parameters)].back());
   EXPECT_EQ(checkpoint.state.best_fitness,
             Model(ModelFiles::in_folder(options.out)).evaluate(options.data).metrics.value("ap"));
-  EXPECT_THAT(read_file(options.out / "report.html"), Mentions("final.weights", "best threshold", "F1"));
+  EXPECT_THAT(read_file(options.out / "report.html"), Mentions("best.weights", "threshold", "F1"));
 }
 
 TEST(Recipe, ItResumesExactlyAlsoOnceLengthened) {
@@ -107,6 +107,7 @@ TEST(RunLength, EpochsBatchAndRateRefitACfg) {
   const Folder folder;
   TrainOptions options =
       squares_project(folder, "max_batches=10000 burn_in=4000 policy=steps steps=8000,9000 scales=.1,.1");
+  give_validation_set(folder);
   options.epochs = 10;
   options.batch = 4;
   options.learning_rate = 0.003f;
@@ -144,6 +145,7 @@ TEST(RunLength, MinutesAreTurnedIntoStepsOnce) {
 TEST(RunLength, StallingEndsARunAndBurnInIsWarnedOf) {
   const Folder folder;
   TrainOptions options = squares_project(folder, "max_batches=900 burn_in=4000 freeze=9");
+  give_validation_set(folder);
   std::string log;
   options.on_message = append_to(log);
   options.early_stop = 2;
@@ -152,85 +154,6 @@ TEST(RunLength, StallingEndsARunAndBurnInIsWarnedOf) {
   EXPECT_EQ(result.step, 300);
   EXPECT_THAT(log, Mentions("stopping early", "inside burn_in=4000", "450 epochs"));
   EXPECT_TRUE(is_file(options.out / "final.weights"));
-}
-
-TEST(FineTuning, ClassesThatKeepTheirNamesKeepTheirOutputs) {
-  for (const std::string& cfg :
-       {tiny_anchor_free("max_batches=10"), tiny_detector("burn_in=4000 policy=steps steps=9000 scales=.1")}) {
-    const Folder folder;
-    const TrainOptions first = squares_project(folder);
-    write_file(first.cfg, cfg);
-    train(first);
-    const Model before(ModelFiles::in_folder(first.out));
-    const std::vector<std::string>& names = before.class_names();
-    std::string log;
-    const TrainOptions second = {.data = first.data,
-                                 .out = folder / "tuned",
-                                 .weights = first.out,
-                                 .names = folder.write("more.names", fmt::format("blue\n{}\n{}\n", names[1], names[0])),
-                                 .steps = 40,
-                                 .on_message = append_to(log)};
-    const Recipe recipe = build_network(parse_cfg(make_cfg(second), "net.cfg")).recipe;
-    EXPECT_EQ(recipe.schedule.length, 40);
-    EXPECT_EQ(recipe.schedule.burn_in, 4);
-    EXPECT_THAT(log, HasSubstr("2 of the 3 classes keep"));
-
-    // With every layer frozen, the run shows what it has started from.
-    ModelSpec frozen = read_cfg(first.out / "model.cfg");
-    frozen.recipe.frozen_layers = 99;
-    write_file(first.out / "model.cfg", format_cfg(frozen));
-    train(second);
-    const Model after(ModelFiles::in_folder(second.out));
-    const std::vector<float> input(std::size_t{3} * 32 * 32, 0.3f);
-    const auto old_cells = before.candidates(before.predict(input), {32, 32}, {.threshold = 0});
-    const auto new_cells = after.candidates(after.predict(input), {32, 32}, {.threshold = 0});
-    ASSERT_THAT(new_cells, AllOf(SizeIs(old_cells.size()), Not(IsEmpty())));
-    for (std::size_t i = 0; i < old_cells.size(); ++i) {
-      EXPECT_FLOAT_EQ(new_cells[i].box.width, old_cells[i].box.width);
-      EXPECT_FLOAT_EQ(new_cells[i].scores[2], old_cells[i].scores[0]);
-      EXPECT_FLOAT_EQ(new_cells[i].scores[1], old_cells[i].scores[1]);
-    }
-  }
-}
-
-TEST(FineTuning, TheOldClassesAreStillFoundBesideANewOne) {
-  const Folder folder;
-  TrainOptions first = anchor_free_project(folder);
-  first.data = write_squares(folder, 60);
-  const Evaluation before = *train(first).validation;
-  ASSERT_GT(before.metrics.value("ap50"), 0.9);
-
-  const Folder more;
-  const TrainOptions second = {.data = write_squares(more, 90, 3),
-                               .out = folder / "tuned",
-                               .weights = first.out,
-                               .steps = 300,
-                               .device = first.device};
-  EXPECT_GT(train(second).validation->classes[2].metrics.value("ap50"), 0.8) << "the new class";
-  const Evaluation after = Model(ModelFiles::in_folder(second.out)).evaluate(first.data);
-  for (const ClassMetrics& old : before.classes) {
-    const auto same = std::ranges::find(after.classes, old.name, &ClassMetrics::name);
-    EXPECT_GT(same->metrics.value("ap50"), old.metrics.value("ap50") - 0.03) << old.name;
-  }
-}
-
-TEST(FineTuning, AModelIsAFolderOrWeightsOrBothFilesAndIsNeverReplaced) {
-  const Folder folder;
-  const TrainOptions first = {
-      .data = write_colours(folder, 10), .out = folder / "run", .cfg = folder.write("net.cfg", tiny_classifier())};
-  train(first);
-  fs::copy(list_folder(first.data).front(), first.data / "third");
-  for (const auto& [cfg, weights] : std::vector<std::pair<fs::path, fs::path>>{
-           {"", first.out}, {"", first.out / "final.weights"}, {first.cfg, first.out / "final.weights"}}) {
-    TrainOptions options = {
-        .data = first.data, .out = folder / "tuned", .cfg = cfg, .weights = weights, .steps = 3, .overwrite = true};
-    EXPECT_THAT(train(options).validation->classes, SizeIs(3)) << weights;
-    options.overwrite = false;
-    options.resume = true;
-    EXPECT_TRUE(train(options).finished);
-  }
-  EXPECT_THAT(error_of([&] { train({.data = first.data, .out = first.out, .weights = first.out, .overwrite = true}); }),
-              HasSubstr("is an input"));
 }
 
 }  // namespace

@@ -22,12 +22,13 @@ TEST(Runs, ADetectorLearnsAndItsFolderIsAModel) {
   EXPECT_GT(result.validation->metrics.value("map50"), 0.9);
 
   const Model model(ModelFiles::in_folder(options.out));
-  const std::vector<Detection> found = model.detect(load_image(options.data / "03.png"));
+  const std::vector<Detection> found = model.detect(load_image(options.data.front() / "03.png"));
   ASSERT_THAT(found, Not(IsEmpty()));
   EXPECT_EQ(found[0].label, "green");
   const Evaluation evaluation = model.evaluate(options.data, {.results = folder / "results.json"});
-  EXPECT_EQ(evaluation.samples, 4) << "only what was held out";
-  EXPECT_GE(evaluation.metrics.value("map50"), result.validation->metrics.value("map50"));
+  EXPECT_EQ(evaluation.samples, result.validation->samples) << "only what was held out";
+  EXPECT_LT(evaluation.samples, 8);
+  EXPECT_EQ(evaluation.metrics.value("map50"), result.validation->metrics.value("map50"));
   EXPECT_THAT(read_file(folder / "results.json"), Mentions("image_id", "bbox"));
 }
 
@@ -124,6 +125,16 @@ TEST(Runs, NothingIsOverwrittenUnasked) {
   const RunFolder in_use(options.out);
   EXPECT_THAT(error_of([&] { train(options); }), HasSubstr("another training"));
   EXPECT_TRUE(first.starts_with(read_file(options.out / "final.weights")));
+}
+
+TEST(Runs, ResumingWithoutACheckpointTouchesNothing) {
+  const Folder folder;
+  TrainOptions options = squares_project(folder);
+  const fs::path own = folder.write("run/model.cfg", "the user's");
+  options.resume = true;
+  EXPECT_THAT(error_of([&] { train(options); }), HasSubstr("checkpoint"));
+  EXPECT_THAT(list_folder(options.out), ElementsAre(own));
+  EXPECT_EQ(read_file(own), "the user's");
 }
 
 TEST(Runs, ADamagedCheckpointIsRefused) {
@@ -231,8 +242,8 @@ TEST(Runs, NamesStayTextInTheReport) {
   const Folder folder;
   TrainOptions options = squares_project(folder);
   options.names = folder.write("odd.names", "<commands>alert(1)</commands>\n\"&'");
-  for (const fs::path& file : list_folder(options.data))
-    fs::rename(file, options.data / ("<b>" + file.filename().native()));
+  for (const fs::path& file : list_folder(options.data.front()))
+    fs::rename(file, options.data.front() / ("<b>" + file.filename().native()));
   train(options);
   EXPECT_THAT(
       read_file(options.out / "report.html"),

@@ -1,6 +1,7 @@
 // Clips written and read back, and the loop over sources.
 #include "platform/output.hpp"
 #include "platform/whole_files.hpp"
+#include "video/frame_clock.hpp"
 #include "video/red_cells.hpp"
 
 namespace darkling::test {
@@ -31,6 +32,38 @@ TEST(Video, AClipIsReadBackInOrder) {
       EXPECT_NEAR(*pixel_at(frame.image, column * kCellSide + 8, kCellSide + 8), column == number ? 255 : 0, 12);
   }
   EXPECT_FALSE(video->next());
+}
+
+TEST(Video, TimeGoesOnAcrossJoinsAndKeepsPauses) {
+  const auto times = [](bool may_jump_ahead, std::initializer_list<std::optional<double>> stamps) {
+    FrameClock clock(2, may_jump_ahead);
+    std::vector<double> all;
+    for (const std::optional<double>& stamp : stamps) all.push_back(clock.advance(stamp));
+    return all;
+  };
+  EXPECT_THAT(times(true, {7, 7.5, 1, 1.5, {}, 900, 903}), ElementsAre(0, 0.5, 1, 1.5, 2, 2.5, 5.5));
+  EXPECT_THAT(times(false, {7, 907, 0}), ElementsAre(0, 900, 900.5));
+}
+
+TEST(Sources, AFolderGivesVideosByContentButNoEarlierResults) {
+  const Folder folder;
+  const Model model = red_cell_detector(folder);
+  const std::vector<fs::path> sources = {folder / "card/a.png", folder / "card/b", folder / "card/c.mp4"};
+  folder.write("card/script.ts", "let a = 1;");
+  folder.write("card/index.bin", std::string(5000, '\0'));
+  save_image(sources[0], red_cell_at(0));
+  std::string clip = read_file(write_clip(sources[2]));
+  clip[clip.find(output_mark::kComment)] = 'd';
+  write_file(sources[1], clip);
+  write_file(sources[2], clip);
+  ASSERT_EQ(find_sources(folder / "card"), sources);
+
+  DetectionStream stream(model, sources);
+  ResultWriter writer(model, {folder / "card/drawn", folder / "card/crops", folder / "card/labels"});
+  while (const std::optional<DetectedFrame> frame = stream.next()) writer.add(*frame);
+  writer.finish();
+  EXPECT_EQ(find_sources(folder / "card"), sources);
+  EXPECT_THAT(find_sources(folder / "card/drawn"), SizeIs(sources.size()));
 }
 
 TEST(Video, AddressesLoseTheirSecrets) {

@@ -30,8 +30,9 @@ DryRun dry_run(const TrainOptions& options, const MessageHandler& on_choices, Fi
   findings.attempt([&] {
     require_sound(options);
     Communicator alone;
-    run.data = open_training_data(options, DataRequest::of(options, start),
-                                  backend_of(or_default(options.device)).threads(), alone, findings);
+    const Device device = or_default(options.device);
+    ThreadPool& threads = backend_of(device).threads();
+    run.data = open_training_data(options, DataRequest::of(options, start, threads), threads, alone, findings);
     note_misfit(start, run.data.dataset, findings);
     if (!findings.faults.empty()) return;
     RunPlan plan = plan_run(options, start, run.data.dataset);
@@ -82,7 +83,7 @@ Image preview_samples(const TrainOptions& options, int count) {
   const Device device = or_default(options.device);
   const auto [data, network] = sound_dry_run(options);
   const Dataset& dataset = data.dataset;
-  if (dataset.form != DataForm::pictures) fail("{}: holds no pictures to show", options.data);
+  if (dataset.form != DataForm::pictures) fail("{}: holds no pictures to show", options.data.name());
 
   const Shape shape = network->graph.input_shape();
   const auto sampler = make_picture_sampler({dataset, dataset.training, *network, *data.cache}, options.augment);

@@ -75,7 +75,7 @@ class ClassificationAugmenter final : public Sampler {
   /// Zooms, turns, shifts, mirrors and recolours one picture. Returns its label.
   std::vector<float> paint(Index index, SampleRandom& random, const Canvas& input) const {
     const Example& example = source_.split.examples[index];
-    const auto picture = source_.cache.get(example);
+    const auto picture = source_.picture(example);
     const auto width = static_cast<float>(picture->image.width);
     const auto height = static_cast<float>(picture->image.height);
     const auto side = static_cast<float>(std::max(input.shape.width, input.shape.height));

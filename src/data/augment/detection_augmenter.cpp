@@ -62,7 +62,7 @@ class DetectionAugmenter final : public Sampler {
 
   Framing draw_framing(Index index, SampleRandom& random, Shape input) const {
     const Example& example = source_.split.examples[index];
-    Framing framing = {&example, source_.cache.get(example), {}, {}};
+    Framing framing = {&example, source_.picture(example), {}, {}};
     const float zoom = std::max(source_.network.jitter.resize, 1 / source_.network.jitter.resize);
     const auto draw_zoom = [&] {
       return random.uniform((1 - zoom) / 2, source_.network.jitter.resize < 1 ? 0 : (1 - 1 / zoom) / 2);

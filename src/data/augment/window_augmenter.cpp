@@ -156,7 +156,7 @@ class WindowAugmenter final : public Sampler {
              Truth& truth) const {
     const float grey = source_.network.preprocessing.fill;
     const Example& example = source_.split.examples[index];
-    const auto picture = source_.cache.get(example);
+    const auto picture = source_.picture(example);
     // A quarter turn is a mirror and a transposition, and a half turn is two mirrors.
     const int turns = windows_.quarter_turns ? random.between(0, 3) : 0;
     const bool transposes = turns % 2 == 1;

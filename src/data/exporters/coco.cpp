@@ -37,6 +37,7 @@ OrderedJson annotation_of(const Instance& label, const Example& example, Index i
       {"area", in_thousandths(area)},
       {"iscrowd", own.crowd ? 1 : 0},
       {"segmentation", segmentation_of(label, example)}};
+  if (own.difficult) annotation["attributes"] = {{"difficult", true}};
   for (const auto& [at, visibility] : own.keypoints) {
     for (const float value : {at.x, at.y}) annotation["keypoints"].push_back(in_thousandths(value));
     annotation["keypoints"].push_back(static_cast<int>(visibility));
@@ -47,14 +48,17 @@ OrderedJson annotation_of(const Instance& label, const Example& example, Index i
 
 }  // namespace
 
-void write_coco_set(const ExportedSet& set, const fs::path& folder, Findings& /*findings*/) {
+void write_coco_set(const ExportedSet& set, const fs::path& folder) {
   const auto append = [](std::string& list, const OrderedJson& item) {
     list += (list.empty() ? "\n" : ",\n") + item.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
   };
   std::string categories;
   for (std::size_t k = 0; k < set.names.size(); ++k) {
     OrderedJson category = {{"id", k + 1}, {"name", set.names[k]}};
-    if (set.keypoints.count > 0) category["keypoints"] = keypoint_names(set.keypoints);
+    const KeypointLayout& layout = set.keypoints;
+    if (layout.count > 0) category.update({{"keypoints", keypoint_names(layout)}, {"skeleton", layout.edges}});
+    if (!layout.flip.empty()) category["flip_idx"] = layout.flip;
+    if (!layout.sigmas.empty()) category["kpt_oks_sigmas"] = layout.sigmas;
     append(categories, category);
   }
   Index image = 0;

@@ -1,7 +1,9 @@
 #include "data/exporters/exporters.hpp"
 #include <cmath>
 #include "data/importers/class_names.hpp"
+#include "data/importers/own_outputs.hpp"
 #include "geometry/transform.hpp"
+#include "platform/output.hpp"
 
 namespace darkling {
 
@@ -16,8 +18,8 @@ fs::path picture_folder(LabelFormat format, const std::string& part) {
   return format == LabelFormat::yolo ? "images/" + part : format == LabelFormat::coco ? part : "JPEGImages";
 }
 
-void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder, Findings& findings,
-               const std::function<bool()>& go_on) {
+void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder, const std::function<bool()>& go_on) {
+  if (format == LabelFormat::yolo) require_yolo_holds(set);
   for (const auto& [part, pictures] : set.parts) {
     const fs::path home = folder / picture_folder(format, part);
     make_folder(home);
@@ -28,8 +30,9 @@ void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folde
   }
   (format == LabelFormat::yolo   ? write_yolo_set
    : format == LabelFormat::coco ? write_coco_set
-                                 : write_voc_set)(set, folder, findings);
-  if (!set.origin.empty()) write_file(folder / "README.md", set.origin + '\n');
+                                 : write_voc_set)(set, folder);
+  write_file(folder / output_mark::kSetFile,
+             (set.origin.empty() ? std::string(output_mark::kConverted) + '.' : set.origin) + '\n');
 }
 
 double in_thousandths(float pixels) { return std::round(double{pixels} * 1000) / 1000 + 0.0; }

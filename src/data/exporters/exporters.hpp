@@ -38,13 +38,14 @@ class PictureNames {
 
 /// Within a set's folder.
 fs::path picture_folder(LabelFormat format, const std::string& part);
-/// Copies the pictures that are not in their place yet, and writes the labels.
-void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder, Findings& findings,
+/// Copies the pictures that are not in their place yet, and writes the labels. Throws if the format cannot hold them.
+void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder,
                const std::function<bool()>& go_on = {});
 
-void write_yolo_set(const ExportedSet& set, const fs::path& folder, Findings& findings);
-void write_coco_set(const ExportedSet& set, const fs::path& folder, Findings& findings);
-void write_voc_set(const ExportedSet& set, const fs::path& folder, Findings& findings);
+void require_yolo_holds(const ExportedSet& set);
+void write_yolo_set(const ExportedSet& set, const fs::path& folder);
+void write_coco_set(const ExportedSet& set, const fs::path& folder);
+void write_voc_set(const ExportedSet& set, const fs::path& folder);
 
 /// With the digits that a float can vouch for.
 double in_thousandths(float pixels);

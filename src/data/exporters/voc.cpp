@@ -1,4 +1,5 @@
-// Pascal VOC's XML, with <polygon> and <keypoint> added for what a box cannot say.
+// Pascal VOC's XML, with <polygon>, <keypoint> and <skeleton> added for what a box cannot say.
+#include <fmt/ranges.h>
 #include <pugixml.hpp>
 #include <sstream>
 #include "data/exporters/exporters.hpp"
@@ -12,7 +13,7 @@ void add_text(pugi::xml_node parent, const std::string& name, const auto& value)
 
 void add_object(pugi::xml_node object, const Instance& label, const ExportedSet& set) {
   add_text(object, "name", set.names[label.class_id]);
-  add_text(object, "difficult", label.crowd ? 1 : 0);
+  add_text(object, "difficult", label.is_optional() ? 1 : 0);
   if (label.crowd) add_text(object, "iscrowd", 1);
   const pugi::xml_node box = object.append_child("bndbox");
   for (const auto& [name, edge] : {std::pair("xmin", label.box.left()),
@@ -38,6 +39,17 @@ void add_object(pugi::xml_node object, const Instance& label, const ExportedSet&
   }
 }
 
+void add_skeleton(pugi::xml_node skeleton, const KeypointLayout& layout) {
+  const auto add = [&](const char* name, const auto& numbers) {
+    if (!numbers.empty()) skeleton.append_attribute(name) = fmt::format("{}", fmt::join(numbers, " ")).c_str();
+  };
+  std::vector<std::string> edges;
+  for (const auto& [from, to] : layout.edges) edges.push_back(fmt::format("{},{}", from, to));
+  add("edges", edges);
+  add("flip_idx", layout.flip);
+  add("kpt_oks_sigmas", layout.sigmas);
+}
+
 std::string voc_text(const ExportedSet::Picture& picture, const ExportedSet& set) {
   const Example& example = *picture.example;
   pugi::xml_document document;
@@ -48,6 +60,7 @@ std::string voc_text(const ExportedSet::Picture& picture, const ExportedSet& set
   add_text(size, "width", example.size.width);
   add_text(size, "height", example.size.height);
   add_text(size, "depth", 3);
+  if (set.keypoints.count > 0) add_skeleton(root.append_child("skeleton"), set.keypoints);
   for (const Instance& label : example.instances)
     add_object(root.append_child("object"), in_pixels(label, example), set);
   std::ostringstream text;
@@ -57,7 +70,7 @@ std::string voc_text(const ExportedSet::Picture& picture, const ExportedSet& set
 
 }  // namespace
 
-void write_voc_set(const ExportedSet& set, const fs::path& folder, Findings& /*findings*/) {
+void write_voc_set(const ExportedSet& set, const fs::path& folder) {
   make_folder(folder / "Annotations");
   make_folder(folder / "ImageSets/Main");
   for (const auto& [part, pictures] : set.parts) {

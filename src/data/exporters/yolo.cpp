@@ -23,7 +23,7 @@ std::string yolo_line(const Instance& label) {
     line += fmt::format(" {:.7f} {:.7f}", std::clamp(x, -kOverhang, 1 + kOverhang),
                         std::clamp(y, -kOverhang, 1 + kOverhang));
   };
-  if (!label.outline.empty() && label.keypoints.empty()) {
+  if (!label.outline.empty()) {
     for (const auto [x, y] : as_one_polygon(label.outline)) add(x, y);
   } else {
     add(label.box.x, label.box.y);
@@ -38,32 +38,53 @@ std::string yolo_line(const Instance& label) {
 
 }  // namespace
 
-void write_yolo_set(const ExportedSet& set, const fs::path& folder, Findings& findings) {
+void require_yolo_holds(const ExportedSet& set) {
+  for (const auto& [part, pictures] : set.parts) {
+    for (const auto& [example, name] : pictures) {
+      for (const Instance& label : example->instances) {
+        if (!label.is_optional() && (label.outline.empty() || label.keypoints.empty())) continue;
+        fail(
+            "{}: has {}, which YOLO's form cannot hold; take --format coco or voc, or give --task to keep only what "
+            "that task learns",
+            example->file,
+            label.crowd       ? "a crowd region"
+            : label.difficult ? "an object marked as difficult"
+                              : "both an outline and keypoints");
+      }
+    }
+  }
+}
+
+void write_yolo_set(const ExportedSet& set, const fs::path& folder) {
   YAML::Emitter yaml;
   if (!set.origin.empty()) yaml << YAML::Comment(set.origin);
   yaml << YAML::BeginMap;
-  Tally crowds;
-  Tally outlines;
+
   for (const auto& [part, pictures] : set.parts) {
     yaml << part << "images/" + part;
     make_folder(folder / "labels" / part);
     for (const ExportedSet::Picture& picture : pictures) {
       std::string text;
-      for (const Instance& label : picture.example->instances) {
-        label.crowd ? crowds.add(picture.example->file) : static_cast<void>(text += yolo_line(label));
-        if (!label.outline.empty() && !label.keypoints.empty()) outlines.add(picture.example->file);
-      }
+      for (const Instance& label : picture.example->instances) text += yolo_line(label);
       write_file((folder / "labels" / part / picture.name).replace_extension(".txt"), text);
     }
   }
-  findings.warn(crowds, "has a crowd region, which YOLO's form cannot hold, so it is left out");
-  findings.warn(outlines, "has an outline and keypoints, but YOLO's form holds only the keypoints");
 
   yaml << "names" << YAML::BeginMap;
   for (std::size_t k = 0; k < set.names.size(); ++k) yaml << k << YAML::DoubleQuoted << set.names[k];
   yaml << YAML::EndMap;
   const KeypointLayout& keypoints = set.keypoints;
   if (keypoints.count > 0) yaml << "kpt_shape" << YAML::Flow << std::vector{keypoints.count, 3};
+  if (!keypoints.names.empty()) {
+    yaml << "kpt_names" << YAML::BeginMap;
+    for (std::size_t k = 0; k < set.names.size(); ++k) yaml << k << YAML::Flow << keypoints.names;
+    yaml << YAML::EndMap;
+  }
+  if (!keypoints.edges.empty()) {
+    yaml << "skeleton" << YAML::Flow << YAML::BeginSeq;
+    for (const auto& [from, to] : keypoints.edges) yaml << std::vector{from, to};
+    yaml << YAML::EndSeq;
+  }
   if (!keypoints.flip.empty()) yaml << "flip_idx" << YAML::Flow << keypoints.flip;
   if (!keypoints.sigmas.empty()) yaml << "kpt_oks_sigmas" << YAML::Flow << keypoints.sigmas;
   yaml << YAML::EndMap << YAML::Newline;

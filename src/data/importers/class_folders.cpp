@@ -1,5 +1,6 @@
 // A subfolder for each class, as for torchvision's ImageFolder.
 #include "data/importers/importer.hpp"
+#include "data/importers/mask_files.hpp"
 
 namespace darkling {
 namespace {
@@ -44,19 +45,26 @@ ImportedSet read_class_folders(DataSource& source) {
   std::map<std::string, int> classes;
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (depths[i] >= all[i].size()) {
-      throw NoLabels(
-          fmt::format("{}: has no label file and lies in no class's folder; {} needs YOLO, COCO, VOC or LabelMe labels "
-                      "that are not empty, or a subfolder for each class",
-                      pictures[i], source.path));
+      throw NoLabels(fmt::format(
+          "{}: has no label file and lies in no class's folder; {} needs labels of a known form that are not "
+          "empty, or a subfolder for each class",
+          pictures[i], source.path));
     }
     classes[all[i][depths[i]]] = 0;
   }
   ImportedSet set = {{.labels = LabelLevel::picture, .names_origin = source.path}};
-  for (auto& [name, id] : classes) {
-    id = static_cast<int>(set.dataset.names.size());
-    set.dataset.names.push_back(tidy_name(name));
+  std::map<std::string, int> by_name;
+  for (auto& [folder, id] : classes) {
+    const auto [entry, is_new] = by_name.emplace(tidy_name(folder), by_name.size());
+    id = entry->second;
+    if (is_new) set.dataset.names.push_back(entry->first);
   }
-  if (classes.size() == 1 && !source.hints.labels)
+  if (are_roles(set.dataset.names))
+    throw NoLabels(
+        fmt::format("{}: its folders {} are not classes, and hold no masks that can be read; a mask is a PNG with "
+                    "its picture's name, and one flat value for each class",
+                    source.path, join(set.dataset.names, " and ")));
+  if (by_name.size() == 1 && !source.hints.labels)
     fail("{}: has no label files, and only the one subfolder {}; a classifier needs at least two", source.path,
          set.dataset.names[0]);
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -75,6 +83,6 @@ bool may_be_class_folders(DataSource& source) {
 
 }  // namespace
 
-const Importer kClassFolders = {may_be_class_folders, read_class_folders, "a folder called test"};
+const Importer kClassFolders = {may_be_class_folders, read_class_folders};
 
 }  // namespace darkling

@@ -1,7 +1,7 @@
 #include "data/importers/coco.hpp"
-#include <numbers>
 #include <set>
 #include <unordered_map>
+#include "data/audit.hpp"
 #include "data/importers/class_names.hpp"
 #include "data/importers/labels.hpp"
 #include "data/importers/lists.hpp"
@@ -40,6 +40,26 @@ std::vector<Ring> read_segmentation(const JsonValue& segmentation, Size size) {
   return outline;
 }
 
+/// With what `convert` adds to a category.
+KeypointLayout read_coco_layout(const JsonValue& category, std::vector<std::string> names) {
+  KeypointLayout layout;
+  layout.set_names(std::move(names));
+  if (const auto skeleton = category.find("skeleton"); skeleton && skeleton->is_list()) {
+    skeleton->for_each([&](const JsonValue& edge) {
+      if (edge.size() != 2 || !edge.front().is_number()) return;
+      const std::vector<Index> ends = edge.integers();
+      layout.edges.push_back({static_cast<int>(ends[0]), static_cast<int>(ends[1])});
+    });
+  }
+  if (const auto flip = category.find("flip_idx")) {
+    const std::vector<Index> partners = flip->integers();
+    layout.flip.assign(partners.begin(), partners.end());
+  }
+  if (const auto sigmas = category.find("kpt_oks_sigmas")) layout.sigmas = sigmas->numbers();
+  require_sound_layout(layout, category.place());
+  return layout;
+}
+
 class CocoReader {
  public:
   CocoReader(std::string_view file, const DataHints& hints, Findings& findings) : hints_(hints), findings_(findings) {
@@ -48,11 +68,18 @@ class CocoReader {
 
   Dataset read(const JsonValue& root, const PictureLocator& locate) && {
     root["categories"].for_each([&](const JsonValue& category) { add_category(category); });
-    root["images"].for_each([&](const JsonValue& image) { add_image(image, locate); });
+    read_images(root["images"], locate);
     int number = 0;
     for (auto& [id, category] : categories_) category.number = number++;
     if (const auto annotations = root.find("annotations"))
       annotations->for_each([&](const JsonValue& annotation) { add_annotation(annotation); });
+    constexpr double kManyBoxes = 0.25;
+    if (two_corners_.is_strong(kManyBoxes))
+      fail("{}: this bbox, like the others, seems to hold two corners; expected [left, top, width, height]",
+           two_corners_.better.first);
+    if (fractions_.is_strong(1))
+      fail("{}: this bbox, like the others, seems to be in fractions; expected [left, top, width, height] in pixels",
+           fractions_.better.first);
     findings_.warn(empty_, "has no width or no height, and is passed over");
     name_classes();
     return std::move(dataset_);
@@ -87,23 +114,31 @@ class CocoReader {
       keypoints->for_each(
           [&](const JsonValue& one) { names.push_back(one.is_text() ? std::string(one.text()) : one.json()); });
     if (names.size() > kMostKeypoints) category["keypoints"].reject("up to 1000 names");
-    if (std::ssize(names) <= dataset_.keypoints.count) return;
-    dataset_.keypoints = {};
-    dataset_.keypoints.set_names(std::move(names));
+    KeypointLayout& layout = dataset_.keypoints;
+    const bool varies = layout.varies_by_class || (!names.empty() && layout.count > 0 && names != layout.names);
+    if (std::ssize(names) > layout.count) layout = read_coco_layout(category, std::move(names));
+    layout.varies_by_class = varies;
   }
 
-  void add_image(const JsonValue& image, const PictureLocator& locate) {
-    if (!images_.emplace(key_of(image["id"]), images_.size()).second)
-      fail("{} has the id {}, which an earlier one has too", image.place(), image["id"].json());
-    Example& example = dataset_.training.examples.emplace_back(
-        Example{.file = with_slashes(image["file_name"].text()), .id = image["id"].json()});
-    example.faulty = !findings_.attempt([&] {
+  void read_images(const JsonValue& images, const PictureLocator& locate) {
+    std::vector<Example>& examples = dataset_.training.examples;
+    std::vector<std::array<double, 2>> sides;
+    images.for_each([&](const JsonValue& image) {
+      if (!images_.emplace(key_of(image["id"]), images_.size()).second)
+        fail("{} has the id {}, which an earlier one has too", image.place(), image["id"].json());
+      examples.push_back({.file = with_slashes(image["file_name"].text()), .id = image["id"].json()});
       const auto side = [&](const char* key) { return image.find(key) ? image[key].number() : 0; };
-      locate(example);
-      example.labelled_size = example.size.width > 0 && side("width") < 1
-                                  ? example.size
-                                  : stated_size(side("width"), side("height"), example);
+      sides.push_back({side("width"), side("height")});
     });
+    locate(examples);
+    for (std::size_t i = 0; i < examples.size(); ++i) {
+      Example& example = examples[i];
+      const auto measure = [&] {
+        example.labelled_size =
+            example.size.width > 0 && sides[i][0] < 1 ? example.size : stated_size(sides[i][0], sides[i][1], example);
+      };
+      example.faulty = example.faulty || !findings_.attempt(measure);
+    }
   }
 
   void add_annotation(const JsonValue& annotation) {
@@ -113,16 +148,38 @@ class CocoReader {
                              annotation["image_id"].json());
     }
     Example& example = dataset_.training.examples[image->second];
-    if (example.labelled_size.width > 0 && !findings_.attempt([&] { add_label(annotation, example); }))
-      example.faulty = true;
+    if (!findings_.attempt([&] { add_label(annotation, example); })) example.faulty = true;
+  }
+
+  /// In pixels, as it is written.
+  void weigh_box(const JsonValue& annotation, const Box& box, Size size) {
+    constexpr float kSlack = 1.02f;
+    const auto place = [&] { return annotation.place(); };
+    const auto reach = [&](float right, float bottom) {
+      return std::max(right / static_cast<float>(size.width), bottom / static_cast<float>(size.height));
+    };
+    const auto area = annotation.find("area");
+    const double between_corners = double{box.width - box.left} * (box.height - box.top);
+    const bool has_that_area =
+        area && area->is_number() && box.left + box.top > 1 && std::abs(area->number() - between_corners) < 1;
+    two_corners_.add(box.left < box.width && box.top < box.height && reach(box.width, box.height) <= kSlack,
+                     has_that_area || reach(box.left + box.width, box.top + box.height) > kSlack, place);
+    fractions_.add(std::max({box.left, box.top, box.width, box.height}) <= 1, box.width * box.height < 1, place);
   }
 
   void add_label(const JsonValue& annotation, Example& example) {
     const auto category = categories_.find(annotation["category_id"].integer());
     if (category == categories_.end()) annotation["category_id"].reject("the id of one of the categories");
     category->second.occurs = true;
-    Instance label = Transform::to_pixels(example.labelled_size).undo(read_label(annotation, example.labelled_size));
+    const Size size = example.labelled_size;
+    if (size.width == 0) return;
+    Instance label = read_label(annotation, size);
+    // What a tool leaves of an object that was rubbed out.
+    if (label.box.width == 0 && label.box.height == 0) return empty_.add(annotation.place());
+    weigh_box(annotation, label.box.unclipped_in_pixels({1, 1}), size);
+    label = Transform::to_pixels(size).undo(std::move(label));
     label.class_id = category->second.number;
+    require_drawn_upright(label.box, example);
     if (!hints_.is_for_scoring) {
       if (label.box.area() == 0) return empty_.add(annotation.place());
       if (label.box = label.box.clipped(); label.box.area() <= 0)
@@ -135,9 +192,14 @@ class CocoReader {
   /// In pixels.
   Instance read_label(const JsonValue& annotation, Size size) {
     Instance label;
-    if (const auto crowd = annotation.find("iscrowd")) label.crowd = crowd->flag();
-    if (const auto segmentation = annotation.find("segmentation"))
-      label.outline = read_segmentation(*segmentation, size);
+    const auto attributes = annotation.find("attributes");
+    const auto attribute = [&](const char* key) { return attributes ? attributes->find(key) : std::nullopt; };
+    const auto segmentation = annotation.find("segmentation");
+    if (segmentation) label.outline = read_segmentation(*segmentation, size);
+    // CVAT, which gives every shape this attribute, sets iscrowd just to say that a mask is in run lengths.
+    const bool is_brushed = segmentation && segmentation->is_object() && attribute("occluded");
+    if (const auto crowd = annotation.find("iscrowd")) label.crowd = crowd->flag() && !is_brushed;
+    if (const auto difficult = attribute("difficult")) label.difficult = difficult->json() == "true";
     const auto bbox = label.outline.empty() ? annotation["bbox"] : annotation.find("bbox");
     const std::vector<float> box = bbox ? bbox->numbers() : std::vector<float>();
     if (box.empty() && !label.outline.empty()) {
@@ -146,11 +208,9 @@ class CocoReader {
       if (box.size() != 4 || box[2] < 0 || box[3] < 0) bbox->reject("[left, top, width, height], with a positive size");
       label.box = CentredBox::from({box[0], box[1], box[2], box[3]});
     }
-    const auto attributes = annotation.find("attributes");
-    if (const auto rotation = attributes ? attributes->find("rotation") : std::nullopt;
-        rotation && rotation->number() != 0 && label.outline.empty()) {
+    if (const auto rotation = attribute("rotation"); rotation && rotation->number() != 0 && label.outline.empty()) {
       // CVAT's way to give a rotated box.
-      label.outline = {{corners_of(label.box, rotation->number() * std::numbers::pi / 180)}};
+      label.outline = {{corners_of(label.box, in_radians(rotation->number()))}};
       label.box = bounds_of(label.outline);
     }
     if (const auto keypoints = annotation.find("keypoints")) read_keypoints(*keypoints, label);
@@ -196,28 +256,50 @@ class CocoReader {
   std::set<std::string> parents_;
   std::unordered_map<std::string, std::size_t> images_;
   Tally empty_;
+  Doubt two_corners_;
+  Doubt fractions_;
 };
-
-}  // namespace
 
 bool is_coco(const JsonValue& root) { return root.find("images") && root.find("categories"); }
 
-Dataset read_coco(const JsonValue& root, const PictureLocator& locate, const DataHints& hints, Findings& findings) {
-  if (!is_coco(root))
-    fail("{}: is not COCO's JSON with images, annotations and categories; for LabelMe's files, give their folder",
-         root.key());
-  return CocoReader(root.key(), hints, findings).read(root, locate);
+bool looks_like_coco(const fs::path& file, std::string_view ends) {
+  const bool has_categories = mentions_any(ends, {"\"categories\""});
+  if (has_categories && mentions_any(ends, {"\"images\""})) return true;
+  return (has_categories || mentions_any(ends, {"\"file_name\""})) && is_coco(JsonDocument(file).root());
+}
+
+Dataset read_coco(const fs::path& file, const PictureLocator& locate, const DataHints& hints, Findings& findings) {
+  const JsonDocument json(file);
+  if (!is_coco(json.root())) reject_as_coco(json.root());
+  return CocoReader(file.native(), hints, findings).read(json.root(), locate);
+}
+
+}  // namespace
+
+const ManifestFormat kCocoManifest = {".json", looks_like_coco, read_coco};
+
+void reject_as_coco(const JsonValue& root) {
+  fail(
+      "{}: is not COCO's JSON with images, annotations and categories, nor Label Studio's or VIA's; for LabelMe's "
+      "files, give their folder",
+      root.key());
 }
 
 void label_from_coco(Dataset& dataset, const fs::path& file, const DataHints& hints, Findings& findings) {
   std::map<std::string, Example*> wanted;
-  for (Example& example : dataset.validation.examples) wanted[fs::path(example.file).filename()] = &example;
-  const auto locate = [&](Example& example) {
-    example.file = fs::path(example.file).filename();
-    // Only its own pictures need a size.
-    example.size = wanted.contains(example.file) ? wanted[example.file]->size : Size{1, 1};
+  for (Example& example : dataset.validation.examples) {
+    const Example* first = wanted.emplace(fs::path(example.file).filename(), &example).first->second;
+    if (!is_same_file(first->file, example.file) && first->file != example.file)
+      fail("{} and {} have the same name, by which pictures are matched with {}", first->file, example.file, file);
+  }
+  const auto locate = [&](std::span<Example> examples) {
+    for (Example& example : examples) {
+      example.file = fs::path(example.file).filename();
+      example.faulty = !wanted.contains(example.file);
+      if (!example.faulty) example.size = wanted[example.file]->size;
+    }
   };
-  Dataset coco = read_coco(JsonDocument(file).root(), locate, hints, findings);
+  Dataset coco = read_coco(file, locate, hints, findings);
   const auto count = static_cast<int>(coco.names.size());
   if (!hints.known_names.empty() && coco.names != numbered_names(count)) {
     match_classes(coco, hints.known_names, "the model", findings);
@@ -237,11 +319,13 @@ void label_from_coco(Dataset& dataset, const fs::path& file, const DataHints& hi
       fail("{}: has no image called {}, but every validation picture must be listed", file, name);
     example.instances = entry->second->instances;
     example.id = entry->second->id;
+    example.labelled_size = entry->second->labelled_size;
   }
   dataset.names = std::move(coco.names);
   dataset.names_origin = file;
   dataset.category_ids = std::move(coco.category_ids);
   dataset.keypoints = std::move(coco.keypoints);
+  refuse_stretched_labels(dataset, findings);
 }
 
 }  // namespace darkling

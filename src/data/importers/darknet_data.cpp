@@ -48,21 +48,20 @@ ImportedSet read_darknet_data(DataSource& source) {
   Findings& findings = source.findings;
   const fs::path file = *find_data_file(source.path);
   const auto settings = read_settings(file);
-  PathFinder finder(file, findings.warner());
+  PathFinder finder(file, findings.warner(), source.fence());
   const auto path_of = [&](const std::string& key) -> std::optional<fs::path> {
     const auto setting = settings.find(key);
     if (setting == settings.end() || setting->second.empty()) return std::nullopt;
     auto path = finder.find(setting->second);
-    if (!path)
-      fail("{}: {}={} is neither in the working folder nor near this file", file, key, with_slashes(setting->second));
+    if (!path) fail("{}: {}={} is not {}", file, key, with_slashes(setting->second), finder.whereabouts());
     return path;
   };
 
   Dataset dataset = {.source = file};
   dataset.labels = hints.labels.value_or(settings.contains("labels") ? LabelLevel::picture : LabelLevel::object);
-  Subsets subsets = gather_declared(file, "train=LIST or valid=LIST", hints, [&](Subset subset) {
+  Subsets subsets = gather_declared(hints, [&](Subset subset) {
     const auto list = path_of(subset == Subset::train ? "train" : subset == Subset::test ? "test" : "valid");
-    return list ? gather_examples(*list, findings) : std::vector<Example>();
+    return list ? gather_examples(*list, source.fence(), findings) : std::vector<Example>();
   });
 
   if (const auto names = path_of("names")) use_names(dataset, *names);
@@ -85,6 +84,6 @@ ImportedSet read_darknet_data(DataSource& source) {
 }  // namespace
 
 const Importer kDarknetData = {[](DataSource& source) { return find_data_file(source.path).has_value(); },
-                               read_darknet_data, "test=LIST"};
+                               read_darknet_data};
 
 }  // namespace darkling

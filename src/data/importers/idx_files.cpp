@@ -43,17 +43,17 @@ bool holds_idx_files(DataSource& source) {
 }
 
 ImportedSet read_idx_files(DataSource& source) {
-  ImportedSet set = {{.labels = LabelLevel::picture}, {.are_declared = true}};
-  set.subsets.examples[Subset::train] = read_idx_subset(source.path, true);
-  // The one other pair of files serves as either.
-  set.subsets.examples[source.hints.wants_test_set ? Subset::test : Subset::validation] =
-      read_idx_subset(source.path, false);
+  ImportedSet set = {{.labels = LabelLevel::picture}};
+  for (const Subset subset : {Subset::train, Subset::test}) {
+    if (source.hints.subsets.contains(subset))
+      set.subsets.examples[subset] = read_idx_subset(source.path, subset == Subset::train);
+  }
   if (const auto names = only_file_in(source.path, ".names")) use_names(set.dataset, *names);
   return set;
 }
 
 }  // namespace
 
-const Importer kIdxFiles = {holds_idx_files, read_idx_files, "files such as t10k-images-idx3-ubyte"};
+const Importer kIdxFiles = {holds_idx_files, read_idx_files};
 
 }  // namespace darkling

@@ -1,32 +1,32 @@
 // The lists of formats, in which the first that accepts the data reads it, and the steps that follow.
 #include "data/importers/importer.hpp"
 #include "data/audit.hpp"
+#include "data/importers/archive.hpp"
+#include "data/importers/manifests.hpp"
+#include "data/importers/own_outputs.hpp"
 
 namespace darkling {
 
-constexpr std::array kImporters = {&kNumpyArrays,    &kIdxFiles,    &kDarknetData,  &kUltralyticsYaml,
-                                   &kLabelledFolder, &kCocoFolder,  &kClassFolders, &kUnlabelledFolder,
-                                   &kCocoFile,       &kPictureList, &kPlainText};
+constexpr std::array kImporters = {&kNumpyArrays,      &kIdxFiles,       &kDarknetData, &kUltralyticsYaml,
+                                   &kLabelledFolder,   &kManifestFolder, &kMaskFolder,  &kClassFolders,
+                                   &kUnlabelledFolder, &kManifestFile,   &kPictureList, &kPlainText};
 
-std::vector<const LabelImporter*> label_importers() { return {&kYoloLabels, &kVocLabels, &kLabelmeLabels}; }
-
-DataSource::Contents& DataSource::contents() {
-  auto& [files, pictures, label_files] = listed;
-  if (!pictures.empty()) return listed;
-  files = list_tree(path);
-  label_files = LabelFiles(files);
-  pictures = pictures_among(files, findings.warner());
-  // Pascal VOC keeps its masks as pictures.
-  std::erase_if(pictures, [&](const fs::path& picture) {
-    const fs::path folder = picture.parent_path().filename();
-    return hints.labels != LabelLevel::picture && (folder == "SegmentationClass" || folder == "SegmentationObject");
-  });
-  if (pictures.empty()) fail("{}: holds no pictures, IDX files, x.npy, .data file or data.yaml", path);
-  return listed;
+std::vector<const LabelImporter*> label_importers() {
+  return {&kDotaLabels, &kYoloLabels, &kVocLabels, &kLabelmeLabels};
 }
 
-const JsonValue& DataSource::json(const fs::path& file) {
-  return (parsed && parsed->root().key() == file.native() ? *parsed : parsed.emplace(file)).root();
+std::vector<const ManifestFormat*> manifest_formats() {
+  return {&kCocoManifest, &kCvatManifest, &kLabelStudioManifest, &kViaManifest, &kCsvManifest};
+}
+
+const FolderContents& DataSource::contents() {
+  auto& [files, pictures, masks] = listed;
+  if (!pictures.empty()) return listed;
+  files = list_data(path, findings.warner());
+  pictures = pictures_among(files, findings.warner());
+  if (hints.labels != LabelLevel::picture) masks = separate_masks(pictures, path);
+  if (pictures.empty()) fail("{}: holds no pictures, IDX files, x.npy, .data file or data.yaml", path);
+  return listed;
 }
 
 const Importer& find_importer(DataSource& source) {
@@ -34,26 +34,44 @@ const Importer& find_importer(DataSource& source) {
   return **std::ranges::find_if(kImporters, [&](const Importer* importer) { return importer->probe(source); });
 }
 
-Dataset open_dataset(const fs::path& source, const DataHints& hints, Findings& findings) {
-  const auto no_test_set = [](const fs::path& file, std::string_view expected) {
-    return NoTestSet(fmt::format("{}: has no test set; expected {}", file, expected));
-  };
-  DataSource data = {source, hints, findings};
-  const Importer& importer = find_importer(data);
-  if (hints.wants_test_set && importer.test_set.empty())
-    throw no_test_set(source, "a folder, a .data file or a data.yaml that has one");
-  ImportedSet imported = importer.read(data);
+namespace {
+
+/// With its own classes, which have no names if it gives none.
+Dataset open_one_set(const fs::path& path, const DataHints& hints, Findings& findings) {
+  const UnpackedArchive archive = is_zip(path) ? unpack_to_cache(path) : UnpackedArchive{path};
+  DataSource source = {archive.folder, hints, findings};
+  ImportedSet imported = find_importer(source).read(source);
   Dataset dataset = std::move(imported.dataset);
-  if (dataset.source.empty()) dataset.source = source;
-  if (hints.wants_test_set && !imported.subsets.has(Subset::test)) throw no_test_set(dataset.source, importer.test_set);
+  if (dataset.source.empty()) dataset.source = archive.folder;
 
-  split_into(dataset, std::move(imported.subsets), hints);
   if (imported.label_files && dataset.labels == LabelLevel::object && hints.needs_labels)
-    imported.label_files->read(dataset, hints, findings);
-  dataset.source = source;
-  settle_class_names(dataset, hints, findings);
-
+    imported.label_files->read(imported.subsets, dataset, hints, findings);
+  split_into(dataset, std::move(imported.subsets), hints);
+  if (!hints.keeps_unlabelled) leave_out_unlabelled(dataset, findings);
   if (!hints.is_for_scoring || dataset.category_ids.empty()) drop_duplicate_labels(dataset, findings);
+  dataset.source = path;
+  if (archive.lease) dataset.leases.push_back(archive.lease);
+  return dataset;
+}
+
+Dataset open_several_sets(const DataPaths& paths, DataHints hints, Findings& findings) {
+  // These are of all the sets together.
+  const fs::path names = std::exchange(hints.names, {});
+  hints.classes.reset();
+  std::vector<Dataset> sets;
+  for (const fs::path& path : paths) sets.push_back(open_one_set(path, hints, findings));
+  Dataset dataset = merge_sets(std::move(sets), names);
+  dataset.source = paths.name();
+  return dataset;
+}
+
+}  // namespace
+
+Dataset open_dataset(const DataPaths& paths, const DataHints& hints, Findings& findings) {
+  if (paths.empty()) fail("no data was given");
+  Dataset dataset =
+      paths.size() == 1 ? open_one_set(paths.front(), hints, findings) : open_several_sets(paths, hints, findings);
+  settle_class_names(dataset, hints, findings);
   Index identity = 0;
   dataset.for_each_example([&](Example& example) {
     for (Instance& label : example.instances) {

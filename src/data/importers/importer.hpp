@@ -5,29 +5,23 @@
 #include "data/importers/label_files.hpp"
 #include "data/importers/lists.hpp"
 #include "data/importers/split.hpp"
-#include "formats/json/reader.hpp"
 
 namespace darkling {
 
 /// The file or folder that is being opened.
 struct DataSource {
-  struct Contents {
-    std::vector<fs::path> files;
-    std::vector<fs::path> pictures;  // Never empty.
-    LabelFiles label_files = LabelFiles();
-  };
-  /// Of a folder, at any depth.
-  Contents& contents();
-  /// Valid until another file is asked for.
-  const JsonValue& json(const fs::path& file);
+  /// Of a folder.
+  const FolderContents& contents();
+  /// The folder that paths in the set's files may not lead out of, unless one of those files was given.
+  fs::path fence() const { return is_folder(path) ? path : fs::path(); }
   bool is_folder_of_objects() const { return is_folder(path) && hints.labels != LabelLevel::picture; }
 
   const fs::path& path;
   const DataHints& hints;
   Findings& findings;
   // What several importers would each have to read is kept.
-  Contents listed = {};
-  std::optional<JsonDocument> parsed = {};
+  FolderContents listed = {};
+  LabelFiles label_files = LabelFiles(&listed);
 };
 
 /// What an importer has read. open_dataset() splits it, reads its label files, and settles its class names.
@@ -41,15 +35,18 @@ struct Importer {
   /// Whether the source is of this format, given that no earlier importer has taken it.
   bool (*probe)(DataSource& source);
   ImportedSet (*read)(DataSource& source);
-  /// How the format marks a test set. Empty if it cannot.
-  std::string_view test_set = {};
 };
 
-extern const Importer kNumpyArrays, kIdxFiles, kDarknetData, kUltralyticsYaml, kLabelledFolder, kCocoFolder,
-    kClassFolders, kUnlabelledFolder, kCocoFile, kPictureList, kPlainText;
+extern const Importer kNumpyArrays, kIdxFiles, kDarknetData, kUltralyticsYaml, kLabelledFolder, kManifestFolder,
+    kMaskFolder, kClassFolders, kUnlabelledFolder, kManifestFile, kPictureList, kPlainText;
 
 /// The pictures of a list file, or of a folder.
-std::vector<Example> gather_examples(const fs::path& source, Findings& findings);
+std::vector<Example> gather_examples(const fs::path& source, const fs::path& fence, Findings& findings);
+/// Takes out the pictures without labels, except where they are likely to show nothing.
+void leave_out_unlabelled(Dataset& dataset, Findings& findings);
+/// Several sets as one, with their classes merged by name. The names file, if any, is for those that only number
+/// theirs.
+Dataset merge_sets(std::vector<Dataset> sets, const fs::path& names);
 
 const Importer& find_importer(DataSource& source);
 

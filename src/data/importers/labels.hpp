@@ -1,4 +1,4 @@
-// What a format with one label file for each picture implements, and what those formats share.
+// What a format with one label file for each picture implements, and what all formats of labels share.
 #pragma once
 
 #include "data/dataset.hpp"
@@ -7,14 +7,17 @@
 
 namespace darkling {
 
-inline constexpr std::size_t kMostLabels = 100'000;  // In one file.
+inline constexpr std::size_t kMostLabels = 100'000;  // Of one picture.
 inline constexpr int kMostKeypoints = 1000;
-inline constexpr float kVisibleKeypoint = 2;   // In COCO's code, where 1 is hidden and 0 is not labelled.
-inline constexpr Index kProbeBytes = 1 << 16;  // How much of a file is looked at to tell its format.
+inline constexpr double kFarthestPixel = 1e9;
+inline constexpr float kVisibleKeypoint = 2;         // In COCO's code, where 1 is hidden and 0 is not labelled.
+inline constexpr Index kProbeBytes = 1 << 16;        // How much of a file is looked at to tell its format.
+inline constexpr const char* kOnlyClass = "object";  // For labels that name none.
 
 struct LabelFile {
   Example* example;
   std::string path;
+  bool is_wanted = true;  // Else it is of a subset that was not asked for, and only its classes count.
 };
 
 struct LabelImporter {
@@ -27,9 +30,28 @@ struct LabelImporter {
   bool trusts_extension = true;
 };
 
-extern const LabelImporter kYoloLabels, kVocLabels, kLabelmeLabels;
-/// In order of preference. The list is in importer.cpp.
+extern const LabelImporter kDotaLabels, kYoloLabels, kVocLabels, kLabelmeLabels, kMaskLabels;
+/// Those that are found by their extension, in order of preference. The list is in importer.cpp.
 std::vector<const LabelImporter*> label_importers();
+
+/// Counts the labels of a set that would make more sense if their numbers were read in another way.
+struct Doubt {
+  Index labels = 0;
+  Index possible = 0;  // Those that can be read so.
+  Tally better;        // Those that are amiss unless they are.
+
+  void add(bool is_possible, bool is_better, const auto& place) {
+    ++labels;
+    possible += is_possible ? 1 : 0;
+    if (is_possible && is_better) better.add(better.count == 0 ? place() : "");
+  }
+  /// Whether all can be, and at least this share is the better for it.
+  bool is_strong(double share) const {
+    constexpr Index kLeastCases = 3;
+    return possible == labels && better.count >= kLeastCases &&
+           static_cast<double>(better.count) >= share * static_cast<double>(labels);
+  }
+};
 
 /// YOLO's lines: a class, then a box, an outline, or a box and keypoints. Gives the sound ones, and records each faulty
 /// line. Boxes that stick out of the picture are clipped. An empty `keypoints` is filled in by the first line with any.
@@ -41,11 +63,14 @@ struct NamedLabel {
   std::string name;
   Instance instance;
   std::map<std::string, Keypoint> keypoints = {};
-  std::vector<std::string> keypoint_order = {};  // If the format has one. Otherwise they are sorted by name.
 };
-/// Reads one file, and sets the example's labelled_size.
-using NamedLabelReader = std::vector<NamedLabel> (*)(const fs::path& file, Example& example, Findings& findings);
-/// Numbers the classes and the keypoints of all files together.
+/// Reads one file, and sets the example's labelled_size. A format whose keypoints have an order sets the layout.
+using NamedLabelReader = std::vector<NamedLabel> (*)(const fs::path& file, Example& example, KeypointLayout& layout,
+                                                     Findings& findings);
+/// Gives each file's example the labels in the same place, with the classes and keypoints of all numbered together.
+/// What the data set does not name already is put in name order.
+void number_labels(std::span<const LabelFile> files, std::span<std::vector<NamedLabel>> labels, Dataset& dataset,
+                   Findings& findings);
 void read_named_labels(std::span<const LabelFile> files, NamedLabelReader read, Dataset& dataset, Findings& findings);
 /// That, in the form of LabelImporter::read.
 template <NamedLabelReader read>
@@ -57,5 +82,9 @@ void read_by_name(std::span<const LabelFile> files, Dataset& dataset, const Data
 void attempt_for(Example& example, Findings& findings, const std::function<void()>& read);
 /// The size that a file states or, since some tools write 0 or none, that of the picture.
 Size stated_size(double width, double height, const Example& example);
+/// Throws if a box, in fractions, runs off a picture that EXIF turns, as those do that were drawn without the turn.
+void require_drawn_upright(const CentredBox& box, const Example& example);
+/// Throws unless the flip and the sigmas fit the keypoints.
+void require_sound_layout(const KeypointLayout& layout, std::string_view place);
 
 }  // namespace darkling

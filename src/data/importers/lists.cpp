@@ -4,6 +4,8 @@
 
 #include "darkling/image.hpp"
 #include "data/findings.hpp"
+#include "data/importers/own_outputs.hpp"
+#include "model/run_files.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {
@@ -50,20 +52,22 @@ std::vector<fs::path> pictures_among(std::vector<fs::path> files, const MessageH
   return files;
 }
 
-std::vector<ListEntry> read_list(const fs::path& list, const MessageHandler& note) {
+std::vector<ListEntry> read_list(const fs::path& list, const MessageHandler& note, const fs::path& fence) {
   const std::string text = read_text(list);
-  PathFinder finder(list, note);
+  PathFinder finder(list, note, fence);
   std::vector<ListEntry> entries;
   for (const Line& line : split_lines(text)) {
     const bool may_be_comment = line.text.starts_with('#');
     const auto path = may_be_comment ? finder.find_as_written(line.text) : finder.find(line.text);
-    if (path || !may_be_comment) entries.push_back({path ? *path : fs::path(with_slashes(line.text)), line.number});
+    if (path || !may_be_comment)
+      entries.push_back({path ? *path : fs::path(with_slashes(line.text)), line.number, path && is_file(*path)});
   }
   return entries;
 }
 
 std::vector<std::string> read_names(const fs::path& path) {
-  const std::string text = read_text(path);
+  // A run has the names of its class folders, which are bytes in any encoding.
+  const std::string text = path.filename() == run_file::kNames ? decode_text(read_file(path), path) : read_text(path);
   std::vector<std::string> names;
   for (const Line& line : split_lines(text)) names.emplace_back(line.text);
   if (names.empty()) fail("{}: is empty; it should hold one class name a line", path);
@@ -99,7 +103,7 @@ std::map<std::string, std::string> read_settings(const fs::path& path) {
 std::vector<fs::path> find_images(const fs::path& source, const MessageHandler& on_message) {
   std::vector<fs::path> pictures;
   if (is_folder(source)) {
-    pictures = pictures_among(list_tree(source), on_message);
+    pictures = pictures_among(list_data(source, on_message), on_message);
   } else if (extension_of(source) == ".txt" || extension_of(source) == ".list") {
     for (ListEntry& entry : read_list(source, on_message)) pictures.push_back(std::move(entry.path));
   } else {

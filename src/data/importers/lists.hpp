@@ -12,9 +12,10 @@ std::vector<fs::path> pictures_among(std::vector<fs::path> files, const MessageH
 struct ListEntry {
   fs::path path;
   int line;
+  bool is_found;
 };
 
-std::vector<ListEntry> read_list(const fs::path& list, const MessageHandler& note = {});
+std::vector<ListEntry> read_list(const fs::path& list, const MessageHandler& note = {}, const fs::path& fence = {});
 
 std::vector<std::string> read_names(const fs::path& path);
 /// "0", "1" and so on.

@@ -35,6 +35,6 @@ ImportedSet read_arrays(DataSource& source) {
 
 }  // namespace
 
-const Importer kNumpyArrays = {holds_arrays, read_arrays, "a folder of its own for it"};
+const Importer kNumpyArrays = {holds_arrays, read_arrays};
 
 }  // namespace darkling

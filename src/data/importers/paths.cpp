@@ -8,25 +8,60 @@ namespace darkling {
 
 bool is_present(const fs::path& path) { return is_file(path) || is_folder(path); }
 
+fs::path absolute_form(const fs::path& path) {
+  std::error_code ignored;
+  const fs::path whole = fs::absolute(path.empty() ? "." : path, ignored).lexically_normal();
+  return whole.has_filename() ? whole : whole.parent_path();
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  const auto starts_with = [](const fs::path& whole, const fs::path& start) {
+    return (whole / "").native().starts_with((start / "").native());
+  };
+  std::error_code ignored;
+  const auto real = [&](const fs::path& one) { return fs::weakly_canonical(absolute_form(one), ignored); };
+  return starts_with(absolute_form(path), absolute_form(folder)) || starts_with(real(path), real(folder));
+}
+
+std::string_view folder_part(std::string_view path) {
+  return path.substr(0, std::max<std::size_t>(path.rfind('/') + 1, 1) - 1);
+}
+
+std::string without_upload_hash(const std::string& name) {
+  constexpr std::size_t kDigits = 8;
+  if (name.find_first_not_of("0123456789abcdef") != kDigits) return name;
+  return name.substr(std::min(name.find_first_not_of("-_", kDigits), name.size()));
+}
+
 std::string with_slashes(std::string_view written) {
   std::string path(unquote(written));
   std::ranges::replace(path, '\\', '/');
   return path;
 }
 
-PathFinder::PathFinder(const fs::path& origin, MessageHandler note)
-    : origin_(origin), folder_(origin.parent_path()), note_(std::move(note)) {}
+PathFinder::PathFinder(const fs::path& origin, MessageHandler note, fs::path fence)
+    : origin_(origin), folder_(origin.parent_path()), fence_(std::move(fence)), note_(std::move(note)) {}
+
+bool PathFinder::exists(const fs::path& path) const {
+  return is_present(path) && (fence_.empty() || is_within(path, fence_));
+}
+
+std::string PathFinder::whereabouts() const {
+  if (fence_.empty()) return "in the working folder or near this file";
+  return fmt::format("within {}; paths lead out of a set only if its .data or YAML file is given as the data", fence_);
+}
 
 std::optional<fs::path> PathFinder::find_as_written(std::string_view written) {
   for (fs::path path : {std::string(unquote(written)), with_slashes(written)}) {
     fs::path beside = folder_ / path;
-    if (!is_present(path)) {
-      if (is_present(beside)) return beside;
+    const bool is_beside = exists(beside);
+    if (beside == path || !exists(path)) {
+      if (is_beside) return beside;
       continue;
     }
-    // The working folder comes first, as in Darknet.
-    if (!std::exchange(has_compared_, true) && is_present(beside) && !is_same_file(path, beside))
-      log_warning(note_, "{}: {} is taken from the working folder, although there is also {}", origin_, path, beside);
+    if (is_beside && !is_same_file(path, beside))
+      fail("{}: {} could mean {} or {}; work from the folder of the one that is meant", origin_, written,
+           absolute_form(path), beside);
     return path;
   }
   return std::nullopt;
@@ -63,7 +98,7 @@ std::optional<fs::path> PathFinder::descend(fs::path folder, const std::vector<s
     if (found == listing->second.end()) return std::nullopt;
     folder /= found->second;
   }
-  return folder;
+  return exists(folder) ? std::optional(std::move(folder)) : std::nullopt;
 }
 
 std::optional<fs::path> PathFinder::search(std::string_view written, const std::vector<std::string>& components) {

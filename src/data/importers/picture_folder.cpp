@@ -5,10 +5,11 @@
 namespace darkling {
 namespace {
 
-/// Pascal VOC's lists of names, which speak of the pictures under `year`. Those that no list has lose their subset.
-void follow_image_sets(const fs::path& year, std::span<const fs::path> pictures,
+/// Pascal VOC's lists of names, which speak of the pictures beside their ImageSets. Those that no list has lose their
+/// subset.
+void follow_image_sets(const fs::path& sets, std::span<const fs::path> pictures,
                        std::vector<std::optional<Subset>>& subsets, Findings& findings) {
-  const fs::path sets = year / "ImageSets/Main";
+  const fs::path year = sets.parent_path().parent_path();
   std::map<std::string, std::size_t> by_name;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     const fs::path below = pictures[i].lexically_relative(year);
@@ -39,22 +40,23 @@ void follow_image_sets(const fs::path& year, std::span<const fs::path> pictures,
   for (const auto& [name, i] : by_name) {
     if (!listed.contains(i) && std::exchange(subsets[i], std::nullopt)) unlisted.add(pictures[i].native());
   }
-  findings.warn(unlisted, "is in no list of ImageSets/Main, and is passed over");
+  findings.omit(unlisted, "is in no list of ImageSets, and is passed over");
 }
 
 ImportedSet read_picture_folder(DataSource& source) {
-  auto& [files, pictures, label_files] = source.contents();
+  const auto& [files, pictures, masks] = source.contents();
   std::vector<std::optional<Subset>> subsets(pictures.size());
   for (std::size_t i = 0; i < pictures.size(); ++i)
     subsets[i] = subset_of_path(pictures[i], source.path).value_or(Subset::train);
-  std::set<fs::path> years;
+  std::map<fs::path, fs::path> lists;  // By their ImageSets, in which Main comes first.
   for (const fs::path& file : files) {
-    if (file.parent_path().native().ends_with("ImageSets/Main"))
-      years.insert(file.parent_path().parent_path().parent_path());
+    const std::string_view folder = folder_part(file.native());
+    if (folder.ends_with("ImageSets/Main") || (folder.ends_with("ImageSets/Segmentation") && !masks.empty()))
+      lists.emplace(folder_part(folder), folder);
   }
-  for (const fs::path& year : years) follow_image_sets(year, pictures, subsets, source.findings);
+  for (const auto& [parent, sets] : lists) follow_image_sets(sets, pictures, subsets, source.findings);
 
-  ImportedSet set = {.label_files = std::move(label_files)};
+  ImportedSet set = {.label_files = std::move(source.label_files)};
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     if (subsets[i]) set.subsets.examples[*subsets[i]].push_back({pictures[i]});
   }
@@ -63,16 +65,17 @@ ImportedSet read_picture_folder(DataSource& source) {
 
 bool has_label_files(DataSource& source) {
   if (!source.is_folder_of_objects()) return false;
-  auto& [files, pictures, label_files] = source.contents();
-  return !source.hints.needs_labels || label_files.choose_importer(pictures) != nullptr;
+  source.contents();
+  return !source.hints.needs_labels || source.label_files.are_any();
 }
 
 }  // namespace
 
-constexpr Importer kLabelledFolder = {has_label_files, read_picture_folder,
-                                      "a folder called test, or ImageSets/Main/test.txt"};
+constexpr Importer kLabelledFolder = {has_label_files, read_picture_folder};
+constexpr Importer kMaskFolder = {
+    [](DataSource& source) { return source.is_folder_of_objects() && !source.contents().masks.empty(); },
+    read_picture_folder};
 /// Its reading ends in saying where labels were looked for.
-constexpr Importer kUnlabelledFolder = {[](DataSource& source) { return is_folder(source.path); }, read_picture_folder,
-                                        kLabelledFolder.test_set};
+constexpr Importer kUnlabelledFolder = {[](DataSource& source) { return is_folder(source.path); }, read_picture_folder};
 
 }  // namespace darkling

@@ -18,30 +18,20 @@ std::optional<Subset> subset_of_path(const fs::path& file, const fs::path& root)
   return subset;
 }
 
-SplitRule::SplitRule(const std::function<bool(Subset)>& has, bool are_declared, const DataHints& hints) {
-  const auto needs_stand_in = [&](Subset subset) { return !are_declared && !has(subset); };
-  validation = hints.wants_test_set || needs_stand_in(Subset::validation) ? Subset::test : Subset::validation;
-  training = hints.needs_training_set && needs_stand_in(Subset::train) ? validation : Subset::train;
-  needs_train = hints.needs_training_set || !has(validation);
-}
-
-Subsets gather_declared(const fs::path& file, std::string_view keys, const DataHints& hints,
-                        const std::function<std::vector<Example>(Subset)>& gather) {
+Subsets gather_declared(const DataHints& hints, const std::function<std::vector<Example>(Subset)>& gather) {
   Subsets subsets = {.are_declared = true};
-  for (const Subset subset : {Subset::test, Subset::validation, Subset::train}) {
-    if (SplitRule(std::bind_front(&Subsets::has, &subsets), true, hints).needs(subset))
-      subsets.examples[subset] = gather(subset);
-    if (hints.wants_test_set && !subsets.has(Subset::test)) return subsets;
-  }
-  if (std::ranges::all_of(subsets.examples, [](const auto& one) { return one.second.empty(); }))
-    fail("{}: names no pictures; expected {}", file, keys);
+  for (const Subset subset : hints.subsets) subsets.examples[subset] = gather(subset);
   return subsets;
 }
 
+Split& split_of(Dataset& dataset, Subset subset) {
+  return subset == Subset::train ? dataset.training : subset == Subset::test ? dataset.test : dataset.validation;
+}
+
 void split_into(Dataset& dataset, Subsets subsets, const DataHints& hints) {
-  const SplitRule rule(std::bind_front(&Subsets::has, &subsets), subsets.are_declared, hints);
-  dataset.training.examples = std::exchange(subsets.examples[rule.training], {});
-  dataset.validation.examples = std::move(subsets.examples[rule.validation]);
+  for (const Subset subset : hints.subsets) split_of(dataset, subset).examples = std::move(subsets.examples[subset]);
+  if (!hints.subsets.contains(Subset::train)) dataset.training.rows.clear();
+  dataset.declares_subsets = subsets.are_declared;
 }
 
 }  // namespace darkling

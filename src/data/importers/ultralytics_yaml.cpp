@@ -9,21 +9,34 @@ constexpr const char* kBackslashAdvice = "in double quotes a backslash starts an
 
 class YamlData {
  public:
-  YamlData(const fs::path& file, Findings& findings)
-      : file_(file), root_(YAML::Load(read_text(file))), findings_(findings), finder_(file, findings.warner()) {
+  YamlData(const fs::path& file, fs::path fence, Findings& findings)
+      : file_(file),
+        fence_(std::move(fence)),
+        root_(YAML::Load(read_text(file))),
+        findings_(findings),
+        finder_(file, findings.warner(), fence_) {
     if (!root_.IsMap()) fail("{}: holds no keys; expected train, val and names", file);
   }
 
-  /// Under the first key for the subset that it has.
+  /// Under the first key that names the subset, as val, valid and Validation do.
   std::vector<Example> examples(Subset subset) {
-    const auto keys = subset == Subset::train  ? std::vector{"train", "training"}
-                      : subset == Subset::test ? std::vector{"test"}
-                                               : std::vector{"val", "valid", "validation"};
-    const auto key = std::ranges::find_if(keys, [&](const char* one) { return has(one); });
+    std::string key;
+    for (const auto& entry : root_) {
+      const std::string own = entry.first.Scalar();
+      if (key.empty() && subset_named(own) == subset && !entry.second.IsNull()) key = own;
+    }
     std::vector<Example> all;
-    if (key == keys.end()) return all;
-    for (const std::string& written : list<std::string>(*key, "a path, or a list of paths"))
-      std::ranges::move(gather_examples(locate(*key, written), findings_), std::back_inserter(all));
+    if (key.empty()) return all;
+    for (const std::string& written : list<std::string>(key.c_str(), "a path, or a list of paths")) {
+      if (const auto path = locate(key.c_str(), written)) {
+        std::ranges::move(gather_examples(*path, fence_, findings_), std::back_inserter(all));
+      } else if (subset == Subset::test) {  // Roboflow names one even where it has made none.
+        findings_.warn("{}: {}: there is no {}", line_of(key.c_str()), key, written);
+      } else {
+        fail("{}: {}: there is no {} under path or {}", line_of(key.c_str()), key, with_slashes(written),
+             finder_.whereabouts());
+      }
+    }
     return all;
   }
 
@@ -52,21 +65,17 @@ class YamlData {
     if (shape.size() != 2 || shape[0] < 1 || shape[0] > kMostKeypoints || shape[1] < 2 || shape[1] > 3)
       reject("kpt_shape", expected);
     KeypointLayout layout = {{shape[0]}, shape[1]};
-    if (has("flip_idx")) {
-      expected = "each keypoint's number once, counted from 0";
-      std::vector<int> sorted = layout.flip = list<int>("flip_idx", expected);
-      std::ranges::sort(sorted);
-      if (std::ssize(sorted) != layout.count || sorted[0] != 0 || sorted.back() != layout.count - 1 ||
-          std::ranges::adjacent_find(sorted) != sorted.end())
-        reject("flip_idx", expected);
+    // Each class may have names of its own.
+    if (const YAML::Node all = root_["kpt_names"]; all && all.IsMap() && all.size() > 0) {
+      const auto names = all.begin()->second.as<std::vector<std::string>>();
+      if (std::ssize(names) == layout.count) layout.set_names(names);
+      for (const auto& entry : all)
+        layout.varies_by_class = layout.varies_by_class || entry.second.as<std::vector<std::string>>() != names;
     }
-    if (has("kpt_oks_sigmas")) {
-      expected = "a number from 0.001 to 1 for each keypoint";
-      layout.sigmas = list<float>("kpt_oks_sigmas", expected);
-      if (std::ssize(layout.sigmas) != layout.count ||
-          !std::ranges::all_of(layout.sigmas, [](float one) { return one >= 0.001f && one <= 1; }))
-        reject("kpt_oks_sigmas", expected);
-    }
+    if (has("flip_idx")) layout.flip = list<int>("flip_idx", "a list of keypoints' numbers");
+    if (has("kpt_oks_sigmas")) layout.sigmas = list<float>("kpt_oks_sigmas", "a list of numbers");
+    if (has("skeleton")) layout.edges = list<std::array<int, 2>>("skeleton", "pairs of keypoints' numbers");
+    require_sound_layout(layout, file_.native());
     return layout;
   }
 
@@ -87,7 +96,7 @@ class YamlData {
     }
   }
 
-  fs::path locate(const char* key, const std::string& written) {
+  std::optional<fs::path> locate(const char* key, const std::string& written) {
     if (std::ranges::any_of(written, [](unsigned char letter) { return letter < ' '; }))
       fail("{}: {} holds a control character; {}", line_of(key), key, kBackslashAdvice);
     const std::string path = with_slashes(written);
@@ -97,23 +106,23 @@ class YamlData {
     const auto base_folder = has_base ? finder_.find_as_written(base) : file_.parent_path();
     // Roboflow writes ../train/images for a folder that lies beside this file.
     fs::path beside = file_.parent_path() / (path.starts_with("../") ? path.substr(3) : path);
-    if (base_folder && is_present(*base_folder / path)) {
-      if (is_present(beside) && !is_same_file(beside, *base_folder / path))
-        findings_.warn("{}: {} is taken to be {}, although there is also {}", line_of(key), key, *base_folder / path,
-                       beside);
+    if (base_folder && finder_.exists(*base_folder / path)) {
+      if (finder_.exists(beside) && !is_same_file(beside, *base_folder / path) && beside.filename() != ".")
+        fail("{}: {} could mean {} or {}; correct the paths, so that only one fits", line_of(key), key,
+             *base_folder / path, beside);
       return *base_folder / path;
     }
-    if (is_present(beside)) {
+    if (finder_.exists(beside)) {
       if (has_base)
         findings_.warn("{}: there is no {} under {}, so {} is taken for it", line_of(key), path, base, beside);
       return beside;
     }
-    if (auto found = finder_.find_as_written(path)) return *found;
-    if (auto found = finder_.find(has_base && !path.starts_with('/') ? base + "/" + path : path)) return *found;
-    fail("{}: {}: there is no {} under path, near this file or in the working folder", line_of(key), key, path);
+    if (auto found = finder_.find_as_written(path)) return found;
+    return finder_.find(has_base && !path.starts_with('/') ? base + "/" + path : path);
   }
 
   const fs::path& file_;
+  fs::path fence_;
   const YAML::Node root_;
   Findings& findings_;
   PathFinder finder_;
@@ -123,7 +132,7 @@ bool has_yaml_extension(const fs::path& file) { return extension_of(file) == ".y
 
 bool describes_data(const fs::path& file) {
   if (!is_file(file) || !has_yaml_extension(file)) return false;
-  const std::string text = "\n" + read_text(file);
+  const std::string text = "\n" + lower_case(decode_text(read_file(file), file));
   return std::ranges::any_of(std::array{"\nnames:", "\ntrain:"},
                              [&](const char* key) { return text.find(key) != std::string::npos; });
 }
@@ -137,14 +146,11 @@ std::optional<fs::path> find_yaml(const fs::path& source) {
   return files.empty() ? std::nullopt : std::optional(files[0]);
 }
 
-ImportedSet read_yaml(DataSource& source) {
-  const fs::path file = *find_yaml(source.path);
+/// Gives what `read` makes of the file, with yaml-cpp's errors as ours.
+auto with_yaml(const fs::path& file, const fs::path& fence, Findings& findings, const auto& read) {
   try {
-    YamlData yaml(file, source.findings);
-    Dataset dataset = {.source = file, .names = yaml.names(), .keypoints = yaml.keypoints()};
-    if (!dataset.names.empty()) dataset.names_origin = file;
-    const auto gather = [&](Subset subset) { return yaml.examples(subset); };
-    return {std::move(dataset), gather_declared(file, "train: and val:", source.hints, gather), LabelFiles()};
+    YamlData yaml(file, fence, findings);
+    return read(yaml);
   } catch (const YAML::Exception& error) {
     const bool is_escape = error.msg.find("escape") != std::string::npos || error.msg.find("hex") != std::string::npos;
     fail("{}:{}: is not a data.yaml with train, val and names: {}{}", file, error.mark.line + 1, error.msg,
@@ -152,9 +158,23 @@ ImportedSet read_yaml(DataSource& source) {
   }
 }
 
+ImportedSet read_yaml(DataSource& source) {
+  const fs::path file = *find_yaml(source.path);
+  return with_yaml(file, source.fence(), source.findings, [&](YamlData& yaml) {
+    Dataset dataset = {.source = file, .names = yaml.names(), .keypoints = yaml.keypoints()};
+    if (!dataset.names.empty()) dataset.names_origin = file;
+    const auto gather = [&](Subset subset) { return yaml.examples(subset); };
+    return ImportedSet{std::move(dataset), gather_declared(source.hints, gather), LabelFiles()};
+  });
+}
+
 }  // namespace
 
-const Importer kUltralyticsYaml = {[](DataSource& source) { return find_yaml(source.path).has_value(); }, read_yaml,
-                                   "a key test:"};
+std::vector<std::string> read_yaml_names(const fs::path& file) {
+  Findings unused;
+  return with_yaml(file, {}, unused, [](const YamlData& yaml) { return yaml.names(); });
+}
+
+const Importer kUltralyticsYaml = {[](DataSource& source) { return find_yaml(source.path).has_value(); }, read_yaml};
 
 }  // namespace darkling

@@ -1,29 +1,40 @@
 // Pascal VOC's XML, as labelImg, CVAT and Roboflow write it.
 #include <numbers>
-#include <pugixml.hpp>
 #include "data/importers/class_names.hpp"
-#include "data/importers/labels.hpp"
+#include "data/importers/xml_file.hpp"
 #include "geometry/polygon.hpp"
 #include "geometry/transform.hpp"
 
 namespace darkling {
 namespace {
 
-class VocFile {
+class VocFile : public XmlFile {
  public:
-  explicit VocFile(fs::path path) : path_(std::move(path)), text_(read_text(path_)) {
-    const pugi::xml_parse_result result =
-        document_.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
-    if (!result) fail("{}: is not well-formed XML: {}", locate(result.offset), result.description());
-    if (!root()) fail("{}: has no <annotation>; expected Pascal VOC's labels", path_);
+  explicit VocFile(fs::path path) : XmlFile(std::move(path), "annotation", "Pascal VOC") {}
+
+  /// The names of an object's keypoints, and what `convert` adds about them.
+  KeypointLayout read_layout(const pugi::xml_node& object) const {
+    std::vector<std::string> names;
+    for (const pugi::xml_node point : object.children("keypoint")) names.emplace_back(point.child_value("name"));
+    KeypointLayout layout;
+    layout.set_names(std::move(names));
+    const pugi::xml_node skeleton = root().child("skeleton");
+    const std::vector<float> ends = numbers(skeleton, "edges");
+    for (std::size_t i = 0; i + 1 < ends.size(); i += 2)
+      layout.edges.push_back({static_cast<int>(ends[i]), static_cast<int>(ends[i + 1])});
+    if (const std::vector<float> flip = numbers(skeleton, "flip_idx"); !flip.empty())
+      layout.flip.assign(flip.begin(), flip.end());
+    layout.sigmas = numbers(skeleton, "kpt_oks_sigmas");
+    require_sound_layout(layout, place(object));
+    return layout;
   }
 
-  pugi::xml_node root() const { return document_.child("annotation"); }
-
-  NamedLabel read_object(const pugi::xml_node& object, Size size) const {
+  NamedLabel read_object(const pugi::xml_node& object, const Example& example) const {
+    const Size size = example.labelled_size;
     const std::string_view name = trim(object.child_value("name"));
-    if (name.empty()) fail("{}: an <object> has no <name>", locate(object.offset_debug()));
+    if (name.empty()) fail("{}: an <object> has no <name>", place(object));
     Instance in_pixels = {.crowd = trim(object.child_value("iscrowd")) == "1", .outline = read_outline(object)};
+    in_pixels.difficult = !in_pixels.crowd && trim(object.child_value("difficult")) == "1";
     if (const pugi::xml_node box = object.child("bndbox"); !box.empty() || in_pixels.outline.empty()) {
       const auto edge = [&](const char* key) { return number(object, box, key); };
       const std::array edges = {edge("xmin"), edge("ymin"), edge("xmax"), edge("ymax")};
@@ -38,16 +49,16 @@ class VocFile {
     const Transform to_pixels = Transform::to_pixels(size);
     NamedLabel label = {tidy_name(name), to_pixels.undo(in_pixels)};
     CentredBox& box = label.instance.box;
+    require_drawn_upright(box, example);
     if (box = box.clipped(); box.width <= 0 || box.height <= 0) {
       const CentredBox& given = in_pixels.box;
       fail(
           "{}: has a box from ({}, {}) to ({}, {}), which covers none of the {}x{} picture; each max must be above its "
           "min",
-          locate(object.offset_debug()), given.left(), given.top(), given.right(), given.bottom(), size.width,
-          size.height);
+          place(object), given.left(), given.top(), given.right(), given.bottom(), size.width, size.height);
     }
     for (const pugi::xml_node point : object.children("keypoint")) {
-      label.keypoints[label.keypoint_order.emplace_back(point.child_value("name"))] = {
+      label.keypoints[point.child_value("name")] = {
           {to_pixels.x.undo(number(object, point, "x")), to_pixels.y.undo(number(object, point, "y"))},
           number(object, point, "visibility")};
     }
@@ -55,18 +66,13 @@ class VocFile {
   }
 
  private:
-  std::string locate(std::ptrdiff_t offset) const {
-    return fmt::format("{}:{}", path_, 1 + std::ranges::count(std::string_view(text_).substr(0, offset), '\n'));
-  }
-
   /// Without a key, that of the node itself.
   float number(const pugi::xml_node& object, const pugi::xml_node& group, const char* key = nullptr) const {
-    constexpr double kMostPixels = 1e9;
     const std::string_view written = trim(key != nullptr ? group.child_value(key) : group.child_value());
     const auto value = parse_real(written);
-    if (!value || std::abs(*value) > kMostPixels) {
-      fail("{}: found {} as the <{}> of a <{}>; expected a number of pixels", locate(object.offset_debug()),
-           excerpt(written), key != nullptr ? key : "value", group.empty() ? "bndbox" : group.name());
+    if (!value || std::abs(*value) > kFarthestPixel) {
+      fail("{}: found {} as the <{}> of a <{}>; expected a number of pixels", place(object), excerpt(written),
+           key != nullptr ? key : "value", group.empty() ? "bndbox" : group.name());
     }
     return static_cast<float>(*value);
   }
@@ -98,13 +104,9 @@ class VocFile {
     }
     return outline;
   }
-
-  fs::path path_;
-  std::string text_;
-  pugi::xml_document document_;
 };
 
-std::vector<NamedLabel> read_voc(const fs::path& file, Example& example, Findings& findings) {
+std::vector<NamedLabel> read_voc(const fs::path& file, Example& example, KeypointLayout& layout, Findings& findings) {
   const VocFile voc(file);
   const auto side = [&](const char* key) {
     return parse_real(trim(voc.root().child("size").child_value(key))).value_or(0);
@@ -113,7 +115,10 @@ std::vector<NamedLabel> read_voc(const fs::path& file, Example& example, Finding
   std::vector<NamedLabel> all;
   for (std::size_t count = 0; const pugi::xml_node object : voc.root().children("object")) {
     if (++count > kMostLabels) fail("{}: is over the limit of 100,000 boxes in one file", file);
-    findings.attempt([&] { all.push_back(voc.read_object(object, example.labelled_size)); });
+    findings.attempt([&] {
+      all.push_back(voc.read_object(object, example));
+      if (all.back().keypoints.size() > layout.names.size()) layout = voc.read_layout(object);
+    });
   }
   return all;
 }

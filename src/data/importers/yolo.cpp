@@ -103,27 +103,158 @@ std::vector<Keypoint> read_keypoints(std::span<const double> numbers, const Keyp
   return keypoints;
 }
 
-std::vector<Instance> read_line(std::span<const double> numbers, int classes, KeypointLayout& keypoints) {
-  const std::size_t count = numbers.size();
-  if (keypoints.count == 0 && !are_boxes(numbers) && has_visibilities(numbers))
-    keypoints.count = static_cast<int>((count - kBoxFields) / 3);
-  if (keypoints.count > 0 && count > kBoxFields) {
-    Instance label = read_box(numbers.first(kBoxFields), classes);
-    label.keypoints = read_keypoints(numbers.subspan(kBoxFields), keypoints);
-    return {label};
+/// Whether the numbers after the class are a box, and then points that lie in it and take up much of it.
+bool is_box_with_points(std::span<const double> numbers, std::size_t values_each) {
+  constexpr double kMargin = 0.6;  // From the centre, as a share of the box's side.
+  constexpr double kLeastSpread = 0.4;
+  double spread = 0;
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    std::vector<double> offsets;
+    for (std::size_t i = kBoxFields; i + values_each <= numbers.size(); i += values_each) {
+      if (numbers[i] != 0 || numbers[i + 1] != 0)
+        offsets.push_back((numbers[i + axis] - numbers[1 + axis]) / std::max(numbers[3 + axis], kRoundingError));
+    }
+    if (offsets.size() < 2) return false;
+    const auto [least, most] = std::ranges::minmax(offsets);
+    if (least < -kMargin || most > kMargin) return false;
+    spread = std::max(spread, most - least);
   }
-  if (!are_boxes(numbers)) {
-    if (count > kBoxFields && count % 2 == 1) return {read_outline(numbers, classes)};
-    fail("has {} numbers, but needs 5: class x y width height{}", count,
-         count == kBoxFields + 1 ? "; remove the score or track id"
-         : count > kBoxFields    ? "; or a class and an outline's pairs of x y"
-                                 : "");
-  }
-  std::vector<Instance> labels(count / kBoxFields);
-  for (std::size_t i = 0; i < labels.size(); ++i)
-    labels[i] = read_box(numbers.subspan(i * kBoxFields, kBoxFields), classes);
-  return labels;
+  return spread >= kLeastSpread;
 }
+
+bool is_score(double number) { return number >= 0 && number <= 1; }
+
+bool sticks_out(const CentredBox& box) {
+  const CentredBox inside = box.clipped();
+  return std::max(box.width - inside.width, box.height - inside.height) > 2 * kRoundingError;
+}
+
+/// Reads the files of a set, which together may show that their numbers mean something else.
+class YoloReader {
+ public:
+  YoloReader(int classes, KeypointLayout& keypoints, Findings& findings)
+      : classes_(classes), keypoints_(keypoints), findings_(findings) {}
+
+  std::vector<Instance> read(std::string_view text, const fs::path& origin) {
+    std::vector<Instance> labels;
+    const std::size_t earlier_faults = findings_.faults.size();
+    origin_ = &origin;
+    scored_outline_.clear();
+    has_plain_outline_ = false;
+    for (const Line& line : split_lines(text)) {
+      line_ = line.number;
+      try {
+        for (Instance& label : read_line(read_numbers(line.text))) labels.push_back(clip(std::move(label)));
+      } catch (const Error& error) {
+        findings_.fault("{}: {}", place(), error.what());
+      }
+      if (labels.size() + findings_.faults.size() - earlier_faults > kMostLabels) {
+        findings_.fault("{}: over the limit of 100,000 boxes in one file", place());
+        return {};
+      }
+    }
+    if (has_plain_outline_ && !scored_outline_.empty())
+      findings_.fault("{}: has an x without a y; an outline is a class and pairs of x y", scored_outline_);
+    return labels;
+  }
+
+  void require_no_doubt() const {
+    constexpr double kManyBoxes = 0.1;
+    constexpr double kNearlyAll = 0.9;
+    for (const Doubt* doubt : {&from_corner_, &two_corners_}) {
+      if (doubt->is_strong(kManyBoxes))
+        fail(
+            "{}: the box sticks out of the picture, as {} of the {} do, but all fit if x and y are a corner; a line "
+            "is: "
+            "class, the centre's x and y, width, height",
+            doubt->better.first, doubt->better.count, doubt->labels);
+    }
+    if (as_keypoints_.is_strong(kNearlyAll))
+      fail(
+          "{}: looks like a box with keypoints and not like an outline, as the other lines do; give their count in a "
+          "data.yaml, as kpt_shape: [N, 2] or [N, 3]",
+          as_keypoints_.better.first);
+  }
+
+ private:
+  std::string place() const { return fmt::format("{}:{}", *origin_, line_); }
+
+  Instance clip(Instance label) {
+    const CentredBox whole = std::exchange(label.box, label.box.clipped());
+    if (!label.outline.empty()) return label;
+    const auto here = [this] { return place(); };
+    const bool is_amiss = sticks_out(whole);
+    from_corner_.add(std::max(whole.x + whole.width, whole.y + whole.height) <= 1 + kRoundingError, is_amiss, here);
+    two_corners_.add(whole.x < whole.width && whole.y < whole.height, is_amiss, here);
+    if (is_amiss)
+      findings_.warn("{}: the box sticks out of the picture and is clipped; x and y should be its centre", place());
+    return label;
+  }
+
+  std::vector<Instance> read_line(std::span<const double> numbers) {
+    const std::size_t count = numbers.size();
+    if (keypoints_.count == 0 && !are_boxes(numbers) && has_visibilities(numbers))
+      keypoints_.count = static_cast<int>((count - kBoxFields) / 3);
+    if (count == kBoxFields + 1) return {read_scored_box(numbers)};
+    if (count > kBoxFields && keypoints_.count > 0) return {read_pose(numbers)};
+    if (count > kBoxFields && !are_boxes(numbers)) return {read_any_outline(numbers)};
+    if (!are_boxes(numbers)) fail("has {} numbers, but needs 5: class x y width height", count);
+    std::vector<Instance> labels(count / kBoxFields);
+    for (std::size_t i = 0; i < labels.size(); ++i)
+      labels[i] = read_box(numbers.subspan(i * kBoxFields, kBoxFields), classes_);
+    return labels;
+  }
+
+  Instance read_scored_box(std::span<const double> numbers) const {
+    if (!is_score(numbers.back()))
+      fail(
+          "has {} after the box, which is no score from 0 to 1; remove a track id, and give a box at an angle by its "
+          "four corners",
+          numbers.back());
+    Instance label = read_box(numbers.first(kBoxFields), classes_);
+    // Detectors clip their boxes, so the score may be in another place.
+    if (sticks_out(label.box)) fail("has 6 numbers, and its box sticks out; expected: class x y width height score");
+    return label;
+  }
+
+  Instance read_pose(std::span<const double> numbers) const {
+    const bool has_score =
+        std::ssize(numbers) == kBoxFields + Index{keypoints_.count} * keypoints_.values + 1 && is_score(numbers.back());
+    Instance label = read_box(numbers.first(kBoxFields), classes_);
+    label.keypoints =
+        read_keypoints(numbers.first(numbers.size() - (has_score ? 1 : 0)).subspan(kBoxFields), keypoints_);
+    return label;
+  }
+
+  Instance read_any_outline(std::span<const double> numbers) {
+    const std::size_t count = numbers.size();
+    const bool has_score = count % 2 == 0;
+    if (has_score && !is_score(numbers.back()))
+      fail("has {} numbers, but needs 5: class x y width height; or a class and an outline's pairs of x y",
+           count);  // A repeated line is no further evidence.
+    if (!std::ranges::equal(numbers, last_outline_)) {
+      as_keypoints_.add(last_outline_.empty() || count == last_outline_.size(),
+                        is_box_with_points(numbers, 2) || is_box_with_points(numbers, 3), [this] { return place(); });
+      last_outline_.assign(numbers.begin(), numbers.end());
+    }
+    if (has_score && scored_outline_.empty()) scored_outline_ = place();
+    has_plain_outline_ = has_plain_outline_ || !has_score;
+    return read_outline(numbers.first(count - (has_score ? 1 : 0)), classes_);
+  }
+
+  int classes_;
+  KeypointLayout& keypoints_;
+  Findings& findings_;
+  Doubt from_corner_;
+  Doubt two_corners_;
+  Doubt as_keypoints_;
+  std::vector<double> last_outline_;
+  // Of the file that is being read.
+  const fs::path* origin_ = nullptr;
+  int line_ = 0;
+  std::string scored_outline_;  // The place of the first.
+  bool has_plain_outline_ = false;
+};
 
 bool looks_like_yolo(std::string_view start) {
   const std::vector<std::string_view> words = split_words(trim(start).substr(0, trim(start).find('\n')), " \t;,");
@@ -133,43 +264,23 @@ bool looks_like_yolo(std::string_view start) {
 
 void read_yolo_files(std::span<const LabelFile> files, Dataset& dataset, const DataHints& hints, Findings& findings) {
   constexpr int kMostUnnamedClasses = 100'000;
-  if (dataset.names.empty() && hints.needs_training_set)
-    findings.warn("{}: has no .names file or classes.txt, so the classes are only numbered", dataset.source);
   const bool goes_by_names = !dataset.names.empty() && (!hints.classes || !hints.known_names.empty());
-  const int classes =
-      goes_by_names ? static_cast<int>(dataset.names.size()) : hints.classes.value_or(kMostUnnamedClasses);
+  YoloReader reader(
+      goes_by_names ? static_cast<int>(dataset.names.size()) : hints.classes.value_or(kMostUnnamedClasses),
+      dataset.keypoints, findings);
   for (const LabelFile& file : files) {
-    attempt_for(*file.example, findings, [&] {
-      file.example->instances = parse_labels(read_text(file.path), file.path, classes, dataset.keypoints, findings);
-    });
+    if (file.is_wanted)
+      attempt_for(*file.example, findings,
+                  [&] { file.example->instances = reader.read(read_text(file.path), file.path); });
   }
+  reader.require_no_doubt();
 }
 
 }  // namespace
 
 std::vector<Instance> parse_labels(std::string_view text, const fs::path& origin, int classes,
                                    KeypointLayout& keypoints, Findings& findings) {
-  std::vector<Instance> labels;
-  const std::size_t earlier_faults = findings.faults.size();
-  for (const Line& line : split_lines(text)) {
-    try {
-      for (Instance& label : read_line(read_numbers(line.text), classes, keypoints)) {
-        const CentredBox whole = std::exchange(label.box, label.box.clipped());
-        if (std::max(whole.width - label.box.width, whole.height - label.box.height) > 2 * kRoundingError) {
-          findings.warn("{}:{}: the box sticks out of the picture and is clipped; x and y should be its centre", origin,
-                        line.number);
-        }
-        labels.push_back(std::move(label));
-      }
-    } catch (const Error& error) {
-      findings.fault("{}:{}: {}", origin, line.number, error.what());
-    }
-    if (labels.size() + findings.faults.size() - earlier_faults > kMostLabels) {
-      findings.fault("{}:{}: over the limit of 100,000 boxes in one file", origin, line.number);
-      return {};
-    }
-  }
-  return labels;
+  return YoloReader(classes, keypoints, findings).read(text, origin);
 }
 
 const LabelImporter kYoloLabels = {".txt", looks_like_yolo, read_yolo_files};

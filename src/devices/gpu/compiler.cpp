@@ -197,7 +197,7 @@ class StepWriter {
     const Address statistics = statistics_[context.node] = workspace_.kept.reserve(Index{2} * channels);
     const Address mean = values(op.mean);
     const Address variance = values(op.variance);
-    if (workspace_.training && plan_.request.learning_of(plan_.nodes[context.node]) != Learning::frozen) {
+    if (workspace_.training && !plan_.request.keeps_statistics(plan_.nodes[context.node])) {
       const ChannelSums sums(commands, in);
       commands.launch("sum_moments", sums.grid, sums.pairs, sums.parts, sums.span, in, true);
       const Address moments = commands.scratch(Index{2} * channels);
@@ -219,10 +219,12 @@ class StepWriter {
     const ChannelSums sums(context.commands, context.out);
     const Address means = context.commands.scratch(Index{2} * channels);
     launch_norm(op, step, context, "sum_norm_gradients", sums.grid, sums.pairs, sums.parts, sums.span, context.out);
+    // Stored statistics are as if of endless values, so that none of them moves the others.
+    const bool frozen = plan_.request.keeps_statistics(plan_.nodes[context.node]);
+    const float count = frozen ? HUGE_VALF : static_cast<float>(context.out.rows * context.out.shape.area());
     context.commands.launch("add_norm_gradients", threads(channels), gradients(op.shift), gradients(op.scale), means,
-                            channels, static_cast<float>(context.out.rows * context.out.shape.area()), sums.pairs,
-                            sums.parts);
-    sync_statistics(context.commands, &MicroBatch::all_reduce_means, means, channels);
+                            channels, count, sums.pairs, sums.parts);
+    if (!frozen) sync_statistics(context.commands, &MicroBatch::all_reduce_means, means, channels);
     if (context.targets[0])
       launch_norm(op, step, context, "normalise_back", cells(context.out), *context.targets[0], context.out, means);
   }

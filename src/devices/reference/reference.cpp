@@ -159,7 +159,7 @@ class Training final : public TrainingProgram {
             .parameters = at(parameters),
             .parameter_gradients = at(gradients),
             .training = true,
-            .frozen = request_.learning_of(node) == Learning::frozen,
+            .frozen = request_.keeps_statistics(node),
             .seed = micro_batch_.seed_of(value),
             .progress = micro_batch_.progress,
             .given = input,

@@ -135,9 +135,12 @@ inline void backward(const BatchNorm& op, const Call& call) {
   const Tensor& in = call.in[0];
   const float* gradient = call.out_gradient.data;
   const auto count = static_cast<double>(in.batch * in.shape.area());
-  const std::vector<double> moments = moments_of(call);
-  const auto inverse = [&](int c) { return op.inverse_deviation(moments[2 * c + 1]); };
-  const auto normalised = [&](int c, Index i) { return (in.data[i] - moments[2 * c]) * inverse(c); };
+  const std::vector<double> moments = call.frozen ? std::vector<double>() : moments_of(call);
+  const auto mean = [&](int c) { return call.frozen ? call.parameter(op.mean)[c] : moments[2 * c]; };
+  const auto inverse = [&](int c) {
+    return op.inverse_deviation(call.frozen ? call.parameter(op.variance)[c] : moments[2 * c + 1]);
+  };
+  const auto normalised = [&](int c, Index i) { return (in.data[i] - mean(c)) * inverse(c); };
   std::vector<double> means;  // Of the gradients of each channel's shift and scale.
   for (int c = 0; c < in.shape.channels; ++c) {
     double shift_gradient = 0;
@@ -150,7 +153,8 @@ inline void backward(const BatchNorm& op, const Call& call) {
     call.parameter_gradient(op.scale)[c] += static_cast<float>(scale_gradient);
     means.insert(means.end(), {shift_gradient / count, scale_gradient / count});
   }
-  call.micro_batch->all_reduce_means(means);
+  // Stored statistics do not depend on the input.
+  call.frozen ? means.assign(means.size(), 0) : call.micro_batch->all_reduce_means(means);
   for (int c = 0; c < in.shape.channels; ++c) {
     const double gain = call.parameter(op.scale)[c] * inverse(c);
     for_each_in_channel(in, c, [&](Index i) {

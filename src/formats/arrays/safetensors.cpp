@@ -6,21 +6,12 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/half.hpp"
 #include "formats/json/reader.hpp"
 #include "platform/whole_files.hpp"
 
 namespace darkling {
 namespace {
-
-/// IEEE 754's binary16. NaN becomes infinity, since both are refused.
-float from_half(std::uint16_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const auto fraction = static_cast<float>(bits & 1023);
-  const float size = exponent == 31  ? HUGE_VALF
-                     : exponent == 0 ? std::ldexp(fraction, -24)
-                                     : std::ldexp(1024 + fraction, exponent - 25);
-  return bits >> 15 != 0 ? -size : size;
-}
 
 float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 

@@ -5,7 +5,18 @@
 namespace darkling {
 namespace {
 
+void list_keys(Keys& keys, std::optional<ValueRange>& range) {
+  std::vector<float> ends = range ? std::vector{range->black, range->white} : std::vector<float>();
+  keys("value_range", ends, {-1e30, 1e30});
+  if (ends.size() == 2 && ends[0] < ends[1]) {
+    range = {ends[0], ends[1]};
+  } else if (!ends.empty()) {
+    keys.reject("value_range", "should be the value of black and a higher one of white, such as 0,4096");
+  }
+}
+
 void list_keys(Keys& keys, Preprocessing& preprocessing) {
+  list_keys(keys, preprocessing.value_range);
   bool letterbox = preprocessing.fit == Fitting::letterbox;
   keys("letter_box", letterbox);
   if (letterbox) preprocessing.fit = Fitting::letterbox;
@@ -102,6 +113,7 @@ void list_keys(Keys& keys, Recipe& recipe) {
     keys.reject("ema_span", "and ema_alpha are two kinds of average; keep one");
   keys("backbone", recipe.backbone);
   keys("freeze", recipe.frozen_layers, kNotNegative);
+  keys("freeze_statistics", recipe.freezes_statistics);
   keys.choice("precision", recipe.precision,
               {{"fp32", Precision::fp32}, {"bf16", Precision::bf16}, {"auto", Precision::automatic}});
   list_keys(keys, recipe.augmentation);
@@ -125,6 +137,7 @@ void list_keys(Keys& keys, ModelSpec& model) {
   keys("inputs", model.flat_input, kChannelCount.with_zero());
   list_keys(keys, model.preprocessing);
   keys("threshold", model.threshold, kFraction);
+  keys("trained_on", model.trained_on);
   keys.choice("gate_order", model.gate_order,
               {{"auto", std::nullopt}, {"alexeyab", Fork::alexeyab}, {"original", Fork::original}});
   list_keys(keys, model.recipe);

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "formats/darknet/pytorch_files.hpp"
 #include "platform/files.hpp"
 #include "platform/whole_files.hpp"
 
@@ -31,10 +32,11 @@ const CfgEntry* CfgSection::find(std::string_view key) const {
 }
 
 std::string read_cfg_text(const std::filesystem::path& path) {
+  refuse_pytorch_file(path);
   if (const Index size = InputFile(path).size(); size > kLargestCfg) {
     fail("{}: is {}, over the limit of 16 MB for a cfg; is it a weights file?", path, describe_bytes(size));
   }
-  return read_text(path);
+  return decode_text(read_file(path), path);  // Its comments may be in any encoding.
 }
 
 std::vector<CfgSection> split_sections(std::string_view text, const std::filesystem::path& path,

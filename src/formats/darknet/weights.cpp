@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "formats/darknet/pytorch_files.hpp"
 #include "formats/darknet/weights_layout.hpp"
 #include "formats/int8/int8_file.hpp"
 #include "platform/machine.hpp"
@@ -26,7 +27,7 @@ std::optional<std::string_view> recognise_impostor(std::string_view start) {
     return "a web page, probably saved by a failed download; fetch the file again from its direct address";
   }
   if (text.starts_with("version https://git-lfs")) return "a Git LFS pointer; run git lfs pull to get the file";
-  if (start.starts_with("PK\x03\x04")) return "a zip archive or a PyTorch model; Darknet weights are needed";
+  if (start.starts_with("PK\x03\x04")) return "a zip archive; unpack it first";
   if (start.size() > 10 && start.substr(8, 2) == "{\"")
     return "a safetensors file; if it is from `quantize`, its name must end in .int8";
   if (start.starts_with("\x1f\x8b")) return "compressed with gzip; unpack it first";
@@ -59,6 +60,7 @@ class WeightsReader {
  public:
   WeightsReader(const std::filesystem::path& path, const Network& network)
       : path_(path), network_(network), file_(path) {
+    refuse_pytorch_file(path);
     if (const auto impostor = recognise_impostor(file_.peek(256))) {
       fail("{}: is not a weights file of {} bytes, as {} needs. It has {} bytes and is {}", path,
            kWeightsHeaderBytes + network.graph.parameter_count() * kFloatBytes, network.source, file_.size(),

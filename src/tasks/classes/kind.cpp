@@ -1,6 +1,7 @@
 // Labels of whole samples: a class, the next byte of a text, or any values.
 #include "tasks/kinds.hpp"
 #include "tasks/registry.hpp"
+#include "tasks/uncertainty.hpp"
 
 namespace darkling {
 namespace {
@@ -41,7 +42,7 @@ class SampleKind : public LabelKind {
     visit(LabelIssue::Kind::misnamed, outcome.found.front().score - truth.score, &truth, outcome.found.front());
   }
 
-  SheetCell illustrate(Image thumbnail, const Outcome& outcome, bool with_truths,
+  SheetCell illustrate(Image thumbnail, const Outcome& outcome, float /*threshold*/, bool with_truths,
                        const std::vector<std::string>& names) const final {
     constexpr Colour kGreen = {21, 128, 61};
     constexpr Colour kRed = {220, 38, 38};
@@ -79,7 +80,9 @@ class ClassesKind final : public SampleKind {
       summary.classes.push_back({names[k], std::ssize(by_class[k]), accuracy_of(by_class[k])});
     summary.metrics = accuracy_of(card.outcomes);
     card.fitness = summary.metrics.value("top1");
-    summary.headline = fmt::format("top-1 accuracy {:.4f}, loss {:.4g}", card.fitness, *summary.loss);
+    summary.uncertainty = uncertainty_of_share("top1", card.fitness, summary.samples);
+    summary.headline =
+        fmt::format("top-1 accuracy {}, loss {:.4g}", with_range(card.fitness, *summary.uncertainty), *summary.loss);
   }
 };
 

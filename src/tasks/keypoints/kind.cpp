@@ -42,7 +42,7 @@ class KeypointsKind final : public ObjectKind {
   KeypointsKind() : ObjectKind(TaskKind::keypoints, true) {}
 
   std::optional<std::string> recognise(const LabelCensus& labels) const override {
-    if (labels.with_keypoints == 0) return std::nullopt;
+    if (!labels.are_most(labels.with_keypoints)) return std::nullopt;
     return fmt::format("the objects have {} keypoints", labels.skeleton.count);
   }
 
@@ -83,7 +83,7 @@ class KeypointsKind final : public ObjectKind {
     return {[sigmas = network.skeleton.sigmas](const Instance& found, const Instance& truth, Size picture) {
               return keypoint_similarity(found, truth, picture, sigmas);
             },
-            [](const Instance& truth) { return truth.crowd || labelled_count(truth) == 0; }, kMostPerPicture};
+            [](const Instance& truth) { return truth.is_optional() || labelled_count(truth) == 0; }, kMostPerPicture};
   }
 
   Instance draw_shape(Image& /*image*/, const Instance& label, Colour /*colour*/) const override {

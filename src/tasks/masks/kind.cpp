@@ -19,8 +19,8 @@ class MasksKind final : public ObjectKind {
   MasksKind() : ObjectKind(TaskKind::masks) {}
 
   std::optional<std::string> recognise(const LabelCensus& labels) const override {
-    if (labels.outlines == 0 || labels.outlines < labels.objects) return std::nullopt;
-    return "all objects have an outline";
+    if (!labels.are_usual_outlines(labels.free_outlines())) return std::nullopt;
+    return fmt::format("{} of the {} objects have an outline", labels.outlines, labels.objects);
   }
 
   const char* find_lacking(const LabelCensus& labels) const override {

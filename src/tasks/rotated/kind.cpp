@@ -19,8 +19,8 @@ class RotatedKind final : public ObjectKind {
   RotatedKind() : ObjectKind(TaskKind::rotated) {}
 
   std::optional<std::string> recognise(const LabelCensus& labels) const override {
-    if (labels.rectangles == 0 || labels.rectangles < labels.objects) return std::nullopt;
-    return "all outlines are rectangles";
+    if (!labels.are_usual_outlines(labels.tilted) || !labels.are_most(labels.rectangles)) return std::nullopt;
+    return fmt::format("{} of the {} objects are rectangles at any angle", labels.rectangles, labels.objects);
   }
 
   // Stretching would turn rectangles into parallelograms.

@@ -24,18 +24,21 @@ std::string headline(const Evaluation& summary) {
   return "<div class=\"scores\">" + figures + "</div>\n";
 }
 
-/// Which weights the figures are of, and which threshold to use.
-std::string explanation(const RunView& run, bool finished) {
-  const Index step = run.history.validations.back().step;
+/// Which weights the figures are of, how sure they are, and which threshold to use.
+std::string explanation(const RunView& run) {
+  const Evaluation& summary = run.scorecard->summary;
   std::string text =
-      fmt::format("These figures are of {}.", finished ? "final.weights" : fmt::format("the weights of step {}", step));
-  text += run.state.stalled == 0
-              ? " No earlier ones were better, so best.weights is the same."
-              : " Earlier ones scored at least as well. The folder stands for the best, which are in best.weights.";
-  if (const auto& point = run.scorecard->summary.recommended) {
-    text += fmt::format(
-        " The best threshold is <b>{:.2f}</b>, with a precision of {:.3f}, a recall of {:.3f} and an F1 of {:.3f}.",
-        point->threshold, point->precision, point->recall, point->f1);
+      fmt::format("These figures are of best.weights, from step {}, which are what the folder loads.", run.best_step);
+  if (const auto& range = summary.uncertainty) {
+    text += fmt::format(" On other pictures of this kind, expect {} from <b>{:.2f}</b> to <b>{:.2f}</b>.",
+                        std::ranges::find(summary.metrics, range->key, &Metric::key)->title, range->low, range->high);
+  }
+  if (const auto& point = summary.recommended) {
+    text +=
+        fmt::format(" {} <b>{:.2f}</b>, with a precision of {:.3f}, a recall of {:.3f} and an F1 of {:.3f}.",
+                    summary.is_threshold_fitted ? "The best threshold, which the model now uses, is"
+                                                : "These are too few pictures to fit a threshold to, so it stays at",
+                    point->threshold, point->precision, point->recall, point->f1);
   }
   return "<p>" + text + "</p>\n";
 }
@@ -92,12 +95,12 @@ std::string class_table(const Evaluation& summary, const LabelFacts& kind) {
   return "<h2>Classes</h2><div class=\"wide\"><table>" + html + "</table></div>\n";
 }
 
-std::string confusion_table(const Scorecard& card, const LabelFacts& kind) {
+std::string confusion_table(const Scorecard& card) {
   const Evaluation& summary = card.summary;
   std::vector<int> classes = commonest_classes(summary, kMostConfusedClasses);
   std::string html = fmt::format(
       "<h2>Confusion</h2><p>Rows are the truth and columns the answer{}{}.</p><div class=\"wide\"><table><tr><th>",
-      kind.confusion_note, classes.size() < summary.classes.size() ? ", for the commonest classes" : "");
+      card.confusion_note, classes.size() < summary.classes.size() ? ", for the commonest classes" : "");
   const auto has_nothing = [](const auto& cell) {
     return std::min(cell.first.first, cell.first.second) == Scorecard::kNothing;
   };
@@ -126,8 +129,9 @@ std::string confusion_table(const Scorecard& card, const LabelFacts& kind) {
 SheetCell illustrate(const RunView& run, Index index, bool with_truths) {
   const SampleSource& source = run.validation;
   const LabelKind& kind = source.label_kind();
-  return kind.illustrate(thumbnail(source.cache.get(source.split.examples[index])->image, kind.facts().thumbnail_side),
-                         run.scorecard->outcomes[index], with_truths, source.dataset.names);
+  return kind.illustrate(thumbnail(source.picture(source.split.examples[index])->image, kind.facts().thumbnail_side),
+                         run.scorecard->outcomes[index], run.scorecard->shown_threshold, with_truths,
+                         source.dataset.names);
 }
 
 std::string worst_pictures(const RunView& run) {
@@ -158,7 +162,7 @@ std::string render_report(const RunView& run) {
       finished ? "" : R"(<meta http-equiv="refresh" content="30">)", run.state.step, page_style(),
       escape_html(dataset.source.native()), run.state.step, run.last_step, dataset.training.size(),
       dataset.validation.size(), run.validation.network.graph.input_shape().text());
-  if (run.scorecard != nullptr) html += headline(run.scorecard->summary) + explanation(run, finished);
+  if (run.scorecard != nullptr) html += headline(run.scorecard->summary) + explanation(run);
   html += R"(<h2>Curves</h2><div class="charts" style="--least:340px">)" + loss_chart(run);
   const bool has_classes = run.scorecard != nullptr && !run.scorecard->summary.classes.empty();
   if (has_classes) html += score_chart(run);
@@ -167,7 +171,7 @@ std::string render_report(const RunView& run) {
   }
   html += "</div>\n";
   if (has_classes) {
-    html += class_table(run.scorecard->summary, kind) + confusion_table(*run.scorecard, kind);
+    html += class_table(run.scorecard->summary, kind) + confusion_table(*run.scorecard);
     if (!dataset.validation.examples.empty()) html += worst_pictures(run);
   }
   return html + "</html>\n";

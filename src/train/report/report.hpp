@@ -13,7 +13,8 @@ struct RunView {
   const History& history;
   Index last_step;
   SampleSource validation;
-  const Scorecard* scorecard;  // The latest, if there has been one.
+  const Scorecard* scorecard;  // Of best.weights, if there has been a validation.
+  Index best_step;
 };
 
 /// One page without scripts or outside files. It reloads itself while the run goes on.

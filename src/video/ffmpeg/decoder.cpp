@@ -36,6 +36,34 @@ int orientation_of(const std::int32_t* matrix) {
   return kOrientations[0][matrix[0] < 0 ? 1 : 0][matrix[4] < 0 ? 1 : 0];
 }
 
+/// Nothing for the usual colours, which need no mapping.
+std::optional<ColourEncoding> wide_colours_of(const AVFrame& frame) {
+  using enum ColourEncoding::Curve;
+  using enum ColourEncoding::Primaries;
+  const auto curve = frame.color_trc == AVCOL_TRC_SMPTE2084      ? pq
+                     : frame.color_trc == AVCOL_TRC_ARIB_STD_B67 ? hlg
+                                                                 : sdr;
+  if (frame.color_primaries == AVCOL_PRI_SMPTE432) return ColourEncoding{curve, display_p3};
+  if (frame.color_primaries == AVCOL_PRI_BT2020) return ColourEncoding{curve, bt2020};
+  if (curve == sdr) return std::nullopt;
+  return ColourEncoding{curve, frame.color_primaries == AVCOL_PRI_BT709 ? bt709 : bt2020};
+}
+
+bool has_full_range(const AVFrame& frame) {
+  constexpr std::array kFullUnlessStated = {AV_PIX_FMT_GRAY8,    AV_PIX_FMT_YUVJ411P, AV_PIX_FMT_YUVJ420P,
+                                            AV_PIX_FMT_YUVJ422P, AV_PIX_FMT_YUVJ440P, AV_PIX_FMT_YUVJ444P};
+  if (frame.color_range != AVCOL_RANGE_UNSPECIFIED) return frame.color_range == AVCOL_RANGE_JPEG;
+  return std::ranges::count(kFullUnlessStated, frame.format) > 0;
+}
+
+AVColorSpace matrix_of(const AVFrame& frame) {
+  if (frame.colorspace != AVCOL_SPC_UNSPECIFIED) return frame.colorspace;
+  const std::optional<ColourEncoding> wide = wide_colours_of(frame);
+  if (wide && wide->primaries == ColourEncoding::Primaries::bt2020) return AVCOL_SPC_BT2020_NCL;
+  // Where nothing is stated, FFmpeg and OpenCV take BT.601, and training pictures are mostly cut with those.
+  return frame.color_primaries == AVCOL_PRI_BT709 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
+}
+
 }  // namespace
 
 Decoder::Decoder(const std::string& source, VideoOptions options)
@@ -61,6 +89,15 @@ Decoder::Decoder(const std::string& source, VideoOptions options)
   const double seconds = static_cast<double>(std::max<std::int64_t>(input_->duration, 0)) / AV_TIME_BASE;
   count_ = stream_->nb_frames > 0 ? stream_->nb_frames : std::llround(seconds * rate_);
   is_live_ = is_live_ && count_ == 0;
+  clock_.emplace(rate_, (input_->iformat->flags & AVFMT_TS_DISCONT) != 0);
+}
+
+bool Decoder::has_moving_pictures() const {
+  const std::string_view format = input_->iformat->name;
+  const bool is_still = format.ends_with("_pipe") || format.starts_with("image2") || format == "ico" ||
+                        format == "fits" || stream_->nb_frames == 1 ||
+                        (stream_->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0;
+  return !is_still && input_->probe_score > AVPROBE_SCORE_RETRY && stream_->codecpar->width > 0;
 }
 
 bool Decoder::is_endless() const {
@@ -143,12 +180,50 @@ std::optional<Frame> Decoder::next() {
   if (damage_.empty() && frames_ == 0) damage_ = "it has no frames";
   // An edit list may leave frames out, so the count of packets alone proves nothing.
   const double seconds = static_cast<double>(stream_->duration) * av_q2d(stream_->time_base);
-  if (damage_.empty() && packets_ < stream_->nb_frames && last_seconds_ + 3 / rate_ < seconds)
+  if (damage_.empty() && packets_ < stream_->nb_frames && clock_->now() + 3 / rate_ < seconds)
     damage_ = "it is cut short";
   if (!damage_.empty() && is_live_) fail("{}: was lost: {}", source_, damage_);
   if (!damage_.empty())
     throw Error(fmt::format("{}: is damaged ({}); {} frames could be read", source_, damage_, frames_));
   return std::nullopt;
+}
+
+template <class Sample>
+std::vector<Sample> Decoder::convert_to(Size size, AVPixelFormat format, int channels) {
+  SwsContext* converter =
+      converter_.between({{frame_->width, frame_->height}, static_cast<AVPixelFormat>(frame_->format)}, {size, format});
+  constexpr int kUnchanged = 1 << 16;
+  const int* matrix = ffmpeg_.sws_getCoefficients(matrix_of(*frame_));
+  ffmpeg_.sws_setColorspaceDetails(converter, matrix, channels == 1 || has_full_range(*frame_) ? 1 : 0, matrix, 1, 0,
+                                   kUnchanged, kUnchanged);
+
+  // Its quick paths need rows of whole vectors, and write a little beyond them.
+  const std::size_t row = static_cast<std::size_t>(channels) * size.width;
+  const std::size_t padded_row = size.width % 16 == 0 ? row : row + 192 - row % 64;
+  std::vector<Sample> samples(padded_row * size.height + 64);
+  const std::array<std::uint8_t*, 4> planes = {reinterpret_cast<std::uint8_t*>(samples.data())};
+  const std::array<int, 4> strides = {static_cast<int>(padded_row * sizeof(Sample))};
+  ffmpeg_.check(
+      ffmpeg_.sws_scale(converter, frame_->data, frame_->linesize, 0, frame_->height, planes.data(), strides.data()),
+      source_, "convert a frame");
+  for (int y = 1; padded_row != row && y < size.height; ++y)
+    std::memmove(&samples[y * row], &samples[y * padded_row], row * sizeof(Sample));
+  samples.resize(row * size.height);
+  return samples;
+}
+
+Image Decoder::to_picture(Size size) {
+  const int orientation = orientation_of(display_matrix(*stream_));
+  if (frame_->format == AV_PIX_FMT_GRAY16LE || frame_->format == AV_PIX_FMT_GRAY16BE) {
+    const std::vector<std::uint16_t> grey = convert_to<std::uint16_t>(size, AV_PIX_FMT_GRAY16, 1);
+    return to_image(upright(DeepSamples{size, 1, {grey.begin(), grey.end()}}, orientation), 3);
+  }
+  const std::optional<ColourEncoding> wide = wide_colours_of(*frame_);
+  if (wide && (!tone_mapper_ || tone_mapper_->encoding() != *wide)) tone_mapper_.emplace(*wide);
+  return upright(Image{size.width, size.height, 3,
+                       wide ? tone_mapper_->to_srgb(convert_to<std::uint16_t>(size, AV_PIX_FMT_RGB48, 3))
+                            : convert_to<std::uint8_t>(size, AV_PIX_FMT_RGB24, 3)},
+                 orientation);
 }
 
 Frame Decoder::convert() {
@@ -160,33 +235,10 @@ Frame Decoder::convert() {
   const double stretch =
       aspect.num > 0 && aspect.den > 0 ? std::clamp(av_q2d(aspect), 1 / kMostStretch, kMostStretch) : 1;
   const Size size = {std::max(1, static_cast<int>(std::lround(frame_->width * stretch))), frame_->height};
-  SwsContext* converter = converter_.between(
-      {{frame_->width, frame_->height}, static_cast<AVPixelFormat>(frame_->format)}, {size, AV_PIX_FMT_RGB24});
-  constexpr int kUnchanged = 1 << 16;
-  const int* colours = ffmpeg_.sws_getCoefficients(frame_->colorspace);
-  ffmpeg_.sws_setColorspaceDetails(converter, colours, frame_->color_range == AVCOL_RANGE_JPEG ? 1 : 0, colours, 1, 0,
-                                   kUnchanged, kUnchanged);
-
-  // Its quick paths need rows of whole vectors, and write a little beyond them.
-  const std::size_t row = std::size_t{3} * size.width;
-  const std::size_t padded_row = size.width % 16 == 0 ? row : row + 192 - row % 64;
-  Image image = {size.width, size.height, 3, std::vector<std::uint8_t>(padded_row * size.height + 64)};
-  const std::array<std::uint8_t*, 4> planes = {image.pixels.data()};
-  const std::array<int, 4> strides = {static_cast<int>(padded_row)};
-  ffmpeg_.check(
-      ffmpeg_.sws_scale(converter, frame_->data, frame_->linesize, 0, frame_->height, planes.data(), strides.data()),
-      source_, "convert a frame");
-  for (int y = 1; padded_row != row && y < size.height; ++y)
-    std::memmove(&image.pixels[y * row], &image.pixels[y * padded_row], row);
-  image.pixels.resize(row * size.height);
-
-  double seconds = static_cast<double>(frames_) / rate_;
-  if (const std::int64_t time = frame_->best_effort_timestamp; time != AV_NOPTS_VALUE) {
-    first_time_ = first_time_.value_or(time);
-    seconds = static_cast<double>(time - *first_time_) * av_q2d(stream_->time_base);
-  }
-  last_seconds_ = seconds;
-  return {upright(std::move(image), orientation_of(display_matrix(*stream_))), frames_++, seconds};
+  std::optional<double> stamp;
+  if (const std::int64_t time = frame_->best_effort_timestamp; time != AV_NOPTS_VALUE)
+    stamp = static_cast<double>(time) * av_q2d(stream_->time_base);
+  return {to_picture(size), frames_++, clock_->advance(stamp)};
 }
 
 }  // namespace darkling::DARKLING_FFMPEG

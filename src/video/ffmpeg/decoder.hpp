@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/stopwatch.hpp"
+#include "image/tone_mapper.hpp"
 #include "video/ffmpeg/api.hpp"
+#include "video/frame_clock.hpp"
 
 namespace darkling::DARKLING_FFMPEG {
 
@@ -21,6 +23,8 @@ class Decoder {
   bool is_segmented() const { return input_->iformat->name == std::string_view("hls"); }
   /// Whether even an orderly end means that it was lost.
   bool is_endless() const;
+  /// FFmpeg also opens still pictures, the covers of music, and what it only guesses at.
+  bool has_moving_pictures() const;
   double frames_per_second() const { return rate_; }
   std::int64_t frame_count() const { return count_; }
 
@@ -30,6 +34,9 @@ class Decoder {
   std::string explain(int status) const;
   void feed();
   Frame convert();
+  template <class Sample>
+  std::vector<Sample> convert_to(Size size, AVPixelFormat format, int channels);
+  Image to_picture(Size size);
 
   const Ffmpeg ffmpeg_;
   std::string source_;  // Without secrets.
@@ -46,8 +53,8 @@ class Decoder {
   std::int64_t count_ = 0;
   std::int64_t frames_ = 0;
   std::int64_t packets_ = 0;
-  std::optional<std::int64_t> first_time_;
-  double last_seconds_ = 0;
+  std::optional<FrameClock> clock_;
+  std::optional<ToneMapper> tone_mapper_;
   std::string damage_;  // The first that was met.
 };
 

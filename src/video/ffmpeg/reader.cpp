@@ -160,3 +160,8 @@ std::unique_ptr<darkling::VideoReader> darkling::VideoWithFfmpeg<LIBAVFORMAT_VER
     const std::string& source, const VideoOptions& options) {
   return std::make_unique<DARKLING_FFMPEG::ThreadedReader>(source, options);
 }
+
+template <>
+bool darkling::VideoWithFfmpeg<LIBAVFORMAT_VERSION_MAJOR>::recognises(const std::filesystem::path& file) {
+  return DARKLING_FFMPEG::Decoder(file, {.stop = [] { return false; }}).has_moving_pictures();
+}

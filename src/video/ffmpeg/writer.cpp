@@ -39,6 +39,8 @@ class Encoder final : public VideoWriter {
   }
 
   ~Encoder() override {
+    // What an error has cut short is better than nothing, but not better than an earlier whole.
+    if (std::uncaught_exceptions() > 0 && is_file(path_)) return;
     try {
       finish();
     } catch (const std::exception&) {

@@ -23,12 +23,11 @@ std::vector<double> TrainingNorm::measure(Workspace& workspace, const MicroBatch
   return pairs;
 }
 
-void TrainingNorm::forward(Workspace& workspace, const MicroBatch& micro_batch, bool frozen, const View& in,
-                           const View& out) {
-  const std::vector<double> moments = frozen ? std::vector<double>() : measure(workspace, micro_batch, in);
+void TrainingNorm::forward(Workspace& workspace, const MicroBatch& micro_batch, const View& in, const View& out) {
+  const std::vector<double> moments = frozen_ ? std::vector<double>() : measure(workspace, micro_batch, in);
   for (int c = 0; c < channels_; ++c) {
-    inverse_deviation_[c] = parameters_.op.inverse_deviation(frozen ? parameters_.variance[c] : moments[2 * c + 1]);
-    mean_.data()[c] = frozen ? parameters_.mean[c] : static_cast<float>(moments[2 * c]);
+    inverse_deviation_[c] = parameters_.op.inverse_deviation(frozen_ ? parameters_.variance[c] : moments[2 * c + 1]);
+    mean_.data()[c] = frozen_ ? parameters_.mean[c] : static_cast<float>(moments[2 * c]);
     gain_.data()[c] = static_cast<float>(parameters_.scale[c] * inverse_deviation_[c]);
   }
   for_each_run(workspace, in, {out}, [&](Extent extent, Index first) {
@@ -50,7 +49,7 @@ void TrainingNorm::backward(Workspace& workspace, const MicroBatch& micro_batch,
     means[2 * c] = totals.first[c] / count;
     means[2 * c + 1] = scale_gradient / count;
   }
-  micro_batch.all_reduce_means(means);
+  frozen_ ? means.assign(means.size(), 0) : micro_batch.all_reduce_means(means);
   for (int c = 0; c < channels_; ++c) {
     // What each value does to the others through the mean, and through the variance.
     constant_term_.data()[c] = static_cast<float>(-gain_.data()[c] * means[2 * c]);

@@ -19,11 +19,11 @@ class TrainingNorm {
     float* shift_gradients;
   };
 
-  TrainingNorm(const Parameters& parameters, Activation activation, int channels)
-      : parameters_(parameters), activation_(activation), channels_(channels) {}
+  TrainingNorm(const Parameters& parameters, Activation activation, int channels, bool frozen)
+      : parameters_(parameters), activation_(activation), channels_(channels), frozen_(frozen) {}
 
   /// Unless it is frozen, it takes the statistics from this micro-batch, and moves the stored ones towards them.
-  void forward(Workspace& workspace, const MicroBatch& micro_batch, bool frozen, const View& in, const View& out);
+  void forward(Workspace& workspace, const MicroBatch& micro_batch, const View& in, const View& out);
   /// `in_gradient` may be absent.
   void backward(Workspace& workspace, const MicroBatch& micro_batch, const View& in, const View& gradient,
                 bool accumulate, const View& in_gradient);
@@ -36,6 +36,7 @@ class TrainingNorm {
   Parameters parameters_;
   Activation activation_;
   int channels_;
+  bool frozen_;
   FloatBuffer mean_{channels_};
   FloatBuffer gain_{channels_};
   std::vector<double> inverse_deviation_ = std::vector<double>(channels_);

@@ -165,11 +165,12 @@ class TrainingCompiler {
     const auto norm = norms_[step.result()] = std::make_shared<TrainingNorm>(
         TrainingNorm::Parameters{op, values(op.scale), values(op.shift), values(op.mean), values(op.variance),
                                  store_.gradients(op.scale), store_.gradients(op.shift)},
-        activate != nullptr ? activate->function : Activation::linear, node.shape.channels);
-    const bool frozen = compilation_.plan.request.learning_of(node) == Learning::frozen;
+        activate != nullptr ? activate->function : Activation::linear, node.shape.channels,
+        compilation_.plan.request.keeps_statistics(node));
+
     const TensorRef in = compilation_.input(node);
-    const auto run = [norm, frozen, in, out = compilation_.value(step.result())](Frame& frame) {
-      norm->forward(frame, frame.micro_batch, frozen, frame[in], frame[out]);
+    const auto run = [norm, in, out = compilation_.value(step.result())](Frame& frame) {
+      norm->forward(frame, frame.micro_batch, frame[in], frame[out]);
     };
     stages_.forward.push_back({"batch norm", node.layer, 0, summing_scratch(in.layout), run});
   }

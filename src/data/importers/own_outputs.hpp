@@ -1,0 +1,13 @@
+// Keeps what Darkling has written into a data folder from being taken for more data.
+#pragma once
+
+#include "data/findings.hpp"
+#include "data/importers/paths.hpp"
+
+namespace darkling {
+
+/// The files in a folder and below it, less those of runs, drawn copies, and sets or crops made of the others. A folder
+/// that holds nothing but such pictures keeps them, since they are what was pointed at.
+std::vector<fs::path> list_data(const fs::path& root, const MessageHandler& warn);
+
+}  // namespace darkling
