@@ -107,6 +107,7 @@ void bind_long_calls(nb::module_& module) {
     });
   });
   module.def("is_published", [](const Path& model) { return model_form(model) == ModelForm::published; });
+  module.def("import_onnx", import_onnx, ReleaseGil());
   module.def("catalogue", catalogue_names);
   module.def(
       "convert", [](const ConvertOptions& options) { return convert(with_logging(options)); }, ReleaseGil());

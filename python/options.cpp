@@ -22,6 +22,12 @@ void bind_options(nb::module_& module) {
       .value("as_trained", Fit::as_trained)
       .value("stretch", Fit::stretch)
       .value("letterbox", Fit::letterbox);
+  nb::enum_<ImportFit>(module, "ImportFit")
+      .value("stretch", ImportFit::stretch)
+      .value("letterbox", ImportFit::letterbox)
+      .value("letterbox_top_left", ImportFit::letterbox_top_left)
+      .value("centre_crop", ImportFit::centre_crop);
+  nb::enum_<ColourOrder>(module, "ColourOrder").value("rgb", ColourOrder::rgb).value("bgr", ColourOrder::bgr);
   nb::enum_<DataSplit>(module, "Split")
       .value("val", DataSplit::validation)
       .value("test", DataSplit::test)
@@ -49,7 +55,10 @@ void bind_options(nb::module_& module) {
   bind_struct<EvaluateOptions>(module, "EvaluateOptions").DARKLING_READ_WRITE(EvaluateOptions, split, threshold, coco);
   bind_struct<ReviewOptions>(module, "ReviewOptions").DARKLING_READ_WRITE(ReviewOptions, page, split, count, overwrite);
   bind_struct<ExportOptions>(module, "ExportOptions")
-      .DARKLING_READ_WRITE(ExportOptions, raw, nms, threshold, batch, overwrite);
+      .DARKLING_READ_WRITE(ExportOptions, raw, nms, threshold, batch, overwrite, single_output);
+  bind_struct<ImportOptions>(module, "ImportOptions")
+      .DARKLING_READ_WRITE(ImportOptions, out, family, fit, fill, channels, range, mean, deviation, size, names,
+                           overwrite);
   bind_struct<TrainOptions>(module, "TrainOptions")
       .DARKLING_READ_WRITE(TrainOptions, data, out, cfg, weights, names, template_name, backbone, task, size,
                            keep_classes, steps, epochs, minutes, early_stop, batch, learning_rate, seed, augment,

@@ -41,7 +41,7 @@ file(GLOB_RECURSE task_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE 
 list(FILTER task_folders EXCLUDE REGEX "\\.")
 add_library(darkling_inference STATIC)
 darkling_add_folders(darkling_inference
-  formats/arrays formats/darknet formats/int8 formats/json formats/onnx image geometry tasks ${task_folders} track
+  formats/arrays formats/darknet formats/int8 formats/json formats/onnx formats/onnx/reader image geometry tasks ${task_folders} track
   data data/augment data/importers data/exporters eval generate
   quantize zoo api)
 target_include_directories(darkling_inference PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -18,7 +18,8 @@ inline constexpr int kLargeCount = 1 << 20;
 inline constexpr int kHugeCount = 1 << 30;
 
 inline constexpr const char* kModelHelp =
-    "MODEL is NET.cfg NET.weights, a folder such as a training run, weights with their cfg beside them, or a name that "
+    "MODEL is NET.cfg NET.weights, an .onnx file, a folder such as a training run, weights with their cfg beside them, "
+    "or a name that "
     "`darkling pull` lists.";
 
 /// Ends the program with kWrongUsage.

@@ -18,16 +18,19 @@ Json network_json(const NetworkInfo& info) {
                       {"bflops", layer.operations / 1e9}});
   }
   const LayerInfo& last = info.layers.back();
-  return {{"layers", info.layers.size()},
-          {"last_outputs", std::int64_t{last.size.width} * last.size.height * last.channels},
-          {"bflops", info.operations / 1e9},
-          {"parameters", info.parameters},
-          {"width", info.size.width},
-          {"height", info.size.height},
-          {"channels", info.channels},
-          {"inference_memory_mb", megabytes(info.inference_bytes)},
-          {"training_memory_mb", megabytes(info.training_bytes)},
-          {"sections", layers}};
+  Json network = {{"layers", info.layers.size()},
+                  {"last_outputs", std::int64_t{last.size.width} * last.size.height * last.channels},
+                  {"bflops", info.operations / 1e9},
+                  {"parameters", info.parameters},
+                  {"width", info.size.width},
+                  {"height", info.size.height},
+                  {"channels", info.channels},
+                  {"inference_memory_mb", megabytes(info.inference_bytes)},
+                  {"training_memory_mb", megabytes(info.training_bytes)},
+                  {"sections", layers}};
+  if (!info.family.empty())
+    network.update({{"family", info.family}, {"preprocessing", Json::parse(info.preprocessing)}});
+  return network;
 }
 
 void print_layers(const NetworkInfo& info) {
@@ -41,8 +44,10 @@ void print_layers(const NetworkInfo& info) {
   }
   rows.push_back({"", "total", "", "", std::to_string(info.parameters), fmt::format("{:.3f}", info.operations / 1e9)});
   print_table("rllrrr", rows);
-  print_line("memory: about {:.0f} MB to run and {:.0f} MB to train", megabytes(info.inference_bytes),
-             megabytes(info.training_bytes));
+  print_line("memory: about {:.0f} MB to run{}", megabytes(info.inference_bytes),
+             info.training_bytes > 0 ? fmt::format(" and {:.0f} MB to train", megabytes(info.training_bytes)) : "");
+  if (!info.family.empty()) print_line("family: {}, with {} classes", info.family, info.classes);
+  if (!info.family.empty()) print_line("preprocessing: {}", info.preprocessing);
 }
 
 void print_profile(const BenchResult& result) {
@@ -66,7 +71,7 @@ void print_profile(const BenchResult& result) {
 struct InfoCommand : ModelCommand {
   explicit InfoCommand(CLI::App& program)
       : ModelCommand(program, "info", "List a network's layers, operations and memory", "info net.cfg") {
-    add_words("CFG", "NET.cfg, or a folder that holds a model", 1, 1);
+    add_words("CFG", "NET.cfg, an .onnx file, or a folder that holds a model", 1, 1);
     add_size(size);
   }
 
@@ -81,7 +86,7 @@ struct BenchCommand : ModelCommand {
 
   explicit BenchCommand(CLI::App& program)
       : ModelCommand(program, "bench", "Time a network", "bench net.cfg --profile") {
-    add_words("MODEL", "NET.cfg with or without weights, or a folder that holds a model", 1, 2);
+    add_words("MODEL", "NET.cfg with or without weights, an .onnx file, or a folder that holds a model", 1, 2);
     add_count("--batch", options.batch, "Samples at a time");
     parser.add_flag("--train", options.train, "Time forward, backward and update");
     parser.add_flag("--profile", options.profile, "Show each step against the processor's ceiling");

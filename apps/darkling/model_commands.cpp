@@ -1,4 +1,4 @@
-// export, run, generate, dream and pull.
+// export, import, run, generate, dream and pull.
 #include <fmt/ranges.h>
 
 #include "command.hpp"
@@ -19,7 +19,13 @@ struct ExportCommand : ModelCommand {
     CLI::Option* nms = add_fraction("--nms", options.nms, "Add NMS at this overlap, such as 0.45");
     add_fraction("--threshold", options.threshold, "The lowest score that NMS keeps. By default the model's")
         ->needs(nms);
-    parser.add_flag("--raw", options.raw, "The outputs of `run`, in place of boxes and scores")->excludes(nms);
+    CLI::Option* raw =
+        parser.add_flag("--raw", options.raw, "The outputs of `run`, in place of boxes and scores")->excludes(nms);
+    parser
+        .add_flag("--single-output", options.single_output,
+                  "batch x (4 + classes) x cells, which Frigate and most YOLO tools read")
+        ->excludes(nms)
+        ->excludes(raw);
     parser.add_flag("--overwrite", policy.overwrite, "Replace the file if it exists");
     add_count("--batch", options.batch, "Fix the batch, which is otherwise dynamic");
   }
@@ -35,6 +41,47 @@ struct ExportCommand : ModelCommand {
   }
 };
 
+struct ImportCommand : Command {
+  ImportOptions options;
+
+  explicit ImportCommand(CLI::App& program)
+      : Command(program, "import", "Say how an ONNX file is fed and read, and write a model folder",
+                "import net.onnx --out net/ --family classifier --fit centre-crop --channels rgb --range 1 --mean "
+                "0.485,0.456,0.406 --std 0.229,0.224,0.225") {
+    add_words("FILE", "An .onnx file", 1, 1);
+    add_path("--out", options.out, "The new model's folder")->required();
+    parser.add_option("--family", options.family, "How its outputs are laid out")
+        ->check(CLI::IsMember(import_families()));
+    add_choice<ImportFit>("--fit", options.fit,
+                          {{"stretch", ImportFit::stretch},
+                           {"letterbox", ImportFit::letterbox},
+                           {"letterbox-top-left", ImportFit::letterbox_top_left},
+                           {"centre-crop", ImportFit::centre_crop}},
+                          "How a picture is brought to the input's size");
+    parser.add_option("--fill", options.fill, "The grey of a letterbox's margins, such as 114")
+        ->check(CLI::Range(0, 255));
+    add_choice<ColourOrder>("--channels", options.channels, {{"rgb", ColourOrder::rgb}, {"bgr", ColourOrder::bgr}},
+                            "The order of the colours");
+    add_positive("--range", options.range, "What white becomes: mostly 1 or 255");
+    parser.add_option("--mean", options.mean, "Then this is taken off: one number, or one for each channel")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->default_str("");
+    parser.add_option("--std", options.deviation, "Then it is divided by this")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->default_str("");
+    add_size("--size", options.size, "The input's, if the file leaves it open");
+    add_names(options.names);
+    parser.add_flag("--overwrite", options.overwrite, "Replace the model in --out");
+  }
+
+  void run() override {
+    import_onnx(words[0], options);
+    print_written(options.out);
+  }
+};
+
 struct RunCommand : ModelCommand {
   fs::path input;
   fs::path out;
@@ -45,14 +92,19 @@ struct RunCommand : ModelCommand {
                      "run net.cfg net.weights --input x.npy --output out/") {
     add_words("MODEL", kModelHelp, 1, 2);
     add_path("--input", input, "A .npy file of N x C x H x W values")->required();
-    add_path("--output", out, "A folder for one <layer index>.npy per output layer")->required();
+    add_path("--output", out,
+             "A folder for one <layer index>.npy per output layer, or 0.npy, 1.npy and so on of an ONNX file")
+        ->required();
     parser.add_flag("--sequence", sequence, "Feed the N axis as time");
     add_size(size);
   }
 
   void run() override {
-    const Model model = load_only_model();
+    const ModelFiles files = take_only_model();
     const Tensor samples = load_npy(input);
+    LoadOptions loading = load_options();
+    loading.input_shape = samples.shape;
+    const Model model(files, loading);
     const std::map<int, Tensor> outputs = sequence ? model.run_sequence(samples) : model.run(samples);
     const auto name_of = [](int layer) { return fmt::format("{}.npy", layer); };
     OutputFolder folder(out, {{input}, true});
@@ -142,7 +194,7 @@ struct PullCommand : Command {
 }  // namespace
 
 void add_model_commands(Program& program) {
-  program.add<ExportCommand, RunCommand, GenerateCommand, DreamCommand, PullCommand>();
+  program.add<ExportCommand, ImportCommand, RunCommand, GenerateCommand, DreamCommand, PullCommand>();
 }
 
 }  // namespace darkling::cli

@@ -11,7 +11,7 @@ namespace {
 
 /// A run's cfg is always model.cfg, so its folder names it.
 std::string served_name(ModelForm form, const ModelFiles& files) {
-  const bool by_folder = form == ModelForm::folder || files.cfg.filename() == "model.cfg";
+  const bool by_folder = form == ModelForm::folder || (files.cfg.stem() == "model" && form != ModelForm::onnx);
   return by_folder ? fs::absolute(files.cfg).lexically_normal().parent_path().filename() : files.cfg.stem();
 }
 

@@ -18,10 +18,11 @@ struct PullOptions {
 DARKLING_API ModelFiles pull(std::string_view name, const PullOptions& options = {});
 
 /// What a model's name stands for. A file or a folder comes before a published model of the same name.
-enum class ModelForm { folder, published, weights, cfg, unknown };
+enum class ModelForm { folder, published, weights, cfg, unknown, onnx };
 DARKLING_API ModelForm model_form(const std::filesystem::path& model);
 
-/// The files of a folder, of a published model, of weights with their cfg beside them, or of a cfg and `weights`.
+/// The files of a folder, of a published model, of an ONNX file, of weights with their cfg beside them, or of a cfg and
+/// `weights`.
 DARKLING_API ModelFiles find_model(const std::filesystem::path& model, const std::filesystem::path& weights = {},
                                    const PullOptions& options = {});
 

@@ -6,6 +6,7 @@
 #include "darkling/convert.hpp"
 #include "darkling/counter.hpp"
 #include "darkling/files.hpp"
+#include "darkling/import.hpp"
 #include "darkling/inspect.hpp"
 #include "darkling/model.hpp"
 #include "darkling/output.hpp"

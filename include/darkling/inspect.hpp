@@ -36,9 +36,11 @@ struct NetworkInfo {
   double learning_rate = 0;
   double momentum = 0;
   double decay = 0;
+  std::string family = {};         // Of an ONNX file, if it is known.
+  std::string preprocessing = {};  // Likewise, as the JSON of an export's metadata.
 };
 
-/// Allocates no tensors, so it answers for networks of any size.
+/// Also takes an ONNX file. For a cfg it allocates no tensors, so it answers for networks of any size.
 DARKLING_API NetworkInfo describe(const std::filesystem::path& cfg, const LoadOptions& options = {});
 
 struct BenchOptions {

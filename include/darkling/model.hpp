@@ -23,8 +23,10 @@ namespace darkling {
 
 struct LoadOptions {
   std::optional<Device> device;
-  std::optional<Size> size;  // In place of the cfg's.
+  std::optional<Size> size;  // In place of the cfg's, or for an ONNX file that leaves it open.
   MessageHandler on_message;
+  std::vector<std::int64_t> input_shape =
+      {};  // That of the tensors for run(), which settles any open side of an ONNX file.
 };
 
 enum class Fit { as_trained, stretch, letterbox };
@@ -61,6 +63,7 @@ struct ExportOptions {
   std::optional<float> threshold = {};  // For NMS. By default Model::threshold().
   std::optional<int> batch = {};        // Fixes it, for runtimes that need every size.
   bool overwrite = false;               // It may replace a file that is not an earlier export.
+  bool single_output = false;           // batch x (4 + classes) x cells, as YOLOv8 has it.
 };
 
 struct Classification {
@@ -120,7 +123,7 @@ class DARKLING_API Model {
   std::vector<std::vector<Classification>> classify_batch(std::span<const ImageView> images, int top = 5) const;
 
   /// The tensors of the detection heads, or else of the last layer that is not a cost, by layer index.
-  /// Recurrent layers start each sample from a zero state.
+  /// Recurrent layers start each sample from a zero state. An ONNX file gives its own outputs, numbered from 0.
   std::map<int, Tensor> run(const Tensor& input) const;
   /// The same, with the samples as successive moments of one sequence.
   std::map<int, Tensor> run_sequence(const Tensor& input) const;

@@ -8,7 +8,7 @@
 namespace darkling {
 
 struct ModelFiles {
-  std::filesystem::path cfg;
+  std::filesystem::path cfg;      // Or an ONNX file, which is then its own weights.
   std::filesystem::path weights;  // If empty, the network is untrained.
   std::filesystem::path names;    // If empty, the one .names file beside the cfg; failing that, numbers.
 

@@ -3,6 +3,7 @@
 from . import _native
 from ._converting import ConvertResult, convert
 from ._detections import Box, Detections
+from ._importing import import_onnx
 from ._model import Classification, Model, catalogue, load, pull
 from ._native import (
     ClassMetrics,
@@ -50,6 +51,7 @@ __all__ = [
     "Uncertainty",
     "catalogue",
     "convert",
+    "import_onnx",
     "load",
     "load_image",
     "pull",

@@ -246,13 +246,18 @@ class Model:
         nms: float | None = None,
         threshold: float | None = None,
         batch: int | None = None,
+        single_output: bool = False,
         overwrite: bool = False,
     ) -> None:
-        """Writes an ONNX file that gives boxes and scores, or with `nms` detections, or with `raw` what `run` gives."""
-        options = filled(
-            _native.ExportOptions(), raw=raw, nms=nms, threshold=threshold, batch=batch, overwrite=overwrite
-        )
-        self._native.export(path_text(path), options)
+        """Writes an ONNX file that gives boxes and scores, or with `nms` detections, or with `raw` what `run` gives.
+
+        `single_output` is batch x (4 + classes) x cells, which Frigate and most YOLO tools read.
+        """
+        options = filled(_native.ExportOptions(), raw=raw, nms=nms, threshold=threshold, batch=batch)
+        filled(options, single_output=single_output, overwrite=overwrite)
+
+
+self._native.export(path_text(path), options)
 
 
 def catalogue() -> list[str]:
@@ -280,7 +285,7 @@ def load(
     precision: Precision = "fp32",
     size: Size | None = None,
 ) -> Model:
-    """Opens a cfg with its weights, a folder such as a training run, or a published model by name.
+    """Opens a cfg with its weights, an ONNX file, a folder such as a training run, or a published model by name.
 
     Weights alone will do if their cfg lies beside them.
 

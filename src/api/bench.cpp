@@ -4,6 +4,7 @@
 #include "darkling/inspect.hpp"
 #include "formats/int8/int8_file.hpp"
 #include "platform/machine.hpp"
+#include "tasks/imported/model.hpp"
 
 namespace darkling {
 namespace {
@@ -43,8 +44,11 @@ BenchResult bench_inference(Backend& backend, const Network& network, std::vecto
       backend.compile_inference(network.graph, std::exchange(parameters, {}), {options.batch, network.output_values()});
   const std::vector<float> input = random_input(options.batch * network.graph.input_shape().size());
   return measure(*program, options, [&] {
-    program->start(input, {.pictures = true});
+    program->start(input,
+                   {.pictures = !network.imported || (network.has_classes() && network.preprocessing.keeps_values())});
     program->wait();
+    for (int row = 0; network.imported && row < options.batch; ++row)
+      network.imported->adapter->tail.run(sample_outputs(network, *program, row));
   });
 }
 
@@ -81,6 +85,7 @@ BenchResult bench(const ModelFiles& files, const BenchOptions& bench_options, co
   if (bench_options.train && is_int8_file(files.weights))
     fail("{}: is int8, but training is in floating point; time the model that it was made from", files.weights);
   LoadedNetwork model(files, options);
+  if (bench_options.train) model.network.require_cfg("be trained");
   Backend& backend = model.backend;
   BenchResult result = (bench_options.train ? bench_training : bench_inference)(
       backend, model.network, std::move(model.parameters), bench_options);

@@ -44,8 +44,8 @@ struct LoadedNetwork {
 
   Device device;
   Backend& backend = backend_of(device);
-  Network network;  // With int8 convolutions if the file and the device both have them.
   std::vector<float> parameters;
+  Network network;            // With int8 convolutions if the file and the device both have them.
   Quantization quantization;  // The file's.
 };
 

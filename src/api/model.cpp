@@ -13,6 +13,7 @@
 #include "geometry/nms.hpp"
 #include "geometry/tiles.hpp"
 #include "platform/machine.hpp"
+#include "tasks/imported/model.hpp"
 #include "tasks/onnx_export.hpp"
 #include "tasks/registry.hpp"
 
@@ -35,19 +36,21 @@ Preprocessing preprocessing_for(const Network& network, const DetectOptions& opt
   return preprocessing;
 }
 
-Decoding decoding_for(const Network& network, const DetectOptions& options, Size picture, Fitting fitting) {
+Decoding decoding_for(const Network& network, const DetectOptions& options, Size picture,
+                      const Preprocessing& preprocessing) {
   return {.threshold = options.threshold.value_or(network.threshold),
           .overlap = options.nms,
-          .view = Transform::fitting(picture, network.input_size(), fitting),
+          .view = Transform::fitting(picture, network.input_size(), preprocessing),
           .tree_threshold = options.tree_threshold,
           .classes = options.classes,
-          .across_classes = options.nms_across_classes};
+          .across_classes = options.nms_across_classes,
+          .one_class_each = true};
 }
 
 std::vector<std::vector<DetectedObject>> find_objects(const Network& network, PictureRunner& runner,
                                                       std::span<const ImageView> pictures, const DetectOptions& options,
                                                       bool wants_masks) {
-  const DetectionHead& head = detection_head_of(network);
+  detection_head_of(network);  // Only a detector finds objects.
   const Preprocessing preprocessing = preprocessing_for(network, options);
   const ShownPictures whole(network, pictures);
   const std::span<const ImageView> images = whole.views();
@@ -56,9 +59,9 @@ std::vector<std::vector<DetectedObject>> find_objects(const Network& network, Pi
     runner.run(shown, preprocessing, options.threshold.value_or(network.threshold),
                [&](Index i, const SampleOutputs& outputs) {
                  const Size size = {shown[i].width, shown[i].height};
-                 Decoding decoding = decoding_for(network, options, size, preprocessing.fit);
+                 Decoding decoding = decoding_for(network, options, size, preprocessing);
                  if (wants_masks) decoding.picture = size;
-                 found[i] = head.decode(network, outputs, decoding);
+                 found[i] = decoder_of(network).decode(network, outputs, decoding);
                });
     return found;
   };
@@ -93,10 +96,14 @@ Index count_samples(const Network& network, const Tensor& input) {
 
 std::map<int, Tensor> run_samples(const Network& network, InferenceProgram& program, const Tensor& input,
                                   bool in_sequence) {
+  std::map<int, Tensor> tensors;
+  if (network.imported) {
+    for (Tensor& tensor : imported::run(network, program, input)) tensors.emplace(tensors.size(), std::move(tensor));
+    return tensors;
+  }
   const Shape in = network.graph.input_shape();
   const Index samples = count_samples(network, input);
   const std::vector<Output> outputs = network.outputs();
-  std::map<int, Tensor> tensors;
   for (const Output& output : outputs) {
     const Shape shape = output.shape;
     require_memory(samples * shape.size() * Index{sizeof(float)}, "the output", "run fewer samples at a time");
@@ -165,7 +172,7 @@ std::vector<std::vector<Classification>> Model::classify_batch(std::span<const I
   std::vector<std::vector<Classification>> classes(images.size());
   const ShownPictures shown(network, images);
   state_->runner.run(shown.views(), network.preprocessing, std::nullopt, [&](Index i, const SampleOutputs& outputs) {
-    for (const Instance& one : head_of(network).decode(network, outputs, {.most_classes = top}))
+    for (const Instance& one : decoder_of(network).decode(network, outputs, {.most_classes = top}))
       classes[i].push_back({one.class_id, network.class_names[one.class_id], one.score});
   });
   return classes;
@@ -182,8 +189,10 @@ std::map<int, Tensor> Model::run_sequence(const Tensor& input) const {
 std::map<std::string, Tensor> Model::infer(const Tensor& input) const {
   const Network& network = state_->network;
   std::map<std::string, Tensor> all;
-  if (network.class_names.empty()) {
-    for (auto& [layer, tensor] : run(input)) all[fmt::format("layer_{}", layer)] = std::move(tensor);
+  if (network.imported || network.class_names.empty()) {
+    for (auto& [layer, tensor] : run(input))
+      all[network.imported ? network.imported->adapter->output_names[layer] : fmt::format("layer_{}", layer)] =
+          std::move(tensor);
     return all;
   }
   if (network.tree) fail("{}: has a tree of classes, whose scores are no tensor", network.source);
@@ -201,6 +210,7 @@ std::map<std::string, Tensor> Model::infer(const Tensor& input) const {
 
 Prediction Model::predict(std::span<const float> input, const Prediction* earlier) const {
   const Network& network = state_->network;
+  network.require_cfg("predict as Darknet does");
   const Shape in = network.graph.input_shape();
   if (std::ssize(input) != in.size())
     fail("the input has {} values, but {} takes {}", input.size(), network.source, in.size());
@@ -231,8 +241,9 @@ std::vector<Candidate> Model::candidates(const Prediction& prediction, Size pict
   if (picture.width < 1 || picture.height < 1)
     fail("the picture is {}x{} pixels; at least 1x1 is needed", picture.width, picture.height);
   const Network& network = state_->network;
+  network.require_cfg("predict as Darknet does");
   const DetectionHead& head = detection_head_of(network);
-  const Decoding decoding = decoding_for(network, options, picture, preprocessing_for(network, options).fit);
+  const Decoding decoding = decoding_for(network, options, picture, preprocessing_for(network, options));
   std::vector<Candidate> all;
   const auto collect = [&](const CentredBox& box, float objectness, const std::vector<float>& scores) {
     all.push_back({box.unclipped_in_pixels(picture), objectness, scores});
@@ -247,6 +258,7 @@ std::vector<Candidate> Model::candidates(const Prediction& prediction, Size pict
 
 void Model::export_onnx(const fs::path& path, const ExportOptions& options) const {
   if (extension_of(path) != ".onnx") fail("{}: the name should end in .onnx, so that it replaces no input", path);
+  state_->network.require_cfg("be exported");
   WeightedGraph stored = with_quantization(state_->network.graph, state_->parameters, state_->quantization);
   Network network = state_->network;
   network.graph = std::move(stored.graph);
@@ -255,10 +267,12 @@ void Model::export_onnx(const fs::path& path, const ExportOptions& options) cons
 }
 
 std::string Model::generate(const GenerateOptions& options) const {
+  state_->network.require_cfg("write text");
   return generate_text(state_->network, *state_->runner.borrow(), options);
 }
 
 Image Model::dream(const Image& image, const DreamOptions& options) const {
+  state_->network.require_cfg("dream");
   const std::vector<float> floats = dequantize(state_->network.graph, state_->parameters);
   return dream_picture(state_->backend, state_->network, floats, in_range(image, value_range()), options);
 }
@@ -268,6 +282,7 @@ std::vector<LabelIssue> Model::review(const DataPaths& data, const ReviewOptions
 }
 
 Evaluation Model::evaluate(const DataPaths& data, const EvaluateOptions& options) const {
+  state_->network.require_known_outputs();
   return evaluate_on({state_->backend, state_->network, state_->parameters, state_->weights}, data, options);
 }
 

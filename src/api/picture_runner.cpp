@@ -84,7 +84,7 @@ void PictureRunner::run(std::span<const ImageView> pictures, const Preprocessing
     return run_side_by_side(pictures, preprocessing, visit);
   TransferHints hints = {.pictures = preprocessing.keeps_values()};
   for (const Output& output : network.outputs())
-    hints.score_filters.push_back(threshold ? head_of(network).score_filter(output, *threshold) : std::nullopt);
+    hints.score_filters.push_back(threshold ? decoder_of(network).score_filter(output, *threshold) : std::nullopt);
   const auto for_each_row = [&](Range rows, const auto& work) {
     if (rows.size() == 1) return work(0);
     backend_.threads().run(rows.size(), [&](Index row, int /*worker*/) { work(row); });

@@ -1,5 +1,6 @@
 // quantize(): calibrates, chooses the layers, measures, and writes the folder.
 #include "darkling/quantize.hpp"
+#include <fmt/ranges.h>
 #include <algorithm>
 #include "api/internals.hpp"
 #include "formats/darknet/model_folder.hpp"
@@ -9,6 +10,8 @@
 #include "platform/whole_files.hpp"
 #include "quantize/calibration_data.hpp"
 #include "quantize/selection.hpp"
+#include "tasks/imported/metadata.hpp"
+#include "tasks/imported/model.hpp"
 #include "zoo/names.hpp"
 
 namespace darkling {
@@ -17,25 +20,37 @@ namespace {
 void require_room_for_model(const QuantizeOptions& options) {
   if (!is_folder(options.out)) return;
   for (const std::filesystem::path& file : list_folder(options.out)) {
-    if (extension_of(file) == ".weights" || file.filename() == run_file::kCheckpoint)
+    if (extension_of(file) == ".weights" || extension_of(file) == ".onnx" || file.filename() == run_file::kCheckpoint)
       fail("{}: holds {}, and the int8 model needs a folder of its own; choose another", options.out, file.filename());
   }
-  for (const char* name : {run_file::kInt8, run_file::kCfg, run_file::kNames}) {
+  for (const char* name : {run_file::kInt8, run_file::kCfg, run_file::kGraph, run_file::kNames}) {
     if (is_file(options.out / name) && !options.overwrite)
       fail("{}: already holds {}; replace it with --overwrite, or choose another folder", options.out, name);
   }
 }
 
+/// Some of its constants are worked out for one size, so that is fixed.
+void write_hollow_graph(const std::filesystem::path& folder, const Network& network, const Graph& quantized) {
+  std::set<int> int8_nodes;
+  for (const auto& [node, filters] : quantization_of(quantized)) int8_nodes.insert(node);
+  const onnx::reader::Feed& feed = network.imported.value().adapter->feed;
+  std::vector<Index> sides = feed.shape;
+  sides.front() *= feed.file_batch;
+  onnx::reader::Metadata notes = {{imported::note::kInput, fmt::format("[{}]", fmt::join(sides, ", "))}};
+  if (!network.class_names.empty()) notes[imported::note::kNames] = imported::describe(network.class_names);
+  write_file(folder / run_file::kGraph, onnx::reader::copy_of_file(network.source, notes, int8_nodes));
+}
+
 void write_model(OutputFolder& output, const std::filesystem::path& origin, const Network& network,
                  const WeightedGraph& quantized) {
   const std::filesystem::path& folder = output.staging();
-  write_description(folder, network);
+  network.imported ? write_hollow_graph(folder, network, quantized.graph) : write_description(folder, network);
   // With these, `eval` goes on scoring only what training held out.
   for (const char* name : {run_file::kData, run_file::kProvenance}) {
     if (is_file(origin / name)) write_file(folder / name, read_file(origin / name));
   }
   write_int8_file(folder / run_file::kInt8, quantized);
-  output.commit({run_file::kNames, run_file::kData, run_file::kProvenance});
+  output.commit({run_file::kCfg, run_file::kGraph, run_file::kNames, run_file::kData, run_file::kProvenance});
 }
 
 /// The medians of runs in turn, so that a busy machine slows both alike.
@@ -59,13 +74,18 @@ std::pair<double, double> time_both(Backend& backend, const std::array<const Wei
 }
 
 /// The float model, on a device that has int8 kernels.
-LoadedNetwork load_for_quantizing(const ModelFiles& files, LoadOptions options) {
+LoadedNetwork load_for_quantizing(const ModelFiles& files, const DataPaths& data, LoadOptions options) {
   if (files.weights.empty()) fail("{}: needs its weights to be quantized", files.cfg);
   if (is_int8_file(files.weights)) fail("{}: is int8 already; give the model that it was made from", files.weights);
   if (!options.device || !backend_of(*options.device).has_int8())
     options.device = Device("cpu", options.device ? options.device->threads() : 0);
   if (!backend_of(*options.device).has_int8())
     fail("this processor has no int8 kernels; quantize on one with AVX2 or on a 64-bit Arm, and copy the folder");
+  if (onnx::reader::is_onnx_file(files.cfg)) {
+    if (onnx::reader::read_file(files.cfg).uses("DequantizeLinear"))
+      fail("{}: is int8 already; give the model that it was made from", files.cfg);
+    if (data.size() == 1 && extension_of(data.front()) == ".npy") options.input_shape = load_npy(data.front()).shape;
+  }
   LoadedNetwork model(files, options);
   if (model.network.is_recurrent())
     fail("{}: is recurrent, and only feed-forward networks can be quantized", files.cfg);
@@ -80,7 +100,7 @@ QuantizeResult quantize(const ModelFiles& files, const QuantizeOptions& quantize
   if (max_loss && !(*max_loss >= 0 && *max_loss <= 1)) fail("the largest loss is {}, but runs from 0 to 1", *max_loss);
   OutputFolder output(out, {source.with({files.cfg, files.weights, files.names}), overwrite});
   require_room_for_model(quantize_options);
-  LoadedNetwork model = load_for_quantizing(files, options);
+  LoadedNetwork model = load_for_quantizing(files, source, options);
   Backend& backend = model.backend;
   const Network& network = model.network;
   const WeightedGraph exact = {network.graph, std::move(model.parameters)};

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/random.hpp"
+#include "data/importers/paths.hpp"
 #include "data/provenance.hpp"
 
 namespace darkling {
@@ -51,7 +52,7 @@ std::vector<GroupedSample> describe_samples(const Dataset& dataset) {
     }
     if (example.pack) continue;
     const std::filesystem::path file = example.file;
-    sample.series = sample.name = without_roboflow_hash(file.filename());
+    sample.series = sample.name = without_roboflow_hash(without_upload_hash(file.filename()));
     std::erase_if(sample.series, [](char letter) { return letter >= '0' && letter <= '9'; });
     sample.series = file.parent_path() / sample.series;
   }

@@ -161,7 +161,10 @@ void settle_validation_set(Dataset& dataset, const Provenance& provenance, const
   } else {
     held = hold_out_by_content(dataset, provenance);
   }
-  if (held > 0) log_info(note, "{}: {} samples are held out for validation", dataset.source, held);
+  const Index known = std::ranges::count(provenance.uses_of(dataset, dataset.training), Use::training);
+  if (held > 0)
+    log_info(note, "{}: {} samples are held out for validation{}", dataset.source, held,
+             known > 0 ? fmt::format("; the model has been trained on {} of the others already", known) : "");
   if (dataset.validation.size() == 0 && dataset.training.size() > 0)
     log_info(note, "{}: has too few {}samples to hold out a validation set, so nothing is scored", dataset.source,
              provenance.empty() ? "distinct " : "new ");

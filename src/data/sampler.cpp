@@ -33,7 +33,7 @@ class PlainSampler final : public Sampler {
     if (source_.dataset.labels == LabelLevel::picture) return one_hot(example.class_id, classes_);
 
     const Transform view = Transform::fitting({picture->image.width, picture->image.height},
-                                              {input.shape.width, input.shape.height}, preprocessing.fit);
+                                              {input.shape.width, input.shape.height}, preprocessing);
     Truth truth;
     for (const Instance& instance : example.instances) truth.instances.push_back(view.apply(instance));
     return truth;

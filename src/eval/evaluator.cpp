@@ -31,7 +31,7 @@ Outcome compare_sample(const SampleSource& source, Index index, Truth truth, con
   if (!source.split.examples.empty()) {
     const Example& example = source.split.examples[index];
     size = example.size;
-    view = Transform::fitting(size, input, network.preprocessing.fit);
+    view = Transform::fitting(size, input, network.preprocessing);
     truth.instances = example.instances;
   }
   truth.picture = size;

@@ -25,13 +25,15 @@ Ramp Transform::Axis::ramp(int cells, int first) const {
   return mirrored ? Ramp{start + span - offset - 0.5f, -step} : Ramp{start + offset - 0.5f, step};
 }
 
-Transform Transform::fitting(Size picture, Size input, Fitting fitting) {
-  const Size fitted = fitted_size(picture, input, fitting);
-  const auto centred = [](int resized, int shown) {
+Transform Transform::fitting(Size picture, Size input, const Preprocessing& preprocessing) {
+  const Size fitted = fitted_size(picture, input, preprocessing);
+  const auto axis = [&](int resized, int shown) {
     const float share = static_cast<float>(resized) / static_cast<float>(shown);
-    return Axis{(share - 1) / 2, 1, share};
+    if (preprocessing.margins == Margins::darknet) return Axis{(share - 1) / 2, 1, share};
+    const int start = preprocessing.margins == Margins::after && resized < shown ? 0 : (resized - shown) / 2;
+    return Axis{static_cast<float>(start) / static_cast<float>(shown), 1, share};
   };
-  return {centred(fitted.width, input.width), centred(fitted.height, input.height)};
+  return {axis(fitted.width, input.width), axis(fitted.height, input.height)};
 }
 
 Transform Transform::crop(int left, int top, Size part, Size picture) {

@@ -25,8 +25,8 @@ struct Transform {
   Axis x;
   Axis y;
 
-  /// What fit_picture() shows. As in Darknet, the margins are not rounded, although they are when it pastes.
-  static Transform fitting(Size picture, Size input, Fitting fitting);
+  /// What fit_picture() shows.
+  static Transform fitting(Size picture, Size input, const Preprocessing& preprocessing);
   static Transform crop(int left, int top, Size part, Size picture);
   /// A window of one pixel, of which a fraction is a count of pixels.
   static Transform to_pixels(Size picture) { return crop(0, 0, {1, 1}, picture); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numbers>
 
 #include "base/numbers.hpp"
 
@@ -28,10 +29,14 @@ constexpr auto kNamed = std::to_array<Named>({{"linear", Activation::linear},
                                               {"gelu", {Kind::gelu}},
                                               {"swish", {Kind::swish}},
                                               {"mish", {Kind::mish}},
-                                              {"hard_mish", {Kind::hard_mish}}});
+                                              {"hard_mish", {Kind::hard_mish}},
+                                              {"exact_gelu", {Kind::exact_gelu}},
+                                              {"hard_sigmoid", Activation::hard_sigmoid()},
+                                              {"hard_swish", {Kind::hard_swish}}});
 
 float softplus(float x) { return x > 20 ? x : std::log1p(std::exp(x)); }
 float gelu_tanh(float x) { return std::tanh(kGeluLinear * x + kGeluCubic * x * x * x); }
+float normal_cdf(float x) { return std::erfc(-x / std::numbers::sqrt2_v<float>) / 2; }
 bool on_odd_step(float x) { return std::fmod(std::floor(x), 2.0f) != 0; }
 
 }  // namespace
@@ -44,7 +49,10 @@ std::optional<Activation> find_activation(std::string_view name) {
 
 std::string_view activation_name(Activation activation) {
   const auto* found = std::ranges::find(kNamed, activation, &Named::second);
-  return found != kNamed.end() ? found->first : activation == Activation::sign ? "sign" : "leaky_relu";
+  return found != kNamed.end()                   ? found->first
+         : activation == Activation::sign        ? "sign"
+         : activation.kind == Kind::hard_sigmoid ? "hard_sigmoid"
+                                                 : "leaky_relu";
 }
 
 std::vector<std::string> activation_names() {
@@ -56,7 +64,7 @@ std::vector<std::string> activation_names() {
 float activate(Activation activation, float x) {
   using enum Activation::Kind;
   switch (activation.kind) {
-    case leaky_relu: return x > 0 ? x : activation.negative_slope * x;
+    case leaky_relu: return x > 0 ? x : activation.slope * x;
     case ramp: return std::max(x, 0.0f) + 0.1f * x;
     case relu6: return std::clamp(x, 0.0f, 6.0f);
     case hardtan: return std::clamp(x, -1.0f, 1.0f);
@@ -72,6 +80,9 @@ float activate(Activation activation, float x) {
     case swish: return x * sigmoid(x);
     case mish: return x * std::tanh(softplus(x));
     case hard_mish: return x > 0 ? x : x > -2 ? x * x / 2 + x : 0;
+    case exact_gelu: return x * normal_cdf(x);
+    case hard_sigmoid: return std::clamp(activation.slope * x + 0.5f, 0.0f, 1.0f);
+    case hard_swish: return x * std::clamp(x / 6 + 0.5f, 0.0f, 1.0f);
     case sign: return x > 0 ? 1 : -1;
   }
   return x;
@@ -80,7 +91,7 @@ float activate(Activation activation, float x) {
 float activation_derivative(Activation activation, float x) {
   using enum Activation::Kind;
   switch (activation.kind) {
-    case leaky_relu: return x > 0 ? 1 : activation.negative_slope;
+    case leaky_relu: return x > 0 ? 1 : activation.slope;
     case ramp: return x > 0 ? 1.1f : 0.1f;
     case relu6: return x > 0 && x < 6 ? 1 : 0;
     case sign:
@@ -101,6 +112,9 @@ float activation_derivative(Activation activation, float x) {
       return gate + x * (1 - square(gate)) * sigmoid(x);
     }
     case hard_mish: return x > 0 ? 1 : x > -2 ? x + 1 : 0;
+    case exact_gelu: return normal_cdf(x) + x * std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi_v<float>);
+    case hard_sigmoid: return std::abs(activation.slope * x) < 0.5f ? activation.slope : 0;
+    case hard_swish: return x > 3 ? 1 : x > -3 ? x / 3 + 0.5f : 0;
   }
   return 1;
 }

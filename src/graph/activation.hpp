@@ -12,7 +12,7 @@ namespace darkling {
 /// GPUs receive it as it lies in memory, so devices/gpu/kernels/activations.cl lists the same kinds and fields.
 struct Activation {
   enum class Kind {
-    leaky_relu,  // x above 0, else negative_slope·x. The identity and ReLU are its slopes 1 and 0.
+    leaky_relu,  // x above 0, else slope·x. The identity and ReLU are its slopes 1 and 0.
     ramp,
     relu6,
     hardtan,
@@ -28,13 +28,17 @@ struct Activation {
     swish,
     mish,
     hard_mish,
+    exact_gelu,
+    hard_sigmoid,  // slope·x + ½, kept from 0 to 1.
+    hard_swish,
     sign,  // ±1, for xnor layers only. Training takes hardtan's derivative for it: the straight-through estimator.
   };
 
   Kind kind = Kind::leaky_relu;
-  float negative_slope = 1;  // Any value. Only leaky_relu reads it.
+  float slope = 1;  // Of leaky_relu below 0, which may be any value, and of hard_sigmoid.
 
   static constexpr Activation leaky_relu(float slope) { return {Kind::leaky_relu, slope}; }
+  static constexpr Activation hard_sigmoid(float slope = 1.0f / 6) { return {Kind::hard_sigmoid, slope}; }
   static const Activation linear, relu, leaky, logistic, loggy, tanh, hardtan, swish, mish, sign;
 
   bool operator==(const Activation&) const = default;

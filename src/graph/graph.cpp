@@ -86,6 +86,7 @@ double Graph::operations(ValueId value) const {
     const int channels = nodes_[node.inputs.front()].shape.channels / convolution->groups;
     return 2 * outputs * convolution->window.taps() * channels;
   }
+  if (node.is<MatMul>()) return 2 * outputs * nodes_[node.inputs.front()].shape.channels;
   if (const auto* pool = node.as<MaxPool>()) return pool->window.taps() * outputs;
   if (const auto* pool = node.as<AveragePool>()) return pool->window.taps() * outputs;
   return node.is<Add>() ? outputs : 0;

@@ -10,6 +10,7 @@
 
 #include "graph/activation.hpp"
 #include "graph/coding.hpp"
+#include "graph/inference_ops.hpp"
 #include "graph/random_ops.hpp"
 #include "graph/shape.hpp"
 #include "graph/tree.hpp"
@@ -234,8 +235,9 @@ struct Timeline {
   static constexpr std::string_view kName = "timeline";
 };
 
-using Op = std::variant<Input, Constant, Convolution, BatchNorm, Activate, MaxPool, AveragePool, GlobalAverage,
-                        Concatenate, Slice, Add, Multiply, Upsample, Downsample, ZeroInsert, Rearrange, Softmax,
-                        ChannelNorm, TimeStep, Timeline, Dropout, DropBlock, Crop>;
+using Op =
+    std::variant<Input, Constant, Convolution, BatchNorm, Activate, MaxPool, AveragePool, GlobalAverage, Concatenate,
+                 Slice, Add, Multiply, Upsample, Downsample, ZeroInsert, Rearrange, Softmax, ChannelNorm, TimeStep,
+                 Timeline, Dropout, DropBlock, Crop, Elementwise, Gather, Resample, LayerNorm, MatMul>;
 
 }  // namespace darkling

@@ -5,6 +5,14 @@
 namespace darkling {
 namespace {
 
+int arity_of(const Node& node) {
+  if (const auto* op = node.as<Elementwise>()) return op->arity();
+  return node.is_any_of<Input, Constant>()         ? 0
+         : node.is_any_of<Add, Multiply, MatMul>() ? 2
+         : node.is<LayerNorm>()                    ? 3
+                                                   : 1;
+}
+
 class ShapeInference {
  public:
   ShapeInference(const Graph& graph, const Node& node) : graph_(graph), node_(node) {
@@ -13,8 +21,8 @@ class ShapeInference {
       inputs_.push_back(graph[input].shape);
       require(graph[input].time_steps == graph[node.inputs[0]].time_steps, "inputs with equal time steps");
     }
-    const int arity = node.is_any_of<Input, Constant>() ? 0 : node.is_any_of<Add, Multiply>() ? 2 : 1;
-    const bool is_variadic = node.is_any_of<Concatenate, Timeline>();
+    const int arity = arity_of(node);
+    const bool is_variadic = node.is_any_of<Concatenate, Timeline, Gather>();
     require(is_variadic ? !inputs_.empty() : std::ssize(inputs_) == arity, "{} input(s)", arity);
     if (arity > 0) in_ = inputs_[0];
   }
@@ -124,6 +132,45 @@ class ShapeInference {
   Shape operator()(const Crop& op) const {
     require(op.height <= in_.height && op.width <= in_.width, "at least {}x{} cells", op.width, op.height);
     return {in_.channels, op.height, op.width};
+  }
+
+  Shape operator()(const Elementwise& /*op*/) const {
+    const Shape out = std::ranges::max(inputs_, {}, &Shape::size);
+    for (const Shape& in : inputs_)
+      require((in.channels == out.channels || in.channels == 1) &&
+                  (in.area() == 1 || (in.height == out.height && in.width == out.width)),
+              "inputs of the same shape, of one cell, or of one channel");
+    return out;
+  }
+
+  Shape operator()(const Gather& op) const {
+    Index given = 0;
+    for (const Shape& in : inputs_) given += in.size();
+    require(std::ssize(*op.sources) == op.shape.size() &&
+                std::ranges::all_of(*op.sources, [&](Index at) { return at >= 0 && at < given; }),
+            "a source among them for each value of {}", op.shape.text());
+    return op.shape;
+  }
+
+  Shape operator()(const Resample& op) const {
+    for (const auto& [axis, cells] : {std::pair(&op.y, in_.height), {&op.x, in_.width}})
+      require(axis->taps > 0 && axis->weights.size() == axis->sources.size() &&
+                  std::ranges::all_of(axis->sources, [cells = cells](int at) { return at >= 0 && at < cells; }),
+              "weighted taps that lie inside it");
+    return {in_.channels, op.y.size(), op.x.size()};
+  }
+
+  Shape operator()(const LayerNorm& /*op*/) const {
+    require(inputs_[1] == Shape{in_.channels} && inputs_[2] == inputs_[1], "a scale and a shift for each channel");
+    return in_;
+  }
+
+  Shape operator()(const MatMul& op) const {
+    const Shape second = inputs_[1];
+    const auto [depth, columns] =
+        op.transposes_second ? std::pair(second.channels, second.width) : std::pair(second.width, second.channels);
+    require(second.height == in_.height && depth == in_.channels, "as many matrices in both, of the same depth");
+    return {columns, in_.height, in_.width};
   }
 
  private:

@@ -36,7 +36,7 @@ void resample_row(const float* blended, std::span<const Tap> taps, const Canvas&
 /// Fills the margins, and says where the picture goes.
 std::tuple<Ramp, Ramp, Canvas> prepare_fit(Size picture, const Preprocessing& preprocessing, const Canvas& canvas) {
   const Size input = {canvas.shape.width, canvas.shape.height};
-  const Size fitted = fitted_size(picture, input, preprocessing.fit);
+  const Size fitted = fitted_size(picture, input, preprocessing);
   const auto ramp = [&](int source, int resized, int visible) {
     const int cropped = std::max(0, (resized - visible) / 2);
     const float inset = preprocessing.align_corners ? 0 : 0.5f;
@@ -46,8 +46,9 @@ std::tuple<Ramp, Ramp, Canvas> prepare_fit(Size picture, const Preprocessing& pr
   };
   const Size shown = {std::min(fitted.width, input.width), std::min(fitted.height, input.height)};
   if (shown != input) std::fill_n(canvas.data, canvas.shape.size(), preprocessing.fill);
+  const auto margin = [&](int spare) { return preprocessing.margins == Margins::after ? 0 : spare / 2; };
   return {ramp(picture.width, fitted.width, input.width), ramp(picture.height, fitted.height, input.height),
-          canvas.window((input.width - shown.width) / 2, (input.height - shown.height) / 2, shown)};
+          canvas.window(margin(input.width - shown.width), margin(input.height - shown.height), shown)};
 }
 
 }  // namespace
@@ -83,11 +84,13 @@ void resample(ImageView image, Ramp x, Ramp y, const Fill& fill, const Canvas& c
   }
 }
 
-Size fitted_size(Size picture, Size input, Fitting fitting) {
+Size fitted_size(Size picture, Size input, const Preprocessing& preprocessing) {
+  const Fitting fitting = preprocessing.fit;
   if (fitting == Fitting::stretch) return input;
   const bool is_wider = Index{input.width} * picture.height < Index{input.height} * picture.width;
-  const auto in_proportion = [](Index side, Index to, Index from) {
-    return static_cast<int>(std::clamp<Index>(side * to / from, 1, 1 << 30));
+  const auto in_proportion = [&](Index side, Index to, Index from) {
+    const Index rounding = preprocessing.margins == Margins::centred ? from / 2 : 0;
+    return static_cast<int>(std::clamp<Index>((side * to + rounding) / from, 1, 1 << 30));
   };
   if (is_wider == (fitting == Fitting::letterbox))
     return {input.width, in_proportion(picture.height, input.width, picture.width)};

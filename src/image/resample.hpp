@@ -43,7 +43,7 @@ using Fill = std::array<float, 4>;
 void resample(ImageView image, Ramp x, Ramp y, const Fill& fill, const Canvas& canvas);
 
 /// The size that a picture is resized to, before it is centred on the input.
-Size fitted_size(Size picture, Size input, Fitting fitting);
+Size fitted_size(Size picture, Size input, const Preprocessing& preprocessing);
 
 /// Resizes and centres a picture that has the canvas's channels. The values are RGB from 0 to 1.
 void fit_picture(ImageView image, const Preprocessing& preprocessing, const Canvas& canvas);

@@ -13,6 +13,8 @@ enum class LabelLevel { object, picture };
 
 /// The keypoints that each object has.
 struct Skeleton {
+  static constexpr float kUsualSigma = 0.05f;
+
   int count = 0;
   std::vector<std::string> names = {};
   std::vector<int> flip = {};      // Which takes each one's place in a mirror. Empty if that is unknown.

@@ -13,7 +13,10 @@ std::vector<const OutputLayer*> Network::detection_heads() const {
 }
 
 bool Network::ends_in_softmax() const {
-  const auto* softmax = graph[output_values().front()].as<Softmax>();
+  if (imported && imported->gives_logits) return true;
+  ValueId last = output_values().front();
+  while (graph[last].is<Gather>()) last = graph[last].inputs.front();
+  const auto* softmax = graph[last].as<Softmax>();
   return !is_detector() && softmax != nullptr && softmax->groups == 1;
 }
 
@@ -24,6 +27,11 @@ int Network::classes() const {
 
 std::vector<Output> Network::outputs() const {
   std::vector<Output> all;
+  if (imported) {
+    for (const ValueId value : imported->outputs)
+      all.push_back({static_cast<int>(all.size()), value, graph[value].shape, graph.input_shape()});
+    return all;
+  }
   for (const OutputLayer* head : detection_heads()) {
     for (const HeadTensor& tensor : head->tensors) {
       Shape shape = graph[tensor.reads].shape;
@@ -44,6 +52,7 @@ std::vector<ValueId> Network::output_values() const {
 }
 
 std::string Network::describe_layer(int layer) const {
+  if (imported) return layers[layer].origin.place;
   const int line = layers[layer].origin.line;
   return fmt::format("layer {} ([{}] at {}{})", layer, layers[layer].type(), source,
                      line > 0 ? fmt::format(":{}", line) : "");
@@ -68,7 +77,20 @@ Index Network::samples_in(const Tensor& input) const {
   return fits && std::ssize(input.values) == samples * shape.size() ? samples : 0;
 }
 
+void Network::require_known_outputs() const {
+  if (imported && imported->classes == 0)
+    fail(
+        "{}: does not say how pictures are fed to it, or what its outputs mean, and neither is guessed; say it once "
+        "with `darkling import`, or give it tensors with `darkling run`",
+        source);
+}
+
+void Network::require_cfg(std::string_view job) const {
+  if (imported) fail("{}: is an ONNX model, and only a model with a cfg can {}", source, job);
+}
+
 void Network::require_picture_input() const {
+  require_known_outputs();
   const int channels = graph.input_shape().channels;
   if (channels != 1 && channels != 3 && channels != 4)
     fail("{}: takes {} channels, but pictures have 1, 3 or 4", source, channels);
@@ -106,6 +128,7 @@ std::vector<std::string> Network::training_obstacles() const {
 }
 
 bool Network::has_classes() const {
+  if (imported) return imported->classes > 0;
   const Node& output = graph[output_values().front()];
   return is_detector() || (output.shape.area() == 1 && output.as<Rearrange>() == nullptr);
 }

@@ -53,10 +53,23 @@ struct BuiltLayer {
   std::vector<ParameterId> original_order;  // Of its tensors in the original Darknet's files, if that differs.
 };
 
+namespace imported {
+struct Adapter;
+}
+
 struct Network : ModelSpec {
+  /// Of a network from an ONNX file. Its layers are the file's nodes, and none of them is built.
+  struct Imported {
+    std::shared_ptr<const imported::Adapter> adapter;
+    std::vector<ValueId> outputs;
+    int classes = 0;            // 0 if nothing says how to feed it pictures and read its outputs.
+    bool gives_logits = false;  // A classifier's softmax is then left to the host.
+  };
+
   Graph graph;
   std::vector<BuiltLayer> built = {};  // By layer.
   std::vector<OutputLayer> heads = {};
+  std::optional<Imported> imported = {};
 
   // What the heads say of the whole.
   std::shared_ptr<const Tree> tree = {};
@@ -93,6 +106,10 @@ struct Network : ModelSpec {
   Index samples_in(const Tensor& input) const;
   /// Fails unless its input has the channels of a picture.
   void require_picture_input() const;
+  /// Fails for an ONNX file that does not say how to feed and read it.
+  void require_known_outputs() const;
+  /// Fails for any ONNX file. `job` is such as "be exported".
+  void require_cfg(std::string_view job) const;
   /// Why it cannot be trained. Empty if it can.
   std::vector<std::string> training_obstacles() const;
 };

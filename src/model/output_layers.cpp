@@ -172,9 +172,8 @@ ValueId nn::Rotated::build(NetworkBuilder& builder) const {
 }
 
 ValueId nn::Keypoints::build(NetworkBuilder& builder) const {
-  constexpr float kUsualSigma = 0.05f;
   auto& [count, names, flip, sigmas] = builder.network.skeleton = skeleton;
-  if (sigmas.size() <= 1) sigmas.assign(count, sigmas.empty() ? kUsualSigma : float{sigmas[0]});
+  if (sigmas.size() <= 1) sigmas.assign(count, sigmas.empty() ? Skeleton::kUsualSigma : float{sigmas[0]});
   if (std::ssize(sigmas) != count)
     builder.reject("sigmas", "has {} values; give one, or one for each of the {} keypoints", sigmas.size(), count);
   if (!names.empty() && std::ssize(names) != count)

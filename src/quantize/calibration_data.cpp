@@ -7,6 +7,7 @@
 #include "eval/evaluator.hpp"
 #include "platform/files.hpp"
 #include "platform/machine.hpp"
+#include "tasks/imported/model.hpp"
 
 namespace darkling {
 namespace {
@@ -15,6 +16,7 @@ constexpr Index kMostCalibrationSamples = 200;
 
 Dataset open_inputs(const std::filesystem::path& file, const Network& network) {
   Dataset dataset = {.source = file, .inputs = load_npy(file)};
+  if (network.imported) dataset.inputs = imported::as_samples(network, std::move(dataset.inputs));
   const Shape shape = network.graph.input_shape();
   if (network.samples_in(dataset.inputs) == 0)
     fail("{}: is {}, but {} takes N x {} x {} x {}", file, fmt::join(dataset.inputs.shape, " x "), network.source,
@@ -60,6 +62,7 @@ CalibrationData::CalibrationData(const DataPaths& source, const Network& network
     dataset_ = open_inputs(source.front(), network);
     return;
   }
+  network.require_known_outputs();
   Findings findings;
   std::optional<Dataset> labelled = open_labelled(source, network, findings);
   const bool has_labels = labelled.has_value();

@@ -9,15 +9,39 @@ constexpr Index kProbeSamples = 8;
 // Twice what costs Yolo-Fastest a hundredth of its AP50. It needs no labels, so it guards every model.
 constexpr double kLargestOutputError = 0.15;
 
+/// A softmax or a sigmoid hides errors until they change the answer, and boxes in pixels would drown the scores. So
+/// these are the values before any decoding: of an ONNX file, its last convolutions and norms.
+std::vector<ValueId> probed_values(const Network& network) {
+  const Graph& graph = network.graph;
+  std::vector<ValueId> outputs = network.output_values();
+  if (!network.imported) {
+    for (ValueId& value : outputs) {
+      if (graph[value].is<Softmax>()) value = graph[value].inputs.front();
+    }
+    return outputs;
+  }
+  constexpr int kFewestFilters = 2;  // One filter over a softmax's bins is decoding too.
+  std::set<ValueId> pending(outputs.begin(), outputs.end());
+  std::vector<ValueId> last;
+  for (ValueId value = graph.size() - 1; value > Graph::kInput; --value) {
+    const Node& node = graph[value];
+    if (!pending.contains(value)) continue;
+    const bool decodes =
+        node.shape.channels < kFewestFilters && node.inputs.size() == 1 && graph[node.inputs.front()].is<Softmax>();
+    if (node.is<LayerNorm>() || (node.is<Convolution>() && !decodes)) {
+      last.push_back(value);
+    } else {
+      pending.insert(node.inputs.begin(), node.inputs.end());
+    }
+  }
+  return last.empty() ? outputs : last;
+}
+
 /// Compares graphs with the float one on a few samples.
 class Probe {
  public:
   Probe(Backend& backend, const Network& network, const WeightedGraph& exact, const Samples& samples)
-      : backend_(backend), outputs_(network.output_values()) {
-    // A softmax hides errors until they change the answer.
-    for (ValueId& value : outputs_) {
-      if (exact.graph[value].as<Softmax>() != nullptr) value = exact.graph[value].inputs.front();
-    }
+      : backend_(backend), outputs_(probed_values(network)) {
     for (Index n = 0; n < samples.count; ++n) samples.make(n, inputs_.emplace_back(exact.graph.input_shape().size()));
     run(exact, [&](std::span<const float> values, Shape shape) {
       expected_.emplace_back(values.begin(), values.end());

@@ -251,6 +251,8 @@ class Backend {
   virtual bool is_asynchronous() const { return false; }
   /// Whether it takes graphs with int8 convolutions.
   virtual bool has_int8() const { return false; }
+  /// Whether it does so even if their weights exceed QuantizedFilters::kLargestPair.
+  virtual bool has_full_int8() const { return has_int8(); }
   virtual Fallbacks& fallbacks() { return fallbacks_; }
   /// Measures the multiply-add ceiling in operations per second; 0 if this device cannot.
   virtual double measure_peak() { return 0; }

@@ -164,6 +164,7 @@ std::map<std::string, std::function<double()>> cases_for(Backend& backend, bool 
     add_problem(name, backend.precision() == Precision::fp32 ? problem : exact_in_16_bits(problem));
   };
   for (const auto& [name, problem] : problem_for_each_op(kSmallInput, 4)) add_one_op("op: " + name, problem);
+  for (const auto& [name, problem] : problem_for_each_inference_op(kSmallInput, 4)) add_one_op("op: " + name, problem);
   for (const std::string& name : activation_names())
     add_one_op("activation: " + name, activation_problem(*find_activation(name)));
   for (const float slope : kUnnamedSlopes)

@@ -28,6 +28,7 @@ double distance_from_reference(Backend& backend, const Problem& problem);
 
 /// Each op after a layer that learns, with an even count of `channels`, at least 4.
 std::map<std::string, Problem> problem_for_each_op(Shape input, int channels);
+std::map<std::string, Problem> problem_for_each_inference_op(Shape input, int channels);
 
 /// Every op and activation, fused chains of them, the optimisers and the BLAS, each as a function that gives a
 /// distance.

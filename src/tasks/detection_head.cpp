@@ -20,6 +20,13 @@ void DetectionHead::write_results(onnx::Writer& writer, const Network& network, 
   }
   const OnnxBoxes all = {writer.join(boxes, 1), writer.join(scores, 1), count,
                          extras.empty() ? "" : writer.join(extras, 1)};
+  if (options.single_output) {
+    const onnx::Value start = writer.slice(all.boxes, 2, {0, 2});
+    const onnx::Value end = writer.slice(all.boxes, 2, {2, 4});
+    const onnx::Value rows = writer.join(
+        {writer.linear(writer.node("Add", {start, end}), 0.5f), writer.node("Sub", {end, start}), all.scores}, 2);
+    return writer.output(writer.transpose(rows, {0, 2, 1}), "output0", {"batch", 4 + network.classes(), count});
+  }
   if (!options.nms) {
     writer.output(all.boxes, "boxes", {"batch", count, 4});
     writer.output(all.scores, "scores", {"batch", count, network.classes()});

@@ -21,6 +21,7 @@ class DetectionHead : public Head {
 
   /// The metric that chooses the best weights.
   virtual std::string_view fitness() const = 0;
+  virtual SuppressionRule suppression(const Network& /*network*/) const { return {}; }
   /// Visits what one output proposes, before NMS.
   virtual void for_each_candidate(const Output& output, std::span<const float> raw, const Decoding& decoding,
                                   const CandidateVisitor& visit) const = 0;

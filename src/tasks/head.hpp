@@ -27,6 +27,7 @@ struct Decoding {
   Size picture = {};     // Masks are made only if it is given.
   std::span<const int> classes = {};
   bool across_classes = false;  // For NMS.
+  bool one_class_each = false;  // As for users. A score counts every class that a cell proposes.
 
   bool wants(int class_id) const { return classes.empty() || std::ranges::count(classes, class_id) > 0; }
 };
@@ -69,21 +70,25 @@ struct LossProblem {
   }
 };
 
-/// Heads have no state: their settings are in the network's output layers.
-class Head {
+class OutputDecoder {
  public:
-  virtual ~Head() = default;
+  virtual ~OutputDecoder() = default;
 
-  /// Turns one sample of an output into what `run` gives.
-  virtual void activate(const Output& /*output*/, std::span<const float> raw, std::span<float> out) const {
-    std::ranges::copy(raw, out.begin());
-  }
   /// Best first, in fractions of the picture, and not clipped.
   virtual std::vector<Instance> decode(const Network& network, const SampleOutputs& outputs,
                                        const Decoding& decoding) const = 0;
   /// The places of an output that decode() needs at this threshold, unless that may be any.
   virtual std::optional<ScoreFilter> score_filter(const Output& /*output*/, float /*threshold*/) const {
     return std::nullopt;
+  }
+};
+
+/// Heads have no state: their settings are in the network's output layers.
+class Head : public OutputDecoder {
+ public:
+  /// Turns one sample of an output into what `run` gives.
+  virtual void activate(const Output& /*output*/, std::span<const float> raw, std::span<float> out) const {
+    std::ranges::copy(raw, out.begin());
   }
 
   /// Improves on the usual starting values for the layers before it.

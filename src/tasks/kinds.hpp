@@ -17,6 +17,8 @@ std::vector<float> class_scores(const Network& network, std::span<const float> o
 const ObjectKind& masks_kind();
 const ObjectKind& rotated_kind();
 const ObjectKind& keypoints_kind();
+/// For a model that may not say how far its keypoints may stray.
+Skeleton with_sigmas(Skeleton skeleton);
 const LabelKind& classes_kind();
 const LabelKind& text_kind();
 const LabelKind& regression_kind();

@@ -127,7 +127,7 @@ Outcome ObjectKind::compare(const Network& network, const SampleOutputs& outputs
   constexpr float kLeastScore = 0.005f;
   constexpr float kOverlap = 0.45f;
   Outcome outcome = {
-      .found = head_of(network).decode(
+      .found = decoder_of(network).decode(
           network, outputs, {.threshold = kLeastScore, .overlap = kOverlap, .view = view, .picture = truth.picture})};
   for (const Instance& label : truth.instances) outcome.truths.push_back(as_scored(label, truth.picture));
   return outcome;

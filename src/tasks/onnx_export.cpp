@@ -1,9 +1,10 @@
 #include "tasks/onnx_export.hpp"
 
-#include <nlohmann/json.hpp>
+#include <fmt/ranges.h>
 
 #include "base/error.hpp"
 #include "formats/onnx/layers.hpp"
+#include "tasks/imported/metadata.hpp"
 #include "tasks/registry.hpp"
 
 namespace darkling::onnx {
@@ -11,29 +12,29 @@ namespace {
 
 Dimensions batch_of(Shape shape) { return {"batch", shape.channels, shape.height, shape.width}; }
 
-void write_metadata(Writer& writer, const Network& network) {
-  const auto text = [](const nlohmann::json& json) {
-    return json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
-  };
-  if (!network.class_names.empty()) writer.describe("names", text(network.class_names));
-  if (network.is_detector()) writer.describe("threshold", fmt::format("{}", network.threshold));
-  if (!network.skeleton.names.empty()) writer.describe("keypoints", text(network.skeleton.names));
+void write_metadata(Writer& writer, const Network& network, const ExportOptions& options) {
+  using namespace imported;
   const Shape input = network.graph.input_shape();
-  if (input.channels != 1 && input.channels != 3 && input.channels != 4) return;
-  const Preprocessing& rule = network.preprocessing;
-  nlohmann::json preprocessing = {
-      {"channels",
-       input.channels == 1 ? "grey" : std::string(rule.bgr ? "BGR" : "RGB") + (input.channels == 4 ? "A" : "")},
-      {"range", {0, rule.range}},
-      {"width", input.width},
-      {"height", input.height},
-      {"fit", std::array{"stretch", "letterbox", "centre_crop"}.at(static_cast<std::size_t>(rule.fit))},
-      {"letterbox_fill", rule.fill},
-      {"resize", rule.align_corners ? "bilinear, with aligned corners" : "bilinear"}};
-  if (rule.value_range) preprocessing["value_range"] = {rule.value_range->black, rule.value_range->white};
-  if (!rule.mean.empty()) preprocessing["mean"] = rule.mean;
-  if (!rule.deviation.empty()) preprocessing["std"] = rule.deviation;
-  writer.describe("preprocessing", text(preprocessing));
+  const auto list = [&](const char* key, const std::vector<std::string>& texts) {
+    if (!texts.empty()) writer.describe(key, describe(texts));
+  };
+  list(note::kNames, network.class_names);
+  list(note::kKeypoints, network.skeleton.names);
+  list(note::kTrainedOn, network.trained_on);
+  if (input.channels == 1 || input.channels == 3 || input.channels == 4)
+    writer.describe(note::kPreprocessing, describe(network.preprocessing, input));
+  if (!network.is_detector()) return;
+  writer.describe(note::kThreshold, fmt::format("{}", options.threshold.value_or(network.threshold)));
+  if (!network.skeleton.sigmas.empty())
+    writer.describe(note::kSigmas, fmt::format("[{}]", fmt::join(network.skeleton.sigmas, ", ")));
+  if (const SuppressionRule rule = detection_head_of(network).suppression(network); rule.penalise_distance)
+    writer.describe(note::kNmsBeta, fmt::format("{}", rule.beta));
+  if (!options.single_output) return;
+  // Tools that read this layout look for these.
+  writer.describe("task", "detect");
+  writer.describe("stride", "32");
+  writer.describe("batch", fmt::format("{}", options.batch.value_or(1)));
+  writer.describe(note::kSize, fmt::format("[{}, {}]", input.height, input.width));
 }
 
 void write_raw_outputs(Writer& writer, const Network& network, const std::vector<Value>& values) {
@@ -50,6 +51,8 @@ void write_raw_outputs(Writer& writer, const Network& network, const std::vector
 std::string export_network(const Network& network, std::span<const float> parameters, const ExportOptions& options) {
   if (options.nms && (options.raw || !network.is_detector()))
     fail("{}: NMS needs the decoded boxes of a detector", network.source);
+  if (options.single_output && (options.raw || options.nms || !network.is_detector()))
+    fail("{}: the single output holds the boxes of a detector, decoded but before NMS", network.source);
   require_thresholds(options.threshold.value_or(network.threshold), options.nms.value_or(0));
   if (network.tree && !options.raw)
     fail("{}: has a tree of classes, whose decoding cannot be exported; export the raw outputs", network.source);
@@ -63,7 +66,7 @@ std::string export_network(const Network& network, std::span<const float> parame
   } else {
     head_of(network).write_results(writer, network, values, options);
   }
-  write_metadata(writer, network);
+  write_metadata(writer, network, options);
   return std::move(writer).finish();
 }
 

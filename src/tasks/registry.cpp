@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "geometry/polygon.hpp"
+#include "tasks/imported/model.hpp"
 #include "tasks/kinds.hpp"
 
 namespace darkling {
@@ -41,7 +42,14 @@ const Head& head_of(const Network& network) {
   return network.is_detector() ? detection_head_of(network) : classifier_head();
 }
 
+const OutputDecoder& decoder_of(const Network& network) {
+  return network.imported && network.is_detector() ? imported::output_decoder() : head_of(network);
+}
+
 const DetectionHead& detection_head_of(const Network& network) {
+  network.require_known_outputs();
+  if (network.imported && !network.is_detector())
+    fail("{}: is a classifier, so it finds no boxes; use classify", network.source);
   if (!network.is_detector())
     fail(
         "{}: is not a detector: it has no [boxes], [yolo], [region] or [detection] layer, so it finds no boxes; use "
@@ -51,11 +59,13 @@ const DetectionHead& detection_head_of(const Network& network) {
 }
 
 void require_classifier(const Network& network) {
+  network.require_known_outputs();
   if (network.is_detector() || !network.has_classes())
     fail("{}: is not a classifier; use {}", network.source, network.is_detector() ? "detect" : "run");
 }
 
 void require_judge_of_labels(const Network& network) {
+  network.require_known_outputs();
   if (!network.is_detector() && !network.ends_in_softmax())
     fail("{}: is neither a detector nor a classifier, so it cannot judge labels", network.source);
 }

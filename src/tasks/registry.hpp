@@ -9,7 +9,9 @@ namespace darkling {
 
 /// The one that computes this layer's loss.
 const Head& head_of(const OutputLayer& layer);
-/// The one that decodes the network's outputs.
+/// That of any network, one from an ONNX file too.
+const OutputDecoder& decoder_of(const Network& network);
+/// The one that decodes the outputs of a network from a cfg.
 const Head& head_of(const Network& network);
 /// The same, but it fails unless the network finds objects.
 const DetectionHead& detection_head_of(const Network& network);

@@ -136,7 +136,7 @@ class Run {
     if (state_.skipped_in_a_row < std::min(kMostSkippedInARow, last_step_ - state_.start_step)) return;
     fail(
         "training diverged: the loss has not been finite since step {}. The usual cause is too high a rate: lower "
-        "learning_rate={} in {}, or lengthen burn_in={}. The files saved earlier are sound",
+        "learning_rate={} in {}, or lengthen burn_in={}. What this run has saved is sound",
         state_.step - state_.skipped_in_a_row + 1, network_.recipe.schedule.rate, network_.source,
         network_.recipe.schedule.burn_in);
   }

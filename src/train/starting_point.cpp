@@ -80,6 +80,11 @@ void require_same_cfg(const TrainOptions& options, const Network& own) {
 }  // namespace
 
 StartingPoint read_starting_point(const TrainOptions& options, Findings& findings) {
+  if (extension_of(options.weights) == ".onnx")
+    fail(
+        "{}: is an ONNX model, which can be run but not trained; to learn from it, let it label pictures with "
+        "`darkling detect --labels`, and train on those",
+        options.weights);
   StartingPoint start = {.weights = options.weights};
   if (const std::optional<ModelFiles> files = find_trained_model(options)) {
     start = {StartKind::trained_model, build_network(read_cfg(files->cfg, options.on_message)), files->weights};

@@ -171,9 +171,9 @@ TrainResult run_training(Backend& backend, Communicator& communicator, TrainOpti
     stored = read_checkpoint(options.out / kCheckpoint);
     options.shuffle = stored.state.shuffle != 0;
   } else if (leads) {
+    require_room(options);
     if (options.resume)
       log_info(options.on_message, "{}: holds no checkpoint, so the run starts from the beginning", options.out);
-    require_room(options);
     point = read_starting_point(options, findings);
   }
 

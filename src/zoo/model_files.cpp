@@ -5,6 +5,8 @@
 #include "formats/darknet/cfg.hpp"
 #include "formats/darknet/pytorch_files.hpp"
 #include "formats/darknet/weights.hpp"
+#include "formats/int8/int8_file.hpp"
+#include "formats/onnx/reader/file.hpp"
 #include "model/run_files.hpp"
 #include "platform/files.hpp"
 
@@ -12,6 +14,10 @@ namespace darkling {
 
 ModelFiles ModelFiles::in_folder(const std::filesystem::path& folder) {
   if (!is_folder(folder)) fail("{}: is not a folder; a model is a folder, or a .cfg followed by its .weights", folder);
+  if (is_file(folder / run_file::kGraph)) return {folder / run_file::kGraph, folder / run_file::kInt8, {}};
+  if (const auto onnx = only_file_in(folder, ".onnx");
+      onnx && std::ranges::count(list_folder(folder), ".cfg", extension_of) == 0)
+    return {*onnx, *onnx, {}};
   const auto pick = [&](std::initializer_list<const char*> preferred, std::string_view extension) {
     for (const char* name : preferred) {
       if (is_file(folder / name)) return folder / name;
@@ -49,6 +55,9 @@ std::optional<std::filesystem::path> find_cfg_for(const std::filesystem::path& w
 }
 
 ModelFiles ModelFiles::for_weights(const std::filesystem::path& weights) {
+  if (onnx::reader::is_onnx_file(weights)) return {weights, weights, {}};
+  if (const auto graph = weights.parent_path() / run_file::kGraph; is_int8_file(weights) && is_file(graph))
+    return {graph, weights, {}};
   auto cfg = find_cfg_for(weights);
   // If a lone cfg does not fit, loading says why.
   if (!cfg && is_file(weights)) cfg = only_file_in(weights.parent_path(), ".cfg");
@@ -60,6 +69,7 @@ ModelForm model_form(const std::filesystem::path& model) {
   std::error_code ignored;
   if (is_folder(model)) return ModelForm::folder;
   refuse_pytorch_file(model);
+  if (extension_of(model) == ".onnx") return ModelForm::onnx;
   if (model.extension() == ".weights" || model.extension() == ".int8") return ModelForm::weights;
   if (std::filesystem::exists(model, ignored)) return ModelForm::cfg;
   return std::ranges::count(catalogue_names(), model.native()) > 0 ? ModelForm::published : ModelForm::unknown;
@@ -71,9 +81,11 @@ ModelFiles find_model(const std::filesystem::path& model, const std::filesystem:
   if (form == ModelForm::published && weights.empty()) return pull(model.native(), options);
   if (std::error_code ignored; !std::filesystem::exists(model, ignored))
     fail(
-        "{}: there is no such file or folder; a model is NET.cfg NET.weights, a folder, or a name that `darkling pull` "
+        "{}: there is no such file or folder; a model is NET.cfg NET.weights, an .onnx file, a folder, or a name that "
+        "`darkling pull` "
         "lists",
         model);
+  if (form == ModelForm::onnx && !weights.empty()) fail("{}: holds its own weights, so {} has no use", model, weights);
   if (!weights.empty()) return {model, weights, {}};
   if (form == ModelForm::cfg) fail("{}: needs its weights file after it", model);
   return form == ModelForm::folder ? ModelFiles::in_folder(model) : ModelFiles::for_weights(model);

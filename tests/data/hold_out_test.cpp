@@ -76,11 +76,13 @@ TEST_F(HoldOut, CopiesAndMirrorImagesStayWithTheirOriginal) {
 }
 
 TEST_F(HoldOut, OneLongVideoGivesUpItsEnd) {
+  // As Label Studio renames uploads.
+  const auto name_of = [](std::uint64_t i) { return fmt::format("{:08x}-frame{}", Random(i).bits() >> 32, i); };
   const Image scene = cloudy_image(0, {400, 128});
-  for (int i = 0; i < 60; ++i) add(fmt::format("frame{}", i), crop(scene, {static_cast<float>(i), 0, 128, 128}));
+  for (int i = 0; i < 60; ++i) add(name_of(i), crop(scene, {static_cast<float>(i), 0, 128, 128}));
   const std::set<std::string> held = held_out();
   EXPECT_NEAR(held.size(), 12, 5);
-  for (auto i = 60 - held.size(); i < 60; ++i) EXPECT_THAT(held, Contains(fmt::format("frame{}", i)));
+  for (auto i = 60 - held.size(); i < 60; ++i) EXPECT_THAT(held, Contains(name_of(i)));
 }
 
 TEST_F(HoldOut, AClassWithTwoPicturesReachesBothSides) {

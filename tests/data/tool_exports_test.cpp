@@ -62,6 +62,25 @@ TEST_F(ToolExports, EachFormatGivesTheSameBox) {
   }
 }
 
+TEST_F(ToolExports, BoxesThatStickOutForAReasonAreRefused) {
+  folder_.write("a.png", wide_png());
+  folder_.write("boxes.csv",
+                "image,label,x,y,w,h\na.png,cat,90,25,20,20\na.png,cat,50,40,20,20\na.png,cat,80,40,40,10\n");
+  EXPECT_THAT(refusal(), HasSubstr("cx and cy"));
+  folder_.write("boxes.csv", "a.png,10,5,3000,3000,cat\n");
+  EXPECT_THAT(refusal(), HasSubstr("far beyond"));
+}
+
+TEST_F(ToolExports, AFolderOfMasksForEachPictureIsNoClass) {
+  Image mask = plain_image({100, 50}, {0, 0, 0});
+  paste(plain_image({30, 20}, {255, 255, 255}), mask, 10, 5);
+  for (const fs::path id : {"4f", "9c"}) {
+    folder_.write(id / "images/slide.png", wide_png());
+    for (const char* name : {"ab.png", "cd.png"}) folder_.write(id / "masks" / name, encode_png(mask));
+  }
+  EXPECT_THAT(refusal(), Mentions("slide.png", "has the masks"));
+}
+
 TEST_F(ToolExports, AScoreAfterALabelIsPassedOver) {
   folder_.write("a.png", wide_png());
   folder_.write("a.txt", "0 .25 .3 .3 .4 0.87");

@@ -51,7 +51,9 @@ Window any_window(GraphMaker& maker, ValueId in) {
 
 TEST_P(Cpu, EveryOp) {
   for (const int channels : {4, 22, 128}) {
-    for (const auto& [name, problem] : problem_for_each_op({3, 7, 5}, channels)) {
+    auto problems = problem_for_each_op({3, 7, 5}, channels);
+    problems.merge(problem_for_each_inference_op({3, 7, 5}, channels));
+    for (const auto& [name, problem] : problems) {
       SCOPED_TRACE(name + " with " + std::to_string(channels) + " channels");
       compare(problem, 2e-5);
     }

@@ -31,7 +31,9 @@ TEST(Gradient, ATenthTooMuchInAnyOneTensorFailsEvenInBfloat16) {
 
 TEST(Gradient, CasesCoverEveryOp) {
   std::set<std::size_t> seen;
-  for (const auto& [name, problem] : problem_for_each_op({3, 4, 4}, 4)) {
+  auto problems = problem_for_each_op({3, 4, 4}, 4);
+  problems.merge(problem_for_each_inference_op({3, 4, 4}, 4));
+  for (const auto& [name, problem] : problems) {
     for (ValueId value = 0; value < problem.graph.size(); ++value) seen.insert(problem.graph[value].op.index());
   }
   EXPECT_EQ(seen.size(), std::variant_size_v<Op>);

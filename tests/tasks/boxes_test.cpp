@@ -39,7 +39,7 @@ TEST(Transforms, MoveEveryPartOfAnInstanceAndTakeItBack) {
   EXPECT_NEAR(back.keypoints[0].at.x, 0.6f, 1e-6f);
   // The first of four cells shows what lies a fraction of 1/8 into the result. Pixels are at whole numbers.
   EXPECT_FLOAT_EQ(mirrored_crop.x.ramp(4)(0), 100 * mirrored_crop.x.undo(0.125f) - 0.5f);
-  EXPECT_THAT(fields(Transform::fitting({200, 100}, {64, 64}, Fitting::letterbox).apply({0, {0.5f, 0, 1, 1}}).box),
+  EXPECT_THAT(fields(Transform::fitting({200, 100}, {64, 64}, {Fitting::letterbox}).apply({0, {0.5f, 0, 1, 1}}).box),
               ElementsAre(0.5f, 0.25f, 1, 0.5f));
 }
 

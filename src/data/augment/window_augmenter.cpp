@@ -133,7 +133,7 @@ class WindowAugmenter final : public Sampler {
 
   Transform draw_window(const Example& example, Size picture, Size tile, float scale, Random& random) const {
     constexpr float kMostStretch = 1.1f;
-    const Size fitted = fitted_size(picture, source_.network.input_size(), source_.network.preprocessing.fit);
+    const Size fitted = fitted_size(picture, source_.network.input_size(), source_.network.preprocessing);
     const float zoom = scale * std::pow(windows_.zoom, random.uniform(-1, 1));
     const float stretch = random.factor(kMostStretch);
     const Instance* focus = draw_focus(example, random);

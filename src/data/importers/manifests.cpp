@@ -17,6 +17,40 @@ void take_names_as_numbers(Dataset& dataset) {
   dataset.names_origin.clear();
 }
 
+/// Boxes that are wrong in the same way stick out more often than any tool leaves them.
+struct Overhangs {
+  Doubt centred;  // Their corner is their centre.
+  Doubt scaled;   // They are for a larger picture.
+
+  void add(const CentredBox& box, Size size, const std::string& picture) {
+    constexpr float kSlack = 1.02f;
+    const auto reach = [&](float right, float bottom) {
+      return std::max(right / static_cast<float>(size.width), bottom / static_cast<float>(size.height));
+    };
+    const bool sticks_out = reach(box.right(), box.bottom()) > kSlack;
+    const auto place = [&] { return picture; };
+    centred.add(
+        reach(box.x, box.y) <= kSlack && reach(box.width / 2 - box.left(), box.height / 2 - box.top()) <= kSlack - 1,
+        sticks_out, place);
+    scaled.add(true, sticks_out, place);
+  }
+
+  void require_few(const fs::path& file) const {
+    constexpr double kSome = 0.02;
+    constexpr double kMany = 0.25;
+    if (centred.is_strong(kSome))
+      fail(
+          "{}: {} of its {} boxes stick out, as in {}, but all fit if x and y are the centre; in a table, call those "
+          "columns cx and cy",
+          file, centred.better.count, centred.labels, centred.better.first);
+    if (scaled.is_strong(kMany))
+      fail(
+          "{}: {} of its {} boxes stick out, as in {}; if the pictures were resized, the labels must state the size "
+          "that they are for",
+          file, scaled.better.count, scaled.labels, scaled.better.first);
+  }
+};
+
 }  // namespace
 
 Dataset as_dataset(Manifest manifest, const fs::path& file, const PictureLocator& locate, Findings& findings) {
@@ -24,6 +58,7 @@ Dataset as_dataset(Manifest manifest, const fs::path& file, const PictureLocator
   for (const Manifest::Entry& entry : manifest.entries) examples.push_back({with_slashes(entry.picture)});
   locate(examples);
 
+  Overhangs overhangs;
   std::vector<LabelFile> files;
   std::vector<std::vector<NamedLabel>> labels;
   for (std::size_t i = 0; i < examples.size(); ++i) {
@@ -35,9 +70,14 @@ Dataset as_dataset(Manifest manifest, const fs::path& file, const PictureLocator
     if (example.faulty || labels.back().empty()) continue;
     entry.attempt(findings, [&] {
       if (!entry.unit || entry.width >= 1) example.labelled_size = stated_size(entry.width, entry.height, example);
-      place_labels(labels.back(), entry.unit.value_or(example.labelled_size), example, file);
+      const Size unit = entry.unit.value_or(example.labelled_size);
+      for (const NamedLabel& label : labels.back()) {
+        if (label.instance.outline.empty()) overhangs.add(label.instance.box, unit, example.file);
+      }
+      place_labels(labels.back(), unit, example, file);
     });
   }
+  overhangs.require_few(file);
   Dataset dataset = {
       .source = file, .names = manifest.classes, .names_origin = file, .keypoints = std::move(manifest.keypoints)};
   number_labels(files, labels, dataset, findings);

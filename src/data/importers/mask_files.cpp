@@ -57,6 +57,7 @@ class PhotoIndex {
       if (one.may_be_mask() || one.folder.role == Role::other) continue;
       add(by_path_[one.folder.rest + one.stem.rest], one);
       add(by_stem_[one.stem.rest], one);
+      if (!one.folder.rest.empty() && one.folder.role == Role::picture) add(by_folder_[one.folder.rest], one);
     }
   }
 
@@ -64,6 +65,9 @@ class PhotoIndex {
   const RoledPicture* find(const RoledPicture& mask) const {
     if (const auto found = by_path_.find(mask.folder.rest + mask.stem.rest); found != by_path_.end())
       return found->second.value_or(nullptr);
+    // Each picture may have a folder of its own, with a mask for each object.
+    if (const auto only = by_folder_.find(mask.folder.rest); only != by_folder_.end() && *only->second != nullptr)
+      return *only->second;
     const auto found = by_stem_.find(mask.stem.rest);
     const RoledPicture* photo = found != by_stem_.end() ? found->second.value_or(nullptr) : nullptr;
     // Where both have folders of their own, those must agree.
@@ -76,6 +80,7 @@ class PhotoIndex {
 
   std::unordered_map<std::string, Slot> by_path_;
   std::unordered_map<std::string, Slot> by_stem_;
+  std::unordered_map<std::string, Slot> by_folder_;
 };
 
 bool are_masks(std::span<const RoledPicture* const> candidates, const PhotoIndex& photos) {

@@ -80,13 +80,16 @@ std::vector<NamedLabel> Shapes::finish(Findings& findings) && {
 }
 
 void place_labels(std::span<NamedLabel> labels, Size size, const Example& example, const fs::path& origin) {
+  constexpr float kMostOutside = 0.5f;
   const Transform to_pixels = Transform::to_pixels(size);
   for (auto& [name, instance, keypoints] : labels) {
     instance = to_pixels.undo(std::move(instance));
     require_drawn_upright(instance.box, example);
-    instance.box = instance.box.clipped();
-    if (!(instance.box.area() > 0))
-      fail("{}: a shape of the class {} lies outside the picture {}", origin, name, example.file);
+    const CentredBox whole = std::exchange(instance.box, instance.box.clipped());
+    if (!(instance.box.area() > 0) ||
+        whole.clipped(-kMostOutside, -kMostOutside, 1 + kMostOutside, 1 + kMostOutside).area() < whole.area())
+      fail("{}: a shape of the class {} lies outside the picture {}, or reaches far beyond it", origin, name,
+           example.file);
     for (auto& [keypoint_name, keypoint] : keypoints)
       keypoint.at = {to_pixels.x.undo(keypoint.at.x), to_pixels.y.undo(keypoint.at.y)};
   }

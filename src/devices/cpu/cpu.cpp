@@ -72,6 +72,7 @@ class CpuBackend final : public Backend {
   }
   Precision precision() const override { return precision_; }
   bool has_int8() const override { return processor_.kernels.has(Element::uint8); }
+  bool has_full_int8() const override { return has_int8() && extensions_.dot_products; }
 
   double measure_peak() override {
     constexpr int kAttempts = 20;  // The best of many short ones, since other programs may take the processor.

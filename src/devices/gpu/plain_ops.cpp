@@ -1,5 +1,6 @@
 #include "devices/gpu/plain_ops.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -247,6 +248,45 @@ void forward(const Crop& op, const NodeContext& at) {
 void backward(const Crop& op, const NodeContext& at, int /*input*/, const Tensor& target) {
   at.commands.launch("crop_back", cells(target), target, at.out, at.in[0], draw_framings(op, at), gain_of(op));
 }
+
+void forward(const Elementwise& op, const NodeContext& at) {
+  at.commands.launch("elementwise", cells(at.out), at.out, at.in.front(), at.in.back(), op.function, op.coding.scale,
+                     static_cast<float>(op.coding.zero_point));
+}
+
+void forward(const Gather& op, const NodeContext& at) {
+  for (Range own; const Tensor& in : at.in) {
+    own = {own.end, own.end + in.shape.size()};
+    write_gather(at.commands, in, at.out.adding(own.begin > 0), op.shape.size(), [sources = op.sources, own](Index i) {
+      return Move{i, (*sources)[i] < own.end ? (*sources)[i] - own.begin : -1};
+    });
+  }
+}
+
+Address table_of_taps(CommandList& commands, const Resample::Axis& axis) {
+  return commands.table(2 * std::ssize(axis.sources), [axis] {
+    std::vector<int> pairs;
+    for (std::size_t i = 0; i < axis.sources.size(); ++i)
+      pairs.insert(pairs.end(), {axis.sources[i], std::bit_cast<int>(axis.weights[i])});
+    return pairs;
+  });
+}
+
+void forward(const Resample& op, const NodeContext& at) {
+  const Address rows = table_of_taps(at.commands, op.y);
+  at.commands.launch("resample", cells(at.out), at.out, at.in[0], rows, op.y.taps, table_of_taps(at.commands, op.x),
+                     op.x.taps);
+}
+
+void forward(const LayerNorm& op, const NodeContext& at) {
+  at.commands.launch("layer_norm", pixels(at.out), at.out, at.in[0], at.in[1], at.in[2], op.epsilon);
+}
+
+void forward(const MatMul& op, const NodeContext& at) {
+  at.commands.launch("multiply_matrices", cells(at.out), at.out, at.in[0], at.in[1], op.transposes_second);
+}
+
+void backward(const InferenceOp auto& /*op*/, const auto&... /*rest*/) { ensure(false, "the op has a gradient"); }
 
 // Slices are views, and the compiler writes the others itself.
 template <class T>

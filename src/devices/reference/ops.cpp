@@ -1,5 +1,6 @@
 #include "devices/reference/ops.hpp"
 
+#include "devices/reference/inference_ops.hpp"
 #include "devices/reference/moving_ops.hpp"
 #include "devices/reference/normalising_ops.hpp"
 #include "devices/reference/weighted_ops.hpp"

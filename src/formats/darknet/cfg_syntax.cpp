@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/darknet/pytorch_files.hpp"
+#include "formats/onnx/reader/file.hpp"
 #include "platform/files.hpp"
 #include "platform/whole_files.hpp"
 
@@ -33,6 +34,8 @@ const CfgEntry* CfgSection::find(std::string_view key) const {
 
 std::string read_cfg_text(const std::filesystem::path& path) {
   refuse_pytorch_file(path);
+  if (onnx::reader::is_onnx_file(path))
+    fail("{}: is an ONNX model, which can be run, but this needs a model with a cfg", path);
   if (const Index size = InputFile(path).size(); size > kLargestCfg) {
     fail("{}: is {}, over the limit of 16 MB for a cfg; is it a weights file?", path, describe_bytes(size));
   }

@@ -25,9 +25,9 @@ bool is_pytorch_file(const std::filesystem::path& path) {
 void refuse_pytorch_file(const std::filesystem::path& path) {
   if (!is_file(path) || !is_pytorch_file(path)) return;
   fail(
-      "{}: is a PyTorch model, and PyTorch's files are not read, since they need the Python code that made them; to "
-      "run it anywhere else, it must be exported to ONNX, as torch.onnx.export() and `yolo export format=onnx` do",
-      path);
+      "{}: is a PyTorch model, and PyTorch's files are not read, since they need the Python code that made them; "
+      "export it to ONNX, with `yolo export model={} format=onnx` or torch.onnx.export(), and give the .onnx file",
+      path, path.filename());
 }
 
 }  // namespace darkling

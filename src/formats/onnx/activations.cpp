@@ -1,4 +1,6 @@
 // The formulas of graph/activation.cpp, from operators that every runtime has.
+#include <numbers>
+
 #include "formats/onnx/layers.hpp"
 
 namespace darkling::onnx {
@@ -17,7 +19,7 @@ Value write_activation(Writer& writer, Activation activation, const Value& x) {
     case leaky_relu:
       if (activation == Activation::linear) break;
       if (activation == Activation::relu) return of("Relu", x);
-      return writer.node("LeakyRelu", {x}, {{"alpha", activation.negative_slope}});
+      return writer.node("LeakyRelu", {x}, {{"alpha", activation.slope}});
     case ramp: return of("Add", of("Relu", x), writer.linear(x, 0.1f));
     case relu6: return clip(x, 0, 6);
     case hardtan: return clip(x, -1, 1);
@@ -39,6 +41,10 @@ Value write_activation(Writer& writer, Activation activation, const Value& x) {
     case swish: return of("Mul", x, of("Sigmoid", x));
     case mish: return of("Mul", x, of("Tanh", of("Softplus", x)));
     case hard_mish: return of("Mul", x, clip(writer.linear(x, 0.5f, 1), 0, 1));
+    case exact_gelu:
+      return of("Mul", x, writer.linear(of("Erf", writer.linear(x, 1 / std::numbers::sqrt2_v<float>)), 0.5f, 0.5f));
+    case hard_sigmoid: return writer.node("HardSigmoid", {x}, {{"alpha", activation.slope}});
+    case hard_swish: return of("Mul", x, write_activation(writer, Activation::hard_sigmoid(), x));
     case sign: return of("Where", of("Greater", x, writer.scalar(0)), writer.scalar(1), writer.scalar(-1));
   }
   return x;

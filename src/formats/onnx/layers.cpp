@@ -67,6 +67,8 @@ class LayerWriter {
   Value write(const TimeStep& /*op*/) { refuse(); }
   Value write(const Timeline& /*op*/) { refuse(); }
 
+  Value write(const InferenceOp auto& /*op*/) { throw std::logic_error("only networks from cfgs are exported"); }
+
   [[noreturn]] void refuse() const {
     fail("{} is recurrent, and only feed-forward layers can be exported", network_.describe_layer(node().layer));
   }

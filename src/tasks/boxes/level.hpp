@@ -31,6 +31,11 @@ struct Level : FeatureMap {
   float logit(Index cell, int class_id) const { return values[index(cell, nn::Boxes::kSides + class_id)]; }
   Index extra_index(Index cell, int extra) const { return index(cell, nn::Boxes::kSides + classes + extra); }
   float extra(Index cell, int extra) const { return values[extra_index(cell, extra)]; }
+  std::vector<float> extras_of(Index cell) const {
+    std::vector<float> all(extras);
+    for (int i = 0; i < extras; ++i) all[i] = extra(cell, i);
+    return all;
+  }
   float unit(int side) const { return kUnit * (side % 2 == 0 ? stride_x : stride_y); }
   float distance(Index cell, int side) const {
     return unit(side) * std::exp(std::min(values[index(cell, side)], kLargestLogarithm));

@@ -1,5 +1,6 @@
 // The head of networks that give one vector for each sample, with the losses of [softmax], [logistic] and [cost].
 #include <cmath>
+#include <numeric>
 
 #include "tasks/kinds.hpp"
 
@@ -44,6 +45,15 @@ double elementwise_loss(const nn::Cost& head, std::span<const float> values, std
   return loss;
 }
 
+std::vector<float> softmax_of(std::span<const float> logits) {
+  std::vector<float> shares(logits.size());
+  std::ranges::transform(logits, shares.begin(),
+                         [largest = std::ranges::max(logits)](float logit) { return std::exp(logit - largest); });
+  const float sum = std::reduce(shares.begin(), shares.end());
+  for (float& share : shares) share /= sum;
+  return shares;
+}
+
 class ClassifierHead final : public Head {
   std::vector<Instance> decode(const Network& network, const SampleOutputs& outputs,
                                const Decoding& decoding) const override {
@@ -81,6 +91,7 @@ class ClassifierHead final : public Head {
 const Head& classifier_head() { return singleton<ClassifierHead>(); }
 
 std::vector<float> class_scores(const Network& network, std::span<const float> output) {
+  if (network.imported && network.imported->gives_logits) return softmax_of(output);
   return network.tree && network.ends_in_softmax() ? network.tree->leaf_scores(output)
                                                    : std::vector(output.begin(), output.end());
 }

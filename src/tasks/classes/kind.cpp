@@ -29,6 +29,7 @@ class SampleKind : public LabelKind {
     for (int k = 0; k < std::ssize(scores); ++k)
       outcome.rank += (k < right ? !(scores[k] < scores[right]) : scores[k] > scores[right]) ? 1 : 0;
 
+    if (network.imported) outcome.loss = -std::log(std::max(scores[right], std::numeric_limits<float>::min()));
     if (network.heads.empty() || network.heads.back().tensors.front().reads != network.output_values().front())
       return outcome;
     const OutputLayer& last = network.heads.back();

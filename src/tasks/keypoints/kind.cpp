@@ -25,14 +25,16 @@ double keypoint_similarity(const Instance& found, const Instance& truth, Size pi
   return sum / static_cast<double>(labelled > 0 ? labelled : std::ssize(sigmas));
 }
 
+// COCO's, for the keypoints of people.
+constexpr std::array kPersonSigmas = {.026f, .025f, .025f, .035f, .035f, .079f, .079f, .072f, .072f,
+                                      .062f, .062f, .107f, .107f, .087f, .087f, .089f, .089f};
+
 /// COCO's own sigmas, if these are its seventeen points of a person. Names are kept only if all have one.
 Skeleton completed(Skeleton skeleton) {
-  const std::vector kPersonSigmas = {.026f, .025f, .025f, .035f, .035f, .079f, .079f, .072f, .072f,
-                                     .062f, .062f, .107f, .107f, .087f, .087f, .089f, .089f};
   std::vector<std::string>& names = skeleton.names;
   const bool is_person =
       names.size() == kPersonSigmas.size() && names.front() == "nose" && names.back() == "right_ankle";
-  if (is_person && skeleton.sigmas.empty()) skeleton.sigmas = kPersonSigmas;
+  if (is_person && skeleton.sigmas.empty()) skeleton.sigmas.assign(kPersonSigmas.begin(), kPersonSigmas.end());
   if (std::ssize(names) != skeleton.count || std::ranges::count(names, "") > 0) names.clear();
   return skeleton;
 }
@@ -92,6 +94,15 @@ class KeypointsKind final : public ObjectKind {
 };
 
 }  // namespace
+
+Skeleton with_sigmas(Skeleton skeleton) {
+  // Ultralytics' models leave COCO's names out.
+  if (skeleton.sigmas.empty() && skeleton.names.empty() && skeleton.count == std::ssize(kPersonSigmas))
+    skeleton.sigmas.assign(kPersonSigmas.begin(), kPersonSigmas.end());
+  skeleton = completed(std::move(skeleton));
+  if (std::ssize(skeleton.sigmas) != skeleton.count) skeleton.sigmas.assign(skeleton.count, Skeleton::kUsualSigma);
+  return skeleton;
+}
 
 const ObjectKind& keypoints_kind() { return singleton<KeypointsKind>(); }
 

@@ -25,20 +25,20 @@ struct PixelScale {
 };
 
 /// Row by row, for a block of the prototypes' cells.
-std::vector<float> logits_in(const FeatureMap& prototypes, const Level& level, Index cell, Range rows, Range columns) {
-  const CentredBox box = level.box(cell);
+std::vector<float> logits_in(const FeatureMap& prototypes, const CentredBox& box, std::span<const float> weights,
+                             Range rows, Range columns) {
   const int count = prototypes.shape.channels;
   std::vector<float> logits(rows.size() * columns.size());
   for (Index y = 0; y < rows.size(); ++y) {
     float* line = logits.data() + y * columns.size();
     const float v = 2 * ((static_cast<float>(rows.begin + y) + 0.5f) * prototypes.stride_y - box.y) / box.height;
-    for (Index x = 0; x < columns.size(); ++x) {
+    for (Index x = 0; std::ssize(weights) > count && x < columns.size(); ++x) {
       const auto terms = place_terms(
           2 * ((static_cast<float>(columns.begin + x) + 0.5f) * prototypes.stride_x - box.x) / box.width, v);
-      for (int j = 0; j < kPlaceTerms; ++j) line[x] += level.extra(cell, count + j) * terms[j];
+      for (int j = 0; j < kPlaceTerms; ++j) line[x] += weights[count + j] * terms[j];
     }
     for (int k = 0; k < count; ++k) {
-      const float weight = level.extra(cell, k);
+      const float weight = weights[k];
       const float* from = prototypes.values.data() + k * prototypes.shape.area() +
                           (rows.begin + y) * prototypes.shape.width + columns.begin;
       for (Index x = 0; x < columns.size(); ++x) line[x] += weight * from[x];
@@ -49,16 +49,16 @@ std::vector<float> logits_in(const FeatureMap& prototypes, const Level& level, I
 
 }  // namespace
 
-Mask assemble_mask(const FeatureMap& prototypes, const Level& level, Index cell, const Transform& view, Size picture) {
-  const CentredBox box = level.box(cell);
+Mask assemble_mask(const FeatureMap& prototypes, const CentredBox& box, std::span<const float> weights,
+                   const Transform& view, Size picture) {
   const auto across = [&](float x) { return Lerp(x, prototypes.stride_x, prototypes.shape.width); };
   const auto down = [&](float y) { return Lerp(y, prototypes.stride_y, prototypes.shape.height); };
   const Range columns = {across(box.left()).low, across(box.right()).high + 1};
   const Range rows = {down(box.top()).low, down(box.bottom()).high + 1};
-  const std::vector<float> logits = logits_in(prototypes, level, cell, rows, columns);
+  const std::vector<float> logits = logits_in(prototypes, box, weights, rows, columns);
 
-  const PixelScale x_scale(view.x, level.input.width, picture.width);
-  const PixelScale y_scale(view.y, level.input.height, picture.height);
+  const PixelScale x_scale(view.x, prototypes.input.width, picture.width);
+  const PixelScale y_scale(view.y, prototypes.input.height, picture.height);
   const int top = y_scale.after(box.top());
   const int bottom = y_scale.after(box.bottom());
   Mask mask = {picture, {}};

@@ -13,13 +13,13 @@ class MasksHead final : public AnchorFreeHead {
   void describe(const Source& source, Instance& object) const override {
     if (source.decoding.picture.width == 0) return;
     object.mask = assemble_mask({prototype_shape(source.network), source.level.input, source.outputs.back()},
-                                source.level, source.cell, source.decoding.view, source.decoding.picture);
+                                source.level.box(source.cell), source.level.extras_of(source.cell),
+                                source.decoding.view, source.decoding.picture);
   }
 
   void add_shape(const Source& source, Results& results) const override {
     const Shape shape = prototype_shape(source.network);
-    std::vector<float> weights(source.level.extras);
-    for (int i = 0; i < std::ssize(weights); ++i) weights[i] = source.level.extra(source.cell, i);
+    const std::vector<float> weights = source.level.extras_of(source.cell);
     results.add_row("mask_weights", weights, {std::ssize(weights)});
     if (const std::span values = source.outputs.back(); !results.contains("prototypes"))
       results["prototypes"] = {{shape.channels, shape.height, shape.width}, {values.begin(), values.end()}};

@@ -29,8 +29,10 @@ struct Lerp {
   float share;
 };
 
-/// The pixels of a cell's box at which the interpolated logit is positive. The work grows with the box's width only.
-Mask assemble_mask(const FeatureMap& prototypes, const Level& level, Index cell, const Transform& view, Size picture);
+/// The pixels of a box at which the interpolated logit is positive. The work grows with the box's width only. There is
+/// a weight for each prototype, and then perhaps for each term of the place.
+Mask assemble_mask(const FeatureMap& prototypes, const CentredBox& box, std::span<const float> weights,
+                   const Transform& view, Size picture);
 
 /// The cross-entropy at a grid of points in each object's box. Sets the gradient of the prototypes.
 double mask_loss(const FeatureMap& prototypes, const AssignedPicture& picture, float weight, std::span<float> gradient);

@@ -88,6 +88,48 @@ struct Mish {
   }
 };
 
+struct HardSigmoid {
+  float slope;
+
+  HWY_INLINE Vector value(Vector x) const { return Clamp{0, 1}.value(fma(slope, x, splat(0.5f))); }
+  HWY_INLINE Vector derivative(Vector x) const {
+    return hn::IfThenElseZero(hn::Abs(x * splat(slope)) < splat(0.5f), splat(slope));
+  }
+};
+
+struct HardSwish {
+  static constexpr HardSigmoid kGate = {1.0f / 6};
+
+  static HWY_INLINE Vector value(Vector x) { return x * kGate.value(x); }
+  static HWY_INLINE Vector derivative(Vector x) { return fma(x, kGate.derivative(x), kGate.value(x)); }
+};
+
+/// x·Φ(x) is max(x, 0) − |x|·Φ(−|x|), and the logarithm of that tail is smooth enough for a short polynomial.
+struct ExactGelu {
+  static constexpr float kFarthest = 6;  // Beyond it, the tail is under 1e-9.
+
+  static HWY_INLINE Vector value(Vector x) {
+    const Vector distance = hn::Min(hn::Abs(x), splat(kFarthest));
+    return hn::NegMulAdd(distance, tail(distance), hn::Max(zero(), x));
+  }
+  static HWY_INLINE Vector derivative(Vector x) {
+    const Vector small = tail(hn::Min(hn::Abs(x), splat(kFarthest)));
+    return fma(splat(0.39894228f) * x, exponential(splat(-0.5f) * x * x),
+               hn::IfThenElse(x > zero(), splat(1) - small, small));
+  }
+
+ private:
+  /// A minimax fit, which keeps the value within 1e-7.
+  static HWY_INLINE Vector tail(Vector distance) {
+    Vector sum = fma(2.01282619e-5f, distance, splat(-5.07585937e-4f));
+    sum = fma(sum, distance, splat(5.51307108e-3f));
+    sum = fma(sum, distance, splat(-3.68788578e-2f));
+    sum = fma(sum, distance, splat(-0.318109453f));
+    sum = fma(sum, distance, splat(-0.797912836f));
+    return exponential(fma(sum, distance, splat(-0.693146586f)));
+  }
+};
+
 /// What published networks hardly use, such as a slope over 1, goes through the scalar definitions.
 struct LaneByLane {
   Activation activation;
@@ -116,6 +158,9 @@ HWY_INLINE void with_activation(Activation activation, const Use& use) {
     case sign: return use(Sign());
     case swish: return use(Swish());
     case mish: return use(Mish());
+    case exact_gelu: return use(ExactGelu());
+    case hard_sigmoid: return use(HardSigmoid{activation.slope});
+    case hard_swish: return use(HardSwish());
     default: return use(LaneByLane{activation});
   }
 }

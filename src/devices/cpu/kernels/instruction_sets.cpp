@@ -13,15 +13,16 @@ namespace darkling::cpu::HWY_NAMESPACE {
 GemmKernels gemm_kernels();
 WindowKernels window_kernels();
 PixelKernels pixel_kernels();
+InferenceKernels inference_kernels();
 UpdateKernels update_kernels();
 LowPrecisionKernels low_precision_kernels(Extensions extensions);
 WinogradFamily winograd_kernels();
 WinogradFamily low_precision_winograd(const WinogradFamily& floats);
 
 Kernels all_kernels(Extensions extensions) {
-  Kernels all = {
-      gemm_kernels(),    window_kernels(), pixel_kernels(), update_kernels(), low_precision_kernels(extensions),
-      winograd_kernels()};
+  Kernels all = {gemm_kernels(),      window_kernels(), pixel_kernels(),
+                 inference_kernels(), update_kernels(), low_precision_kernels(extensions),
+                 winograd_kernels()};
   for (const WinogradKernels& method : low_precision_winograd(all.winograd)) {
     if (all.has(method.factors)) all.winograd.push_back(method);
   }

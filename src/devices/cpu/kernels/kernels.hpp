@@ -17,8 +17,8 @@ namespace darkling::cpu {
 
 /// The slope a, if the activation is max(x, a·x). Kernels apply only that in registers, and others in a second pass.
 constexpr std::optional<float> fused_slope(Activation activation) {
-  const bool is_maximum = activation.kind == Activation::Kind::leaky_relu && activation.negative_slope <= 1;
-  return is_maximum ? std::optional(activation.negative_slope) : std::nullopt;
+  const bool is_maximum = activation.kind == Activation::Kind::leaky_relu && activation.slope <= 1;
+  return is_maximum ? std::optional(activation.slope) : std::nullopt;
 }
 
 /// What happens to a sum before it is stored, or oneDNN's post-ops: activation(scale·sum + bias) + residual.
@@ -188,6 +188,29 @@ struct PixelKernels {
   void (*transpose)(Index rows, Index columns, const float* from, Index from_stride, float* to, Index to_stride);
 };
 
+/// Floats to copy within one block of memory.
+struct CopyRun {
+  std::uint32_t from;
+  std::uint32_t to;
+  std::uint32_t count;
+};
+
+/// An input of an elementwise op. With a stride of 0, one pixel serves for all.
+struct Operand {
+  Pixels pixels;
+  bool has_one_channel;
+};
+
+struct InferenceKernels {
+  void (*elementwise)(Extent, const Elementwise&, Operand x, Operand y, Pixels out);
+  void (*copy_runs)(std::span<const CopyRun>, float* memory);
+  /// One row of the result, of one image.
+  void (*resample)(const Resample&, const View& in, int y, Pixels out);
+  /// Both over the channels of each pixel.
+  void (*layer_norm)(Extent, float epsilon, Pixels x, const float* scale, const float* shift, Pixels out);
+  void (*softmax)(Extent, Pixels x, Pixels out);
+};
+
 /// Runs of one parameter tensor's arrays. `second_moment` and `average` may be null.
 struct UpdateArrays {
   Index size;
@@ -226,7 +249,7 @@ struct Extensions {
 };
 Extensions extensions_of(InstructionSet set);
 
-struct Kernels : GemmKernels, WindowKernels, PixelKernels, UpdateKernels, LowPrecisionKernels {
+struct Kernels : GemmKernels, WindowKernels, PixelKernels, InferenceKernels, UpdateKernels, LowPrecisionKernels {
   WinogradFamily winograd;
 
   Products products(Element factors) const {

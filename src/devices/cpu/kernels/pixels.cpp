@@ -178,6 +178,10 @@ HWY_INLINE void transpose_block(const float* from, [[maybe_unused]] Index from_s
 }
 
 void transpose(Index rows, Index columns, const float* from, Index from_stride, float* to, Index to_stride) {
+  if ((rows == 1 && to_stride == 1) || (columns == 1 && from_stride == 1)) {
+    std::copy_n(from, rows * columns, to);
+    return;
+  }
   if (rows == 3 && to_stride == 3) {  // A colour picture on its way in.
     for (; columns >= kLanes; columns -= kLanes, from += kLanes, to += 3 * kLanes) {
       hn::StoreInterleaved3(load(from), load(from + from_stride), load(from + 2 * from_stride), Floats(), to);

@@ -113,6 +113,7 @@ auto depthwise_row_for(const WindowAxis& slide) {
   if (slide.dilation == 1 && slide.stride <= 2) {
     if (slide.size == 3) return slide.stride == 1 ? depthwise_row<3, 1, kCount> : depthwise_row<3, 2, kCount>;
     if (slide.size == 5) return slide.stride == 1 ? depthwise_row<5, 1, kCount> : depthwise_row<5, 2, kCount>;
+    if (slide.size == 7 && slide.stride == 1) return depthwise_row<7, 1, kCount>;
   }
   return depthwise_row<0, 0, kCount>;
 }

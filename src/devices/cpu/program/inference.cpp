@@ -48,6 +48,7 @@ Stage stage_for(const Compilation& compilation, std::span<const float> parameter
                 values->data());
     return constant_forward(compilation, step.result(), std::move(values));
   }
+  if (std::optional<Stage> stage = inference_stage(compilation, step.result())) return std::move(*stage);
   return plain_forward(compilation, step.result());
 }
 

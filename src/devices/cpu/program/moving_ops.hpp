@@ -62,9 +62,9 @@ inline View concatenated_part(const Operands& at, int input) {
 }
 
 /// A Rearrange, worked out for the layout of its input, which its gradient shares.
-class Gather {
+class RearrangeTable {
  public:
-  Gather(const Rearrange& op, const View& in) : sources_(op.shape.size()) {
+  RearrangeTable(const Rearrange& op, const View& in) : sources_(op.shape.size()) {
     const Index area = in.shape().area();
     for (Index i = 0; i < op.shape.size(); ++i) {
       const Index from = op.source(i);
@@ -124,12 +124,12 @@ inline void backward(const ZeroInsert& op, const Operands& at, const Target& to)
   send_gradient(at.frame, 1, occupied_cells(op, at.out, to.view.shape()), to);
 }
 
-inline void forward(const Gather& op, const Operands& at) {
+inline void forward(const RearrangeTable& op, const Operands& at) {
   op.for_each(at.frame, at.out, at.in(),
               [](float& value, const float* source) { value = source != nullptr ? *source : 0; });
 }
 
-inline void backward(const Gather& op, const Operands& at, const Target& to) {
+inline void backward(const RearrangeTable& op, const Operands& at, const Target& to) {
   op.for_each(at.frame, at.out, accumulator(at.frame, to), [](float gradient, float* source) {
     if (source != nullptr) *source += gradient;
   });

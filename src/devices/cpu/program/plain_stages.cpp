@@ -128,7 +128,7 @@ void backward(const Dropout& op, const Operands& at, const Target& to) { drop(op
 /// The form of an op that runs.
 const auto& prepared(const auto& op, const Compilation& /*compilation*/, const Node& /*node*/) { return op; }
 
-Gather prepared(const Rearrange& op, const Compilation& compilation, const Node& node) {
+RearrangeTable prepared(const Rearrange& op, const Compilation& compilation, const Node& node) {
   return {op, compilation.input(node).layout};
 }
 

@@ -27,6 +27,8 @@ class Frame : public Workspace {
     return view;
   }
 
+  float* arena() const { return arena_.data(); }
+
   std::span<const float> input;
   MicroBatch micro_batch;
   std::vector<std::vector<float>> outputs;
@@ -66,6 +68,9 @@ struct Compilation {
 
 /// At inference, for a step that starts with a convolution.
 Stage fused_stage(const Compilation& compilation, std::span<const float> parameters, const Step& step);
+
+/// For the ops that have kernels only for inference.
+std::optional<Stage> inference_stage(const Compilation& compilation, ValueId value);
 
 ConvolutionShape convolution_shape(const Graph& graph, const Node& node, const Request& request = {});
 /// Such as "3x3/1 64>128".

@@ -1,12 +1,13 @@
 // The formulas of graph/activation.cpp. The kinds and the struct mirror graph/activation.hpp.
 enum {
   LEAKY_RELU, RAMP, RELU6, HARDTAN, LHTAN, PLSE, STAIR,
-  LOGISTIC, LOGGY, TANH, ELU, SELU, GELU, SWISH, MISH, HARD_MISH, SIGN
+  LOGISTIC, LOGGY, TANH, ELU, SELU, GELU, SWISH, MISH, HARD_MISH,
+  EXACT_GELU, HARD_SIGMOID, HARD_SWISH, SIGN
 };
 
 typedef struct {
   int kind;
-  float negative_slope;
+  float slope;
 } Activation;
 
 #define SELU_SCALE 1.0507f
@@ -16,6 +17,7 @@ typedef struct {
 
 FUNCTION float sigmoid(float x) { return 1 / (1 + exp(-x)); }
 FUNCTION float gelu_gate(float x) { return tanh(GELU_LINEAR * x + GELU_CUBIC * x * x * x); }
+FUNCTION float normal_cdf(float x) { return erfc(-0.70710678f * x) / 2; }
 FUNCTION bool on_odd_step(float x) { return floor(x) != 2 * floor(x / 2); }
 
 // tanh(softplus(x)), from one exponential.
@@ -41,8 +43,11 @@ FUNCTION float activated(Activation function, float x) {
     case SWISH: return x * sigmoid(x);
     case MISH: return x * mish_gate(x);
     case HARD_MISH: return x > 0 ? x : x > -2 ? x * x / 2 + x : 0;
+    case EXACT_GELU: return x * normal_cdf(x);
+    case HARD_SIGMOID: return clamped(function.slope * x + 0.5f, 0, 1);
+    case HARD_SWISH: return x * clamped(x / 6 + 0.5f, 0, 1);
     case SIGN: return x > 0 ? 1 : -1;
-    default: return x > 0 ? x : function.negative_slope * x;
+    default: return x > 0 ? x : function.slope * x;
   }
 }
 
@@ -70,7 +75,10 @@ FUNCTION float derivative(Activation function, float x) {
       return gate + x * (1 - gate * gate) * sigmoid(x);
     }
     case HARD_MISH: return x > 0 ? 1 : x > -2 ? x + 1 : 0;
-    default: return x > 0 ? 1 : function.negative_slope;
+    case EXACT_GELU: return normal_cdf(x) + 0.39894228f * x * exp(-x * x / 2);
+    case HARD_SIGMOID: return fabs(function.slope * x) < 0.5f ? function.slope : 0;
+    case HARD_SWISH: return x > 3 ? 1 : x > -3 ? x / 3 + 0.5f : 0;
+    default: return x > 0 ? 1 : function.slope;
   }
 }
 

@@ -50,10 +50,14 @@ class DarknetHead final : public DetectionHead {
     };
     for (int i = 0; const Output& output : network.outputs())
       for_each_candidate(output, outputs[i++], decoding, collect);
-    const auto* last = network.detection_heads().back()->as<nn::Yolo>();
-    SuppressionRule rule = last != nullptr ? suppression_of(*last) : SuppressionRule();
+    SuppressionRule rule = suppression(network);
     rule.across_classes = decoding.across_classes;
     return suppress(std::move(all), rule, decoding.overlap);
+  }
+
+  SuppressionRule suppression(const Network& network) const override {
+    const auto* last = network.detection_heads().back()->as<nn::Yolo>();
+    return last != nullptr ? suppression_of(*last) : SuppressionRule();
   }
 
   std::optional<ScoreFilter> score_filter(const Output& output, float threshold) const override {
