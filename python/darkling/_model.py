@@ -256,8 +256,7 @@ class Model:
         options = filled(_native.ExportOptions(), raw=raw, nms=nms, threshold=threshold, batch=batch)
         filled(options, single_output=single_output, overwrite=overwrite)
 
-
-self._native.export(path_text(path), options)
+        self._native.export(path_text(path), options)
 
 
 def catalogue() -> list[str]:

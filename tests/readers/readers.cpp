@@ -20,6 +20,7 @@
 #include "image/pixels.hpp"
 #include "platform/files.hpp"
 #include "platform/whole_files.hpp"
+#include "tasks/onnx_export.hpp"
 #include "tasks/registry.hpp"
 #include "train/checkpoint.hpp"
 
@@ -52,6 +53,21 @@ void read_and_run_cfg(const std::filesystem::path& file) {
   if (!check_cfg(file, {}, faults)) fail("{}", faults.at(0));
   const NetworkInfo info = describe(file, options);
   if (info.operations < 1e6 && info.inference_bytes < 200'000) bench({file}, {.seconds = 0}, options);
+}
+
+/// What is accepted must also run, and be decoded, if it is small.
+void read_and_run_onnx(const std::filesystem::path& file) {
+  const LoadOptions options = {Device("cpu", 1)};
+  const NetworkInfo info = describe(file, options);
+  if (info.operations > 1e7 || info.inference_bytes > 2'000'000) return;
+  bench({file, file}, {.seconds = 0}, options);
+  if (!info.family.empty()) Model({file, file}, options).detect_objects(allocate_image(9, 7, 3), {.threshold = 0});
+}
+
+std::string sample_export(const char* cfg, const ExportOptions& options) {
+  Network network = build_network(parse_cfg(cfg, "net.cfg"));
+  network.class_names = {"a"};
+  return onnx::export_network(network, untrained_parameters(network.graph), options);
 }
 
 void read_data(const std::filesystem::path& file) {
@@ -225,6 +241,13 @@ std::vector<Reader> all_readers(const std::filesystem::path& folder) {
          use_names(dataset, file);
        },
        "input.json"},
+      {"onnx",
+       sample_export("[net]\nwidth=8\nheight=8\nchannels=3\n[conv]\nfilters=2\nstride=2\nactivation=swish\n[conv]"
+                     "\nfilters=13\n[masks]\nlayers=1\nprototypes=0\n",
+                     {.nms = 0.5f}),
+       read_and_run_onnx, "input.onnx"},
+      {"onnx-blocks", read_file(std::filesystem::path(DARKLING_FIXTURES) / "blocks.onnx"), read_and_run_onnx,
+       "input.onnx"},
       {"fingerprint", "1\n2\n3\n", [](Path file) { DataFingerprint::of_run(file.parent_path()); }, "data.fingerprint"},
   };
   for (const char* name : {"progressive.jpg", "16-bit-interlaced.png", "16-bit.tiff", "alpha.webp", "palette.bmp",

@@ -163,14 +163,18 @@ def test_the_batch_can_be_fixed(model):
         "bgr=1\ninput_range=255\nmean=2,3,4\nstd=255,250,245\nalign_corners=0",
     ],
 )
-def test_the_example_finds_what_detect_finds(model, fit):
+@pytest.mark.parametrize("form", [{}, {"nms": 0.45}, {"single_output": True}])
+def test_the_example_finds_what_detect_finds(model, fit, form):
     Path("net.cfg").write_text((model / "model.cfg").read_text().replace("[net]", f"[net]\n{fit}"))
     pixels = scene(150, 120, [(0, 10, 14, 40), (1, 90, 70, 40)])
     cv2.imwrite("wide.png", pixels[..., ::-1] if "bgr" in fit else pixels)
     net = darkling.load("net.cfg", model / "final.weights", names=model / "model.names")
-    net.export("net.onnx", nms=0.45, threshold=0.25)
+    net.export("net.onnx", threshold=0.25, **form)
     printed = run(sys.executable, ROOT / "examples/onnx_detect.py", "net.onnx", "wide.png").stdout
     theirs = {line.split()[0]: list(map(float, line.split()[2:])) for line in printed.splitlines()}
     found = net.detect("wide.png", threshold=0.25)
     assert len(found) == 2
-    assert theirs == {one.label: pytest.approx(box, abs=2) for one, box in zip(found, found.xyxy, strict=True)}
+    assert theirs == {one.label: pytest.approx(box, abs=0.1) for one, box in zip(found, found.xyxy, strict=True)}
+    again = darkling.load("net.onnx").detect("wide.png")
+    assert [one.label for one in again] == [one.label for one in found]
+    assert again.xyxy == pytest.approx(found.xyxy, abs=0.01)

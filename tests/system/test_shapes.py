@@ -198,6 +198,26 @@ def test_onnx_gives_the_same_shapes(models, bars, task):
 
 
 @pytest.mark.parametrize("task", HEADS)
+def test_an_export_is_a_model_with_the_same_shapes_and_scores(models, bars, task):
+    net = darkling.load(models(task))
+    expected = net.detect(bars / "val/0.png")
+    for nms in [None] if task == "rotated" else [None, 0.45]:
+        net.export("net.onnx", nms=nms)
+        again = darkling.load("net.onnx")
+        found = again.detect(bars / "val/0.png")
+        assert again.task == task
+        assert len(found) == len(expected) > 0
+        for one, other in zip(found, expected, strict=True):
+            assert (one.label, one.score) == (other.label, pytest.approx(other.score, abs=1e-4))
+            if task == "masks":
+                assert (one.mask.array() != other.mask.array()).sum() <= 1
+            else:
+                assert numbers_of(one) == pytest.approx(numbers_of(other), abs=0.01)
+        if nms is None:
+            assert again.evaluate(bars).metrics == pytest.approx(net.evaluate(bars).metrics, abs=1e-3)
+
+
+@pytest.mark.parametrize("task", HEADS)
 def test_resuming_is_exact_and_fine_tuning_refits_the_classes(models, bars, task):
     cfg = models(task) / "model.cfg"
     darkling.train(bars, "whole", cfg=cfg, steps=8, threads=1)

@@ -33,10 +33,30 @@ struct ScratchSize {
   }
 };
 
+/// Memory that a worker will read next. Products draw it into cache while they compute, so that the wait is hidden.
+struct Upcoming {
+  const float* data = nullptr;
+  Index size = 0;
+
+  /// The share for some steps of so many.
+  Upcoming part(Range steps, Index all) const { return {data + size * steps.begin / all, size * steps.size() / all}; }
+
+  /// Some pixels of a flat view. It is nothing if they are in cache anyway, or are a thin slice of their tensor.
+  static Upcoming pixels_of(const View& view, Range pixels) {
+    constexpr Index kCachedFloats = 96 << 10;
+    pixels.end = std::min(pixels.end, view.pixel_count());
+    if (pixels.empty() || !view.is_flat() || view.pixel_count() * view.pixel_stride < kCachedFloats ||
+        view.pixel_stride > 2 * Index{view.in_words().channels})
+      return {};
+    return {view.pixels(pixels.begin).data, pixels.size() * view.pixel_stride};
+  }
+};
+
 /// One worker's memory for the length of a task.
 struct Scratch {
   float* floats;
   const float** pointers;
+  Upcoming upcoming = {};
 };
 
 /// The kernels, threads and scratch memory of one caller.

@@ -17,6 +17,10 @@ bool are_colours(Index channels) { return channels == 1 || channels == 3 || chan
 /// Each open side of the input but the batch takes the size that is asked for, or else the one that the file names.
 Dims settled_shape(const File& file, const OpenOptions& options, int rows_axis) {
   constexpr Size kUsualSize = {640, 640};
+  if (std::ranges::count(options.input_shape, 0) > 0)
+    fail("{}: cannot be run on a tensor of {}, which has no values",
+         file.operators.empty() ? file.path.native() : file.operators.front().place,
+         onnx::reader::text_of(options.input_shape));
   const Notes notes(file);
   const Dims quantized = notes.integers(note::kInput);
   Dims shape = quantized.size() == file.input_shape.size() ? quantized : file.input_shape;

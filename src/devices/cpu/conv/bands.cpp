@@ -1,6 +1,6 @@
 #include "devices/cpu/conv/bands.hpp"
 
-#include <array>
+#include <cstring>
 
 #include "base/error.hpp"
 
@@ -27,6 +27,20 @@ BandOp max_pool_op(const Kernels& kernels, const Window& window, Shape in) {
       window, window.output_shape(in, in.channels), {.floats = Index{in.width} * kernels.padded(in.channels)}, pool};
 }
 
+BandOp planes_op(Shape shape) {
+  const auto interleave = [area = shape.area()](const Workspace& workspace, Scratch, const Window&, const View& from,
+                                                const Epilogue&, const View& to) {
+    workspace.kernels().transpose(to.channels, to.pixel_count(), from.data, area, to.data, to.pixel_stride);
+  };
+  return {{}, shape, {}, interleave};
+}
+
+View planes_of(const float* planes, int batch, Shape shape) {
+  View first_plane = View::packed(const_cast<float*>(planes), batch, shape, 1);
+  first_plane.image_stride = shape.size();
+  return first_plane;
+}
+
 BandOp rounding_op(Shape shape) {
   const auto round = [](const Workspace& workspace, Scratch, const Window&, const View& from, const Epilogue& epilogue,
                         const View& to) {
@@ -39,8 +53,9 @@ BandOp rounding_op(Shape shape) {
 Chain::Chain(std::vector<BandOp> ops, Shape in) : ops_(std::move(ops)), in_(in), most_rows_(ops_.back().out.height) {
   ensure(ops_.size() <= kMostOps, "a chain is short");
   for (const BandOp& op : ops_) scratch_.include(op.scratch);
-  // Bands much thinner than the overlap between them would do most of their work twice.
-  constexpr Index kRowsPerOverlap = 4;
+  fetching_op_ = std::ranges::max_element(ops_, {}, &BandOp::product_steps) - ops_.begin();
+  // Bands much thinner than the overlap between them would spend their time in carrying it over.
+  constexpr Index kRowsPerOverlap = 2;
   Index least_rows = 1;
   for (const BandOp& op : std::span(ops_).subspan(1)) {
     least_rows =
@@ -65,28 +80,54 @@ std::vector<Index> Chain::lay_out(Index rows) const {
 }
 
 void Chain::run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const {
-  const Index wanted = std::min<Index>(out.height, divide_up(workspace.balanced_tasks(), out.batch));
-  const Index bands = std::min<Index>(
-      out.height, round_up(divide_up(out.height, most_rows_), wanted > 1 && ops_.size() > 1 ? wanted / 2 : wanted));
-  workspace.run(out.batch * bands, [&](Index task, Scratch scratch) {
-    const auto n = static_cast<int>(task / bands);
-    const Range out_rows = Range{0, out.height}.part(task % bands, bands);
-    const std::size_t last = ops_.size() - 1;
-    std::array<Band, kMostOps> reads;
-    for (std::size_t i = last + 1; i-- > 0;) {
-      reads[i] = Band(ops_[i].window, i == last ? out_rows : reads[i + 1].in_rows,
-                      i == 0 ? in_.height : ops_[i - 1].out.height);
-    }
-    View from = in.rows(n, reads[0].in_rows);
-    for (std::size_t i = 0; i < last; ++i) {
-      const Shape shape = {ops_[i].out.channels, static_cast<int>(reads[i + 1].in_rows.size()), ops_[i].out.width};
-      const View between = View::packed(scratch.floats + offsets_[i], 1, shape, padded_stride(shape.channels));
-      ops_[i].compute(workspace, scratch, reads[i].window, from, {}, between);
-      from = between;
-    }
-    ops_[last].compute(workspace, scratch, reads[last].window, from,
-                       epilogue.with_residual(epilogue.residual.rows(n, out_rows)), out.rows(n, out_rows));
+  // Each task computes its first overlap anew, so a longer chain has fewer.
+  const Index wanted = divide_up(workspace.balanced_tasks(), ops_.size() > 1 ? Index{2} * out.batch : out.batch);
+  const Index tasks = std::min<Index>(out.height, wanted);
+  workspace.run(out.batch * tasks, [&](Index task, Scratch scratch) {
+    const auto n = static_cast<int>(task / tasks);
+    const Range own = Range{0, out.height}.part(task % tasks, tasks);
+    const Index bands = divide_up(own.size(), most_rows_);
+    Held held = {};
+    for (Index band = 0; band < bands; ++band)
+      run_band(workspace, scratch, own.part(band, bands), held, in.image(n),
+               epilogue.with_residual(epilogue.residual.image(n)), out.image(n));
   });
+}
+
+void Chain::run_band(const Workspace& workspace, Scratch scratch, Range out_rows, Held& held, const View& in,
+                     const Epilogue& epilogue, const View& out) const {
+  const std::size_t last = ops_.size() - 1;
+  std::array<Range, kMostOps> made;  // The rows that each op has to add.
+  std::array<Band, kMostOps> reads;
+  made[last] = out_rows;
+  for (std::size_t i = last + 1; i-- > 0;) {
+    // Near the bottom, an op may have nothing left to make.
+    if (!made[i].empty()) reads[i] = Band(ops_[i].window, made[i], i == 0 ? in_.height : ops_[i - 1].out.height);
+    if (const Range needed = reads[i].in_rows; i > 0)
+      made[i - 1] = {std::clamp(held[i - 1].end, needed.begin, needed.end), needed.end};
+  }
+  const Index next_row = reads[0].in_rows.end;
+  const Upcoming upcoming =
+      Upcoming::pixels_of(in, {next_row * in.width, (next_row + made[0].size() * ops_[0].window.y.stride) * in.width});
+  const auto scratch_for = [&](std::size_t op) {
+    return Scratch{scratch.floats, scratch.pointers, op == fetching_op_ ? upcoming : Upcoming()};
+  };
+  View from = in.rows(0, reads[0].in_rows);
+  for (std::size_t i = 0; i < last; ++i) {
+    const Range needed = reads[i + 1].in_rows;
+    const Shape shape = {ops_[i].out.channels, static_cast<int>(needed.size()), ops_[i].out.width};
+    const View between = View::packed(scratch.floats + offsets_[i], 1, shape, padded_stride(shape.channels));
+    const Index kept = made[i].begin - needed.begin;
+    if (kept > 0)
+      std::memmove(between.data, between.at(0, needed.begin - held[i].begin, 0),
+                   kept * between.row_stride * sizeof(float));
+    if (!needed.empty()) held[i] = needed;
+    if (!made[i].empty())
+      ops_[i].compute(workspace, scratch_for(i), reads[i].window, from, {}, between.rows(0, {kept, needed.size()}));
+    from = between;
+  }
+  ops_[last].compute(workspace, scratch_for(last), reads[last].window, from,
+                     epilogue.with_residual(epilogue.residual.rows(0, out_rows)), out.rows(0, out_rows));
 }
 
 }  // namespace darkling::cpu

@@ -1,6 +1,7 @@
 // Work cut into bands of rows, and depth-first fusion of layers over such bands.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <vector>
 
@@ -27,16 +28,20 @@ struct BandOp {
   Shape out;
   ScratchSize scratch;
   BandFunction compute;
+  Index product_steps = 0;  // How long it is busy in products that can fetch what is upcoming.
 };
 
 BandOp max_pool_op(const Kernels& kernels, const Window& window, Shape in);
+
+/// Takes the host's planes to pixels, and so starts a chain. Its input is planes_of() those.
+BandOp planes_op(Shape shape);
+View planes_of(const float* planes, int batch, Shape shape);
 
 /// Rounds floats to bytes, and so ends a chain.
 BandOp rounding_op(Shape shape);
 
 /// Depth-first fusion: takes each band through several ops before starting the next, so that what lies between them
-/// stays in cache.
-/// Rows that neighbouring bands both need are computed twice.
+/// stays in cache. Rows that the next band needs too are kept for it.
 class Chain {
  public:
   Chain(std::vector<BandOp> ops, Shape in);
@@ -45,9 +50,14 @@ class Chain {
   /// The epilogue goes to the last op.
   void run(Workspace& workspace, const View& in, const Epilogue& epilogue, const View& out) const;
 
- private:
-  static constexpr std::size_t kMostOps = 4;
+  static constexpr std::size_t kMostOps = 12;
 
+ private:
+  /// The rows of each op's output that are in scratch.
+  using Held = std::array<Range, kMostOps>;
+
+  void run_band(const Workspace& workspace, Scratch scratch, Range out_rows, Held& held, const View& in,
+                const Epilogue& epilogue, const View& out) const;
   /// Where each op's output starts in scratch, for bands of `rows` rows; then the end.
   std::vector<Index> lay_out(Index rows) const;
 
@@ -55,6 +65,7 @@ class Chain {
   Shape in_;
   ScratchSize scratch_;
   Index most_rows_;
+  std::size_t fetching_op_;
   std::vector<Index> offsets_;
 };
 

@@ -12,6 +12,9 @@ constexpr double kStreamingCostPerLane = 1.625;
 // Int16 points take eight times the room of their int8 filters, and their products are too quick to hide the wait.
 constexpr double kInt16StreamingCostPerLane = 2;
 
+// At stride 2 a tile has 81 points, which outgrow the second-level cache, and the direct method can join a chain.
+constexpr double kStridedPenalty = 1.6;
+
 // Of transformed filters that are kept. Changing ones would be written to memory and read back at every step, so those
 // must fit a cache.
 constexpr Index kMostFixedFloats = 20 << 20;
@@ -78,7 +81,8 @@ const WinogradKernels* choose_winograd(const ConvolutionShape& shape, const Kern
     if (method.factors != (quantized != nullptr ? Element::int16 : factors) || shape.groups > 1 ||
         !fits(shape.window.y) || !fits(shape.window.x))
       continue;
-    const double cost = winograd_cost(method, shape, kernels, use);
+    const double cost = winograd_cost(method, shape, kernels, use) *
+                        (method.stride > 1 && use == FilterUse::fixed ? kStridedPenalty : 1);
     if (cost >= least || (quantized != nullptr && largest_sum(*quantized) >= method.largest_sum)) continue;
     least = cost;
     best = &method;

@@ -42,15 +42,18 @@ class Direct {
       const Block block = {static_cast<int>(task / blocks_ / panel_groups_),
                            Range{0, out.pixel_count()}.part(task % blocks_, blocks_),
                            Range{0, layout_.panels()}.part(task / blocks_ % panel_groups_, panel_groups_)};
+      scratch.upcoming = input_after(block.pixels, in);
       compute(workspace, scratch, block, shape_.window, in, epilogue, out);
     });
   }
 
   void run_band(const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
                 const Epilogue& epilogue, const View& out) const {
+    const Upcoming upcoming = scratch.upcoming;
     for (int group = 0; group < layout_.groups; ++group) {
       for (Index first = 0; first < out.pixel_count(); first += block_) {
         const Block block = {group, {first, std::min(first + block_, out.pixel_count())}, {0, layout_.panels()}};
+        scratch.upcoming = group == 0 ? upcoming.part(block.pixels, out.pixel_count()) : Upcoming();
         compute(workspace, scratch, block, window, in, epilogue, out);
       }
     }
@@ -64,6 +67,23 @@ class Direct {
   };
 
   bool rounds_input() const { return pack_ > 1 && !shape_.reads_bytes; }
+
+  /// About what the next block adds to the input that has been read.
+  Upcoming input_after(Range pixels, const View& in) const {
+    const WindowAxis& y = shape_.window.y;
+    const Index lead = y.size > 1 ? Index{y.reach() - y.before} * in.width : 0;
+    const auto place = [&](Index pixel) { return pixel * shape_.in.area() / shape_.out.area() + lead; };
+    return layout_.groups > 1 ? Upcoming()
+                              : Upcoming::pixels_of(in, {place(pixels.end), place(pixels.end + pixels.size())});
+  }
+
+  /// What a panel's product draws into cache. Small filters stay there, which leaves every panel free to fetch input.
+  Upcoming to_fetch(Index panel, Upcoming next_panel, Upcoming input) const {
+    constexpr Index kCachedFilterWords = 64 << 10;
+    if (input.size > 0 && layout_.size() / pack_ <= kCachedFilterWords)
+      return input.part({panel, panel + 1}, layout_.panels());
+    return panel + 1 < layout_.panels() ? next_panel : input;
+  }
 
   void divide_work(const Processor& processor) {
     const int taps_held =
@@ -116,6 +136,7 @@ class Direct {
       const Epilogue own = epilogue.slice(first, 0);
       const float* filters = filters_->data() + layout_.offset(block.group, panel) / pack_;
       const Index panel_size = layout_.depth() / pack_ * layout_.stride(panel);
+      const Upcoming ahead = flat ? to_fetch(panel, {filters + panel_size, panel_size}, scratch.upcoming) : Upcoming();
       for (Index pixel = block.pixels.begin, end = 0; pixel < block.pixels.end; pixel = end) {
         end = flat ? block.pixels.end : std::min(block.pixels.end, round_up(pixel + 1, out.width));
         const Extent extent = {end - pixel, layout_.width(panel)};
@@ -135,8 +156,8 @@ class Direct {
                            .slope = slope.value_or(1),
                            .addend = slope ? addend : Pixels{},
                            .scale = own.scale,
-                           .prefetch = filters + panel_size,
-                           .prefetch_size = flat && panel + 1 < layout_.panels() ? panel_size : 0};
+                           .prefetch = ahead.data,
+                           .prefetch_size = ahead.size};
         strided ? kernels_.multiply_strided(gemm, in.pixel_stride) : products_.multiply(gemm);
         if (!slope) kernels_.activate(extent, epilogue.activation, sums, addend, sums);
         if (stores_bytes) kernels_.encode(extent, out.coding, sums, {}, to);

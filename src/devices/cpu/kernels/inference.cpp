@@ -45,15 +45,32 @@ void elementwise(Extent extent, const Elementwise& op, Operand x, Operand y, Pix
   }
 }
 
-void copy_runs(std::span<const CopyRun> runs, float* memory) {
-  for (const CopyRun run : runs) {
-    const float* from = memory + run.from;
-    float* to = memory + run.to;
-    if (run.count == 1) {
-      *to = *from;
-    } else {
-      for_each_vector(static_cast<int>(run.count),
-                      [&](int i, auto access) DARKLING_INLINE { access.store(access.load(from + i), to + i); });
+void gather(Extent extent, std::span<const Shuffle> shuffles, const float* arena, Pixels out) {
+  static_assert(kLanes <= Shuffle::kMostLanes);
+  const hn::RebindToSigned<Floats> integers;
+  const hn::Rebind<std::uint8_t, Floats> bytes;
+  // A few pixels at a time, which share the unpacking of each shuffle.
+  constexpr Index kTogether = 8;
+  for (Index first = 0; first < extent.pixels; first += kTogether) {
+    const Index count = std::min(kTogether, extent.pixels - first);
+    Vector vectors[kTogether];
+    for (Vector& vector : vectors) vector = zero();
+    int channel = 0;
+    for (const Shuffle& shuffle : shuffles) {
+      const auto lanes = hn::PromoteTo(integers, hn::LoadU(bytes, shuffle.lanes.data()));
+      const auto is_own = hn::RebindMask(Floats(), lanes < hn::Set(integers, kLanes));
+      const auto order = hn::IndicesFromVec(Floats(), lanes & hn::Set(integers, kLanes - 1));
+      const FirstLanes source(shuffle.count);
+      const FirstLanes target(extent.channels - channel);
+      const float* from = arena + shuffle.from + first * shuffle.step;
+      DARKLING_UNROLL
+      for (Index i = 0; i < kTogether; ++i) {
+        if (i >= count) break;
+        vectors[i] =
+            hn::IfThenElse(is_own, hn::TableLookupLanes(source.load(from + i * shuffle.step), order), vectors[i]);
+        if (shuffle.is_last) target.store(vectors[i], out[first + i] + channel);
+      }
+      if (shuffle.is_last) channel += kLanes;
     }
   }
 }
@@ -134,7 +151,7 @@ void softmax(Extent extent, Pixels x, Pixels out) {
 
 }  // namespace
 
-InferenceKernels inference_kernels() { return {elementwise, copy_runs, resample, layer_norm, softmax}; }
+InferenceKernels inference_kernels() { return {elementwise, gather, resample, layer_norm, softmax}; }
 
 }  // namespace darkling::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -2,6 +2,7 @@
 // strides, and know neither graphs nor threads.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -188,13 +189,17 @@ struct PixelKernels {
   void (*transpose)(Index rows, Index columns, const float* from, Index from_stride, float* to, Index to_stride);
 };
 
-/// Floats to copy within one block of memory.
-struct CopyRun {
-  std::uint32_t from;
-  std::uint32_t to;
-  std::uint32_t count;
-};
+/// Some lanes of one vector of a gather's result, which all come from one vector of its sources.
+struct Shuffle {
+  static constexpr int kMostLanes = 16;
+  static constexpr std::uint8_t kOther = 0xff;
 
+  std::uint32_t from;                          // In the arena, for the first pixel.
+  std::int32_t step;                           // To the next pixel's.
+  std::uint8_t count;                          // Of the values that it reads from there on.
+  bool is_last;                                // Of its vector.
+  std::array<std::uint8_t, kMostLanes> lanes;  // Which value each lane takes, or kOther.
+};
 /// An input of an elementwise op. With a stride of 0, one pixel serves for all.
 struct Operand {
   Pixels pixels;
@@ -203,7 +208,8 @@ struct Operand {
 
 struct InferenceKernels {
   void (*elementwise)(Extent, const Elementwise&, Operand x, Operand y, Pixels out);
-  void (*copy_runs)(std::span<const CopyRun>, float* memory);
+  /// The shuffles make each pixel's vectors in turn.
+  void (*gather)(Extent, std::span<const Shuffle>, const float* arena, Pixels out);
   /// One row of the result, of one image.
   void (*resample)(const Resample&, const View& in, int y, Pixels out);
   /// Both over the channels of each pixel.

@@ -9,8 +9,10 @@
 namespace darkling::cpu {
 namespace {
 
-// A smaller tensor stays in cache anyway, so chaining across it would only repeat rows.
+// A smaller tensor stays in cache anyway, so chaining across it would gain nothing.
 constexpr Index kLeastChainedFloats = 96 << 10;
+// No second-level cache holds this, so it repays a chain of any length, although that has thinner bands.
+constexpr Index kHugeFloats = 512 << 10;
 
 /// A convolution or a pool, with the nodes that are folded into it.
 struct FusedOp {
@@ -28,6 +30,7 @@ std::vector<FusedOp> fused_ops(const Plan& plan, const Step& step) {
   ValueId previous = -1;
   for (const ValueId value : step.nodes) {
     const Node& node = plan.nodes[value];
+    if (node.is<Input>()) continue;
     if (fused.empty() || node.is_any_of<Convolution, MaxPool>()) {
       fused.push_back({&node});
     } else if (const auto* activate = node.as<Activate>()) {
@@ -102,18 +105,27 @@ BandOp band_op_of(const Compilation& compilation, std::span<const float> paramet
   Folded folded = fold_op(compilation, parameters, part);
   const ConvolutionMethod method =
       make_band_method(compilation.processor, folded.shape, std::move(folded.filters), FilterUse::fixed);
-  return {folded.shape.window, folded.shape.out, method.scratch,
+  const ConvolutionShape& shape = folded.shape;
+  // Only the products of wider tiles have room for prefetches.
+  const bool fetches = shape.groups == 1 && !is_stem(shape) && shape.out.channels > compilation.kernels().lanes;
+  return {shape.window, shape.out, method.scratch,
           [method, folded](const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
                            const Epilogue& given, const View& out) {
             method.run_band(workspace, scratch, window, in, folded.epilogue(given.residual), out);
-          }};
+          },
+          fetches ? shape.out.size() * shape.in.channels * shape.window.taps() : 0};
 }
 
 /// As in PlanRules.
 bool can_fuse(const Kernels& kernels, const Graph& graph, const Plan& plan, const Step& step, const Node& next) {
   const std::vector<FusedOp> fused = fused_ops(plan, step);
-  const FusedOp& last = fused.back();
   const auto shape_of = [&](const Node& node) { return convolution_shape(graph, node, plan.request); };
+  const auto can_be_chained = [&](const Node& node) {
+    return node.is<Convolution>() && !uses_winograd(kernels, {&node}, shape_of(node));
+  };
+  if (fused.empty())
+    return step.result() == Graph::kInput && graph.input_shape().size() >= kLeastChainedFloats && can_be_chained(next);
+  const FusedOp& last = fused.back();
   if (!fused.front().convolves() || !plan.nodes[step.result()].coding.is_float()) return false;
   if (!next.coding.is_float()) {
     // Int8 methods store bytes themselves. Others need a chain, which Winograd cannot join.
@@ -131,9 +143,12 @@ bool can_fuse(const Kernels& kernels, const Graph& graph, const Plan& plan, cons
     return pool != nullptr && pool->window.y.halves(shape.out.height) && pool->window.x.halves(shape.out.width);
   }
   if (shape.out.size() < kLeastChainedFloats) return false;
-  if (pool != nullptr) return fused.size() == 1 && pool->window.y.size <= pool->window.y.stride;
+  constexpr std::size_t kOpsAtEnds = 2;  // For planes and for rounding.
+  const bool is_huge = shape.out.size() >= kHugeFloats && fused.size() + kOpsAtEnds < Chain::kMostOps;
+  if (pool != nullptr) return (fused.size() == 1 || is_huge) && pool->window.y.size <= pool->window.y.stride;
   if (!next.is<Convolution>()) return false;
   const ConvolutionShape following = shape_of(next);
+  if (is_huge && can_be_chained(next)) return true;
   return shape.is_depthwise() ? following.window.is_identity() && following.groups == 1 && fused.size() <= 2
                               : following.is_depthwise() && fused.size() == 1;
 }
@@ -148,13 +163,15 @@ Stage fused_stage(const Compilation& compilation, std::span<const float> paramet
   const std::vector<FusedOp> fused = fused_ops(compilation.plan, step);
   const Node& first = *fused.front().node;
   const ConvolutionShape shape = convolution_shape(compilation.graph, first, compilation.plan.request);
-  const TensorRef in = compilation.input(first);
+  const bool reads_planes = step.nodes.front() == Graph::kInput;
+  const TensorRef in = reads_planes ? TensorRef() : compilation.input(first);
   const TensorRef out = compilation.value(step.result());
   const TensorRef residual = fused.back().residual ? compilation.value(*fused.back().residual) : TensorRef{};
   const bool needs_rounding = !out.layout.coding.is_float() && fused.back().quantized() == nullptr;
   Stage stage = {.name = describe(shape), .layer = first.layer, .operations = compilation.operations(step)};
 
-  if ((fused.size() == 1 && !needs_rounding) || uses_winograd(compilation.kernels(), fused.front(), shape)) {
+  if ((fused.size() == 1 && !needs_rounding && !reads_planes) ||
+      uses_winograd(compilation.kernels(), fused.front(), shape)) {
     Folded folded = fold_op(compilation, parameters, fused.front());
     const ConvolutionMethod method =
         make_convolution(compilation.processor, shape, std::move(folded.filters), FilterUse::fixed);
@@ -165,10 +182,14 @@ Stage fused_stage(const Compilation& compilation, std::span<const float> paramet
     std::vector<BandOp> ops(fused.size());
     std::ranges::transform(fused, ops.begin(),
                            [&](const FusedOp& part) { return band_op_of(compilation, parameters, part); });
+    if (reads_planes) ops.insert(ops.begin(), planes_op(shape.in));
     if (needs_rounding) ops.push_back(rounding_op(out.layout.shape()));
     const Chain chain(std::move(ops), shape.in);
     stage.scratch = chain.scratch();
-    stage.run = [=](Frame& frame) { chain.run(frame, frame[in], {.residual = frame[residual]}, frame[out]); };
+    stage.run = [=](Frame& frame) {
+      chain.run(frame, reads_planes ? planes_of(frame.input.data(), shape.batch, shape.in) : frame[in],
+                {.residual = frame[residual]}, frame[out]);
+    };
   }
   for (const FusedOp& part : std::span(fused).subspan(1)) {
     stage.name += ", " + (part.convolves() ? describe(convolution_shape(compilation.graph, *part.node)) : "maxpool");

@@ -40,7 +40,7 @@ Stage batch_norm_stage(const Compilation& compilation, std::span<const float> pa
 
 Stage stage_for(const Compilation& compilation, std::span<const float> parameters, const Step& step) {
   const Node& first = compilation.plan.nodes[step.nodes.front()];
-  if (first.is<Convolution>()) return fused_stage(compilation, parameters, step);
+  if (first.is<Convolution>() || step.nodes.size() > 1) return fused_stage(compilation, parameters, step);
   if (first.is<BatchNorm>()) return batch_norm_stage(compilation, parameters, step.result());
   if (const auto* constant = first.as<Constant>()) {
     auto values = std::make_shared<FloatBuffer>(first.shape.size());

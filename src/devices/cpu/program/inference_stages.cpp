@@ -1,5 +1,4 @@
 // Stages for the ops that have kernels only for inference.
-#include "base/error.hpp"
 #include "devices/cpu/ops/elementwise.hpp"
 #include "devices/cpu/program/stages.hpp"
 
@@ -37,47 +36,8 @@ std::optional<Stage> wired_stage(const Elementwise& op, const Wiring& at) {
   }};
 }
 
-/// The copies that make a Gather's result, in the order in which it lies in memory.
-std::vector<CopyRun> runs_of(const Gather& op, const Wiring& at) {
-  constexpr std::uint32_t kLongestRun = 1024;  // So that threads can share them.
-  if (at.compilation.plan.arena_size > UINT32_MAX)
-    fail("the network needs over 16 GB for its tensors; use a smaller size or batch");
-  std::vector<std::uint32_t> places;  // Of each value of the inputs.
-  std::vector<CopyRun> runs;
-  const View& out = at.out.layout;
-  for (int n = 0; n < out.batch; ++n) {
-    places.clear();
-    for (const auto& [offset, in] : at.in) {
-      for (int c = 0; c < in.channels; ++c) {
-        for (Index pixel = 0; pixel < in.shape().area(); ++pixel)
-          places.push_back(offset + n * in.image_stride + pixel * in.pixel_stride + c);
-      }
-    }
-    for (Index pixel = 0; pixel < op.shape.area(); ++pixel) {
-      for (int c = 0; c < out.channels; ++c) {
-        const CopyRun one = {
-            places[(*op.sources)[c * op.shape.area() + pixel]],
-            static_cast<std::uint32_t>(at.out.offset + n * out.image_stride + pixel * out.pixel_stride + c), 1};
-        const CopyRun last = runs.empty() ? CopyRun{0, 0, kLongestRun} : runs.back();
-        if (last.count < kLongestRun && last.from + last.count == one.from && last.to + last.count == one.to) {
-          ++runs.back().count;
-        } else {
-          runs.push_back(one);
-        }
-      }
-    }
-  }
-  return runs;
-}
-
 std::optional<Stage> wired_stage(const Gather& op, const Wiring& at) {
-  const Index tasks = pixel_tasks(at.out.layout.batch * op.shape.size(), 1);
-  return Stage{.run = [tasks, runs = runs_of(op, at)](Frame& frame) {
-    frame.run(tasks, [&](Index task, Scratch) {
-      const Range own = Range{0, std::ssize(runs)}.part(task, tasks);
-      frame.kernels().copy_runs(std::span(runs).subspan(own.begin, own.size()), frame.arena());
-    });
-  }};
+  return gather_stage(at.compilation, op, at.in, at.out);
 }
 
 std::optional<Stage> wired_stage(const Resample& op, const Wiring& at) {

@@ -66,11 +66,14 @@ struct Compilation {
   double operations(const Step& step) const;
 };
 
-/// At inference, for a step that starts with a convolution.
+/// At inference, for a step with a convolution.
 Stage fused_stage(const Compilation& compilation, std::span<const float> parameters, const Step& step);
 
 /// For the ops that have kernels only for inference.
 std::optional<Stage> inference_stage(const Compilation& compilation, ValueId value);
+
+Stage gather_stage(const Compilation& compilation, const Gather& op, std::span<const TensorRef> in,
+                   const TensorRef& out);
 
 ConvolutionShape convolution_shape(const Graph& graph, const Node& node, const Request& request = {});
 /// Such as "3x3/1 64>128".

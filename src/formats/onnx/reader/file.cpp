@@ -79,6 +79,9 @@ Array take_tensor(TensorProto& stored, const fs::path& model) {
       return Array::of(shape, values_of<std::uint16_t, float>(tensor, tensor.int32_data(), from_half));
     case TensorProto::INT64: return Array::of(shape, values_of<Index, Index>(tensor, tensor.int64_data(), same));
     case TensorProto::INT32: return Array::of(shape, values_of<std::int32_t, Index>(tensor, tensor.int32_data(), same));
+    case TensorProto::UINT32:
+      return Array::of(shape, values_of<std::uint32_t, Index>(tensor, tensor.uint64_data(), same));
+    case TensorProto::UINT64: return Array::of(shape, values_of<Index, Index>(tensor, tensor.uint64_data(), same));
     case TensorProto::BOOL:
     case TensorProto::UINT8:
     case TensorProto::INT8: {

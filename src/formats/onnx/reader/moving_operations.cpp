@@ -187,7 +187,14 @@ Array pad(const Call& call) {
     const auto bounded = [](Index cells) { return std::clamp<Index>(cells, -INT32_MAX, INT32_MAX); };
     Dims& own = picks[x.axis(axes[i])] =
         iota(bounded(pads.at(i)) + side + bounded(pads.at(i + axes.size())), -bounded(pads[i]));
-    for (Index& at : own) at = at >= 0 && at < side ? at : padded_index(mode, at, side);
+    // A negative pad crops first.
+    const Index first = std::max<Index>(-bounded(pads[i]), 0);
+    const Index kept = side - first + std::min<Index>(bounded(pads[i + axes.size()]), 0);
+    for (Index& at : own) {
+      if (at >= first && at < first + kept) continue;
+      const Index source = padded_index(mode, at - first, kept);
+      at = source < 0 ? source : first + source;
+    }
   }
   const Array* fill = call.find("value", 2);
   return picked(x, picks, fill != nullptr ? *fill : Array::scalar(0));

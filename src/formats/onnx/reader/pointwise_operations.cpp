@@ -62,7 +62,10 @@ Array cast(const Call& call) {
 }
 
 Array modulo(const Call& call) {
-  const auto floored = [](double a, double b) { return a - b * std::floor(a / b); };
+  const auto floored = [](double a, double b) {
+    const double rest = std::fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  };
   const auto truncated = [](double a, double b) { return std::fmod(a, b); };
   return combined(call[0], call[1], call[0].is_integer, call.integer("fmod", 0) != 0 ? +truncated : +floored);
 }

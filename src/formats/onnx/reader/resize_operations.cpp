@@ -28,7 +28,7 @@ struct ResizedAxis {
     if (mode == "half_pixel") return centred;
     if (mode == "pytorch_half_pixel") return to > 1 ? centred : 0;
     if (mode == "tf_half_pixel_for_nn") return centred + 0.5;
-    if (mode == "align_corners") return to > 1 ? x * static_cast<double>(from - 1) / (length - 1) : 0;
+    if (mode == "align_corners") return to > 1 ? x * static_cast<double>(from - 1) / static_cast<double>(to - 1) : 0;
     if (mode == "half_pixel_symmetric")
       return centred + static_cast<double>(from) / 2 * (1 - static_cast<double>(to) / length);
     fail("the coordinates {} are not supported", excerpt(mode));
