@@ -35,8 +35,8 @@ Network read_onnx(const ModelFiles& files, const LoadOptions& options, const Bac
   const auto takes_int8 = [&](const QuantizedFilters& filters, int taps) {
     return backend.has_full_int8() || (backend.has_int8() && within_limits(filters.weights, taps));
   };
-  imported::Opened opened =
-      imported::open(onnx::reader::read_file(files.cfg), {options.size, options.input_shape, takes_int8});
+  imported::Opened opened = imported::open(onnx::reader::read_file(files.cfg),
+                                           {options.size, options.input_shape, takes_int8, options.on_message});
   parameters = std::move(opened.parameters);
   return std::move(opened.network);
 }

@@ -128,6 +128,6 @@ class NoLabels : public Error {
 
 /// Opens any of the forms that docs/data.md lists. A fault in one picture's labels is recorded and marks its
 /// example; a fault in the whole is thrown.
-Dataset open_dataset(const DataPaths& data, const DataHints& hints, Findings& findings);
+Dataset open_dataset(const DataPaths& paths, const DataHints& hints, Findings& findings);
 
 }  // namespace darkling

@@ -26,7 +26,7 @@ std::vector<CellRow> cell_means(const Image& image) {
   std::vector<CellRow> cells(kCells);
   for (int y = 0; y < kCells * kSamples; ++y) {
     for (int x = 0; x < kCells * kSamples; ++x) {
-      const auto pixel = pixel_at(image, place(x, image.width), place(y, image.height));
+      const std::uint8_t* pixel = pixel_at(image, place(x, image.width), place(y, image.height));
       cells[y / kSamples][x / kSamples] += image.channels < 3 ? 4 * pixel[0] : pixel[0] + 2 * pixel[1] + pixel[2];
     }
   }

@@ -13,10 +13,8 @@ std::vector<const OutputLayer*> Network::detection_heads() const {
 }
 
 bool Network::ends_in_softmax() const {
-  if (imported && imported->gives_logits) return true;
-  ValueId last = output_values().front();
-  while (graph[last].is<Gather>()) last = graph[last].inputs.front();
-  const auto* softmax = graph[last].as<Softmax>();
+  if (imported) return imported->scores != Imported::Scores::other;
+  const auto* softmax = graph[output_values().front()].as<Softmax>();
   return !is_detector() && softmax != nullptr && softmax->groups == 1;
 }
 

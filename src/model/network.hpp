@@ -62,8 +62,9 @@ struct Network : ModelSpec {
   struct Imported {
     std::shared_ptr<const imported::Adapter> adapter;
     std::vector<ValueId> outputs;
-    int classes = 0;            // 0 if nothing says how to feed it pictures and read its outputs.
-    bool gives_logits = false;  // A classifier's softmax is then left to the host.
+    int classes = 0;  // 0 if nothing says how to feed it pictures and read its outputs.
+    enum class Scores { other, softmax, logits };
+    Scores scores = Scores::other;  // Of a classifier. The host takes the softmax of logits.
   };
 
   Graph graph;

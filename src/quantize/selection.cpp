@@ -20,15 +20,12 @@ std::vector<ValueId> probed_values(const Network& network) {
     }
     return outputs;
   }
-  constexpr int kFewestFilters = 2;  // One filter over a softmax's bins is decoding too.
   std::set<ValueId> pending(outputs.begin(), outputs.end());
   std::vector<ValueId> last;
   for (ValueId value = graph.size() - 1; value > Graph::kInput; --value) {
     const Node& node = graph[value];
     if (!pending.contains(value)) continue;
-    const bool decodes =
-        node.shape.channels < kFewestFilters && node.inputs.size() == 1 && graph[node.inputs.front()].is<Softmax>();
-    if (node.is<LayerNorm>() || (node.is<Convolution>() && !decodes)) {
+    if (node.is_any_of<Convolution, LayerNorm>()) {
       last.push_back(value);
     } else {
       pending.insert(node.inputs.begin(), node.inputs.end());

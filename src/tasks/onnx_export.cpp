@@ -58,7 +58,8 @@ std::string export_network(const Network& network, std::span<const float> parame
     fail("{}: has a tree of classes, whose decoding cannot be exported; export the raw outputs", network.source);
 
   if (options.batch.value_or(1) < 1) fail("the batch is {}, but must be at least 1", *options.batch);
-  Writer writer(options.batch);
+  // Tools that read the single output take an open batch for an open size.
+  Writer writer(options.single_output ? options.batch.value_or(1) : options.batch);
   const std::vector<Value> values =
       write_layers(writer, network, parameters, writer.input("images", batch_of(network.graph.input_shape())));
   if (options.raw || network.class_names.empty()) {

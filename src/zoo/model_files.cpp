@@ -15,9 +15,13 @@ namespace darkling {
 ModelFiles ModelFiles::in_folder(const std::filesystem::path& folder) {
   if (!is_folder(folder)) fail("{}: is not a folder; a model is a folder, or a .cfg followed by its .weights", folder);
   if (is_file(folder / run_file::kGraph)) return {folder / run_file::kGraph, folder / run_file::kInt8, {}};
-  if (const auto onnx = only_file_in(folder, ".onnx");
-      onnx && std::ranges::count(list_folder(folder), ".cfg", extension_of) == 0)
-    return {*onnx, *onnx, {}};
+  const auto count = [files = list_folder(folder)](const char* extension) {
+    return std::ranges::count(files, extension, extension_of);
+  };
+  if (count(".cfg") == 0 && count(".onnx") > 0) {
+    if (const auto onnx = only_file_in(folder, ".onnx")) return {*onnx, *onnx, {}};
+    fail("{}: holds {} ONNX files; name one of them in place of the folder", folder, count(".onnx"));
+  }
   const auto pick = [&](std::initializer_list<const char*> preferred, std::string_view extension) {
     for (const char* name : preferred) {
       if (is_file(folder / name)) return folder / name;

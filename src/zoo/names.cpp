@@ -1,6 +1,7 @@
 #include "zoo/names.hpp"
 
 #include "base/error.hpp"
+#include "data/importers/class_names.hpp"
 #include "data/importers/lists.hpp"
 
 namespace darkling {
@@ -10,7 +11,7 @@ void load_names(const ModelFiles& files, Network& network, const MessageHandler&
   const auto file = files.names.empty() ? only_file_in(files.cfg.parent_path(), ".names") : files.names;
   if (!file && network.imported)
     log_info(warn, "{} does not name its classes, so they are numbered; --names gives their names", files.cfg);
-  network.class_names = file ? read_names(*file) : numbered_names(network.classes());
+  network.class_names = file ? read_any_names(*file) : numbered_names(network.classes());
   if (std::ssize(network.class_names) == network.classes()) return;
   const std::string mismatch = fmt::format("{}: has {} names, but {} has {} classes", *file, network.class_names.size(),
                                            files.cfg, network.classes());

@@ -148,6 +148,20 @@ def test_an_imported_classifier_gets_its_preprocessing_and_a_softmax():
     assert [one.score for one in net.classify(WIDE)] == pytest.approx(shares[::-1] / shares.sum(), abs=1e-5)
 
 
+@pytest.mark.parametrize("last", ["Softmax", "Sigmoid"])
+def test_a_classifiers_own_probabilities_are_kept(last):
+    g = Graph(1, 3, 8, 8)
+    g.save("net.onnx", g.Identity(getattr(g, last)(g.Flatten(g.GlobalAveragePool("x")))))
+    Path("data.yaml").write_text("path: .\nnames:\n  0: r\n  1: g\n  2: b\n")
+    darkling.import_onnx(
+        "net.onnx", "net", family="classifier", fit="stretch", channels="rgb", range=1, names="data.yaml"
+    )
+    terms = np.exp(WIDE[0, 0] / 255)
+    expected = terms / (terms.sum() if last == "Softmax" else 1 + terms)
+    found = {one.label: one.score for one in darkling.load("net").classify(WIDE)}
+    assert found == pytest.approx(dict(zip("rgb", expected, strict=True)), abs=1e-5)
+
+
 def test_an_export_serves_every_command_as_its_source_does(anchor_free_model, squares, picture):
     run(DARKLING, "export", anchor_free_model, "--onnx", "best.onnx")
     run(DARKLING, "quantize", "best.onnx", "--data", squares, "--out", "small")

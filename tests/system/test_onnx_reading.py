@@ -67,6 +67,15 @@ def test_open_sizes_follow_the_input_and_fixed_ones_refuse_others():
         darkling.load(g.save("fixed.onnx", shuffled_blocks(g)), size=32)
 
 
+def test_nodes_may_come_in_any_order():
+    g = Graph(1, 3, 16, 16)
+    output = g.Trilu(shuffled_blocks(g), 1)
+    x = noise(1, 3, 16, 16)
+    expected = expected_of(g.save("sorted.onnx", output), x)
+    g.nodes.reverse()
+    assert ran(g.save("reversed.onnx", output), x) == pytest.approx(expected, abs=1e-4)
+
+
 def test_channels_last_half_floats_and_external_weights():
     g = Graph(1, 16, 20, 3)
     g.save("last.onnx", g.Transpose(shuffled_blocks(g, g.Transpose("x", perm=[0, 3, 1, 2])), perm=[0, 2, 3, 1]))

@@ -6,7 +6,7 @@ namespace darkling {
 namespace {
 
 /// One axis of a crop. Margins are in source pixels and positive inwards.
-struct Margins {
+struct CropAxis {
   float near = 0;
   float far = 0;
   float side = 0;
@@ -56,8 +56,8 @@ class DetectionAugmenter final : public Sampler {
   struct Framing {
     const Example* example;
     std::shared_ptr<const Picture> picture;
-    Margins x;
-    Margins y;
+    CropAxis x;
+    CropAxis y;
   };
 
   Framing draw_framing(Index index, SampleRandom& random, Shape input) const {
@@ -72,8 +72,8 @@ class DetectionAugmenter final : public Sampler {
     const auto draw_margins = [&](int pixels) {
       const auto side = static_cast<float>(pixels);
       const float reach = std::floor(source_.network.jitter.jitter * side);
-      return Margins{std::trunc(random.uniform(-reach, reach) + near_zoom * side),
-                     std::trunc(random.uniform(-reach, reach) + far_zoom * side), side};
+      return CropAxis{std::trunc(random.uniform(-reach, reach) + near_zoom * side),
+                      std::trunc(random.uniform(-reach, reach) + far_zoom * side), side};
     };
     framing.x = draw_margins(framing.picture->image.width);
     framing.y = draw_margins(framing.picture->image.height);
@@ -81,7 +81,7 @@ class DetectionAugmenter final : public Sampler {
     if (source_.network.preprocessing.fit == Fitting::letterbox) {
       const float aspect = static_cast<float>(input.width) / static_cast<float>(input.height);
       const bool is_wider = framing.x.side > aspect * framing.y.side;
-      Margins& padded = is_wider ? framing.y : framing.x;
+      CropAxis& padded = is_wider ? framing.y : framing.x;
       const float padding = ((is_wider ? framing.x.side / aspect : framing.y.side * aspect) - padded.side) / 2;
       padded.near -= padding;
       padded.far -= padding;
@@ -104,7 +104,7 @@ class DetectionAugmenter final : public Sampler {
       const bool top = quadrant < 2;
       Framing framing = draw_framing(quadrant == 0 ? index : random.below(source_.split.size()), random, shape);
       const bool hugs_cut = random.coin();
-      const auto first_shown = [&](Margins& margins, bool before_cut, int cells, int shown) {
+      const auto first_shown = [&](CropAxis& margins, bool before_cut, int cells, int shown) {
         if (hugs_cut) margins.at_end(!before_cut) += std::exchange(margins.at_end(before_cut), 0.0f);
         // The window slides past any padding that faces the cut.
         const int padding = static_cast<int>(-margins.at_end(before_cut) * static_cast<float>(cells) / margins.side);

@@ -10,7 +10,10 @@ namespace darkling {
 
 double in_radians(double degrees) { return std::fmod(degrees, 360) * std::numbers::pi / 180; }
 
-Instance outline_shape(std::vector<Ring> outline) { return {.box = bounds_of(outline), .outline = std::move(outline)}; }
+Instance outline_shape(std::vector<Ring> outline) {
+  const CentredBox box = bounds_of(outline);
+  return {.box = box, .outline = std::move(outline)};
+}
 
 Instance box_shape(const CentredBox& box, double radians) {
   return radians == 0 ? Instance{.box = box} : outline_shape({{corners_of(box, radians)}});

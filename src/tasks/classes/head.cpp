@@ -91,7 +91,7 @@ class ClassifierHead final : public Head {
 const Head& classifier_head() { return singleton<ClassifierHead>(); }
 
 std::vector<float> class_scores(const Network& network, std::span<const float> output) {
-  if (network.imported && network.imported->gives_logits) return softmax_of(output);
+  if (network.imported && network.imported->scores == Network::Imported::Scores::logits) return softmax_of(output);
   return network.tree && network.ends_in_softmax() ? network.tree->leaf_scores(output)
                                                    : std::vector(output.begin(), output.end());
 }

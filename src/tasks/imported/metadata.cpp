@@ -60,9 +60,9 @@ std::vector<std::string> texts_in(const JsonValue& value) {
 
 template <class Choice>
 Choice choice_in(const JsonValue& value, const std::array<std::string_view, 3>& names) {
-  const auto found = std::ranges::find(names, value.text());
-  if (found == names.end()) value.reject(fmt::format("{}, {} or {}", names[0], names[1], names[2]));
-  return static_cast<Choice>(found - names.begin());
+  const auto found = std::ranges::find(names, value.text()) - names.begin();
+  if (found == std::ssize(names)) value.reject(fmt::format("{}, {} or {}", names[0], names[1], names[2]));
+  return static_cast<Choice>(found);
 }
 
 }  // namespace
@@ -110,7 +110,7 @@ std::vector<std::string> Notes::keypoint_names() const {
 }
 
 Preprocessing Notes::preprocessing(int channels) const {
-  const auto rule = read<Preprocessing>(note::kPreprocessing, [](const JsonValue& json) {
+  auto rule = read<Preprocessing>(note::kPreprocessing, [](const JsonValue& json) {
     const auto pair = [&](const char* key) {
       const std::vector<float> ends = json[key].numbers();
       if (ends.size() != 2) json[key].reject("two numbers");

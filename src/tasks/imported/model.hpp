@@ -22,6 +22,7 @@ struct OpenOptions {
   std::optional<Size> size = {};  // Of a picture, if the file leaves it open.
   Dims input_shape = {};          // Else it is that of this tensor.
   onnx::reader::Int8Test takes_int8 = [](const QuantizedFilters&, int) { return false; };
+  MessageHandler on_message = {};
 };
 
 struct Opened {

@@ -85,11 +85,34 @@ void choose_family(const File& file, const Graph& graph, Adapter& adapter) {
   }
 }
 
-/// Whether a value has been through a softmax or a sigmoid.
-bool holds_probabilities(const Graph& graph, ValueId value) {
-  while (graph[value].is_any_of<Gather, Slice>()) value = graph[value].inputs.front();
-  const auto* activation = graph[value].as<Activate>();
-  return graph[value].is<Softmax>() || (activation != nullptr && activation->function == Activation::logistic);
+/// The op that computes a file's first output, whatever then reshapes it.
+std::string last_op_of(const File& file) {
+  const std::set<std::string_view> kPassing = {"Cast",    "DequantizeLinear", "Flatten",   "Identity", "QuantizeLinear",
+                                               "Reshape", "Squeeze",          "Transpose", "Unsqueeze"};
+  int tensor = file.outputs.front();
+  const std::vector<int> order = file.order();
+  for (auto i = order.rbegin(); i != order.rend(); ++i) {
+    const onnx::reader::Operator& op = file.operators[*i];
+    if (std::ranges::count(op.outputs, tensor) == 0) continue;
+    if (!kPassing.contains(op.type)) return op.type;
+    tensor = op.inputs.at(0);
+  }
+  return {};
+}
+
+/// Adds the likely remedy to the message of a failure.
+onnx::reader::Lowered lower_or_advise(const File& file, const Feed& feed, const OpenOptions& options) try {
+  return lower(file, feed, options.takes_int8);
+} catch (const Error& error) {
+  constexpr int kUsualStride = 32;
+  const bool is_open = file.input_shape.size() == 4 && file.input_shape[2] == 0;
+  if (is_open && (feed.given.width % kUsualStride != 0 || feed.given.height % kUsualStride != 0))
+    fail("{}; the input is {}x{}, and most such networks need sides that {} divides", error.what(), feed.given.width,
+         feed.given.height, kUsualStride);
+  if (feed.file_batch > 1)
+    fail("{}; the file is fixed to a batch of {}, but Darkling makes its own batches, so export it with a batch of 1",
+         error.what(), feed.file_batch);
+  throw;
 }
 
 void add_detection_head(const File& file, const Decoder& decoder, Network& network) {
@@ -119,13 +142,17 @@ void describe_network(const File& file, const Adapter& adapter, Network& network
   Network::Imported& imported = network.imported.value();
   imported.classes = adapter.decoder.classes;
   if (!network.class_names.empty() && std::ssize(network.class_names) != imported.classes)
-    fail("{}: has {} classes as a {} model, but {} names", file.path, imported.classes, family.name,
-         network.class_names.size());
+    fail("{}: has {} names, but the count of its classes, as the family {} reads it, is {}; a background has no name",
+         file.path, network.class_names.size(), family.name, imported.classes);
   if (adapter.decoder.propose) return add_detection_head(file, adapter.decoder, network);
   if (!adapter.tail.operators.empty() || imported.outputs.size() != 1)
     fail("{}: gives no score for each class, so it is no classifier", file.path);
-  imported.gives_logits =
-      &family != &all_families().front() && !holds_probabilities(network.graph, imported.outputs.front());
+  const std::string last = last_op_of(file);
+  using Scores = Network::Imported::Scores;
+  // Our own exports are read as their sources are.
+  imported.scores = last == "Softmax"                                         ? Scores::softmax
+                    : last == "Sigmoid" || &family == &all_families().front() ? Scores::other
+                                                                              : Scores::logits;
 }
 
 }  // namespace
@@ -138,7 +165,7 @@ std::string text_of(const std::vector<Dims>& shapes) {
 
 Opened open(const File& file, const OpenOptions& options) {
   const auto adapter = std::make_shared<Adapter>(adapter_for(file, options));
-  onnx::reader::Lowered lowered = lower(file, adapter->feed, options.takes_int8);
+  onnx::reader::Lowered lowered = lower_or_advise(file, adapter->feed, options);
   adapter->tail = std::move(lowered.tail);
   adapter->output_shapes = std::move(lowered.output_shapes);
 
@@ -149,6 +176,11 @@ Opened open(const File& file, const OpenOptions& options) {
   if (adapter->is_batched && adapter->feed.shape.size() == 4 && are_colours(network.input.channels))
     choose_family(file, network.graph, *adapter);
   if (adapter->family != nullptr) describe_network(file, *adapter, network);
+  if (network.is_detector() && file.uses("NonMaxSuppression"))
+    log_info(options.on_message,
+             "{} has NMS inside, so its own overlap holds, and no lower threshold than its own can be had. That also "
+             "lowers its AP; to choose them freely, export it without NMS",
+             file.path);
   return {std::move(network), std::move(lowered.parameters)};
 }
 

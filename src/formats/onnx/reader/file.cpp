@@ -115,6 +115,7 @@ class FileReader {
       file_.outputs.push_back(number_of(output.name()));
       file_.output_names.push_back(output.name());
     }
+    if (file_.outputs.empty()) fail("{}: has no output", file_.path);
     return std::move(file_);
   }
 
@@ -188,6 +189,37 @@ std::set<std::string> weights_of(const ::onnx::GraphProto& graph, const std::set
 }
 
 }  // namespace
+
+std::vector<int> File::order() const {
+  std::map<int, int> makers;
+  for (int i = 0; i < std::ssize(operators); ++i) {
+    for (const int output : operators[i].outputs) {
+      if (output != Operator::kAbsent &&
+          (!makers.emplace(output, i).second || output == input || constants.contains(output)))
+        fail("{}: gives a tensor that something else gives too", operators[i].place);
+    }
+  }
+  // Kahn's algorithm, which keeps to the file's order where it can.
+  std::vector<int> waits(operators.size());
+  std::vector<std::vector<int>> readers(operators.size());
+  std::set<int> ready;
+  for (int i = 0; i < std::ssize(operators); ++i) {
+    for (const int tensor : operators[i].inputs) {
+      if (!makers.contains(tensor)) continue;
+      ++waits[i];
+      readers[makers[tensor]].push_back(i);
+    }
+    if (waits[i] == 0) ready.insert(i);
+  }
+  std::vector<int> sorted;
+  while (!ready.empty()) {
+    for (const int reader : readers[sorted.emplace_back(ready.extract(ready.begin()).value())]) {
+      if (--waits[reader] == 0) ready.insert(reader);
+    }
+  }
+  if (sorted.size() < operators.size()) fail("{}: has nodes that read each other in a circle", path);
+  return sorted;
+}
 
 File read_file(const fs::path& path) { return FileReader(path).read(); }
 

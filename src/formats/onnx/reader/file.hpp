@@ -36,6 +36,8 @@ struct File {
   std::vector<int> outputs = {};
   std::vector<std::string> output_names = {};
 
+  /// The operators' numbers, each after those that it reads. Some exporters do not write them so.
+  std::vector<int> order() const;
   bool uses(std::string_view type) const { return std::ranges::count(operators, type, &Operator::type) > 0; }
 };
 

@@ -57,14 +57,15 @@ class Lowering {
   Lowered run() && {
     for (const int output : file_.outputs) ++readers_[output];
     std::vector<bool> is_needed(file_.operators.size());
-    for (std::size_t i = is_needed.size(); i-- > 0;) {
+    const std::vector<int> order = file_.order();
+    for (const int i : std::vector(order.rbegin(), order.rend())) {
       const Operator& op = file_.operators[i];
       is_needed[i] = std::ranges::any_of(
           op.outputs, [&](int output) { return output != Operator::kAbsent && readers_[output] > 0; });
       for (const int input : is_needed[i] ? op.inputs : std::vector<int>()) ++readers_[input];
     }
-    for (std::size_t i = 0; i < is_needed.size(); ++i) {
-      tracer_.layer = static_cast<int>(i);
+    for (const int i : order) {
+      tracer_.layer = i;
       if (is_needed[i]) trace(file_.operators[i]);
     }
     for (const int output : tail_.outputs = file_.outputs) within(file_.path.native(), [&] { hand_to_tail(output); });

@@ -200,6 +200,21 @@ Array pad(const Call& call) {
   return picked(x, picks, fill != nullptr ? *fill : Array::scalar(0));
 }
 
+Array triangle(const Call& call) {
+  const Array& x = call[0];
+  const Index rows = x.shape[x.axis(-2)];
+  const Index columns = x.shape.back();
+  const double diagonal = call.has(1) ? call[1][0] : 0;
+  const bool is_upper = call.integer("upper", 1) != 0;
+  Table from(x.size());
+  for (Index i = 0; i < std::ssize(from); ++i) {
+    const Index above = i % columns - i / columns % rows;
+    const bool is_kept = is_upper ? static_cast<double>(above) >= diagonal : static_cast<double>(above) <= diagonal;
+    from[i] = static_cast<std::int32_t>(is_kept ? i : std::ssize(from));
+  }
+  return gathered(std::array{x, x.is_integer ? Array::of({}, Dims{0}) : Array::scalar(0)}, x.shape, std::move(from));
+}
+
 Index block_of(const Call& call) {
   const Index block = call.integer("blocksize", 0);
   if (block < 1 || block > INT16_MAX || call[0].rank() != 4) fail("needs a block size, and four axes");
@@ -245,6 +260,7 @@ Operations moving_operations() {
           {"Squeeze", squeeze},
           {"Tile", tile},
           {"Transpose", transpose},
+          {"Trilu", triangle},
           {"Unsqueeze", unsqueeze}};
 }
 

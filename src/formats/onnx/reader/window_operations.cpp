@@ -74,10 +74,10 @@ class Sliding {
     if (weights.rank() != x_.rank())
       fail("its weights of {} do not fit its input of {}", text_of(weights.shape), text_of(x_.shape));
     const Dims kernel(weights.shape.begin() + 2, weights.shape.end());
-    const Filters all = {weights,
-                         call_.has(2) ? &call_[2] : nullptr,
-                         {slide(0, kernel), slide(1, kernel)},
-                         small(call_.integer("group", 1))};
+    Filters all = {weights,
+                   call_.has(2) ? &call_[2] : nullptr,
+                   {slide(0, kernel), slide(1, kernel)},
+                   small(call_.integer("group", 1))};
     if (x_.shape[0] > 1 && (!all.window.is_identity() || call_.op.type != "Conv"))
       fail("gets {} pictures for each sample, but only one is supported", x_.shape[0]);
     return all;
