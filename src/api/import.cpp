@@ -2,13 +2,13 @@
 #include "darkling/import.hpp"
 
 #include "base/text.hpp"
-#include "data/importers/class_names.hpp"
 #include "formats/darknet/pytorch_files.hpp"
 #include "model/run_files.hpp"
 #include "platform/output.hpp"
 #include "platform/whole_files.hpp"
 #include "tasks/imported/metadata.hpp"
 #include "tasks/imported/model.hpp"
+#include "zoo/names.hpp"
 
 namespace darkling {
 namespace {
@@ -103,7 +103,7 @@ void import_onnx(const std::filesystem::path& file, const ImportOptions& options
                     input.channels, family.name),
                 input)},
       {note::kSize, fmt::format("[{}, {}]", input.height, input.width)}};
-  if (!options.names.empty()) notes[note::kNames] = describe(read_any_names(options.names));
+  if (!options.names.empty()) notes[note::kNames] = describe(read_model_names(options.names));
   for (const auto& [key, value] : notes) source.metadata[key] = value;
   open(source, {}).network.require_known_outputs();
 

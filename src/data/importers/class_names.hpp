@@ -9,8 +9,6 @@ namespace darkling {
 
 std::set<int> classes_in_use(const Dataset& dataset);
 
-/// From lines, or from a data set's YAML or JSON file.
-std::vector<std::string> read_any_names(const fs::path& file);
 void use_names(Dataset& dataset, const fs::path& file);
 /// Looks wherever labelling tools put them: in `root`, and in the other folders, which must all agree.
 void find_names(Dataset& dataset, const fs::path& root, const std::set<fs::path>& others);

@@ -68,19 +68,12 @@ ChannelSums sums_in(Scratch scratch, int channels) {
 }
 
 void forward(const GlobalAverage& /*op*/, const Operands& at) {
-  const Index area = at.in().shape().area();
-  // Each channel's sum is its own, so the cut does not change it.
-  const Index pieces = std::min({divide_up<Index>(at.frame.balanced_tasks(), Processor::kTasksPerThread * at.out.batch),
-                                 divide_up<Index>(at.out.channels, kLine), pixel_tasks(area, at.out.channels)});
-  at.frame.run(at.out.batch * pieces, [&](Index task, Scratch scratch) {
-    const Index n = task / pieces;
-    const Range own = Range{0, at.out.channels}.part(task % pieces, pieces, kLine);
-    const auto first = static_cast<int>(own.begin);
-    const auto count = static_cast<int>(own.size());
-    const ChannelSums sums = sums_in(scratch, count);
-    at.frame.kernels().sum_moments({area, count}, at.frame.zeros(), at.in().pixels(n * area).from(0, first), sums);
-    at.frame.kernels().axpby({1, count}, 1 / static_cast<float>(area), {sums.first}, 0, {},
-                             at.out.pixels(n).from(0, first));
+  const Extent image = {at.in().shape().area(), at.out.channels};
+  at.frame.run(at.out.batch, [&](Index n, Scratch scratch) {
+    const ChannelSums sums = sums_in(scratch, image.channels);
+    at.frame.kernels().sum_moments(image, at.frame.zeros(), at.in().pixels(n * image.pixels), sums);
+    at.frame.kernels().axpby({1, image.channels}, 1 / static_cast<float>(image.pixels), {sums.first}, 0, {},
+                             at.out.pixels(n));
   });
 }
 

@@ -4,6 +4,15 @@ enum {
   EXP, LOG, SQRT, ERF, ABS, SIN, COS, ATAN, FLOOR, ROUND, SOFTPLUS, QUANTIZE
 };
 
+// By Taylor's series, within half a turn of 0. CUDA's own sine and cosine need doubles.
+FUNCTION float wave(float x, int is_sine) {
+  const float turns = rint(x * 0.159154943f);
+  const float angle = fma(turns, 1.74845553e-7f, fma(turns, -6.28318548f, x));
+  float sum = 1;
+  for (int n = 20 + is_sine; n > 1; n -= 2) sum = 1 - sum * angle * angle / (n * (n - 1));
+  return is_sine ? angle * sum : sum;
+}
+
 FUNCTION float elementwise_value(int function, float x, float y, float scale, float zero_point) {
   switch (function) {
     case ADD: return x + y;
@@ -19,8 +28,8 @@ FUNCTION float elementwise_value(int function, float x, float y, float scale, fl
     case SQRT: return sqrt(x);
     case ERF: return erf(x);
     case ABS: return fabs(x);
-    case SIN: return sin(x);
-    case COS: return cos(x);
+    case SIN: return wave(x, 1);
+    case COS: return wave(x, 0);
     case ATAN: return atan(x);
     case FLOOR: return floor(x);
     case ROUND: return rint(x);
