@@ -168,7 +168,8 @@ void bind_runs(nb::module_& module) {
   using Quantized = InFolder<QuantizeResult>;
   bind_result<Progress>(module, "Progress")
       .DARKLING_READ_ONLY(Progress, step, last_step, loss, learning_rate, validation);
-  bind_result<Trained>(module, "TrainResult").DARKLING_READ_ONLY(Trained, folder, step, finished, seconds, validation);
+  bind_result<Trained>(module, "TrainResult")
+      .DARKLING_READ_ONLY(Trained, folder, step, finished, seconds, validation, backbone, missed_backbone);
   bind_result<ModelFigures>(module, "ModelFigures").DARKLING_READ_ONLY(ModelFigures, bytes, milliseconds, evaluation);
   bind_result<Quantized>(module, "QuantizeResult")
       .DARKLING_READ_ONLY(Quantized, folder, before, after, int8_layers, sensitive_layers, calibration_samples,

@@ -193,7 +193,12 @@ struct DetectCommand : SourceCommand {
         ->excludes(add_fit("--stretch", Fit::stretch, "Stretch pictures to the input"));
     add_path("--out", outputs.drawn, "A folder for copies with the boxes drawn");
     parser.add_flag("--overwrite", outputs.policy.overwrite, "Let the copies replace other files than earlier copies");
-    parser.add_flag("--tile", options.tile, "Also look at tiles, for small objects in large pictures");
+    parser.add_flag_callback(
+        "--tile", [this] { options.tile = true; }, "Also look at tiles, for small objects in large pictures");
+    parser
+        .add_flag_callback(
+            "--no-tile", [this] { options.tile = false; }, "Do not, even where the model would")
+        ->excludes("--tile");
     parser.add_flag("--track", tracking.track, "Give objects ids that last from frame to frame");
     add_points("--line", 2, "Count the objects that cross this line. May be repeated",
                [this](const std::vector<Vertex>& ends) {

@@ -82,7 +82,7 @@ struct RecipeCommand : Command {
     add_count("--batch", options.batch, "Samples in a step");
     add_positive("--lr", options.learning_rate, "The highest learning rate");
     parser.add_option("--backbone", options.backbone,
-                      "mobilenetv4, resnet18, resnet50, a .safetensors file of one, or none");
+                      "yolox-nano, yolox-tiny, yolox-s, mobilenetv4, resnet18, resnet50, the file of one, or none");
   }
 
   /// Takes the cfg and the weights from the words. The device is the CPU, which serves all but training itself.
@@ -178,12 +178,15 @@ struct TrainCommand : RecipeCommand {
     }
     if (cluster && cluster->rank() > 0) return;
     if (json) {
+      const auto name_or_null = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
       print_json({{"out", options.out.native()},
                   {"step", result.step},
                   {"finished", result.finished},
                   {"seconds", result.seconds},
                   {"stepping_seconds", result.stepping_seconds},
                   {"loading_seconds", result.loading_seconds},
+                  {"backbone", name_or_null(result.backbone)},
+                  {"missed_backbone", name_or_null(result.missed_backbone)},
                   {"validation", result.validation ? to_json(*result.validation) : Json()}});
     } else if (result.finished) {
       print_line("trained to step {} in {:.0f} s{}", result.step, result.seconds,
@@ -193,6 +196,8 @@ struct TrainCommand : RecipeCommand {
                    result.validation->samples);
       if (result.validation && result.validation->is_threshold_fitted)
         print_line("its best threshold is {:.2f}, which is now its default", result.validation->recommended->threshold);
+      if (!result.missed_backbone.empty())
+        print_line("it started from {}, since {} could not be fetched", result.backbone, result.missed_backbone);
       print_line("the model is in {}; open {} to see how it went", options.out.native(),
                  (options.out / "report.html").native());
     } else {

@@ -35,8 +35,9 @@ struct DetectOptions {
   std::optional<float> threshold = {};  // The lowest score to keep. By default Model::threshold().
   float nms = 0.45f;
   Fit fit = Fit::as_trained;
-  bool tile = false;  // Also look at overlapping tiles of the network's size, to find small objects in a large picture.
-  bool clip = true;   // To the picture.
+  /// Whether to look at overlapping tiles, to find small objects in a large picture. By default the model decides.
+  std::optional<bool> tile;
+  bool clip = true;                   // To the picture.
   float tree_threshold = 0.5f;        // How sure a network with a tree of classes must be, to name a more specific one.
   std::span<const int> classes = {};  // The only ones to find, unless it is empty. Model::class_id() gives them.
   int max_detections = 0;             // Unless it is 0, only so many of the best are kept.

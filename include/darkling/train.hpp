@@ -38,7 +38,7 @@ struct TrainOptions {
   std::filesystem::path weights;  // A starting point. See train() for what it may be.
   std::filesystem::path names;
   std::string template_name;     // If empty, one is chosen.
-  std::string backbone;          // A name, a .safetensors file or "none", in place of the template's.
+  std::string backbone;          // A name, a .safetensors or .onnx file, or "none", in place of the template's.
   std::optional<TaskKind> task;  // In place of the one that the labels suggest.
   std::optional<Size> size;
   /// In fine-tuning, whether the classes that the data lacks stay. By default they do, unless the data shares none.
@@ -86,6 +86,8 @@ struct TrainResult {
   double seconds = 0;                    // Spent on steps and validation.
   double stepping_seconds = 0;           // The part of that spent on steps.
   double loading_seconds = 0;            // The part of the steps spent waiting for samples.
+  std::string backbone;                  // The pretrained network that the model goes back to, if any.
+  std::string missed_backbone;           // The default that it stands in for, if that could not be fetched.
 };
 
 /// A model is fine-tuned, which refits its classes and its schedule to the data, if `weights` is its folder, or its

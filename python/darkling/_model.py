@@ -77,13 +77,13 @@ class Model:
         threshold: float | None = None,
         nms: float = 0.45,
         fit: Fit = "as_trained",
-        tile: bool = False,
+        tile: bool | None = None,
         bgr: bool = False,
         classes: Classes | None = None,
         max_detections: int | None = None,
         nms_across_classes: bool = False,
     ) -> Detections:
-        """`tile` also looks at overlapping tiles, to find small objects in a large picture.
+        """`tile` looks at overlapping tiles, to find small objects in a large picture. By default the model decides.
 
         `threshold` is by default the model's. `classes` are names or numbers.
         """
@@ -98,7 +98,7 @@ class Model:
         threshold: float | None = None,
         nms: float = 0.45,
         fit: Fit = "as_trained",
-        tile: bool = False,
+        tile: bool | None = None,
         bgr: bool = False,
         classes: Classes | None = None,
         max_detections: int | None = None,
@@ -150,7 +150,7 @@ class Model:
         threshold: float | None = None,
         nms: float | None = None,
         fit: Fit = "as_trained",
-        tile: bool = False,
+        tile: bool | None = None,
         classes: Classes | None = None,
         max_detections: int | None = None,
         nms_across_classes: bool = False,

@@ -57,8 +57,14 @@ BenchResult bench_training(Backend& backend, const Network& network, std::vector
   // The weights stay well scaled however many steps are timed.
   constexpr float kTinyRate = 1e-8f;
   const std::vector<ValueId> outputs = network.output_values();
-  const auto program =
-      backend.compile_training(network.graph, std::exchange(parameters, {}), {options.batch, outputs, outputs});
+  const Recipe& recipe = network.recipe;
+  const Request request = {
+      .batch = options.batch,
+      .outputs = outputs,
+      .output_gradients = outputs,
+      .learning = std::vector(std::min<Index>(recipe.frozen_layers, std::ssize(network.layers)), Learning::frozen),
+      .freezes_statistics = recipe.freezes_statistics};
+  const auto program = backend.compile_training(network.graph, std::exchange(parameters, {}), request);
   const std::vector<float> input = random_input(options.batch * network.graph.input_shape().size());
   // Every output is its own gradient here, which is far more than a loss gives.
   const float loss_scale = backend.precision() == Precision::fp16 ? 1.0f / 1024 : 1;

@@ -10,10 +10,9 @@
 #include "eval/evaluate.hpp"
 #include "eval/review.hpp"
 #include "generate/generate.hpp"
-#include "geometry/nms.hpp"
-#include "geometry/tiles.hpp"
 #include "platform/machine.hpp"
 #include "tasks/imported/model.hpp"
+#include "tasks/object_search.hpp"
 #include "tasks/onnx_export.hpp"
 #include "tasks/registry.hpp"
 
@@ -33,14 +32,13 @@ Preprocessing preprocessing_for(const Network& network, const DetectOptions& opt
   Preprocessing preprocessing = network.preprocessing;
   if (options.fit != Fit::as_trained)
     preprocessing.fit = options.fit == Fit::letterbox ? Fitting::letterbox : Fitting::stretch;
+  if (options.tile == false) preprocessing.tiling = {};
   return preprocessing;
 }
 
-Decoding decoding_for(const Network& network, const DetectOptions& options, Size picture,
-                      const Preprocessing& preprocessing) {
+Decoding decoding_for(const Network& network, const DetectOptions& options) {
   return {.threshold = options.threshold.value_or(network.threshold),
           .overlap = options.nms,
-          .view = Transform::fitting(picture, network.input_size(), preprocessing),
           .tree_threshold = options.tree_threshold,
           .classes = options.classes,
           .across_classes = options.nms_across_classes,
@@ -51,29 +49,18 @@ std::vector<std::vector<DetectedObject>> find_objects(const Network& network, Pi
                                                       std::span<const ImageView> pictures, const DetectOptions& options,
                                                       bool wants_masks) {
   detection_head_of(network);  // Only a detector finds objects.
-  const Preprocessing preprocessing = preprocessing_for(network, options);
+  const ObjectSearch search = {network,
+                               std::bind_front(&PictureRunner::run, &runner),
+                               runner.batch_size(),
+                               preprocessing_for(network, options),
+                               decoding_for(network, options),
+                               wants_masks,
+                               options.tile.value_or(false)};
   const ShownPictures whole(network, pictures);
   const std::span<const ImageView> images = whole.views();
-  const auto find = [&](std::span<const ImageView> shown) {
-    std::vector<std::vector<Instance>> found(shown.size());
-    runner.run(shown, preprocessing, options.threshold.value_or(network.threshold),
-               [&](Index i, const SampleOutputs& outputs) {
-                 const Size size = {shown[i].width, shown[i].height};
-                 Decoding decoding = decoding_for(network, options, size, preprocessing);
-                 if (wants_masks) decoding.picture = size;
-                 found[i] = decoder_of(network).decode(network, outputs, decoding);
-               });
-    return found;
-  };
-  const auto find_in_tile = [&](ImageView tile) { return std::move(find({&tile, 1}).front()); };
-
-  std::vector<std::vector<Instance>> all =
-      options.tile ? std::vector<std::vector<Instance>>(images.size()) : find(images);
+  std::vector<std::vector<Instance>> all = search.find(images);
   std::vector<std::vector<DetectedObject>> objects(images.size());
   for (std::size_t i = 0; i < images.size(); ++i) {
-    if (options.tile) all[i] = find_in_tiles(images[i], network.input_size(), options.nms, find_in_tile);
-    if (options.tile && options.nms_across_classes)
-      all[i] = suppress(std::move(all[i]), {.across_classes = true}, options.nms);
     const Size size = {images[i].width, images[i].height};
     for (Instance& found : all[i]) {
       const Box box = options.clip ? found.box.in_pixels(size) : found.box.unclipped_in_pixels(size);
@@ -243,7 +230,10 @@ std::vector<Candidate> Model::candidates(const Prediction& prediction, Size pict
   const Network& network = state_->network;
   network.require_cfg("predict as Darknet does");
   const DetectionHead& head = detection_head_of(network);
-  const Decoding decoding = decoding_for(network, options, picture, preprocessing_for(network, options));
+  Preprocessing preprocessing = preprocessing_for(network, options);
+  preprocessing.tiling = {};  // The caller has fitted the picture.
+  Decoding decoding = decoding_for(network, options);
+  decoding.view = Transform::fitting(picture, network.input_size(), preprocessing);
   std::vector<Candidate> all;
   const auto collect = [&](const CentredBox& box, float objectness, const std::vector<float>& scores) {
     all.push_back({box.unclipped_in_pixels(picture), objectness, scores});

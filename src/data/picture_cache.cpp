@@ -37,20 +37,41 @@ std::vector<ValueSpread> spreads_in(std::initializer_list<const Split*> splits) 
 
 }  // namespace
 
-std::shared_ptr<const Picture> PictureCache::get(const Example& example, std::optional<ValueRange> range) {
-  if (example.pack) return std::make_shared<const Picture>(Picture{example.load(channels_)});
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = pictures_.find(example.file); found != pictures_.end()) return found->second;
+std::shared_ptr<const Picture> PictureCache::find(const std::string& file) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = pictures_.find(file); found != pictures_.end()) return found->second;
+  const auto found = std::ranges::find(passing_, file, &Entry::first);
+  if (found == passing_.end()) return nullptr;
+  passing_.splice(passing_.begin(), passing_, found);
+  return found->second;
+}
+
+void PictureCache::keep(Entry entry, Stay stay) {
+  constexpr Index kLargePixels = 1'000'000;
+  const Image& image = entry.second->image;
+  const Index bytes = std::ssize(image.pixels);
+  const std::lock_guard lock(mutex_);
+  if (stay == Stay::lasting || bytes <= kLargePixels * image.channels) {
+    if (bytes <= bytes_left_ - passing_bytes_ && pictures_.insert(std::move(entry)).second) bytes_left_ -= bytes;
+    return;
   }
+  if (std::ranges::count(passing_, entry.first, &Entry::first) > 0) return;
+  passing_.push_front(std::move(entry));
+  passing_bytes_ += bytes;
+  while (passing_bytes_ > budget_ || (passing_bytes_ > kPassingBytes && std::ssize(passing_) > kLeastPassing)) {
+    passing_bytes_ -= std::ssize(passing_.back().second->image.pixels);
+    passing_.pop_back();
+  }
+}
+
+std::shared_ptr<const Picture> PictureCache::get(const Example& example, std::optional<ValueRange> range, Stay stay) {
+  if (example.pack) return std::make_shared<const Picture>(Picture{example.load(channels_)});
+  if (auto known = find(example.file)) return known;
   const auto picture = std::make_shared<Picture>();
   picture->image = load_image(example.file, channels_);
   if (range) picture->image = in_range(std::move(picture->image), range);
   picture->mean = mean_colour(picture->image);
-  if (picture->image.deep) return picture;
-  const Index bytes = std::ssize(picture->image.pixels);
-  const std::lock_guard lock(mutex_);
-  if (bytes <= bytes_left_ && pictures_.emplace(example.file, picture).second) bytes_left_ -= bytes;
+  if (!picture->image.deep) keep({example.file, picture}, stay);
   return picture;
 }
 
@@ -64,7 +85,7 @@ void inspect_pictures(Dataset& dataset, PictureCache& cache, ThreadPool& threads
       Example& example = split->examples[i];
       if (example.pack || example.faulty) return;
       try {
-        const auto picture = cache.get(example);
+        const auto picture = cache.get(example, {}, PictureCache::Stay::passing);
         example.size = {picture->image.width, picture->image.height};
         example.signature = {fingerprint_of(read_file(example.file)), PerceptualHash::of(picture->image)};
         if (picture->image.deep) example.spread = picture->image.deep->spread;

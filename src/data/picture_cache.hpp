@@ -1,6 +1,7 @@
 // Decoded pictures, and the pass that finds those that cannot be decoded.
 #pragma once
 
+#include <list>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
@@ -21,18 +22,32 @@ struct Picture {
 /// picture is a better one to keep than another. Threads may share it.
 class PictureCache {
  public:
-  PictureCache(int channels, Index budget_bytes) : channels_(channels), bytes_left_(budget_bytes) {}
+  /// A large picture that is wanted only for a while is kept apart, among the last few: as many as fit this many bytes,
+  static constexpr Index kPassingBytes = 320 << 20;
+  static constexpr Index kLeastPassing = 5;  // but at least so many.
+  enum class Stay { lasting, passing };
+
+  PictureCache(int channels, Index budget_bytes)
+      : channels_(channels), budget_(budget_bytes), bytes_left_(budget_bytes) {}
 
   int channels() const { return channels_; }
   /// Every call must give the same range, or none. Without one, a 16-bit or float picture is scaled by its own values,
   /// keeps them, and is not cached.
-  std::shared_ptr<const Picture> get(const Example& example, std::optional<ValueRange> range = {});
+  std::shared_ptr<const Picture> get(const Example& example, std::optional<ValueRange> range, Stay stay);
 
  private:
+  using Entry = std::pair<std::string, std::shared_ptr<const Picture>>;
+
+  std::shared_ptr<const Picture> find(const std::string& file);
+  void keep(Entry entry, Stay stay);
+
   int channels_;
+  Index budget_;
   std::mutex mutex_;
   Index bytes_left_;
   std::unordered_map<std::string, std::shared_ptr<const Picture>> pictures_;
+  std::list<Entry> passing_;  // The last used comes first.
+  Index passing_bytes_ = 0;
 };
 
 /// Decodes every picture, on one rank each, to note its size and the spread of its values, or else its fault.

@@ -86,7 +86,18 @@ class NormalisingSampler final : public Sampler {
 
 }  // namespace
 
+Index epoch_size(const Split& split, const Network& network) {
+  if (network.preprocessing.tiling.scale == 0) return split.size();
+  Index tiles = 0;
+  for (const Example& example : split.examples) {
+    const Size scaled = fitted_size(example.size, network.input_size(), network.preprocessing);
+    tiles += divide_up(Index{scaled.width} * scaled.height, network.graph.input_shape().area());
+  }
+  return tiles;
+}
+
 std::unique_ptr<Sampler> make_picture_sampler(const SampleSource& source, bool augment) {
+  if (!augment && source.network.preprocessing.tiling.scale > 0) return make_tile_sampler(source);
   if (!augment) return std::make_unique<PlainSampler>(source);
   if (source.network.windows) return make_window_augmenter(source);
   return source.dataset.labels == LabelLevel::object ? make_detection_augmenter(source)

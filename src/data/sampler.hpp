@@ -38,14 +38,20 @@ struct SampleSource {
   /// In the levels that the network is to see.
   std::shared_ptr<const Picture> picture(const Example& example) const {
     const std::optional<ValueRange>& own = network.preprocessing.value_range;
-    return cache.get(example, own ? own : dataset.assumed_range);
+    return cache.get(
+        example, own ? own : dataset.assumed_range,
+        network.preprocessing.tiling.scale > 0 ? PictureCache::Stay::passing : PictureCache::Stay::lasting);
   }
   /// Whether the inputs run from 0 to 1.
   bool gives_unit_range() const { return dataset.form == DataForm::pictures && network.preprocessing.keeps_values(); }
   const LabelKind& label_kind() const { return label_kind_of(network, dataset.form); }
 };
 
-/// Without augmentation, pictures are fitted as at inference. Arrays and text are never augmented.
+/// How many inputs it takes to show all of a split once. That is more than its size only if pictures are tiled.
+Index epoch_size(const Split& split, const Network& network);
+
+/// Without augmentation, pictures are fitted as at inference, or a tile of each is taken. Arrays and text are never
+/// augmented.
 std::unique_ptr<Sampler> make_sampler(const SampleSource& source, bool augment);
 /// The same for pictures, whose values stay RGB from 0 to 1.
 std::unique_ptr<Sampler> make_picture_sampler(const SampleSource& source, bool augment);

@@ -4,6 +4,8 @@
 
 #include "data/importers/lists.hpp"
 #include "runtime/sequence.hpp"
+#include "tasks/object_kind.hpp"
+#include "tasks/object_search.hpp"
 
 namespace darkling {
 namespace {
@@ -40,6 +42,38 @@ Outcome compare_sample(const SampleSource& source, Index index, Truth truth, con
   return outcome;
 }
 
+bool may_need_tiles(const SampleSource& source, Index index) {
+  return source.label_kind().facts().level == LabelLevel::object && !source.split.examples.empty() &&
+         source.network.preprocessing.tiling.may_cut(source.split.examples[index].size);
+}
+
+/// Searches a picture as `detect` does.
+Outcome compare_in_tiles(const SampleSource& source, Index index, InferenceProgram& program, int batch,
+                         ThreadPool& threads) {
+  const Network& network = source.network;
+  const Shape shape = network.graph.input_shape();
+  std::vector<float> inputs(batch * shape.size());
+  const auto run = [&](std::span<const ImageView> tiles, const Preprocessing& preprocessing, float /*threshold*/,
+                       const ObjectSearch::Visitor& visit) {
+    if (tiles.empty()) return;
+    threads.run(std::ssize(tiles), [&](Index row, int /*worker*/) {
+      const Canvas canvas(&inputs[row * shape.size()], shape);
+      fit_picture(tiles[row], preprocessing, canvas);
+      normalise(preprocessing, canvas);
+    });
+    program.run(inputs);
+    threads.run(std::ssize(tiles), [&](Index row, int /*worker*/) {
+      visit(row, sample_outputs(network, program, static_cast<int>(row)));
+    });
+  };
+  const Example& example = source.split.examples[index];
+  const auto picture = source.picture(example);
+  const ImageView view = picture->image;
+  auto found = ObjectSearch{network, run, batch, network.preprocessing, ObjectKind::kScoring}.find({&view, 1});
+  return dynamic_cast<const ObjectKind&>(source.label_kind())
+      .outcome_of(std::move(found.front()), {.instances = example.instances, .picture = example.size});
+}
+
 }  // namespace
 
 Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span<const float> parameters,
@@ -70,6 +104,7 @@ Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span
   const auto rows_in = [&](Index round) { return round < own.end ? divide_up(samples - round, rounds) : 0; };
   const auto load = [&](Index round) {
     backend.threads().run(rows_in(round), [&](Index row, int /*worker*/) {
+      if (may_need_tiles(source, row * rounds + round)) return;
       next_truths[row] =
           sampler->make(row * rounds + round, Random(0), 0, Canvas(inputs.data() + row * shape.size(), shape));
     });
@@ -83,10 +118,15 @@ Scorecard evaluate_split(Backend& backend, Communicator& communicator, std::span
     if (!carries_state) program->wait();
     backend.threads().run(rows_in(round), [&](Index row, int /*worker*/) {
       const Index index = row * rounds + round;
+      if (may_need_tiles(source, index)) return;
       card.outcomes[index] =
           compare_sample(source, index, std::move(truths[row]),
                          sample_outputs(source.network, *program, static_cast<int>(row)), backend.threads());
     });
+    for (Index index = round; index < samples; index += rounds) {
+      if (may_need_tiles(source, index))
+        card.outcomes[index] = compare_in_tiles(source, index, *program, batch, backend.threads());
+    }
   }
   all_gather_shares(communicator, [&](int rank, auto& visit) {
     for (Index round = rounds_of(rank).begin; round < rounds_of(rank).end; ++round) {

@@ -1,5 +1,7 @@
 #include "geometry/tiles.hpp"
 
+#include <cmath>
+#include <numbers>
 #include <optional>
 #include <unordered_map>
 
@@ -107,38 +109,82 @@ std::vector<Instance> join_pieces(std::vector<Instance> pieces, BoxGrid grid, Si
   return pieces;
 }
 
-}  // namespace
+struct Tile {
+  int left;
+  int top;
+  Size size;
+  Size picture;
 
-std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, const BoxFinder& find) {
-  constexpr float kMargin = 0.015f;  // Of a tile. A box this near an inner edge counts as cut by it.
+  Transform window() const { return Transform::crop(left, top, size, picture); }
 
-  std::vector<Instance> whole = find(image);
+  /// Whether a box, in fractions of the tile, reaches one of its edges that the picture goes on beyond.
+  bool cuts(const CentredBox& box) const {
+    constexpr float kMargin = 0.015f;
+    return (left > 0 && box.left() < kMargin) || (left + size.width < picture.width && box.right() > 1 - kMargin) ||
+           (top > 0 && box.top() < kMargin) || (top + size.height < picture.height && box.bottom() > 1 - kMargin);
+  }
+
+  Instance in_picture(Instance found) const {
+    if (found.mask.picture.width > 0) found.mask.picture = picture;
+    for (Mask::Run& run : found.mask.runs) run = {run.column + left, run.top + top, run.bottom + top};
+    return window().undo(std::move(found));
+  }
+};
+
+std::vector<Tile> tiles_of(ImageView image, Size tile) {
   tile = {std::min(tile.width, image.width), std::min(tile.height, image.height)};
-  if (tile == Size{image.width, image.height}) return whole;
-
-  std::vector<std::pair<Instance, CentredBox>> cut;  // Each with its tile.
-  Image part = allocate_image(tile.width, tile.height, image.channels);
+  std::vector<Tile> tiles;
   for (const int top : tile_starts(image.height, tile.height)) {
-    for (const int left : tile_starts(image.width, tile.width)) {
-      for (int y = 0; y < tile.height; ++y)
-        std::copy_n(pixel_at(image, left, top + y), tile.width * image.channels, pixel_at(part, 0, y));
-      const Transform window = Transform::crop(left, top, tile, {image.width, image.height});
-      for (Instance& found : find(part)) {
-        const CentredBox& box = found.box;
-        const bool is_cut =
-            (left > 0 && box.left() < kMargin) || (left + tile.width < image.width && box.right() > 1 - kMargin) ||
-            (top > 0 && box.top() < kMargin) || (top + tile.height < image.height && box.bottom() > 1 - kMargin);
-        if (found.mask.picture.width > 0) found.mask.picture = {image.width, image.height};
-        for (Mask::Run& run : found.mask.runs) run = {run.column + left, run.top + top, run.bottom + top};
-        found = window.undo(std::move(found));
-        if (is_cut) {
-          cut.emplace_back(std::move(found), window.undo(Instance{.box = {0.5f, 0.5f, 1, 1}}).box);
-        } else {
-          whole.push_back(std::move(found));
-        }
-      }
+    for (const int left : tile_starts(image.width, tile.width))
+      tiles.push_back({left, top, tile, {image.width, image.height}});
+  }
+  return tiles;
+}
+
+/// Calls visit(tile, object).
+void search_tiles(ImageView image, std::span<const Tile> tiles, const BoxFinder& finder, const auto& visit) {
+  for (; !tiles.empty(); tiles = tiles.subspan(std::min<std::size_t>(finder.batch, tiles.size()))) {
+    std::vector<Image> parts;
+    for (const Tile& tile : tiles.first(std::min<std::size_t>(finder.batch, tiles.size()))) {
+      Image& part = parts.emplace_back(allocate_image(tile.size.width, tile.size.height, image.channels));
+      for (int y = 0; y < part.height; ++y)
+        std::copy_n(pixel_at(image, tile.left, tile.top + y), part.width * image.channels, pixel_at(part, 0, y));
+    }
+    for (std::size_t i = 0;
+         std::vector<Instance> & all : finder.find(std::vector<ImageView>(parts.begin(), parts.end()))) {
+      for (Instance& found : all) visit(tiles[i], std::move(found));
+      ++i;
     }
   }
+}
+
+}  // namespace
+
+double sample_coverage(ImageView image, Size tile, const BoxFinder& finder) {
+  // Multiples of the golden ratio fall into no row or column of a grid.
+  constexpr int kSamples = 8;
+  const std::vector<Tile> all = tiles_of(image, tile);
+  std::vector<Tile> some;
+  for (int i = 0; i < std::min<Index>(kSamples, std::ssize(all)); ++i)
+    some.push_back(
+        all[static_cast<std::size_t>(std::fmod(0.5 + i * std::numbers::phi, 1) * static_cast<double>(all.size()))]);
+  double covered = 0;
+  search_tiles(image, some, finder, [&](const Tile& own, const Instance& found) {
+    if (!own.cuts(found.box)) covered += found.score * found.box.clipped().area();
+  });
+  return covered / static_cast<double>(some.size());
+}
+
+std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, const BoxFinder& finder,
+                                    std::vector<Instance> whole) {
+  std::vector<std::pair<Instance, CentredBox>> cut;  // Each with its tile.
+  search_tiles(image, tiles_of(image, tile), finder, [&](const Tile& own, Instance found) {
+    if (own.cuts(found.box)) {
+      cut.emplace_back(own.in_picture(std::move(found)), own.window().undo(CentredBox{0.5f, 0.5f, 1, 1}));
+    } else {
+      whole.push_back(own.in_picture(std::move(found)));
+    }
+  });
 
   const Size size = {image.width, image.height};
   const BoxGrid empty({divide_up(2 * size.width, tile.width), divide_up(2 * size.height, tile.height)});
@@ -146,7 +192,11 @@ std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, c
   for (std::size_t i = 0; i < whole.size(); ++i) grid.add(whole[i].box, i);
   std::vector<Instance> pieces;
   for (auto& one : cut) {
-    const auto explains = [&](std::size_t other) { return is_piece_of(one.first, one.second, whole[other]); };
+    // A faint guess must not take the place of a confident piece.
+    constexpr float kFaint = 0.2f;
+    const auto explains = [&](std::size_t other) {
+      return whole[other].score > kFaint * one.first.score && is_piece_of(one.first, one.second, whole[other]);
+    };
     if (!grid.find(one.first.box, explains)) pieces.push_back(std::move(one.first));
   }
   std::ranges::move(join_pieces(std::move(pieces), empty, size), std::back_inserter(whole));

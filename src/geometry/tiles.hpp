@@ -2,16 +2,26 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "geometry/instance.hpp"
 
 namespace darkling {
 
-/// Gives boxes in fractions of the picture that it is shown.
-using BoxFinder = std::function<std::vector<Instance>(ImageView)>;
+/// For each picture that it is shown, gives boxes in fractions of that.
+struct BoxFinder {
+  std::function<std::vector<std::vector<Instance>>(std::span<const ImageView>)> find;
+  int batch = 1;  // The pictures that it likes to get at once.
+};
 
-/// Looks at the whole picture and at overlapping tiles of it, and merges what is found. The best come first.
-std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, const BoxFinder& find);
+/// Looks at overlapping tiles of a picture, and merges what is found there with `whole`, which was found without them.
+/// The best come first.
+std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, const BoxFinder& finder,
+                                    std::vector<Instance> whole = {});
+
+/// The share of a tile that lies in objects which it shows whole, weighted by their scores: the mean over a few tiles
+/// from all over the picture.
+double sample_coverage(ImageView image, Size tile, const BoxFinder& finder);
 
 }  // namespace darkling

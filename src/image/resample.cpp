@@ -85,6 +85,10 @@ void resample(ImageView image, Ramp x, Ramp y, const Fill& fill, const Canvas& c
 }
 
 Size fitted_size(Size picture, Size input, const Preprocessing& preprocessing) {
+  if (const double scale = preprocessing.tiling.scale; scale > 0) {
+    const auto scaled = [&](int side) { return static_cast<int>(std::clamp(std::round(side * scale), 1.0, 0x1p30)); };
+    return {scaled(picture.width), scaled(picture.height)};
+  }
   const Fitting fitting = preprocessing.fit;
   if (fitting == Fitting::stretch) return input;
   const bool is_wider = Index{input.width} * picture.height < Index{input.height} * picture.width;

@@ -150,14 +150,18 @@ struct Contrastive {
   ValueId build(NetworkBuilder& builder) const;
 };
 
-/// The anchor-free head. It reads a tensor for each level of a feature pyramid, whose channels are the distances from a
-/// cell's centre to the left, top, right and bottom of its box, as logarithms, then a logit for each class, and then
-/// the extras of the heads that derive from it.
+/// The anchor-free head. It reads a tensor for each level of a feature pyramid, whose channels are four for a cell's
+/// box, then a logit for each class, and then the extras of the heads that derive from it.
 struct Boxes {
   static constexpr std::string_view kName = "boxes";
   static constexpr int kSides = 4;
+  enum class Coding {
+    sides,   // The logarithms of the distances from the cell's centre to the left, top, right and bottom, as in FCOS.
+    centre,  // The way from there to the box's centre, and the logarithms of its width and height, as in YOLOX.
+  };
   References from = {};
   int classes = 1;
+  Coding coding = Coding::sides;
   // The assignment takes the best `top_k` cells for each object, by score^score_power · IoU^iou_power.
   int top_k = 10;
   float score_power = 0.5f;

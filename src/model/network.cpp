@@ -107,6 +107,7 @@ std::vector<std::string> Network::training_obstacles() const {
     add("sequential_subdivisions", "is not supported in training");
   if (recipe.contrastive && (recipe.time_steps > 1 || recipe.micro_batch_size() % 2 != 0))
     add("contrastive", "shows each picture twice, so it needs time_steps=1 and an even batch/subdivisions");
+  if (preprocessing.tiling.scale > 0 && !windows) add("tile_scale", "can be trained only with an anchor-free head");
   if (schedule.policy == steps && (schedule.steps.empty() || schedule.scales.size() < schedule.steps.size()))
     add("policy", fmt::format("has {} steps and {} scales; it needs steps, and a scale for each", schedule.steps.size(),
                               schedule.scales.size()));

@@ -1,6 +1,7 @@
 // How a picture becomes a network's input. The defaults are Darknet's.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -18,6 +19,28 @@ enum class Margins {
   after,    // At the right and the bottom. The size is rounded down.
 };
 
+/// When a detector cuts pictures into tiles by itself.
+struct Tiling {
+  static constexpr float kLeastScale = 0.01f;
+  static constexpr float kMostScale = 4;
+  static constexpr int kLeastSide = 32;
+
+  /// Pixels of the input to one of a picture. If it is above 0, every picture is shown at this scale, in place of being
+  /// fitted, and in as many tiles as that takes.
+  float scale = 0;
+  /// Else a picture that is larger than a square of this side may hold many scenes like those that were learnt,
+  int above = 0;
+  Size usual_picture = {};  // which were about this large.
+
+  bool is_sound() const {
+    return (scale == 0 || (scale >= kLeastScale && scale <= kMostScale)) &&
+           (above == 0 || std::min(usual_picture.width, usual_picture.height) >= kLeastSide);
+  }
+  bool may_cut(Size picture) const {
+    return scale > 0 || (above > 0 && 1.0 * picture.width * picture.height > 1.0 * above * above);
+  }
+};
+
 struct Preprocessing {
   Fitting fit = Fitting::stretch;
   float fill = 0.5f;  // The grey of a letterbox's margins, from 0 to 1.
@@ -32,6 +55,7 @@ struct Preprocessing {
 
   /// Before all that, 16-bit and float pictures are brought to bytes by this.
   std::optional<ValueRange> value_range = {};
+  Tiling tiling = {};
 
   /// Whether the input is plain RGB from 0 to 1.
   bool keeps_values() const { return !bgr && range == 1 && mean.empty() && deviation.empty(); }

@@ -134,7 +134,8 @@ struct Recipe {
   int frozen_layers = 0;
   bool freezes_statistics = false;  // Of every batch norm.
   Precision precision = Precision::fp32;
-  std::string backbone = {};  // The pretrained network that the first layers start from.
+  std::string backbone = {};         // The pretrained network that the first layers start from.
+  std::string missed_backbone = {};  // The better one that it stands in for, which could not be fetched.
 
   // In rows. As in Darknet, sequences that do not fill a micro-batch are left out.
   int micro_batches() const { return subdivisions <= sequences ? subdivisions : 1; }

@@ -82,7 +82,7 @@ Samples CalibrationData::samples() const {
   const Shape shape = network_.graph.input_shape();
   const auto make = [this, shape](Index index, std::span<float> input) {
     if (sampler_) {
-      sampler_->make(index, Random(0), 0, Canvas(input.data(), shape));
+      sampler_->make(index, Random(index), 0, Canvas(input.data(), shape));
     } else {
       std::copy_n(dataset_.inputs.values.begin() + index * shape.size(), shape.size(), input.begin());
     }

@@ -123,12 +123,14 @@ std::optional<std::string> ObjectKind::recognise(const LabelCensus& labels) cons
 
 Outcome ObjectKind::compare(const Network& network, const SampleOutputs& outputs, const Transform& view,
                             const Truth& truth, ThreadPool& /*threads*/) const {
-  // Those of `darknet detector map`.
-  constexpr float kLeastScore = 0.005f;
-  constexpr float kOverlap = 0.45f;
-  Outcome outcome = {
-      .found = decoder_of(network).decode(
-          network, outputs, {.threshold = kLeastScore, .overlap = kOverlap, .view = view, .picture = truth.picture})};
+  Decoding decoding = kScoring;
+  decoding.view = view;
+  decoding.picture = truth.picture;
+  return outcome_of(decoder_of(network).decode(network, outputs, decoding), truth);
+}
+
+Outcome ObjectKind::outcome_of(std::vector<Instance> found, const Truth& truth) const {
+  Outcome outcome = {.size = truth.picture, .found = std::move(found)};
   for (const Instance& label : truth.instances) outcome.truths.push_back(as_scored(label, truth.picture));
   return outcome;
 }

@@ -22,6 +22,9 @@ struct TemplateNeeds {
 
 class ObjectKind : public LabelKind {
  public:
+  /// As in `darknet detector map`.
+  static constexpr Decoding kScoring = {.threshold = 0.005f, .overlap = 0.45f};
+
   explicit ObjectKind(TaskKind task = TaskKind::boxes, bool has_keypoints = false);
 
   /// The reason why the labels call for this kind, if they do. It is empty where they allow nothing else.
@@ -33,6 +36,7 @@ class ObjectKind : public LabelKind {
 
   Outcome compare(const Network& network, const SampleOutputs& outputs, const Transform& view, const Truth& truth,
                   ThreadPool& threads) const final;
+  Outcome outcome_of(std::vector<Instance> found, const Truth& truth) const;
   void score(Scorecard& card, const Network& network, const std::vector<std::string>& names,
              ThreadPool& threads) const final;
   void find_issues(const Outcome& picture, const IssueVisitor& visit) const final;

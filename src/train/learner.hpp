@@ -64,6 +64,6 @@ class Learner {
 };
 
 /// The random streams of a run.
-enum RunStream : std::uint64_t { kInitialWeights, kSamples, kMicroBatches, kRates, kSizes };
+enum RunStream : std::uint64_t { kInitialWeights, kSamples, kMicroBatches, kRates, kSizes, kStatistics };
 
 }  // namespace darkling

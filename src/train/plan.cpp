@@ -1,7 +1,7 @@
 #include "train/plan.hpp"
 
 #include "data/fit.hpp"
-#include "data/picture_cache.hpp"
+#include "data/sampler.hpp"
 #include "tasks/registry.hpp"
 #include "zoo/fine_tuning.hpp"
 #include "zoo/old_classes.hpp"
@@ -12,8 +12,15 @@ namespace {
 
 std::string describe_network(const Network& network, const Dataset& dataset) {
   if (dataset.form == DataForm::text) return fmt::format("sequences of {} characters", network.recipe.time_steps);
-  return fmt::format("{} classes, {:.2f} GFLOP a picture at {}x{}", network.classes(),
-                     forward_operations(network.graph) / 1e9, network.input_size().width, network.input_size().height);
+  const float scale = network.preprocessing.tiling.scale;
+  return fmt::format(
+      "{} classes, {:.2f} GFLOP a {} at {}x{}{}", network.classes(), forward_operations(network.graph) / 1e9,
+      scale > 0 ? "tile" : "picture", network.input_size().width, network.input_size().height,
+      scale > 0
+          ? fmt::format(
+                "; the objects are too small for whole pictures, so it takes tiles of them at {:.0f}% of their size",
+                100 * scale)
+          : "");
 }
 
 RunPlan plan_template(const TrainOptions& options, const StartingPoint& start, const Dataset& dataset) {
@@ -30,11 +37,13 @@ RunPlan plan_template(const TrainOptions& options, const StartingPoint& start, c
     fail("the template {} has no backbone; small and large have one", chosen.name);
   const auto [kind, reason] = choose_object_kind(labels, options.task, chosen.backbone.empty() ? chosen.name : "");
   const Backbone* usual = find_backbone(chosen.backbone);
-  const Backbone* backbone = start.backbone.value_or(usual);
+  const Backbone* better = start.backbone || !start.weights.empty() ? nullptr : find_backbone(chosen.better_backbone);
+  const Backbone* backbone = start.backbone.value_or(better != nullptr ? better : usual);
 
   const FittedTemplate fitted = fill_template(
       chosen, {dataset, options.size, backbone != nullptr ? backbone : usual, backbone == nullptr, kind}, options);
-  RunPlan plan = {build_network(fitted.model), start.weights.empty() ? backbone : nullptr};
+  RunPlan plan = {build_network(fitted.model), start.weights.empty() ? backbone : nullptr,
+                  better != nullptr ? usual : nullptr};
   if (!reason.empty()) plan.notes.push_back(reason);
   plan.notes.push_back(
       fmt::format("using the {} template: {}{}", chosen.name, describe_network(plan.network, dataset), fitted.remark));
@@ -45,10 +54,12 @@ RunPlan plan_cfg(const TrainOptions& options, const StartingPoint& start, const 
   RunPlan plan = {*start.network, start.backbone.value_or(nullptr)};
   Recipe& recipe = plan.network.recipe;
   if (options.batch) set_batch(recipe, *options.batch, recipe.micro_batch_size() / recipe.time_steps);
-  if (options.epochs) set_length(recipe.schedule, *steps_asked_for(options, dataset.training.size(), recipe.batch()));
+  if (options.epochs)
+    set_length(recipe.schedule, *steps_asked_for(options, epoch_size(dataset.training, plan.network), recipe.batch()));
   if (start.weights.empty() && plan.backbone == nullptr && !recipe.backbone.empty()) {
     // Random weights are not worth sparing.
     recipe.backbone.clear();
+    recipe.missed_backbone.clear();
     recipe.frozen_layers = 0;
     for (Layer& layer : plan.network.layers) layer.recipe.rate = 1;
   }
@@ -117,9 +128,28 @@ RunPlan plan_run(const TrainOptions& options, const StartingPoint& start, const 
       start.kind != StartingPoint::Kind::stopped_run && (range = settle_value_range(dataset, range)))
     plan.notes.push_back(
         fmt::format("16-bit and float pictures are scaled from {:g} to {:g}", range->black, range->white));
+  if (Tiling& tiling = plan.network.preprocessing.tiling; start.kind != StartingPoint::Kind::stopped_run &&
+                                                          plan.network.windows && dataset.form == DataForm::pictures &&
+                                                          tiling.scale == 0)
+    note_picture_sizes(dataset, tiling);
   if (options.learning_rate) plan.network.recipe.schedule.rate = *options.learning_rate;
   Findings{plan.network.training_obstacles()}.raise({});
   require_fit(dataset, plan.network);
+  return plan;
+}
+
+RunPlan plan_with_what_can_be_had(const TrainOptions& options, StartingPoint& start, const Dataset& dataset) {
+  RunPlan first = plan_run(options, start, dataset);
+  if (first.stand_in == nullptr) return first;
+  const std::optional<std::string> obstacle = try_to_fetch_backbone(options, *first.backbone, start, true);
+  if (!obstacle) return first;
+  log_warning(options.on_message,
+              "{0} cannot be had, so {1} takes its place, which mostly makes a worse model. {2}. To start from {0}, "
+              "copy that file and give it as --backbone",
+              first.backbone->name, first.stand_in->name, *obstacle);
+  start.backbone = first.stand_in;
+  RunPlan plan = plan_run(options, start, dataset);
+  plan.network.recipe.missed_backbone = first.backbone->name;
   return plan;
 }
 

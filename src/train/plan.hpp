@@ -9,6 +9,7 @@ namespace darkling {
 struct RunPlan {
   Network network;                      // With its class names, and its whole recipe and schedule.
   const Backbone* backbone = nullptr;   // That its first layers start from.
+  const Backbone* stand_in = nullptr;   // For that, if it was only the default and cannot be fetched.
   std::vector<std::string> notes = {};  // What was chosen, and why.
   std::vector<int> kept_classes = {};   // That the data has no labels of, and the old model stands in for.
 };
@@ -21,5 +22,7 @@ void note_misfit(const StartingPoint& start, const Dataset& dataset, Findings& f
 
 /// A pure function: it reads no file and tells no one. Throws if the model cannot be trained on this data.
 RunPlan plan_run(const TrainOptions& options, const StartingPoint& start, const Dataset& dataset);
+/// The same, but it fetches a default backbone that has a stand-in, and plans with that one if it cannot.
+RunPlan plan_with_what_can_be_had(const TrainOptions& options, StartingPoint& start, const Dataset& dataset);
 
 }  // namespace darkling

@@ -33,7 +33,8 @@ class Run {
         history_(std::move(checkpoint.history)),
         last_step_(setting.last_step),
         learner_(backend_, communicator_, network_, state_, checkpoint),
-        old_model_(std::move(checkpoint.old_model)) {}
+        old_model_(std::move(checkpoint.old_model)),
+        validation_interval_(validation_interval(network_.recipe.schedule.length, validation_source())) {}
 
   TrainResult run() && {
     log_info(
@@ -42,7 +43,7 @@ class Run {
         "{} with {} threads, in {}",
         dataset_.training.size(), dataset_.validation.size(), state_.step + 1, last_step_, network_.recipe.batch(),
         static_cast<double>((last_step_ - state_.start_step) * network_.recipe.batch()) /
-            static_cast<double>(dataset_.training.size()),
+            static_cast<double>(epoch_size(dataset_.training, network_)),
         backend_.name(), backend_.threads().size(),
         precision_name(backend_.resolve(static_cast<Precision>(state_.precision))));
     if (communicator_.size() > 1) describe_sharing();
@@ -51,7 +52,7 @@ class Run {
     Loader loader(*sampler, backend_.threads(),
                   loader_settings(backend_, communicator_, network_, dataset_, state_, learner_.share()));
     const Stopwatch running;
-    TrainResult result;
+    TrainResult result = {.backbone = network_.recipe.backbone, .missed_backbone = network_.recipe.missed_backbone};
     for (bool going = true; going && state_.step < last_step_;) {
       const Stopwatch stepping;
       const Batch& batch = loader.get(state_.step - state_.start_step);
@@ -104,8 +105,7 @@ class Run {
                          [this](const std::filesystem::path& path) {
                            write_weights(path, network_, learner_.model_parameters(), seen());
                          }};
-    const bool is_due =
-        state_.step % validation_interval(network_.recipe.schedule.length) == 0 || state_.step == last_step_;
+    const bool is_due = state_.step % validation_interval_ == 0 || state_.step == last_step_;
     if (is_due && dataset_.validation.size() > 0) progress.validation = validate();
     if (progress.validation && options_.early_stop && state_.stalled >= *options_.early_stop &&
         state_.step < last_step_) {
@@ -233,6 +233,7 @@ class Run {
   Index last_step_;
   Learner learner_;
   OldModel old_model_;
+  Index validation_interval_;
   std::optional<Scorecard> best_;  // Of best.weights.
   Index best_step_ = 0;
   double smoothed_loss_ = NAN;
@@ -241,6 +242,15 @@ class Run {
 };
 
 }  // namespace
+
+Index validation_interval(Index length, const SampleSource& validation) {
+  const Index usual = std::clamp<Index>(length / 10, 100, 5000);
+  const Network& network = validation.network;
+  if (network.preprocessing.tiling.scale == 0) return usual;
+  // Scoring a tile costs about as much as training on a window, and should not take much of the run.
+  constexpr Index kTrainingForScoring = 20;
+  return std::max(usual, kTrainingForScoring * epoch_size(validation.split, network) / network.recipe.batch());
+}
 
 LoaderSettings loader_settings(Backend& backend, Communicator& communicator, const Network& network,
                                const Dataset& dataset, const RunState& state, const WorkShare& share) {

@@ -20,7 +20,7 @@ struct RunSetting {
   Index last_step;
 };
 
-inline Index validation_interval(Index length) { return std::clamp<Index>(length / 10, 100, 5000); }
+Index validation_interval(Index length, const SampleSource& validation);
 
 LoaderSettings loader_settings(Backend& backend, Communicator& communicator, const Network& network,
                                const Dataset& dataset, const RunState& state, const WorkShare& share);

@@ -65,10 +65,11 @@ Index steps_within(double minutes, Backend& backend, Communicator& communicator,
   }
   const double per_step = std::reduce(seconds.begin(), seconds.end()) / kStretches;
   const double per_validation = kValidationCost * std::ranges::max(seconds) *
-                                static_cast<double>(dataset.validation.size()) / network.recipe.batch();
+                                static_cast<double>(epoch_size(dataset.validation, network)) / network.recipe.batch();
   const double left = 60 * minutes - spent.seconds();
   const auto unhindered = static_cast<Index>(std::clamp(left / per_step, 1.0, 0x1p30));
-  const auto validations = static_cast<double>(divide_up(unhindered, validation_interval(unhindered)));
+  const auto validations = static_cast<double>(
+      divide_up(unhindered, validation_interval(unhindered, {dataset, dataset.validation, network, *data.cache})));
   auto steps = static_cast<Index>(
       std::clamp(left / (per_step + validations * per_validation / static_cast<double>(unhindered)), 1.0, 0x1p30));
   communicator.broadcast(std::as_writable_bytes(std::span(&steps, 1)));

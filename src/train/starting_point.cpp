@@ -43,16 +43,17 @@ std::optional<ModelFiles> find_trained_model(const TrainOptions& options) {
 
 /// Takes a name, a file or "none".
 void choose_backbone(const std::string& wanted, StartingPoint& start) {
-  if (extension_of(wanted) == ".safetensors" || (is_file(wanted) && find_backbone(wanted) == nullptr)) {
+  if (extension_of(wanted) == ".safetensors" || extension_of(wanted) == ".onnx" ||
+      (is_file(wanted) && find_backbone(wanted) == nullptr)) {
     start.backbone_file = wanted;
-    start.backbone = &identify_backbone(Safetensors(wanted));
+    start.backbone = &identify_backbone(wanted);
     return;
   }
   start.backbone = find_backbone(wanted);
   if (*start.backbone != nullptr || wanted == "none") return;
   std::vector<std::string> names;
   for (const Backbone& backbone : all_backbones()) names.emplace_back(backbone.name);
-  fail("there is no backbone {}; give {}, none, or a .safetensors file", excerpt(wanted), join(names, ", "));
+  fail("there is no backbone {}; give {}, none, or a .safetensors or .onnx file", excerpt(wanted), join(names, ", "));
 }
 
 void note_obstacles(const std::optional<Network>& network, Findings& findings) {
@@ -66,6 +67,8 @@ void require_same_cfg(const TrainOptions& options, const Network& own) {
   // These are results of the run.
   given.threshold = own.threshold;
   given.trained_on = own.trained_on;
+  given.preprocessing.tiling.above = own.preprocessing.tiling.above;
+  given.preprocessing.tiling.usual_picture = own.preprocessing.tiling.usual_picture;
   if (!given.preprocessing.value_range) given.preprocessing.value_range = own.preprocessing.value_range;
   if (have_same_cfg(given, own)) return;
   const bool was_refitted = options.epochs || options.minutes || options.batch || options.learning_rate ||
@@ -82,7 +85,8 @@ void require_same_cfg(const TrainOptions& options, const Network& own) {
 StartingPoint read_starting_point(const TrainOptions& options, Findings& findings) {
   if (extension_of(options.weights) == ".onnx")
     fail(
-        "{}: is an ONNX model, which can be run but not trained; to learn from it, let it label pictures with "
+        "{}: is an ONNX model, which can be run but not trained; give a YOLOX as --backbone, or let any other label "
+        "pictures with "
         "`darkling detect --labels`, and train on those",
         options.weights);
   StartingPoint start = {.weights = options.weights};
@@ -112,21 +116,29 @@ StartingPoint read_stopped_run(const TrainOptions& options, Findings& findings) 
   return start;
 }
 
-void fetch_backbone_for(const TrainOptions& options, const Backbone& backbone, StartingPoint& start) {
+std::optional<std::string> try_to_fetch_backbone(const TrainOptions& options, const Backbone& backbone,
+                                                 StartingPoint& start, bool has_stand_in) {
   bool was_stopped = false;
   const auto go_on = [&](Index bytes, Index total) {
     was_stopped = options.on_download && !options.on_download(bytes, total);
     return !was_stopped;
   };
   try {
-    if (start.backbone_file.empty()) start.backbone_file = fetch_backbone(backbone, {go_on, options.on_message});
+    if (start.backbone_file.empty())
+      start.backbone_file = fetch_backbone(backbone, {go_on, options.on_message}, has_stand_in);
   } catch (const Error& error) {
     if (was_stopped) throw;
-    fail(
-        "the backbone {} cannot be had: {}. Try again; or copy model.safetensors from huggingface.co/{} and give it as "
-        "--backbone; or give --backbone none to train from scratch, which makes a much worse model",
-        backbone.name, error.what(), backbone.repository);
+    return error.what();
   }
+  return std::nullopt;
+}
+
+void fetch_backbone_for(const TrainOptions& options, const Backbone& backbone, StartingPoint& start) {
+  if (const auto obstacle = try_to_fetch_backbone(options, backbone, start, false))
+    fail(
+        "the backbone {} cannot be had: {}. Try again; or copy {}{} and give it as "
+        "--backbone; or give --backbone none to train from scratch, which makes a much worse model",
+        backbone.name, *obstacle, backbone.yolox ? "" : "model.safetensors from huggingface.co/", backbone.origin);
 }
 
 std::vector<float> first_parameters(const TrainOptions& options, const StartingPoint& start, const Network& network,
@@ -137,9 +149,7 @@ std::vector<float> first_parameters(const TrainOptions& options, const StartingP
   } else if (!start.weights.empty()) {
     log_info(options.on_message, "{}", read_starting_weights(start.weights, network, parameters));
   } else if (backbone != nullptr && !start.backbone_file.empty()) {
-    const int layers = load_backbone(*backbone, Safetensors(start.backbone_file), network, parameters);
-    log_info(options.on_message, "layers 0 to {} start from {}, in {}", layers - 1, backbone->name,
-             start.backbone_file);
+    log_info(options.on_message, "{}", load_backbone(*backbone, start.backbone_file, network, parameters));
   }
   return parameters;
 }

@@ -28,6 +28,9 @@ StartingPoint read_starting_point(const TrainOptions& options, Findings& finding
 /// The run in the options' folder, with which they must agree.
 StartingPoint read_stopped_run(const TrainOptions& options, Findings& findings);
 
+/// Notes its file in the starting point, or else says why it cannot be had.
+std::optional<std::string> try_to_fetch_backbone(const TrainOptions& options, const Backbone& backbone,
+                                                 StartingPoint& start, bool has_stand_in);
 /// Throws if it cannot be had, since a run without it would give a much worse model.
 void fetch_backbone_for(const TrainOptions& options, const Backbone& backbone, StartingPoint& start);
 

@@ -6,6 +6,7 @@
 #include "platform/machine.hpp"
 #include "runtime/precision.hpp"
 #include "train/learner.hpp"
+#include "train/norm_statistics.hpp"
 #include "train/plan.hpp"
 #include "train/run.hpp"
 #include "train/run_length.hpp"
@@ -43,16 +44,20 @@ Checkpoint first_checkpoint(const Backend& backend, const TrainOptions& options,
   return {state, {}, {std::move(parameters)}};
 }
 
-RunStart start_afresh(Backend& backend, const TrainOptions& options, StartingPoint start, const Dataset& dataset) {
-  RunPlan plan = plan_run(options, start, dataset);
+RunStart start_afresh(Backend& backend, const TrainOptions& options, StartingPoint start, const TrainingData& data) {
+  const Dataset& dataset = data.dataset;
+  RunPlan plan = plan_with_what_can_be_had(options, start, dataset);
   if (plan.backbone != nullptr) fetch_backbone_for(options, *plan.backbone, start);
   for (const std::string& note : plan.notes) log_info(options.on_message, "{}", note);
   if (!start.network && options.template_name.empty() && plan.backbone != nullptr && backend.own_free_memory())
     log_info(options.on_message,
              "this template is sized for two processor cores; on a GPU, try --template large, or --minutes for a "
              "longer run");
-  Checkpoint checkpoint =
-      first_checkpoint(backend, options, plan.network, first_parameters(options, start, plan.network, plan.backbone));
+  std::vector<float> parameters = first_parameters(options, start, plan.network, plan.backbone);
+  if (plan.backbone != nullptr && plan.backbone->yolox)
+    refit_batch_norms(backend, {dataset, dataset.training, plan.network, *data.cache}, options.augment,
+                      Random(options.seed).fork(kStatistics), parameters);
+  Checkpoint checkpoint = first_checkpoint(backend, options, plan.network, std::move(parameters));
   if (!plan.kept_classes.empty()) checkpoint.old_model = {plan.kept_classes, checkpoint.arrays[0]};
   return {std::move(plan.network), std::move(checkpoint)};
 }
@@ -191,7 +196,7 @@ TrainResult run_training(Backend& backend, Communicator& communicator, TrainOpti
   std::optional<RunStart> planned;
   if (leads)
     planned = resumes ? start_again(backend, options, point, data, std::move(stored))
-                      : start_afresh(backend, options, std::move(point), data.dataset);
+                      : start_afresh(backend, options, std::move(point), data);
   RunStart start = send_to_all(communicator, std::move(planned));
   Network& network = start.network;
   RunState& state = start.checkpoint.state;
@@ -205,7 +210,7 @@ TrainResult run_training(Backend& backend, Communicator& communicator, TrainOpti
                                                                           network, data, start.checkpoint));
     state.minutes = *options.minutes;
   }
-  const Index last_step = settle_length(options, network, data.dataset.training.size(), state, resumes);
+  const Index last_step = settle_length(options, network, epoch_size(data.dataset.training, network), state, resumes);
 
   if (resumes) log_info(options.on_message, "resuming after step {}", state.step);
   if (leads && !resumes) {

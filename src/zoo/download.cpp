@@ -78,7 +78,8 @@ struct Transfer {
 };
 
 Transfer transfer(const Curl& curl, const RemoteFile& remote, Receiver& receiver) {
-  const auto& [address, token] = remote;
+  const std::string& address = remote.address;
+  const std::string& token = remote.token;
   constexpr long kPatienceSeconds = 30;
   const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl.curl_easy_init(), curl.curl_easy_cleanup.function);
   if (!handle) fail("libcurl cannot start");
@@ -131,6 +132,11 @@ bool wait_to_retry(double seconds, Index size, const std::function<bool(Index)>&
 
 }  // namespace
 
+std::string mirrored(const std::string& address) {
+  const auto mirror = environment("DARKLING_MIRROR");
+  return mirror ? *mirror + (mirror->ends_with('/') ? "" : "/") + address.substr(address.rfind('/') + 1) : address;
+}
+
 void download(const RemoteFile& remote, const std::filesystem::path& file, Index most_bytes,
               const std::function<bool(Index)>& go_on) {
   constexpr long kNoSuchRange = 416;
@@ -164,8 +170,8 @@ void download(const RemoteFile& remote, const std::filesystem::path& file, Index
       pause = kFirstPause;
       continue;
     }
-    if (result != CURLE_ABORTED_BY_CALLBACK &&
-        (!outcome.may_pass() || pause > kLastPause || retry_after > kLongestWait))
+    if (result != CURLE_ABORTED_BY_CALLBACK && (!outcome.may_pass() || (remote.has_stand_in && status == 0) ||
+                                                pause > kLastPause || retry_after > kLongestWait))
       fail("{}: cannot download: {}{}{}", address, explanation,
            retry_after > 0 ? fmt::format("; the server asks to be left for {} seconds", retry_after) : "",
            receiver.size > 0 ? "; what has come is kept for next time" : "");

@@ -12,8 +12,12 @@ namespace darkling {
 
 struct RemoteFile {
   std::string address;
-  std::string token = {};  // For the host of that address alone, and not for any that it redirects to.
+  std::string token = {};     // For the host of that address alone, and not for any that it redirects to.
+  bool has_stand_in = false;  // Then a host that does not answer is not tried again.
 };
+
+/// The address itself, or that of its file at DARKLING_MIRROR.
+std::string mirrored(const std::string& address);
 
 /// Appends to `file` whatever it lacks of what lies at the address, and tries again, with back-off, after a fault that
 /// may pass. Anything longer than `most_bytes` is refused. `go_on` is told the size so far.

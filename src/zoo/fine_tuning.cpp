@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "data/sampler.hpp"
 #include "formats/darknet/weights_layout.hpp"
 #include "tasks/registry.hpp"
 #include "zoo/budget.hpp"
 #include "zoo/old_classes.hpp"
+#include "zoo/survey.hpp"
 
 namespace darkling {
 namespace {
@@ -67,6 +69,7 @@ std::vector<int> old_filters(const ClassLayer& layer, int old_classes, std::span
 ModelSpec refit_model(const Network& trained, const Dataset& dataset, const TrainOptions& options, bool keeps_classes) {
   constexpr Range kEpochs = {3, 100};
   constexpr int kLongestBurnIn = 500;
+  constexpr float kObjectPixels = 32;
   ModelSpec model = trained;
   if (options.size) model.resize(options.size->width, options.size->height);
   if (!dataset.names.empty()) set_classes(model, trained, static_cast<int>(dataset.names.size()));
@@ -75,11 +78,14 @@ ModelSpec refit_model(const Network& trained, const Dataset& dataset, const Trai
   // The statistics of a few classes' pictures would not suit the others.
   model.recipe.freezes_statistics = keeps_classes;
 
-  const Index samples = dataset.training.size();
+  if (Tiling& tiling = model.preprocessing.tiling; trained.windows && tiling.scale == 0 && !options.size)
+    tiling.scale = choose_tile_scale(dataset, {trained.input_size(), model.preprocessing.fit}, kObjectPixels);
+
+  const Network network = build_network(model);
+  const Index samples = epoch_size(dataset.training, network);
   Schedule& schedule = model.recipe.schedule;
-  schedule.length =
-      static_cast<int>(steps_asked_for(options, samples, model.recipe.batch())
-                           .value_or(affordable_steps(build_network(model), samples, kOperationBudget, kEpochs)));
+  schedule.length = static_cast<int>(steps_asked_for(options, samples, model.recipe.batch())
+                                         .value_or(affordable_steps(network, samples, kOperationBudget, kEpochs)));
   schedule.burn_in = std::min(schedule.length / 10, kLongestBurnIn);
   return model;
 }

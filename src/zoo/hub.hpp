@@ -1,4 +1,4 @@
-// The user's cache of published models, and backbones from the Hugging Face hub, or from HF_ENDPOINT if that is set.
+// The user's cache of published models, and the backbones in it.
 #pragma once
 
 #include "darkling/catalogue.hpp"
@@ -14,10 +14,10 @@ std::filesystem::path model_folder(std::string_view name);
 void fetch_verified(const RemoteFile& remote, const std::filesystem::path& file, Index bytes,
                     const PullOptions& options, const std::function<void(const std::filesystem::path&)>& verify);
 
-/// Its safetensors file, which has been verified: from our cache, from that of the hub's own tools, or downloaded.
-std::filesystem::path fetch_backbone(const Backbone& backbone, const PullOptions& options);
+/// Its file, which has been verified: from our cache, from that of the hub's own tools, or downloaded.
+std::filesystem::path fetch_backbone(const Backbone& backbone, const PullOptions& options, bool has_stand_in = false);
 
-/// The same as a cfg and weights.
-ModelFiles pull_classifier(const Backbone& backbone, const PullOptions& options);
+/// The same as a model that can be run.
+ModelFiles pull_backbone(const Backbone& backbone, const PullOptions& options);
 
 }  // namespace darkling

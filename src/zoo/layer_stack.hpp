@@ -5,6 +5,9 @@
 
 namespace darkling {
 
+/// By stride, the last layer at it.
+using Features = std::map<int, int>;
+
 /// Each call adds one layer, and returns its index.
 struct LayerStack {
   std::vector<Layer> layers;

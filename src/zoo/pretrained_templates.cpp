@@ -33,87 +33,147 @@ FittedTemplate with_modern_recipe(const TemplateRequest& request, const Effort& 
           .budget = effort.budget * kOperationBudget};
 }
 
-struct Neck {
+/// What a detector's layers have to give.
+struct HeadNeeds {
+  int finest;  // Strides.
+  int coarsest;
+  int outputs;
+  int prototypes;
+  int width;  // Of the layers that are new.
+};
+
+struct DetectorLayers {
+  Features backbone;
   nn::References levels;  // The layers that predict.
   int prototypes = 0;
 };
 
-/// A feature pyramid: each level adds the coarser one to its own features. For prototypes, it goes on to stride 4.
-Neck add_neck(LayerStack& net, const Features& features, int finest, int width, int outputs, int prototypes) {
-  Neck neck;
-  std::optional<int> coarser;
-  for (int stride = features.rbegin()->first; stride >= (prototypes > 0 ? 4 : finest); stride /= 2) {
+/// A step of a feature pyramid: adds the coarser level, which has `coarser_width` channels, to some finer features.
+int add_lateral(LayerStack& net, int coarser, int coarser_width, int features, int width) {
+  net.route({coarser});
+  if (width != coarser_width) net.convolution(width, 1);
+  const int enlarged = net.upsample();
+  net.route({features});
+  net.convolution(width, 1);
+  net.shortcut(enlarged);
+  return net.convolution(width, 3);
+}
+
+/// A classifier's first layers under a new feature pyramid. For prototypes, that goes on to stride 4.
+DetectorLayers add_new_detector(LayerStack& net, const TemplateRequest& request, const HeadNeeds& needs) {
+  constexpr float kBackboneRate = 0.1f;  // Of that of the new layers.
+  DetectorLayers layers = {request.backbone->add_to(net, needs.coarsest, {}), {}};
+  for (Layer& layer : net.layers) {
+    if (!request.from_scratch && !layer.name.empty()) layer.recipe.rate = kBackboneRate;
+  }
+  net.convolution(needs.width, 1);
+  int level = net.convolution(needs.width, 3);
+  for (int stride = needs.coarsest; stride >= (needs.prototypes > 0 ? 4 : needs.finest); stride /= 2) {
     // The finest maps are the dearest.
-    const int channels = stride < 8 ? width / 2 : width;
-    if (coarser) {
-      net.route({*coarser});
-      if (channels != width) net.convolution(channels, 1);
-      coarser = net.upsample();
-      net.route({features.at(stride)});
-    }
-    net.convolution(channels, 1);
-    if (coarser) net.shortcut(*coarser);
-    coarser = net.convolution(channels, 3);
-    if (stride < finest) continue;
-    net.convolution(channels, 3);
-    neck.levels.insert(neck.levels.begin(), net.projection(outputs));
+    const int width = stride < 8 ? needs.width / 2 : needs.width;
+    if (stride < needs.coarsest) level = add_lateral(net, level, needs.width, layers.backbone.at(stride), width);
+    if (stride < needs.finest) continue;
+    net.convolution(width, 3);
+    layers.levels.insert(layers.levels.begin(), net.projection(needs.outputs));
   }
-  if (prototypes > 0) {
-    if (finest == 4) net.route({*coarser});
-    neck.prototypes = net.projection(prototypes);
+  if (needs.prototypes > 0) {
+    if (needs.finest == 4) net.route({level});
+    layers.prototypes = net.projection(needs.prototypes);
   }
-  return neck;
+  return layers;
+}
+
+DetectorLayers add_trained_detector(LayerStack& net, YoloxSize size, const HeadNeeds& needs) {
+  constexpr float kTrainedRate = 0.3f;  // Of that of the layers that predict.
+  const YoloxLayers yolox = add_yolox(net, size, needs.finest, needs.coarsest, needs.outputs);
+  for (Layer& layer : net.layers) {
+    const auto* convolution = layer_as<nn::Convolutional>(layer.op);
+    if (convolution != nullptr && convolution->kernel.batch_norm) layer.recipe.rate = kTrainedRate;
+  }
+  DetectorLayers layers = {yolox.backbone, yolox.levels};
+  if (needs.prototypes > 0) {
+    add_lateral(net, yolox.finest_features, 4 * size.width, yolox.backbone.at(4), needs.width / 2);
+    layers.prototypes = net.projection(needs.prototypes);
+  }
+  return layers;
+}
+
+/// The whole picture, or else tiles of it if that would leave its objects too small.
+Geometry choose_detector_geometry(const TemplateRequest& request, const SizeRule& sizes, bool keeps_proportions) {
+  constexpr int kTileSide = 640;
+  Geometry geometry = choose_geometry(request.dataset, request.size, sizes);
+  if (keeps_proportions) geometry.fit = Fitting::letterbox;
+  const float scale = request.size ? 0 : choose_tile_scale(request.dataset, geometry, sizes.pixels);
+  return scale > 0 ? Geometry{{kTileSide, kTileSide}, Fitting::letterbox, scale} : geometry;
+}
+
+/// A trained detector learns fast, and would soon know its pictures by heart, so they are varied more.
+WindowSampling choose_windows(float largest_object, bool is_trained) {
+  const auto side = [&](float objects, float least) {
+    return round_up(static_cast<int>(std::ceil(std::max(objects * largest_object, least))), 32);
+  };
+  if (!is_trained) return {.side = side(1.75f, 256), .first_scale = 0.55f};
+  return {.side = side(1.6f, 224),
+          .first_scale = 0.7f,
+          .zoom = 1.7f,
+          .mosaic_share = 0.7f,
+          .mosaic_until = 0.9f,
+          .focus = 0.7f,
+          .balance = 0.8f};
 }
 
 FittedTemplate fit_detector(const TemplateRequest& request, SizeRule sizes, int neck_channels, Effort effort) {
-  constexpr float kBackboneRate = 0.1f;  // Of that of the new layers.
-  constexpr float kFirstScale = 0.55f;
-  constexpr float kLeastWindow = 256;
-  constexpr float kWindowInObjects = 1.75f;  // Against the side of the largest.
   const Dataset& dataset = request.dataset;
   const ObjectKind& kind = *request.kind;
+  const std::optional<YoloxSize>& yolox = request.backbone->yolox;
   const LabelCensus labels = take_census(dataset);
   const TemplateNeeds needs = kind.template_needs(labels);
-  sizes.enlargement = needs.enlargement;
+  sizes.enlargement = std::max(sizes.enlargement, needs.enlargement);
   sizes.pixels *= needs.object_pixels;
   effort.budget *= needs.budget;
   effort.epochs.end *= needs.epochs;
 
-  Geometry geometry = choose_geometry(dataset, request.size, sizes);
-  if (needs.keeps_proportions) geometry.fit = Fitting::letterbox;
+  const Geometry geometry = choose_detector_geometry(request, sizes, needs.keeps_proportions);
+  if (geometry.tile_scale > 0) effort.epochs.begin = 1;
   const std::vector<Anchor> shapes = box_shapes(dataset, geometry);
   const float small = object_side(shapes, 0.25);
   const float large = object_side(shapes, 0.98);
-  const int finest = small < 10 ? 4 : small < 64 ? 8 : 16;
-  const int coarsest = large < 80 ? 16 : 32;
   const bool turns = has_no_upright(dataset, kind, needs.has_front);
 
-  LayerStack net;
-  const Features features = request.backbone->add_to(net, coarsest, {});
-  for (Layer& layer : net.layers) {
-    if (!request.from_scratch && !layer.name.empty()) layer.recipe.rate = kBackboneRate;
-  }
   const auto classes = static_cast<int>(dataset.names.size());
   const auto prototypes = static_cast<int>(needs.prototypes * static_cast<float>(neck_channels));
-  const Neck neck = add_neck(net, features, finest, neck_channels,
-                             nn::Boxes::kSides + classes + prototypes + needs.extras, prototypes);
-  net.add(kind.template_needs(labels, neck.prototypes).head);
+  const HeadNeeds wanted = {.finest = small < 10 && !yolox ? 4
+                                      : small < 64         ? 8
+                                                           : 16,
+                            .coarsest = large < 80 ? 16 : 32,
+                            .outputs = nn::Boxes::kSides + classes + prototypes + needs.extras,
+                            .prototypes = prototypes,
+                            .width = neck_channels};
+  LayerStack net;
+  const DetectorLayers layers =
+      yolox ? add_trained_detector(net, *yolox, wanted) : add_new_detector(net, request, wanted);
+  net.add(kind.template_needs(labels, layers.prototypes).head);
   nn::Boxes& head = *layer_as<nn::Boxes>(net.layers.back().op);
-  head.from = neck.levels;
+  head.from = layers.levels;
   head.classes = classes;
-  head.windows = {.side = round_up(static_cast<int>(std::ceil(std::max(kWindowInObjects * large, kLeastWindow))), 32),
-                  .first_scale = kFirstScale,
-                  .quarter_turns = turns};
+  if (yolox) head.coding = nn::Boxes::Coding::centre;
+  head.windows = choose_windows(large, yolox.has_value());
+  head.windows.quarter_turns = turns;
 
-  FittedTemplate fitted = with_modern_recipe(request, effort, features, geometry, std::move(net.layers));
+  FittedTemplate fitted = with_modern_recipe(request, effort, layers.backbone, geometry, std::move(net.layers));
+  if (yolox) fitted.model.recipe.augmentation = {.hue = 0.03f, .saturation = 1.5f, .exposure = 1.5f};
   fitted.model.recipe.augmentation.mosaic = true;
+  fitted.model.preprocessing.align_corners = !yolox;
   fitted.remark = fmt::format("; most objects are {:.0f} to {:.0f} pixels there, so its head has strides {} to {}{}",
-                              object_side(shapes, 0.05), large, finest, coarsest,
+                              object_side(shapes, 0.05), large, wanted.finest, wanted.coarsest,
                               turns ? "; they point every way, so pictures are turned too" : "");
   return fitted;
 }
 
 FittedTemplate fit_pretrained_classifier(const TemplateRequest& request, Range sides, const Effort& effort) {
+  if (request.backbone->yolox)
+    fail("{} is a detector, but {} is data for a classifier; give another backbone, or none", request.backbone->name,
+         request.dataset.source);
   // Small pictures are enlarged, or the backbone would shrink them to a single cell.
   const auto side =
       static_cast<int>(std::clamp<Index>(round_up(shorter_side(request.dataset), 32), sides.begin, sides.end));
@@ -134,6 +194,10 @@ FittedTemplate fit_pretrained_classifier(const TemplateRequest& request, Range s
 }  // namespace
 
 FittedTemplate fit_small_detector(const TemplateRequest& request) {
+  if (request.backbone->yolox)
+    return fit_detector(request, {.least = 384, .most = 640, .share = 0.5, .pixels = 36, .enlargement = 1.6f},
+                        /*neck_channels=*/64,
+                        {.frozen_stride = 4, .batch = 8, .rate = 0.003f, .budget = 1, .epochs = {3, 130}});
   return fit_detector(request, {.least = 320, .most = 640, .share = 0.5, .pixels = 27}, /*neck_channels=*/64,
                       {.frozen_stride = 8, .batch = 8, .rate = 0.003f, .budget = 1, .epochs = {3, 130}});
 }

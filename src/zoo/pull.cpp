@@ -17,20 +17,15 @@ namespace fs = std::filesystem;
 
 std::string file_name(const std::string& address) { return address.substr(address.rfind('/') + 1); }
 
-std::string source_of(const std::string& address) {
-  const auto mirror = environment("DARKLING_MIRROR");
-  return mirror ? *mirror + (mirror->ends_with('/') ? "" : "/") + file_name(address) : address;
-}
-
 std::string fetch_text(const std::string& address, const fs::path& folder) {
   constexpr Index kLongestText = 16 << 20;
   const fs::path part = folder / "text.part";
   fs::remove(part);
-  download({source_of(address)}, part, kLongestText);
+  download({mirrored(address)}, part, kLongestText);
   std::string text = read_text(part);
   fs::remove(part);
   if (trim(text).starts_with('<'))
-    fail("{}: gives a web page in place of the file; try again later", source_of(address));
+    fail("{}: gives a web page in place of the file; try again later", mirrored(address));
   return text;
 }
 
@@ -41,8 +36,8 @@ void fetch_weights(const CatalogueEntry& entry, const Network& network, const fs
   for (const ParameterTensor& tensor : network.graph.parameters()) {
     if (entry.layers == 0 || tensor.layer < entry.layers) bytes += tensor.size * Index{sizeof(float)};
   }
-  log_info(options.on_message, "fetching {} ({})", source_of(entry.weights), describe_bytes(bytes));
-  fetch_verified({source_of(entry.weights)}, file, bytes + kWeightsHeaderBytes, options, [&](const fs::path& part) {
+  log_info(options.on_message, "fetching {} ({})", mirrored(entry.weights), describe_bytes(bytes));
+  fetch_verified({mirrored(entry.weights)}, file, bytes + kWeightsHeaderBytes, options, [&](const fs::path& part) {
     read_samples_seen(part, network);  // Names web pages and the like.
     if (const auto size = static_cast<Index>(fs::file_size(part));
         size != bytes + kWeightsHeaderBytes && size != bytes + kOldHeaderBytes)
@@ -69,7 +64,7 @@ ModelFiles pull_into(const fs::path& folder, const CatalogueEntry& entry, const 
   const std::string listed = fetch_text(entry.names, folder);
   const std::vector<Line> lines = split_lines(listed);
   if (std::ssize(lines) < network.classes())
-    fail("{}: has {} names, but {} are needed", source_of(entry.names), lines.size(), network.classes());
+    fail("{}: has {} names, but {} are needed", mirrored(entry.names), lines.size(), network.classes());
   std::string names;
   for (const Line& line : std::span(lines).first(network.classes())) names.append(line.text) += '\n';
   write_file(files.names, names);
@@ -88,7 +83,7 @@ std::vector<std::string> catalogue_names() {
 }
 
 ModelFiles pull(std::string_view name, const PullOptions& options) {
-  if (const Backbone* backbone = find_backbone(name)) return pull_classifier(*backbone, options);
+  if (const Backbone* backbone = find_backbone(name)) return pull_backbone(*backbone, options);
   const std::vector<CatalogueEntry> entries = catalogue();
   const auto entry = std::ranges::find(entries, name, &CatalogueEntry::name);
   if (entry == entries.end())

@@ -29,8 +29,10 @@ std::vector<Anchor> box_shapes(const Dataset& dataset, const Geometry& geometry)
   for (const Example& example : dataset.training.examples) {
     const Anchor picture = {static_cast<float>(example.size.width), static_cast<float>(example.size.height)};
     Anchor shown = {static_cast<float>(geometry.size.width), static_cast<float>(geometry.size.height)};
-    const float scale = std::min(shown.width / picture.width, shown.height / picture.height);
-    if (geometry.fit == Fitting::letterbox) shown = {picture.width * scale, picture.height * scale};
+    const float scale = geometry.tile_scale > 0 ? geometry.tile_scale
+                                                : std::min(shown.width / picture.width, shown.height / picture.height);
+    if (geometry.tile_scale > 0 || geometry.fit == Fitting::letterbox)
+      shown = {picture.width * scale, picture.height * scale};
     for (const Instance& one : example.instances)
       shapes.push_back({std::max(one.box.width * shown.width, 1.0f), std::max(one.box.height * shown.height, 1.0f)});
   }
@@ -62,6 +64,32 @@ Geometry choose_geometry(const Dataset& dataset, std::optional<Size> size, const
   const float wanted = most * pixels / object_side(box_shapes(dataset, geometry), share);
   geometry.size = of_side(std::min(std::clamp(wanted, least, most), std::max(enlargement * own_side, least / 2)));
   return geometry;
+}
+
+float choose_tile_scale(const Dataset& dataset, const Geometry& whole, float pixels) {
+  // Tiles make inference several times slower, so they must be needed, and gain much.
+  constexpr float kTooSmall = 12;
+  constexpr float kLeastGain = 1.5f;
+  constexpr float kLargestObject = 240;  // Not much more than tiles overlap by.
+  constexpr float kGrain = 64;
+  const float small = object_side(box_shapes(dataset, whole), 0.25);
+  const std::vector<Anchor> own = box_shapes(dataset, {.tile_scale = 1});
+  const float wanted = std::min({1.0f, pixels / object_side(own, 0.5), kLargestObject / object_side(own, 0.98)});
+  const float scale = std::ceil(wanted * kGrain) / kGrain;
+  return small < kTooSmall && scale * object_side(own, 0.25) > kLeastGain * small ? scale : 0;
+}
+
+void note_picture_sizes(const Dataset& dataset, Tiling& tiling) {
+  constexpr float kBeyondUsual = 2.5f;
+  constexpr float kBeyondLargest = 1.5f;
+  const auto side = [](float width, float height) { return std::sqrt(width * height); };
+  const float usual = picture_quantile(dataset, 0.5, side);
+  const float stretch =
+      std::sqrt(picture_quantile(dataset, 0.5, [](float width, float height) { return width / height; }));
+  const auto whole = [](float length) { return std::max(static_cast<int>(std::lround(length)), Tiling::kLeastSide); };
+  tiling.usual_picture = {whole(usual * stretch), whole(usual / stretch)};
+  tiling.above =
+      std::max({tiling.above, whole(kBeyondUsual * usual), whole(kBeyondLargest * picture_quantile(dataset, 1, side))});
 }
 
 bool has_no_upright(const Dataset& dataset, const ObjectKind& kind, bool has_front) {

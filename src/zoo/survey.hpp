@@ -13,6 +13,7 @@ namespace darkling {
 struct Geometry {
   Size size;
   Fitting fit = Fitting::stretch;
+  float tile_scale = 0;  // As in Tiling.
 };
 
 /// What choose_geometry() aims at: objects at this share of all are `pixels` large, with a side from `least` to `most`.
@@ -26,6 +27,12 @@ struct SizeRule {
 
 /// The typical picture's proportions, and just enough pixels for the small objects, unless a size is given.
 Geometry choose_geometry(const Dataset& dataset, std::optional<Size> size, const SizeRule& rule);
+
+/// The scale at which to cut pictures into tiles, so that the typical object is about `pixels` large. 0 unless this
+/// geometry leaves the objects too small, and tiles would do much better.
+float choose_tile_scale(const Dataset& dataset, const Geometry& whole, float pixels);
+/// Notes which pictures a model that sees them whole is about to learn from, beside those that it has.
+void note_picture_sizes(const Dataset& dataset, Tiling& tiling);
 
 /// In input pixels.
 std::vector<Anchor> box_shapes(const Dataset& dataset, const Geometry& geometry);

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/sampler.hpp"
 #include "zoo/anchors.hpp"
 #include "zoo/architectures.hpp"
 
@@ -92,8 +93,8 @@ std::string_view purpose_of(const Dataset& dataset) {
 
 // The first for each purpose is the default.
 constexpr auto kTemplates = std::to_array<Template>({
-    {"small", "detector", fit_small_detector, "mobilenetv4"},
-    {"large", "detector", fit_large_detector, "resnet18"},
+    {"small", "detector", fit_small_detector, "mobilenetv4", "yolox-nano"},
+    {"large", "detector", fit_large_detector, "resnet18", "yolox-s"},
     {"small", "classifier", fit_small_classifier, "mobilenetv4"},
     {"large", "classifier", fit_large_classifier, "resnet50"},
     {"nano", "detector", fit_nano},
@@ -136,7 +137,7 @@ Index steps_from_scratch(const FittedTemplate& fitted, const Network& network, I
 
 ModelSpec picture_model(const Geometry& geometry, std::vector<Layer> layers, const Recipe& recipe) {
   return {.input = {3, geometry.size.height, geometry.size.width},
-          .preprocessing = {geometry.fit},
+          .preprocessing = {.fit = geometry.fit, .tiling = {geometry.tile_scale}},
           .layers = std::move(layers),
           .recipe = recipe};
 }
@@ -169,7 +170,7 @@ FittedTemplate fill_template(const Template& chosen, const TemplateRequest& requ
   if (options.batch) set_batch(recipe, *options.batch, recipe.sequences / recipe.subdivisions);
 
   const Network network = build_network(fitted.model, request.size);
-  const Index samples = request.dataset.training.size();
+  const Index samples = epoch_size(request.dataset.training, network);
   if (const auto asked = steps_asked_for(options, samples, recipe.batch())) fitted.steps = asked;
   if (!fitted.steps)
     fitted.steps = fitted.warm_up == WarmUp::pretrained

@@ -33,7 +33,8 @@ struct Template {
   std::string_view name;
   std::string_view purpose;
   FittedTemplate (*fit)(const TemplateRequest&);
-  std::string_view backbone = {};  // Its default, if it has one.
+  std::string_view backbone = {};         // If it has one. The layers are this one's if it starts from none.
+  std::string_view better_backbone = {};  // The default in its place, if that can be fetched.
 };
 
 /// An empty name chooses one. `for_weights` makes that one which Darknet's weights can fill.

@@ -13,15 +13,16 @@ namespace darkling {
 
 namespace {
 
-/// What train() would do, as far as it can be told without fetching or writing anything.
+/// What train() would do, without a run's folder.
 struct DryRun {
   TrainingData data;
   std::optional<Network> network;  // Unless there are faults.
 };
 
-DryRun dry_run(const TrainOptions& options, const MessageHandler& on_choices, Findings& findings) {
+/// A check tells of no choices, and so need not find out which backbone can be had.
+DryRun dry_run(const TrainOptions& options, bool is_check, Findings& findings) {
   DryRun run;
-  const StartingPoint start = read_starting_point(options, findings);
+  StartingPoint start = read_starting_point(options, findings);
   if (options.data.empty()) {
     if (start.network && !start.weights.empty())
       findings.attempt([&] { first_parameters(options, start, *start.network, nullptr); });
@@ -35,8 +36,9 @@ DryRun dry_run(const TrainOptions& options, const MessageHandler& on_choices, Fi
     run.data = open_training_data(options, DataRequest::of(options, start, threads), threads, alone, findings);
     note_misfit(start, run.data.dataset, findings);
     if (!findings.faults.empty()) return;
-    RunPlan plan = plan_run(options, start, run.data.dataset);
-    for (const std::string& note : plan.notes) log_info(on_choices, "{}", note);
+    RunPlan plan = is_check ? plan_run(options, start, run.data.dataset)
+                            : plan_with_what_can_be_had(options, start, run.data.dataset);
+    for (const std::string& note : plan.notes) log_info(is_check ? MessageHandler() : options.on_message, "{}", note);
     if (!start.weights.empty()) first_parameters(options, start, plan.network, nullptr);
     run.data.adapt_to(plan.network, options);
     run.network = std::move(plan.network);
@@ -47,7 +49,7 @@ DryRun dry_run(const TrainOptions& options, const MessageHandler& on_choices, Fi
 DryRun sound_dry_run(const TrainOptions& options) {
   require_sound(options);
   Findings findings;
-  DryRun run = dry_run(options, options.on_message, findings);
+  DryRun run = dry_run(options, false, findings);
   findings.raise(options.on_message);
   return run;
 }
@@ -105,7 +107,7 @@ std::string make_cfg(const TrainOptions& options) { return format_cfg(*sound_dry
 CheckReport check(const TrainOptions& options) {
   if (options.cfg.empty() && options.data.empty()) fail("nothing was given to check; give a cfg, data or both");
   Findings findings;
-  const Dataset dataset = dry_run(without_cache(options), {}, findings).data.dataset;
+  const Dataset dataset = dry_run(without_cache(options), true, findings).data.dataset;
   return {std::move(findings.faults), std::move(findings.warnings), dataset.training.size(), dataset.validation.size(),
           count_classes(dataset)};
 }

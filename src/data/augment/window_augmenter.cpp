@@ -5,6 +5,7 @@
 #include <set>
 
 #include "data/augment/distort.hpp"
+#include "data/augment/picture_pool.hpp"
 #include "geometry/polygon.hpp"
 
 namespace darkling {
@@ -57,10 +58,13 @@ bool crop_to_window(Instance& object, Size window) {
 
 class WindowAugmenter final : public Sampler {
  public:
-  explicit WindowAugmenter(const SampleSource& source)
+  WindowAugmenter(const SampleSource& source, const Augmentation& settings, const WindowSampling& windows,
+                  float stretch)
       : source_(source),
-        settings_(source.network.recipe.augmentation),
-        windows_(*source.network.windows),
+        settings_(settings),
+        windows_(windows),
+        most_stretch_(stretch),
+        pool_(PicturePool::of(source)),
         rarities_(source.network.classes()) {
     for (const Example& example : source.split.examples) {
       std::set<int> shown;
@@ -81,6 +85,9 @@ class WindowAugmenter final : public Sampler {
     const int width = input.shape.width;
     const int height = input.shape.height;
     const float scale = scale_at(windows_, progress);
+    // A progress of 0 is no step of a training: such a caller wants the picture that it names.
+    const PicturePool* pool = pool_ && progress > 0 ? &*pool_ : nullptr;
+    if (pool != nullptr) index = pool->draw(progress, random);
     Truth truth;
     if (!settings_.mosaic || progress > windows_.mosaic_until || random.uniform() >= windows_.mosaic_share) {
       paint(index, {0, 0, {width, height}}, scale, random, input, truth);
@@ -93,7 +100,7 @@ class WindowAugmenter final : public Sampler {
     random.shuffle(std::span<Tile>(tiles));
     for (const Tile& tile : tiles) {
       paint(index, tile, scale, random, input, truth);
-      index = draw_weighted(picture_weights_, random);
+      index = pool != nullptr ? pool->draw(progress, random) : draw_weighted(picture_weights_, random);
     }
     return truth;
   }
@@ -132,10 +139,9 @@ class WindowAugmenter final : public Sampler {
   }
 
   Transform draw_window(const Example& example, Size picture, Size tile, float scale, Random& random) const {
-    constexpr float kMostStretch = 1.1f;
     const Size fitted = fitted_size(picture, source_.network.input_size(), source_.network.preprocessing);
     const float zoom = scale * std::pow(windows_.zoom, random.uniform(-1, 1));
-    const float stretch = random.factor(kMostStretch);
+    const float stretch = random.factor(most_stretch_);
     const Instance* focus = draw_focus(example, random);
     const auto axis = [&](int Size::*side, float factor, float CentredBox::*centre, float CentredBox::*size) {
       const float span = static_cast<float>(tile.*side) * static_cast<float>(picture.*side) /
@@ -189,6 +195,8 @@ class WindowAugmenter final : public Sampler {
   SampleSource source_;
   Augmentation settings_;
   WindowSampling windows_;
+  float most_stretch_;
+  std::optional<PicturePool> pool_;
   std::vector<float> rarities_;         // By class.
   std::vector<float> picture_weights_;  // Running sums.
 };
@@ -209,7 +217,13 @@ Shape window_at(const Network& network, float progress) {
 }
 
 std::unique_ptr<Sampler> make_window_augmenter(const SampleSource& source) {
-  return std::make_unique<WindowAugmenter>(source);
+  constexpr float kMostStretch = 1.1f;
+  return std::make_unique<WindowAugmenter>(source, source.network.recipe.augmentation, *source.network.windows,
+                                           kMostStretch);
+}
+
+std::unique_ptr<Sampler> make_tile_sampler(const SampleSource& source) {
+  return std::make_unique<WindowAugmenter>(source, Augmentation{.flip = false}, WindowSampling{.zoom = 1}, 1.0f);
 }
 
 }  // namespace darkling

@@ -9,5 +9,7 @@ namespace darkling {
 Shape window_at(const Network& network, float progress);
 
 std::unique_ptr<Sampler> make_window_augmenter(const SampleSource& source);
+/// Windows at the scale of inference, with nothing else changed.
+std::unique_ptr<Sampler> make_tile_sampler(const SampleSource& source);
 
 }  // namespace darkling

@@ -96,6 +96,16 @@ class YamlData {
     }
   }
 
+  /// Sets of one project may share a folder of pictures. They lie side by side, and have the same classes.
+  bool is_in_sister_set(const fs::path& folder) const {
+    if (fence_.empty() || !is_folder(folder)) return false;
+    const fs::path project = absolute_form(fence_).parent_path();
+    const fs::path way = absolute_form(folder).lexically_relative(project);
+    if (way.empty() || *way.begin() == ".." || way == ".") return false;
+    const fs::path sister = project / *way.begin() / file_.filename();
+    return has("names") && is_file(sister) && read_yaml_names(sister) == names();
+  }
+
   std::optional<fs::path> locate(const char* key, const std::string& written) {
     if (std::ranges::any_of(written, [](unsigned char letter) { return letter < ' '; }))
       fail("{}: {} holds a control character; {}", line_of(key), key, kBackslashAdvice);
@@ -106,7 +116,7 @@ class YamlData {
     const auto base_folder = has_base ? finder_.find_as_written(base) : file_.parent_path();
     // Roboflow writes ../train/images for a folder that lies beside this file.
     fs::path beside = file_.parent_path() / (path.starts_with("../") ? path.substr(3) : path);
-    if (base_folder && finder_.exists(*base_folder / path)) {
+    if (base_folder && (finder_.exists(*base_folder / path) || is_in_sister_set(*base_folder / path))) {
       if (finder_.exists(beside) && !is_same_file(beside, *base_folder / path) && beside.filename() != ".")
         fail("{}: {} could mean {} or {}; correct the paths, so that only one fits", line_of(key), key,
              *base_folder / path, beside);

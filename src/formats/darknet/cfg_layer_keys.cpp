@@ -367,6 +367,7 @@ void list_keys(Keys& keys, nn::Contrastive& head) {
 void list_keys(Keys& keys, nn::Boxes& head, bool has_extras = false) {
   keys.references("layers", head.from);
   keys("classes", head.classes, kClassCount);
+  keys.choice("coding", head.coding, {{"sides", nn::Boxes::Coding::sides}, {"centre", nn::Boxes::Coding::centre}});
   keys("top_k", head.top_k, kPositiveCount);
   keys("score_power", head.score_power, {0, 10});
   keys("iou_power", head.iou_power, {0, 10});

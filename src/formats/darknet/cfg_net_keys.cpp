@@ -15,8 +15,20 @@ void list_keys(Keys& keys, std::optional<ValueRange>& range) {
   }
 }
 
+void list_keys(Keys& keys, Tiling& tiling) {
+  keys("tile_scale", tiling.scale, {0, Tiling::kMostScale});
+  if (tiling.scale > 0 && tiling.scale < Tiling::kLeastScale)
+    keys.reject("tile_scale", fmt::format("must be 0, or at least {}", Tiling::kLeastScale));
+  keys("tile_above", tiling.above, kNotNegative);
+  keys("tile_width", tiling.usual_picture.width, kNotNegative);
+  keys("tile_height", tiling.usual_picture.height, kNotNegative);
+  if (!tiling.is_sound())
+    keys.reject("tile_above", fmt::format("needs a tile_width and a tile_height of at least {}", Tiling::kLeastSide));
+}
+
 void list_keys(Keys& keys, Preprocessing& preprocessing) {
   list_keys(keys, preprocessing.value_range);
+  list_keys(keys, preprocessing.tiling);
   bool letterbox = preprocessing.fit == Fitting::letterbox;
   keys("letter_box", letterbox);
   if (letterbox) preprocessing.fit = Fitting::letterbox;
@@ -112,6 +124,7 @@ void list_keys(Keys& keys, Recipe& recipe) {
   if (recipe.average_span > 0 && recipe.optimiser.average_alpha > 0)
     keys.reject("ema_span", "and ema_alpha are two kinds of average; keep one");
   keys("backbone", recipe.backbone);
+  keys("missed_backbone", recipe.missed_backbone);
   keys("freeze", recipe.frozen_layers, kNotNegative);
   keys("freeze_statistics", recipe.freezes_statistics);
   keys.choice("precision", recipe.precision,

@@ -6,7 +6,7 @@ namespace darkling {
 namespace {
 
 Level level_of(const Output& output, std::span<const float> raw = {}) {
-  return {output.shape, output.input, raw, output.head->as<nn::Boxes>()->extras};
+  return {output.shape, output.input, raw, *output.head->as<nn::Boxes>()};
 }
 
 /// Calls visit(cell, box, best score, scores) for each cell with a score above the threshold.
@@ -29,6 +29,23 @@ void for_each_confident_cell(const Level& level, const Decoding& decoding, const
     }
     visit(cell, box, sigmoid(best[cell]), scores);
   }
+}
+
+/// Level::distance(), as ONNX nodes.
+onnx::Value write_distances(onnx::Writer& writer, const Level& level, const onnx::Value& raw) {
+  const auto lengths = [&](Index first) {
+    return writer.node("Exp", {writer.node("Min", {writer.slice(raw, 1, {first, nn::Boxes::kSides}),
+                                                   writer.scalar(Level::kLargestLogarithm)})});
+  };
+  const auto in_pixels = [&](const onnx::Value& distances, float strides) {
+    const float x = strides * level.stride_x;
+    const float y = strides * level.stride_y;
+    return writer.node("Mul", {distances, writer.floats(std::array{x, y, x, y}, {1, nn::Boxes::kSides, 1, 1})});
+  };
+  if (!level.is_centred) return in_pixels(lengths(0), Level::kUnit);
+  const onnx::Value halves = writer.linear(lengths(2), 0.5f);
+  const onnx::Value shift = writer.slice(raw, 1, {0, 2});
+  return in_pixels(writer.join({writer.node("Sub", {halves, shift}), writer.node("Add", {halves, shift})}, 1), 1);
 }
 
 }  // namespace
@@ -124,7 +141,7 @@ std::vector<AssignedPicture> AnchorFreeHead::assign(const LossProblem& problem) 
     AssignedPicture& picture = pictures[row];
     picture.row = row;
     for (std::size_t i = 0; i < problem.outputs.size() && problem.head.tensors[i].has_classes; ++i) {
-      picture.levels.emplace_back(problem.shape(i), input, problem.output(row, i), head.extras);
+      picture.levels.emplace_back(problem.shape(i), input, problem.output(row, i), head);
       picture.gradients.push_back(problem.gradient(row, i));
     }
     for (const Instance& truth : problem.truths[row].instances)
@@ -156,12 +173,8 @@ onnx::Value AnchorFreeHead::write_activation(onnx::Writer& writer, const Output&
   if (!output.has_classes) return raw;
   const Level level = level_of(output);
   const int extras = nn::Boxes::kSides + level.classes;
-  const onnx::Value logarithms =
-      writer.node("Min", {writer.slice(raw, 1, {0, nn::Boxes::kSides}), writer.scalar(Level::kLargestLogarithm)});
-  const std::array units = {level.unit(0), level.unit(1), level.unit(2), level.unit(3)};
-  std::vector parts = {
-      writer.node("Mul", {writer.node("Exp", {logarithms}), writer.floats(units, {1, nn::Boxes::kSides, 1, 1})}),
-      writer.node("Sigmoid", {writer.slice(raw, 1, {nn::Boxes::kSides, extras})})};
+  std::vector parts = {write_distances(writer, level, raw),
+                       writer.node("Sigmoid", {writer.slice(raw, 1, {nn::Boxes::kSides, extras})})};
   if (level.extras > 0) parts.push_back(writer.slice(raw, 1, {extras, output.shape.channels}));
   return writer.join(parts, 1);
 }

@@ -24,8 +24,11 @@ struct Level : FeatureMap {
   static constexpr float kUnit = 2;  // The distance that an output of 0 means, in strides.
   static constexpr float kLargestLogarithm = 8;
 
-  Level(Shape tensor, Shape input, std::span<const float> values, int extras = 0)
-      : FeatureMap{tensor, input, values}, classes(tensor.channels - nn::Boxes::kSides - extras), extras(extras) {}
+  Level(Shape tensor, Shape input, std::span<const float> values, const nn::Boxes& head)
+      : FeatureMap{tensor, input, values},
+        classes(tensor.channels - nn::Boxes::kSides - head.extras),
+        extras(head.extras),
+        is_centred(head.coding == nn::Boxes::Coding::centre) {}
 
   Index index(Index cell, int channel) const { return channel * shape.area() + cell; }
   float logit(Index cell, int class_id) const { return values[index(cell, nn::Boxes::kSides + class_id)]; }
@@ -36,9 +39,30 @@ struct Level : FeatureMap {
     for (int i = 0; i < extras; ++i) all[i] = extra(cell, i);
     return all;
   }
-  float unit(int side) const { return kUnit * (side % 2 == 0 ? stride_x : stride_y); }
+  // The sides are left, top, right and bottom.
+  static float outward(int side) { return side < 2 ? -1.0f : 1.0f; }
+  float stride(int side) const { return side % 2 == 0 ? stride_x : stride_y; }
+  float unit(int side) const { return kUnit * stride(side); }
+  float length(Index cell, int channel) const {
+    return std::exp(std::min(values[index(cell, channel)], kLargestLogarithm));
+  }
+  /// From the cell's centre. It is negative if the box lies wholly the other way.
   float distance(Index cell, int side) const {
-    return unit(side) * std::exp(std::min(values[index(cell, side)], kLargestLogarithm));
+    if (!is_centred) return unit(side) * length(cell, side);
+    return stride(side) * (length(cell, 2 + side % 2) / 2 + outward(side) * values[index(cell, side % 2)]);
+  }
+  /// The x or y of a side, with its derivatives by the cell's first four outputs.
+  template <class Number>
+  Number edge(Index cell, int side) const {
+    const float offset = outward(side) * distance(cell, side);
+    Number place = {(side % 2 == 0 ? centre(cell).x : centre(cell).y) + offset};
+    if (is_centred) {
+      place.slopes[side % 2] = stride(side);
+      place.slopes[2 + side % 2] = outward(side) * stride(side) * length(cell, 2 + side % 2) / 2;
+    } else {
+      place.slopes[side] = offset;
+    }
+    return place;
   }
 
   Vertex centre(Index cell) const {
@@ -54,6 +78,7 @@ struct Level : FeatureMap {
 
   int classes;
   int extras;
+  bool is_centred;
 };
 
 }  // namespace darkling

@@ -14,13 +14,7 @@ using BySides = Dual<nn::Boxes::kSides>;
 /// 1 − CIoU (Zheng et al., 2020), with its derivatives by a cell's four outputs.
 BySides complete_iou_loss(const Level& level, Index cell, const CentredBox& truth) {
   constexpr BySides kTiny = {1e-6f};
-  const Vertex centre = level.centre(cell);
-  const auto edge = [&](int side) {
-    const float offset = (side < 2 ? -1.0f : 1.0f) * level.distance(cell, side);
-    BySides result = {(side % 2 == 0 ? centre.x : centre.y) + offset};
-    result.slopes[side] = offset;
-    return result;
-  };
+  const auto edge = [&](int side) { return level.edge<BySides>(cell, side); };
   struct Axis {
     BySides length, common, hull, gap;
   };

@@ -125,6 +125,10 @@ Preprocessing Notes::preprocessing(int channels) const {
     if (const auto mean = json.find("mean")) read.mean = mean->numbers();
     if (const auto deviation = json.find("std")) read.deviation = deviation->numbers();
     if (json.find("value_range")) read.value_range = ValueRange{pair("value_range").first, pair("value_range").second};
+    const auto side = [&](const char* key) { return static_cast<int>(std::clamp(json[key].number(), 0.0, 0x1p30)); };
+    if (const auto scale = json.find("tile_scale")) read.tiling.scale = static_cast<float>(scale->number());
+    if (json.find("tile_above"))
+      read.tiling = {read.tiling.scale, side("tile_above"), {side("tile_width"), side("tile_height")}};
     return read;
   });
   onnx::reader::within(file_.path.native(), [&] { require_sound(rule, channels); });
@@ -138,7 +142,7 @@ std::optional<Size> Notes::size() const {
 }
 
 std::string describe(const Preprocessing& preprocessing, Shape input) {
-  const auto& [fit, fill, margins, align_corners, bgr, range, mean, deviation, value_range] = preprocessing;
+  const auto& [fit, fill, margins, align_corners, bgr, range, mean, deviation, value_range, tiling] = preprocessing;
   nlohmann::json json = {
       {"channels", input.channels == 1 ? "grey" : std::string(bgr ? "BGR" : "RGB") + (input.channels == 4 ? "A" : "")},
       {"range", {0, range}},
@@ -149,6 +153,11 @@ std::string describe(const Preprocessing& preprocessing, Shape input) {
       {"resize", align_corners ? kAlignedResize : "bilinear"}};
   if (margins != Margins::darknet) json["letterbox_margins"] = kMarginNames.at(static_cast<std::size_t>(margins));
   if (value_range) json["value_range"] = {value_range->black, value_range->white};
+  if (tiling.scale > 0) json["tile_scale"] = tiling.scale;
+  if (tiling.above > 0)
+    json.update({{"tile_above", tiling.above},
+                 {"tile_width", tiling.usual_picture.width},
+                 {"tile_height", tiling.usual_picture.height}});
   if (!mean.empty()) json["mean"] = mean;
   if (!deviation.empty()) json["std"] = deviation;
   return dumped(json);
@@ -170,6 +179,9 @@ void require_sound(const Preprocessing& preprocessing, int channels) {
   if (!(preprocessing.range > 0 && preprocessing.range <= kLargest))
     fail("the range is {}, but must be above 0, such as 1 or 255", preprocessing.range);
   if (!(preprocessing.fill >= 0 && preprocessing.fill <= 1)) fail("the fill must lie between black and white");
+  if (!preprocessing.tiling.is_sound())
+    fail("tiles must have a scale from {} to {}, or sides of at least {}", Tiling::kLeastScale, Tiling::kMostScale,
+         Tiling::kLeastSide);
   if (const auto& ends = preprocessing.value_range; ends && !(ends->black < ends->white))
     fail("the value range must rise");
 }

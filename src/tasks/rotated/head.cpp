@@ -64,8 +64,11 @@ Rectangle<float> rectangle_of(const Level& level, Index cell) {
 Rectangle<ByRectangle> with_slopes(const Level& level, Index cell) {
   const auto [x, y, length, width, cosine, sine] = rectangle_of(level, cell);
   Rectangle<ByRectangle> own = {{x}, {y}, {length}, {width}, {cosine}, {sine}};
-  for (int side = 0; side < nn::Boxes::kSides; ++side)
-    (side % 2 == 0 ? own.x : own.y).slopes[side] = (side < 2 ? -0.5f : 0.5f) * level.distance(cell, side);
+  const auto middle = [&](int side) {
+    return ByRectangle{0.5f} * (level.edge<ByRectangle>(cell, side) + level.edge<ByRectangle>(cell, side + 2));
+  };
+  own.x.slopes = middle(0).slopes;
+  own.y.slopes = middle(1).slopes;
   own.length.slopes[4] = own.length.value;
   own.width.slopes[5] = own.width.value;
   own.cosine.slopes[6] = own.sine.slopes[7] = 1;

@@ -43,6 +43,19 @@ std::string explanation(const RunView& run) {
   return "<p>" + text + "</p>\n";
 }
 
+/// What the model started from, and how it sees pictures if that is unusual.
+std::string origin_note(const Network& network) {
+  const Recipe& recipe = network.recipe;
+  std::string text;
+  if (!recipe.backbone.empty()) text = "It started from " + recipe.backbone;
+  if (!recipe.missed_backbone.empty())
+    text += fmt::format(", since {} could not be fetched, which mostly makes a better model", recipe.missed_backbone);
+  if (!text.empty()) text += ". ";
+  if (const float scale = network.preprocessing.tiling.scale; scale > 0)
+    text += fmt::format("It takes tiles of pictures, at {:.0f}% of their size.", 100 * scale);
+  return text.empty() ? "" : "<p>" + escape_html(text) + "</p>\n";
+}
+
 Chart chart_by_step(const RunView& run, std::string title, bool logarithmic) {
   return {std::move(title),
           "step",
@@ -162,6 +175,7 @@ std::string render_report(const RunView& run) {
       finished ? "" : R"(<meta http-equiv="refresh" content="30">)", run.state.step, page_style(),
       escape_html(dataset.source.native()), run.state.step, run.last_step, dataset.training.size(),
       dataset.validation.size(), run.validation.network.graph.input_shape().text());
+  html += origin_note(run.validation.network);
   if (run.scorecard != nullptr) html += headline(run.scorecard->summary) + explanation(run);
   html += R"(<h2>Curves</h2><div class="charts" style="--least:340px">)" + loss_chart(run);
   const bool has_classes = run.scorecard != nullptr && !run.scorecard->summary.classes.empty();

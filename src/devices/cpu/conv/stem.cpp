@@ -1,12 +1,12 @@
-// The first layer of most networks: 3x3 windows on a picture's three colours. A row of the window is only nine values,
-// too few to repay a table of pointers, so rows are copied between zeros and read at fixed distances.
+// The first layer of most networks: small windows on a picture's three colours. A row of the window has too few values
+// to repay a table of pointers, so rows are copied between zeros and read at fixed distances.
 #include "devices/cpu/conv/convolution.hpp"
 
 namespace darkling::cpu {
 namespace {
 
 constexpr int kColours = 3;
-constexpr int kSide = 3;
+constexpr int kLargestSide = 6;
 
 struct Stem {
   FilterLayout layout;
@@ -16,12 +16,13 @@ struct Stem {
 
   void operator()(const Workspace& workspace, Scratch scratch, const Window& window, const View& in,
                   const Epilogue& epilogue, const View& out) const {
-    std::fill_n(scratch.floats, kSide * line_size, 0.0f);
-    const auto line_of = [&](int row) { return scratch.floats + row % kSide * line_size; };
+    const int side = across.size;
+    std::fill_n(scratch.floats, side * line_size, 0.0f);
+    const auto line_of = [&](int row) { return scratch.floats + row % side * line_size; };
     int copied = 0;
     for (int y = 0; y < out.height; ++y) {
-      std::array<const float*, kSide> lines = {};
-      for (int u = 0; u < kSide; ++u) {
+      std::array<const float*, kLargestSide> lines = {};
+      for (int u = 0; u < side; ++u) {
         const int row = window.y.source(y, u);
         const bool exists = row >= 0 && row < in.height;
         lines[u] = exists ? line_of(row) : workspace.zeros();
@@ -53,8 +54,8 @@ struct Stem {
       const Pixels addend = epilogue.residual.pixels().from(0, first);
       kernels.multiply_strided({.table = lines,
                                 .rows = out.width,
-                                .runs = kSide,
-                                .depth = kSide * kColours,
+                                .runs = across.size,
+                                .depth = across.size * kColours,
                                 .panel = filters->data() + layout.offset(0, panel),
                                 .panel_stride = layout.stride(panel),
                                 .width = layout.width(panel),
@@ -71,15 +72,18 @@ struct Stem {
 }  // namespace
 
 bool is_stem(const ConvolutionShape& shape) {
-  const auto fits = [](const WindowAxis& slide) {
-    return slide.size == kSide && slide.dilation == 1 && slide.stride <= 2 && slide.before >= 0 && slide.before < kSide;
+  const int side = shape.window.x.size;
+  const auto fits = [side](const WindowAxis& slide) {
+    return slide.size == side && slide.dilation == 1 && slide.stride <= 2 && slide.before >= 0 && slide.before < side;
   };
-  return shape.in.channels == kColours && shape.groups == 1 && fits(shape.window.y) && fits(shape.window.x);
+  return shape.in.channels == kColours && shape.groups == 1 && (side == 3 || side == kLargestSide) &&
+         fits(shape.window.y) && fits(shape.window.x);
 }
 
 ConvolutionMethod make_stem(const Kernels& kernels, const ConvolutionShape& shape, SharedFilters filters) {
-  const Index line_size = Index{kColours} * ((shape.out.width - 1) * shape.window.x.stride + kSide);
-  return in_bands("stem", shape, {.floats = kSide * line_size, .zeros = line_size},
+  const int side = shape.window.x.size;
+  const Index line_size = Index{kColours} * ((shape.out.width - 1) * shape.window.x.stride + side);
+  return in_bands("stem", shape, {.floats = side * line_size, .zeros = line_size},
                   Stem{FilterLayout(shape, kernels), std::move(filters), shape.window.x, line_size});
 }
 

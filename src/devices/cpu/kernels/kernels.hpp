@@ -179,7 +179,8 @@ struct PixelKernels {
   /// Sums x − centre and its square.
   void (*sum_moments)(Extent, const float* centre, Pixels x, ChannelSums);
   /// With g = gradient·activation′, sums g and g·(x − centre).
-  void (*sum_gradients)(Extent, const ChannelMap&, Pixels x, Pixels gradient, ChannelSums);
+  /// `kept` may be absent, and else gets the gradients before the activation.
+  void (*sum_gradients)(Extent, const ChannelMap&, Pixels x, Pixels gradient, ChannelSums, Pixels kept);
   /// out = scale·g + terms.first + terms.second·(x − centre) + addend.
   void (*map_backward)(Extent, const ChannelMap&, ChannelSums terms, Pixels x, Pixels gradient, Pixels addend,
                        Pixels out);

@@ -99,7 +99,8 @@ void sum_moments(Extent extent, const float* centres, Pixels x, ChannelSums sums
   });
 }
 
-void sum_gradients(Extent extent, const ChannelMap& constants, Pixels x, Pixels gradient, ChannelSums sums) {
+void sum_gradients(Extent extent, const ChannelMap& constants, Pixels x, Pixels gradient, ChannelSums sums,
+                   Pixels kept) {
   with_activation(constants.activation, [=](auto function) {
     for_each_strip(extent, [=](Range pixels, int channel, auto access) DARKLING_INLINE {
       const VectorMap map(constants, channel);
@@ -109,6 +110,7 @@ void sum_gradients(Extent extent, const ChannelMap& constants, Pixels x, Pixels 
         const Vector offset = access.load(in_strip(x, pixels, pixel, channel)) - map.centre;
         const Vector g = access.load(in_strip(gradient, pixels, pixel, channel)) *
                          function.derivative(fma(map.scale, offset, map.shift));
+        if (kept) access.store(g, in_strip(kept, pixels, pixel, channel));
         first += g;
         second = fma(g, offset, second);
       }

@@ -37,8 +37,11 @@ void TrainingNorm::forward(Workspace& workspace, const MicroBatch& micro_batch, 
 
 void TrainingNorm::backward(Workspace& workspace, const MicroBatch& micro_batch, const View& in, const View& gradient,
                             bool accumulate, const View& in_gradient) {
+  // Both passes need the activation's derivative. A dear one is computed once, and waits in the result's place.
+  const View kept = accumulate || fused_slope(activation_) ? View{} : in_gradient;
   const ChannelTotals totals = sum_channels(workspace, in, [&](Extent extent, Index first, ChannelSums sums) {
-    workspace.kernels().sum_gradients(extent, map(), in.pixels(first), gradient.pixels(first), sums);
+    workspace.kernels().sum_gradients(extent, map(), in.pixels(first), gradient.pixels(first), sums,
+                                      kept ? kept.pixels(first) : Pixels{});
   });
   const auto count = static_cast<double>(in.pixel_count());
   std::vector<double> means(2 * channels_);  // Two for each channel, which ranks may pool.
@@ -56,10 +59,12 @@ void TrainingNorm::backward(Workspace& workspace, const MicroBatch& micro_batch,
     linear_term_.data()[c] = static_cast<float>(-gain_.data()[c] * means[2 * c + 1] * inverse_deviation_[c]);
   }
   if (!in_gradient) return;
+  ChannelMap rest = map();
+  if (kept) rest.activation = Activation::linear;
   for_each_run(workspace, in, {gradient, in_gradient}, [&](Extent extent, Index first) {
     const Pixels out = in_gradient.pixels(first);
-    workspace.kernels().map_backward(extent, map(), {constant_term_.data(), linear_term_.data()}, in.pixels(first),
-                                     gradient.pixels(first), accumulate ? out : Pixels{}, out);
+    workspace.kernels().map_backward(extent, rest, {constant_term_.data(), linear_term_.data()}, in.pixels(first),
+                                     kept ? out : gradient.pixels(first), accumulate ? out : Pixels{}, out);
   });
 }
 

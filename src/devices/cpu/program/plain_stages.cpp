@@ -101,7 +101,7 @@ void sum_products(Frame& frame, const View& a, const View& b, bool accumulate, c
   frame.run(a.batch, [&](Index n, Scratch scratch) {
     const ChannelSums sums = sums_in(scratch, a.channels);
     frame.kernels().sum_gradients(image, {frame.zeros(), frame.zeros(), frame.zeros(), Activation::linear},
-                                  a.pixels(n * image.pixels), b.pixels(n * image.pixels), sums);
+                                  a.pixels(n * image.pixels), b.pixels(n * image.pixels), sums, {});
     frame.kernels().axpby({1, a.channels}, 1, {sums.second}, 1, accumulate ? to.pixels(n) : Pixels{}, to.pixels(n));
   });
 }
