@@ -97,7 +97,7 @@ void run(const fs::path& scratch) {
       const auto [row, column] = std::div(i, 5);
       found[i].box = {0.05f + 0.2f * static_cast<float>(column), 0.05f + 0.2f * static_cast<float>(row), 0.1f, 0.1f};
     }
-    const auto find = [&](ImageView /*tile*/) { return found; };
+    const BoxFinder find = {[&](std::span<const ImageView> tiles) { return std::vector(tiles.size(), found); }};
     if (std::ssize(find_in_tiles(allocate_image(side, side, 1), {32, 32}, 0.45f, find)) < size / 4)
       fail("too few boxes survived");
   });

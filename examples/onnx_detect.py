@@ -1,7 +1,7 @@
 """Runs an exported detector with ONNX Runtime alone. Usage: python onnx_detect.py MODEL.onnx PICTURE
 
 Export it with: darkling export MODEL --onnx MODEL.onnx
-It prints what `darkling detect` finds: each object's class, score, left, top, right and bottom.
+It prints what `darkling detect --no-tile` finds: each object's class, score, left, top, right and bottom.
 """
 
 import json
@@ -18,6 +18,10 @@ OVERLAP = 0.45
 session = onnxruntime.InferenceSession(sys.argv[1])
 metadata = session.get_modelmeta().custom_metadata_map
 names, wanted, threshold = (json.loads(metadata[key]) for key in ("names", "preprocessing", "threshold"))
+if "tile_scale" in wanted:
+    sys.exit(
+        f"This model takes tiles of a picture, at {wanted['tile_scale']} of its size. `darkling detect` cuts them."
+    )
 
 
 def resized(pixels: Floats, axis: int, length: int) -> Floats:

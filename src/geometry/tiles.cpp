@@ -50,13 +50,28 @@ class BoxGrid {
   std::unordered_map<Index, std::vector<std::size_t>> members_;
 };
 
-/// Evenly spread, and overlapping by at least a quarter, so that any smaller object lies whole in some tile.
-std::vector<int> tile_starts(int length, int tile) {
-  const int gaps = divide_up(length - tile, std::max(tile * 3 / 4, 1));
-  std::vector<int> starts = {0};
-  for (int i = 1; i <= gaps; ++i) starts.push_back(static_cast<int>(Index{length - tile} * i / gaps));
-  return starts;
-}
+/// The tiles along one side of a picture. They are evenly spread, and overlap by at least a quarter, so that any
+/// smaller object lies whole in some tile.
+struct TileAxis {
+  int length;
+  int tile;
+  int gaps = divide_up(length - tile, std::max(tile * 3 / 4, 1));
+
+  int start(int i) const { return gaps > 0 ? static_cast<int>(Index{length - tile} * i / gaps) : 0; }
+
+  /// How far a span, in fractions of the picture, stays from the seams of a tile, in tiles.
+  float clearance(int i, float low, float high) const {
+    const auto in_tile = [&](float at) {
+      return (at * static_cast<float>(length) - static_cast<float>(start(i))) / static_cast<float>(tile);
+    };
+    return std::min(i > 0 ? in_tile(low) : 1, i < gaps ? 1 - in_tile(high) : 1);
+  }
+  /// The most that this tile or a neighbour gives.
+  float best_clearance(int i, float low, float high) const {
+    return std::max({clearance(std::max(i - 1, 0), low, high), clearance(i, low, high),
+                     clearance(std::min(i + 1, gaps), low, high)});
+  }
+};
 
 bool lies_mostly_in(const Instance& inner, const Instance& outer) {
   constexpr float kMostly = 0.6f;
@@ -66,9 +81,10 @@ bool lies_mostly_in(const Instance& inner, const Instance& outer) {
 /// Whether a piece that was found in a tile is what shows there of an object that was seen whole. A network may guess
 /// how a cut object goes on, so its box need not lie in the object's.
 bool is_piece_of(const Instance& piece, const CentredBox& tile, const Instance& object) {
+  constexpr float kWildestGuess = 3;
   if (lies_mostly_in(piece, object)) return true;
   const Instance shown = {object.class_id, object.box.clipped(tile.left(), tile.top(), tile.right(), tile.bottom())};
-  return piece.box.area() < object.box.area() && lies_mostly_in(shown, piece);
+  return piece.box.area() < kWildestGuess * object.box.area() && lies_mostly_in(shown, piece);
 }
 
 /// Pieces of one object meet, and agree on its extent along the seam between them.
@@ -110,33 +126,44 @@ std::vector<Instance> join_pieces(std::vector<Instance> pieces, BoxGrid grid, Si
 }
 
 struct Tile {
-  int left;
-  int top;
-  Size size;
-  Size picture;
+  static constexpr float kTouching = 0.015f;
 
-  Transform window() const { return Transform::crop(left, top, size, picture); }
+  TileAxis x;
+  TileAxis y;
+  int column;
+  int row;
 
-  /// Whether a box, in fractions of the tile, reaches one of its edges that the picture goes on beyond.
-  bool cuts(const CentredBox& box) const {
-    constexpr float kMargin = 0.015f;
-    return (left > 0 && box.left() < kMargin) || (left + size.width < picture.width && box.right() > 1 - kMargin) ||
-           (top > 0 && box.top() < kMargin) || (top + size.height < picture.height && box.bottom() > 1 - kMargin);
+  int left() const { return x.start(column); }
+  int top() const { return y.start(row); }
+  Transform window() const { return Transform::crop(left(), top(), {x.tile, y.tile}, {x.length, y.length}); }
+
+  // Boxes are in fractions of the picture.
+  float clearance(const CentredBox& box) const {
+    return std::min(x.clearance(column, box.left(), box.right()), y.clearance(row, box.top(), box.bottom()));
+  }
+  bool cuts(const CentredBox& box) const { return clearance(box) < kTouching; }
+  /// Near a seam a network sees a part of an object, or guesses at the rest. A neighbour that shows it better decides.
+  bool defers(const CentredBox& box) const {
+    constexpr float kNear = 0.06f;
+    const float own = clearance(box);
+    const float best =
+        std::min(x.best_clearance(column, box.left(), box.right()), y.best_clearance(row, box.top(), box.bottom()));
+    return own < kNear && best > std::max(own, 0.0f) + 2 * kTouching;
   }
 
   Instance in_picture(Instance found) const {
-    if (found.mask.picture.width > 0) found.mask.picture = picture;
-    for (Mask::Run& run : found.mask.runs) run = {run.column + left, run.top + top, run.bottom + top};
+    if (found.mask.picture.width > 0) found.mask.picture = {x.length, y.length};
+    for (Mask::Run& run : found.mask.runs) run = {run.column + left(), run.top + top(), run.bottom + top()};
     return window().undo(std::move(found));
   }
 };
 
 std::vector<Tile> tiles_of(ImageView image, Size tile) {
-  tile = {std::min(tile.width, image.width), std::min(tile.height, image.height)};
+  const TileAxis x = {image.width, std::min(tile.width, image.width)};
+  const TileAxis y = {image.height, std::min(tile.height, image.height)};
   std::vector<Tile> tiles;
-  for (const int top : tile_starts(image.height, tile.height)) {
-    for (const int left : tile_starts(image.width, tile.width))
-      tiles.push_back({left, top, tile, {image.width, image.height}});
+  for (int row = 0; row <= y.gaps; ++row) {
+    for (int column = 0; column <= x.gaps; ++column) tiles.push_back({x, y, column, row});
   }
   return tiles;
 }
@@ -146,9 +173,9 @@ void search_tiles(ImageView image, std::span<const Tile> tiles, const BoxFinder&
   for (; !tiles.empty(); tiles = tiles.subspan(std::min<std::size_t>(finder.batch, tiles.size()))) {
     std::vector<Image> parts;
     for (const Tile& tile : tiles.first(std::min<std::size_t>(finder.batch, tiles.size()))) {
-      Image& part = parts.emplace_back(allocate_image(tile.size.width, tile.size.height, image.channels));
+      Image& part = parts.emplace_back(allocate_image(tile.x.tile, tile.y.tile, image.channels));
       for (int y = 0; y < part.height; ++y)
-        std::copy_n(pixel_at(image, tile.left, tile.top + y), part.width * image.channels, pixel_at(part, 0, y));
+        std::copy_n(pixel_at(image, tile.left(), tile.top() + y), part.width * image.channels, pixel_at(part, 0, y));
     }
     for (std::size_t i = 0;
          std::vector<Instance> & all : finder.find(std::vector<ImageView>(parts.begin(), parts.end()))) {
@@ -170,7 +197,7 @@ double sample_coverage(ImageView image, Size tile, const BoxFinder& finder) {
         all[static_cast<std::size_t>(std::fmod(0.5 + i * std::numbers::phi, 1) * static_cast<double>(all.size()))]);
   double covered = 0;
   search_tiles(image, some, finder, [&](const Tile& own, const Instance& found) {
-    if (!own.cuts(found.box)) covered += found.score * found.box.clipped().area();
+    if (!own.cuts(own.window().undo(found.box))) covered += found.score * found.box.clipped().area();
   });
   return covered / static_cast<double>(some.size());
 }
@@ -179,10 +206,12 @@ std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, c
                                     std::vector<Instance> whole) {
   std::vector<std::pair<Instance, CentredBox>> cut;  // Each with its tile.
   search_tiles(image, tiles_of(image, tile), finder, [&](const Tile& own, Instance found) {
+    found = own.in_picture(std::move(found));
+    if (own.defers(found.box)) return;
     if (own.cuts(found.box)) {
-      cut.emplace_back(own.in_picture(std::move(found)), own.window().undo(CentredBox{0.5f, 0.5f, 1, 1}));
+      cut.emplace_back(std::move(found), own.window().undo(CentredBox{0.5f, 0.5f, 1, 1}));
     } else {
-      whole.push_back(own.in_picture(std::move(found)));
+      whole.push_back(std::move(found));
     }
   });
 

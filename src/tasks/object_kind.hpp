@@ -17,7 +17,8 @@ struct TemplateNeeds {
   double budget = 1;
   int epochs = 1;
   bool keeps_proportions = false;
-  bool has_front = false;  // Else direction_of() gives only an axis.
+  bool has_front = false;           // Else direction_of() gives only an axis.
+  bool gains_from_detector = true;  // Whether a trained detector is a better start for it than a classifier.
 };
 
 class ObjectKind : public LabelKind {

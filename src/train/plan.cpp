@@ -37,7 +37,9 @@ RunPlan plan_template(const TrainOptions& options, const StartingPoint& start, c
     fail("the template {} has no backbone; small and large have one", chosen.name);
   const auto [kind, reason] = choose_object_kind(labels, options.task, chosen.backbone.empty() ? chosen.name : "");
   const Backbone* usual = find_backbone(chosen.backbone);
-  const Backbone* better = start.backbone || !start.weights.empty() ? nullptr : find_backbone(chosen.better_backbone);
+  const bool is_open =
+      !start.backbone && start.weights.empty() && kind != nullptr && kind->template_needs(labels).gains_from_detector;
+  const Backbone* better = is_open ? find_backbone(chosen.better_backbone) : nullptr;
   const Backbone* backbone = start.backbone.value_or(better != nullptr ? better : usual);
 
   const FittedTemplate fitted = fill_template(

@@ -37,12 +37,11 @@ double training_cost(const Network& network) {
   return cost * mean_window(network);
 }
 
-Index affordable_steps(const Network& network, Index samples, double budget, Range epochs) {
+Index affordable_steps(const Network& network, Index samples, double budget, Range epochs, Index enough) {
   constexpr Index kGrain = 50;
-  constexpr Index kEnoughForFewSamples = 500;
   const int batch = network.recipe.batch();
   const auto affordable = static_cast<Index>(budget / training_cost(network) / batch);
-  const Index most = std::max(kEnoughForFewSamples, epochs.end * samples / batch);
+  const Index most = std::max(enough, epochs.end * samples / batch);
   return round_up(std::max(std::min(affordable, most), divide_up(epochs.begin * samples, batch)), kGrain);
 }
 

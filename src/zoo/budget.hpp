@@ -8,6 +8,7 @@ namespace darkling {
 
 /// The forward operations of a whole run that two cores get through in under ten minutes.
 inline constexpr double kOperationBudget = 24e12;
+inline constexpr Index kEnoughForFewSamples = 500;
 
 /// For one sample.
 double forward_operations(const Graph& graph);
@@ -16,8 +17,10 @@ double forward_operations(const Graph& graph);
 /// of plain 3x3 convolutions, all of which learn.
 double training_cost(const Network& network);
 
-/// The steps that `budget` pays for, within a range of epochs over this many samples.
-Index affordable_steps(const Network& network, Index samples, double budget, Range epochs);
+/// The steps that `budget` pays for, within a range of epochs over this many samples. Few samples may get more
+/// epochs, up to `enough` steps.
+Index affordable_steps(const Network& network, Index samples, double budget, Range epochs,
+                       Index enough = kEnoughForFewSamples);
 
 /// The last step, if the options give it as steps or epochs.
 std::optional<Index> steps_asked_for(const TrainOptions& options, Index samples, int batch);

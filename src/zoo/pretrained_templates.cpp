@@ -1,18 +1,23 @@
 // The templates that start from a backbone. docs/training.md gives the reasons for their recipe.
 #include "base/error.hpp"
 #include "data/fit.hpp"
+#include "zoo/detector_layers.hpp"
 #include "zoo/templates.hpp"
 
 namespace darkling {
 namespace {
 
-/// Where the recipes of `small` and `large` differ.
+/// Where the recipes of the templates differ.
 struct Effort {
   int frozen_stride;  // The stages up to this one keep their weights.
   int batch;
   float rate;
   double budget;  // In units of kOperationBudget.
   Range epochs;
+  Index enough_steps = kEnoughForFewSamples;
+  float average_span = 0.03f;
+  float hue = 0.015f;
+  float tone = 1.3f;  // The most by which saturation and exposure change.
 };
 
 /// AdamW with clipping and an average of the weights, which is the field's usual recipe.
@@ -21,149 +26,134 @@ FittedTemplate with_modern_recipe(const TemplateRequest& request, const Effort& 
   const Recipe recipe = {.sequences = effort.batch,
                          .schedule = {.rate = effort.rate},
                          .optimiser = {.method = Optimiser::Method::adamw, .decay = 0.05f, .beta2 = 0.99f},
-                         .augmentation = {.hue = 0.015f, .saturation = 1.3f, .exposure = 1.3f},
+                         .augmentation = {.hue = effort.hue, .saturation = effort.tone, .exposure = effort.tone},
                          .clip_norm = 10,
-                         .average_span = 0.03f,
+                         .average_span = effort.average_span,
                          .frozen_layers = request.from_scratch ? 0 : features.at(effort.frozen_stride) + 1,
                          .precision = Precision::automatic,
                          .backbone = std::string(request.from_scratch ? "" : request.backbone->name)};
   return {.model = picture_model(geometry, std::move(layers), recipe),
           .warm_up = WarmUp::pretrained,
           .epochs = effort.epochs,
+          .enough_steps = effort.enough_steps,
           .budget = effort.budget * kOperationBudget};
 }
 
-/// What a detector's layers have to give.
-struct HeadNeeds {
-  int finest;  // Strides.
-  int coarsest;
-  int outputs;
-  int prototypes;
-  int width;  // Of the layers that are new.
+struct DetectorRecipe {
+  SizeRule sizes;
+  Effort effort;
+  int width;                // Of the layers that are new.
+  float trained_rate;       // Of the pretrained layers, against that of the others.
+  WindowSampling windows;   // With the least side.
+  float window_in_objects;  // That side against the largest objects'.
+  int finest_stride;
 };
 
-struct DetectorLayers {
-  Features backbone;
-  nn::References levels;  // The layers that predict.
-  int prototypes = 0;
-};
-
-/// A step of a feature pyramid: adds the coarser level, which has `coarser_width` channels, to some finer features.
-int add_lateral(LayerStack& net, int coarser, int coarser_width, int features, int width) {
-  net.route({coarser});
-  if (width != coarser_width) net.convolution(width, 1);
-  const int enlarged = net.upsample();
-  net.route({features});
-  net.convolution(width, 1);
-  net.shortcut(enlarged);
-  return net.convolution(width, 3);
+/// For a new neck and head on a classifier's layers.
+DetectorRecipe recipe_on_classifier() {
+  return {.sizes = {.least = 320, .most = 640, .share = 0.5, .pixels = 27},
+          .effort = {.frozen_stride = 8, .batch = 8, .rate = 0.003f, .budget = 1, .epochs = {3, 130}},
+          .width = 64,
+          .trained_rate = 0.1f,
+          .windows = {.side = 256, .first_scale = 0.55f},
+          .window_in_objects = 1.75f,
+          .finest_stride = 4};
 }
 
-/// A classifier's first layers under a new feature pyramid. For prototypes, that goes on to stride 4.
-DetectorLayers add_new_detector(LayerStack& net, const TemplateRequest& request, const HeadNeeds& needs) {
-  constexpr float kBackboneRate = 0.1f;  // Of that of the new layers.
-  DetectorLayers layers = {request.backbone->add_to(net, needs.coarsest, {}), {}};
-  for (Layer& layer : net.layers) {
-    if (!request.from_scratch && !layer.name.empty()) layer.recipe.rate = kBackboneRate;
-  }
-  net.convolution(needs.width, 1);
-  int level = net.convolution(needs.width, 3);
-  for (int stride = needs.coarsest; stride >= (needs.prototypes > 0 ? 4 : needs.finest); stride /= 2) {
-    // The finest maps are the dearest.
-    const int width = stride < 8 ? needs.width / 2 : needs.width;
-    if (stride < needs.coarsest) level = add_lateral(net, level, needs.width, layers.backbone.at(stride), width);
-    if (stride < needs.finest) continue;
-    net.convolution(width, 3);
-    layers.levels.insert(layers.levels.begin(), net.projection(needs.outputs));
-  }
-  if (needs.prototypes > 0) {
-    if (needs.finest == 4) net.route({level});
-    layers.prototypes = net.projection(needs.prototypes);
-  }
-  return layers;
+/// A trained detector learns fast and would soon know its pictures by heart, so they are varied more.
+DetectorRecipe recipe_on_detector() {
+  return {.sizes = {.least = 384, .most = 640, .share = 0.5, .pixels = 36, .enlargement = 1.6f},
+          .effort = {.frozen_stride = 4,
+                     .batch = 8,
+                     .rate = 0.003f,
+                     .budget = 0.93,
+                     .epochs = {3, 100},
+                     .average_span = 0.1f,
+                     .hue = 0.03f,
+                     .tone = 1.5f},
+          .width = 64,
+          .trained_rate = 0.3f,
+          .windows = {.side = 224,
+                      .first_scale = 0.7f,
+                      .zoom = 1.7f,
+                      .mosaic_share = 0.7f,
+                      .mosaic_until = 1,
+                      .focus = 0.7f,
+                      .balance = 0.8f},
+          .window_in_objects = 1.6f,
+          .finest_stride = 8};
 }
 
-DetectorLayers add_trained_detector(LayerStack& net, YoloxSize size, const HeadNeeds& needs) {
-  constexpr float kTrainedRate = 0.3f;  // Of that of the layers that predict.
-  const YoloxLayers yolox = add_yolox(net, size, needs.finest, needs.coarsest, needs.outputs);
-  for (Layer& layer : net.layers) {
-    const auto* convolution = layer_as<nn::Convolutional>(layer.op);
-    if (convolution != nullptr && convolution->kernel.batch_norm) layer.recipe.rate = kTrainedRate;
-  }
-  DetectorLayers layers = {yolox.backbone, yolox.levels};
-  if (needs.prototypes > 0) {
-    add_lateral(net, yolox.finest_features, 4 * size.width, yolox.backbone.at(4), needs.width / 2);
-    layers.prototypes = net.projection(needs.prototypes);
-  }
-  return layers;
+/// A few dozen pictures can teach less than a trained detector could forget. Their steps are few, so each may be dear.
+void go_gently(DetectorRecipe& recipe) {
+  recipe.sizes.least *= 1.11f;
+  recipe.effort.rate *= 2.0f / 3;
+  recipe.effort.epochs.end = recipe.effort.epochs.end * 2 / 3;
+  recipe.effort.enough_steps = 250;
+  recipe.trained_rate /= 2;
+  recipe.windows.first_scale = 0.85f;
+  recipe.windows.balance = 1;
+  recipe.window_in_objects = 1.9f;
 }
 
 /// The whole picture, or else tiles of it if that would leave its objects too small.
 Geometry choose_detector_geometry(const TemplateRequest& request, const SizeRule& sizes, bool keeps_proportions) {
-  constexpr int kTileSide = 640;
   Geometry geometry = choose_geometry(request.dataset, request.size, sizes);
   if (keeps_proportions) geometry.fit = Fitting::letterbox;
   const float scale = request.size ? 0 : choose_tile_scale(request.dataset, geometry, sizes.pixels);
   return scale > 0 ? Geometry{{kTileSide, kTileSide}, Fitting::letterbox, scale} : geometry;
 }
 
-/// A trained detector learns fast, and would soon know its pictures by heart, so they are varied more.
-WindowSampling choose_windows(float largest_object, bool is_trained) {
-  const auto side = [&](float objects, float least) {
-    return round_up(static_cast<int>(std::ceil(std::max(objects * largest_object, least))), 32);
-  };
-  if (!is_trained) return {.side = side(1.75f, 256), .first_scale = 0.55f};
-  return {.side = side(1.6f, 224),
-          .first_scale = 0.7f,
-          .zoom = 1.7f,
-          .mosaic_share = 0.7f,
-          .mosaic_until = 0.9f,
-          .focus = 0.7f,
-          .balance = 0.8f};
-}
-
-FittedTemplate fit_detector(const TemplateRequest& request, SizeRule sizes, int neck_channels, Effort effort) {
+FittedTemplate fit_detector(const TemplateRequest& request, DetectorRecipe recipe) {
+  constexpr Index kFewPictures = 64;
   const Dataset& dataset = request.dataset;
   const ObjectKind& kind = *request.kind;
-  const std::optional<YoloxSize>& yolox = request.backbone->yolox;
+  const bool is_trained = request.backbone->yolox.has_value();
   const LabelCensus labels = take_census(dataset);
   const TemplateNeeds needs = kind.template_needs(labels);
-  sizes.enlargement = std::max(sizes.enlargement, needs.enlargement);
-  sizes.pixels *= needs.object_pixels;
-  effort.budget *= needs.budget;
-  effort.epochs.end *= needs.epochs;
+  recipe.sizes.enlargement = std::max(recipe.sizes.enlargement, needs.enlargement);
+  recipe.sizes.pixels *= needs.object_pixels;
+  recipe.effort.budget *= needs.budget;
+  recipe.effort.epochs.end *= needs.epochs;
 
-  const Geometry geometry = choose_detector_geometry(request, sizes, needs.keeps_proportions);
-  if (geometry.tile_scale > 0) effort.epochs.begin = 1;
+  Geometry geometry = choose_detector_geometry(request, recipe.sizes, needs.keeps_proportions);
+  if (geometry.tile_scale > 0) {
+    recipe.effort.epochs.begin = 1;
+  } else if (is_trained && dataset.training.size() < kFewPictures && needs.extras == 0) {
+    // Shapes are new to it, and take all the steps that they can get.
+    go_gently(recipe);
+    geometry = choose_detector_geometry(request, recipe.sizes, needs.keeps_proportions);
+  }
   const std::vector<Anchor> shapes = box_shapes(dataset, geometry);
   const float small = object_side(shapes, 0.25);
   const float large = object_side(shapes, 0.98);
   const bool turns = has_no_upright(dataset, kind, needs.has_front);
 
   const auto classes = static_cast<int>(dataset.names.size());
-  const auto prototypes = static_cast<int>(needs.prototypes * static_cast<float>(neck_channels));
-  const HeadNeeds wanted = {.finest = small < 10 && !yolox ? 4
-                                      : small < 64         ? 8
-                                                           : 16,
+  const auto prototypes = static_cast<int>(needs.prototypes * static_cast<float>(recipe.width));
+  const HeadNeeds wanted = {.finest = small < 10   ? recipe.finest_stride
+                                      : small < 64 ? 8
+                                                   : 16,
                             .coarsest = large < 80 ? 16 : 32,
                             .outputs = nn::Boxes::kSides + classes + prototypes + needs.extras,
                             .prototypes = prototypes,
-                            .width = neck_channels};
+                            .width = recipe.width};
   LayerStack net;
   const DetectorLayers layers =
-      yolox ? add_trained_detector(net, *yolox, wanted) : add_new_detector(net, request, wanted);
+      add_detector(net, *request.backbone, wanted, request.from_scratch ? 1 : recipe.trained_rate);
   net.add(kind.template_needs(labels, layers.prototypes).head);
   nn::Boxes& head = *layer_as<nn::Boxes>(net.layers.back().op);
   head.from = layers.levels;
   head.classes = classes;
-  if (yolox) head.coding = nn::Boxes::Coding::centre;
-  head.windows = choose_windows(large, yolox.has_value());
+  if (is_trained) head.coding = nn::Boxes::Coding::centre;
+  head.windows = recipe.windows;
+  head.windows.side =
+      round_up(std::max(static_cast<int>(std::ceil(recipe.window_in_objects * large)), head.windows.side), 32);
   head.windows.quarter_turns = turns;
 
-  FittedTemplate fitted = with_modern_recipe(request, effort, layers.backbone, geometry, std::move(net.layers));
-  if (yolox) fitted.model.recipe.augmentation = {.hue = 0.03f, .saturation = 1.5f, .exposure = 1.5f};
+  FittedTemplate fitted = with_modern_recipe(request, recipe.effort, layers.backbone, geometry, std::move(net.layers));
   fitted.model.recipe.augmentation.mosaic = true;
-  fitted.model.preprocessing.align_corners = !yolox;
+  fitted.model.preprocessing.align_corners = !is_trained;
   fitted.remark = fmt::format("; most objects are {:.0f} to {:.0f} pixels there, so its head has strides {} to {}{}",
                               object_side(shapes, 0.05), large, wanted.finest, wanted.coarsest,
                               turns ? "; they point every way, so pictures are turned too" : "");
@@ -194,17 +184,20 @@ FittedTemplate fit_pretrained_classifier(const TemplateRequest& request, Range s
 }  // namespace
 
 FittedTemplate fit_small_detector(const TemplateRequest& request) {
-  if (request.backbone->yolox)
-    return fit_detector(request, {.least = 384, .most = 640, .share = 0.5, .pixels = 36, .enlargement = 1.6f},
-                        /*neck_channels=*/64,
-                        {.frozen_stride = 4, .batch = 8, .rate = 0.003f, .budget = 1, .epochs = {3, 130}});
-  return fit_detector(request, {.least = 320, .most = 640, .share = 0.5, .pixels = 27}, /*neck_channels=*/64,
-                      {.frozen_stride = 8, .batch = 8, .rate = 0.003f, .budget = 1, .epochs = {3, 130}});
+  return fit_detector(request, request.backbone->yolox ? recipe_on_detector() : recipe_on_classifier());
 }
 
 FittedTemplate fit_large_detector(const TemplateRequest& request) {
-  return fit_detector(request, {.least = 416, .most = 896, .share = 0.5, .pixels = 48}, /*neck_channels=*/128,
-                      {.frozen_stride = 8, .batch = 16, .rate = 0.002f, .budget = 50, .epochs = {10, 300}});
+  DetectorRecipe recipe = request.backbone->yolox ? recipe_on_detector() : recipe_on_classifier();
+  recipe.sizes.least = 416;
+  recipe.sizes.most = 896;
+  recipe.sizes.pixels = 48;
+  recipe.width *= 2;
+  recipe.effort.batch = 16;
+  recipe.effort.rate = 0.002f;
+  recipe.effort.budget = 50;
+  recipe.effort.epochs = {10, request.backbone->yolox ? 150 : 300};
+  return fit_detector(request, recipe);
 }
 
 FittedTemplate fit_small_classifier(const TemplateRequest& request) {

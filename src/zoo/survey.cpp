@@ -76,7 +76,9 @@ float choose_tile_scale(const Dataset& dataset, const Geometry& whole, float pix
   const std::vector<Anchor> own = box_shapes(dataset, {.tile_scale = 1});
   const float wanted = std::min({1.0f, pixels / object_side(own, 0.5), kLargestObject / object_side(own, 0.98)});
   const float scale = std::ceil(wanted * kGrain) / kGrain;
-  return small < kTooSmall && scale * object_side(own, 0.25) > kLeastGain * small ? scale : 0;
+  const float usual = picture_quantile(dataset, 0.5, [](float width, float height) { return std::max(width, height); });
+  return small < kTooSmall && scale * usual > kTileSide && scale * object_side(own, 0.25) > kLeastGain * small ? scale
+                                                                                                               : 0;
 }
 
 void note_picture_sizes(const Dataset& dataset, Tiling& tiling) {

@@ -10,6 +10,8 @@
 
 namespace darkling {
 
+inline constexpr int kTileSide = 640;
+
 struct Geometry {
   Size size;
   Fitting fit = Fitting::stretch;

@@ -174,7 +174,7 @@ FittedTemplate fill_template(const Template& chosen, const TemplateRequest& requ
   if (const auto asked = steps_asked_for(options, samples, recipe.batch())) fitted.steps = asked;
   if (!fitted.steps)
     fitted.steps = fitted.warm_up == WarmUp::pretrained
-                       ? affordable_steps(network, samples, fitted.budget, fitted.epochs)
+                       ? affordable_steps(network, samples, fitted.budget, fitted.epochs, fitted.enough_steps)
                        : steps_from_scratch(fitted, network, samples);
   set_schedule(recipe.schedule, *fitted.steps, fitted.warm_up);
   return fitted;

@@ -26,6 +26,7 @@ struct FittedTemplate {
   WarmUp warm_up = WarmUp::from_scratch;
   std::optional<Index> steps = {};  // By default, as the budget allows.
   Range epochs = {};                // Bounds on that.
+  Index enough_steps = kEnoughForFewSamples;
   double budget = kOperationBudget;
 };
 

@@ -154,5 +154,19 @@ TEST_F(ToolExports, ASetCannotNamePicturesOutsideIt) {
   EXPECT_THAT(refusal(folder_ / "set"), HasSubstr("private.png"));
 }
 
+TEST_F(ToolExports, ButItMayShareAFolderWithASetOfTheSameClassesBesideIt) {
+  for (const char* set : {"mine/train", "other/held"}) {
+    folder_.write(fs::path(set) / "a.png", wide_png());
+    folder_.write(fs::path(set) / "a.txt", "0 .5 .5 .2 .2");
+  }
+  folder_.write("mine/data.yaml", "train: train\nval: ../other/held\nnames: [cat]");
+  EXPECT_THAT(refusal(folder_ / "mine"), HasSubstr("lead out"));
+  folder_.write("other/data.yaml", "val: held\nnames: [dog]");
+  EXPECT_THAT(refusal(folder_ / "mine"), HasSubstr("lead out"));
+  folder_.write("other/data.yaml", "val: held\nnames: [cat]");
+  Findings findings;
+  EXPECT_EQ(open_dataset(folder_ / "mine", {}, findings).validation.size(), 1);
+}
+
 }  // namespace
 }  // namespace darkling::test

@@ -56,5 +56,19 @@ TEST(Windows, GrowAndSeekOutObjectsAndTheMosaicStops) {
   }
 }
 
+TEST(Windows, OfLargePicturesKeepOnlyTheLastFewInMemory) {
+  const Folder folder;
+  save_image(folder / "first.png", plain_image({1100, 1000}, {1, 2, 3}));
+  PictureCache cache(3, 7'000'000);
+  std::vector<std::weak_ptr<const Picture>> held;
+  for (const char* name : {"a.png", "b.png", "a.png", "c.png"}) {
+    if (!is_file(folder / name)) fs::copy(folder / "first.png", folder / name);
+    held.push_back(cache.get({folder / name}, {}, PictureCache::Stay::passing));
+  }
+  EXPECT_FALSE(held[0].expired());
+  EXPECT_TRUE(held[1].expired());
+  EXPECT_FALSE(held[3].expired());
+}
+
 }  // namespace
 }  // namespace darkling::test

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "darkling/darkling.hpp"
+#include "geometry/tiles.hpp"
 #include "platform/files.hpp"
 #include "platform/machine.hpp"
 #include "tasks/registry.hpp"
@@ -82,6 +83,10 @@ Network network_of(std::string_view words);
 /// The gradient of a head's loss, late in training. `outputs` and the result have the head's tensors end to end.
 std::vector<float> gradient_at(const Network& network, const OutputLayer& head, const std::vector<float>& outputs,
                                const std::vector<Truth>& truths, double* loss = nullptr);
+
+inline BoxFinder one_by_one(const std::function<std::vector<Instance>(ImageView)>& find) {
+  return {[find](std::span<const ImageView> tiles) { return std::vector(1, find(tiles.front())); }};
+}
 
 /// A picture of one colour.
 Image plain_image(Size size, std::array<std::uint8_t, 3> colour);

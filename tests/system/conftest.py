@@ -10,6 +10,7 @@ os.environ["no_proxy"] = "127.0.0.1"
 # Only the test of the real download may reach the hub.
 os.environ.setdefault("REAL_HF_ENDPOINT", os.environ.get("HF_ENDPOINT", "https://huggingface.co"))
 os.environ["HF_ENDPOINT"] = "file:///nonexistent"
+os.environ["DARKLING_MIRROR"] = "file:///nonexistent"
 os.environ["HF_HOME"] = "/nonexistent"
 for variable in "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN":
     os.environ.pop(variable, None)

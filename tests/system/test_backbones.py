@@ -70,9 +70,13 @@ def test_the_real_download_is_verified_and_gives_what_timm_gives(monkeypatch):
     require_timms_logits(darkling.pull("resnet18"), TIMM["resnet18"]["published"])
 
 
-def test_the_default_starts_from_the_cached_backbone_and_keeps_its_first_layers(hub, squares):
+def test_without_yolox_the_default_says_that_it_starts_from_mobilenet_and_keeps_its_first_layers(hub, squares):
     seeded_file("mobilenetv4", "cache/darkling/models/mobilenetv4/model.safetensors")
-    assert "start from mobilenetv4" in run(DARKLING, "train", "--data", squares, "--out", "run", *SHORT).stderr
+    done = run(DARKLING, "train", "--data", squares, "--out", "run", "--json", *SHORT)
+    assert "warning: yolox-nano cannot be had" in done.stderr
+    assert "start from mobilenetv4" in done.stderr
+    assert json.loads(done.stdout).items() >= {("backbone", "mobilenetv4"), ("missed_backbone", "yolox-nano")}
+    assert "since yolox-nano could not be fetched" in Path("run/report.html").read_text()
     trained, imported = weights_in("run/final.weights"), weights_in(darkling.pull("mobilenetv4"))
     assert np.array_equal(trained[:10_000], imported[:10_000])
     assert 0 < np.abs(trained[100_000:200_000] - imported[100_000:200_000]).mean() < 0.05

@@ -11,10 +11,11 @@ constexpr Shape kPyramidInput = {3, 32, 32};
 /// Two classes, at strides 8 and 16.
 struct Pyramid {
   std::vector<float> values = std::vector<float>(std::size_t{6} * (16 + 4));
+  nn::Boxes head = {};
 
   std::vector<Level> levels() const {
-    return {{{6, 4, 4}, kPyramidInput, std::span(values).first(96)},
-            {{6, 2, 2}, kPyramidInput, std::span(values).last(24)}};
+    return {{{6, 4, 4}, kPyramidInput, std::span(values).first(96), head},
+            {{6, 2, 2}, kPyramidInput, std::span(values).last(24), head}};
   }
 };
 
@@ -62,10 +63,10 @@ TEST(AnchorFree, TinyObjectsGetCellsAndRivalsShareNone) {
   EXPECT_THAT(cells, SizeIs(20));
 }
 
-TEST(AnchorFree, ItsGradientPassesFiniteDifferences) {
-  Pyramid pyramid = {testcases::random_values(120, Random(3))};
+void expect_finite_differences(nn::Boxes::Coding coding) {
+  Pyramid pyramid = {testcases::random_values(120, Random(3)), {.coding = coding, .iou_power = 1}};
   const std::vector<Instance> objects = {{0, {11, 13, 14, 21}}, {1, {20, 18, 22, 9}}};
-  const nn::Boxes head = {.iou_power = 1};
+  const nn::Boxes& head = pyramid.head;
   const std::vector<Assignment> assigned = assign_cells(head, pyramid.levels(), objects);
   std::vector<float> gradient(120);
   const auto loss = [&] {
@@ -84,6 +85,11 @@ TEST(AnchorFree, ItsGradientPassesFiniteDifferences) {
   loss();
   EXPECT_GT(std::ranges::count_if(std::span(gradient).first(64), [](float slope) { return slope != 0; }), 16);
   EXPECT_THAT(gradient, Pointwise(FloatNear(1e-3f), measured));
+}
+
+TEST(AnchorFree, ItsGradientPassesFiniteDifferences) {
+  expect_finite_differences(nn::Boxes::Coding::sides);
+  expect_finite_differences(nn::Boxes::Coding::centre);
 }
 
 TEST(AnchorFree, ItsLossIsNormalisedOverTheMicroBatch) {

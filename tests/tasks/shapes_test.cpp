@@ -47,8 +47,10 @@ TEST(Shapes, KeypointsInAnotherOrderThanTheModelsAreRefused) {
 }
 
 TEST(Shapes, EachLossPassesFiniteDifferences) {
-  for (const auto& [section, extras] :
-       {std::pair("[masks] prototypes=0", 8), {"[rotated]", 4}, {"[keypoints] keypoints=2", 6}}) {
+  for (const auto& [section, extras] : {std::pair("[masks] prototypes=0", 8),
+                                        {"[rotated]", 4},
+                                        {"[rotated] coding=centre", 4},
+                                        {"[keypoints] keypoints=2", 6}}) {
     SCOPED_TRACE(section);
     const Network network = shape_network(fmt::format("{} iou_power=1", section), extras);
     const OutputLayer& head = network.heads.front();
@@ -125,11 +127,10 @@ TEST(Shapes, RotatedBoxesSideBySideSurviveNms) {
 TEST(Shapes, TilesJoinThePiecesOfAMask) {
   const Image picture = plain_image({100, 40}, {0, 0, 0});
   const auto find = [](ImageView shown) -> std::vector<Instance> {
-    if (shown.width == 100) return {};
     const CentredBox band = {0.5f, 0.5f, 1, 0.25f};
     return {{.box = band, .mask = rasterise({{{corners_of(band)}}}, {shown.width, shown.height})}};
   };
-  const std::vector<Instance> found = find_in_tiles(picture, {40, 40}, 0.45f, find);
+  const std::vector<Instance> found = find_in_tiles(picture, {40, 40}, 0.45f, one_by_one(find));
   ASSERT_THAT(found, SizeIs(1));
   EXPECT_EQ(found[0].mask.picture, (Size{100, 40}));
   EXPECT_EQ(found[0].mask.area(), 1000);

@@ -70,13 +70,35 @@ TEST(Counter, OnlyAClearCrossingBetweenTheEndsCounts) {
   EXPECT_THAT(counts.lines[1].forward, SizeIs(0));
 }
 
+TEST(Tiles, AnObjectAtASeamIsFoundOnceHoweverItsPiecesAreGuessed) {
+  for (const float overshoot : {-0.03f, 0.0f, 0.15f}) {
+    for (int left = 60; left < 110; left += 3) {
+      Image image = plain_image({250, 100}, {0, 0, 0});
+      std::fill_n(pixel_at(image, left, 0), 3 * 16, 255);
+      const auto find = [&](ImageView tile) {
+        std::vector<float> lit;
+        for (int x = 0; x < tile.width; ++x) {
+          if (*pixel_at(tile, x, 0) > 0) lit.push_back(static_cast<float>(x) / 100);
+        }
+        if (lit.size() < 4) return std::vector<Instance>();
+        const float low = lit.front() == 0 ? -overshoot : lit.front();
+        const float high = lit.back() > 0.985f ? 1 + overshoot : lit.back() + 0.01f;
+        return std::vector<Instance>{{0, CentredBox::from_edges(low, 0.4f, high, 0.6f), lit.size() < 16 ? 0.9f : 0.8f}};
+      };
+      const std::vector<Instance> found = find_in_tiles(image, {100, 100}, 0.45f, one_by_one(find));
+      ASSERT_THAT(found, SizeIs(1)) << overshoot << " " << left;
+      EXPECT_NEAR(found[0].box.x * 250, left + 8, 0.1) << overshoot << " " << left;
+    }
+  }
+}
+
 TEST(Tiles, AnObjectLargerThanATileIsPiecedTogether) {
   Image image = plain_image({200, 100}, {0, 0, 0});
   for (int y = 30; y < 60; ++y) std::fill_n(pixel_at(image, 20, y), 3 * 150, 255);
-  // It finds the lit part of a tile, and nothing in the whole.
+  // It finds the lit part of a tile.
   const auto find = [](ImageView tile) {
     std::vector<Instance> found;
-    for (int i = 0; tile.width == 50 && i < 50 * 50; ++i) {
+    for (int i = 0; i < 50 * 50; ++i) {
       if (*pixel_at(tile, i % 50, i / 50) == 0) continue;
       const int row = i / 50;
       const CentredBox cell = {(static_cast<float>(i % 50) + 0.5f) / 50, (static_cast<float>(row) + 0.5f) / 50, 0.02f,
@@ -85,7 +107,7 @@ TEST(Tiles, AnObjectLargerThanATileIsPiecedTogether) {
     }
     return found;
   };
-  const std::vector<Instance> found = find_in_tiles(image, {50, 50}, 0.45f, find);
+  const std::vector<Instance> found = find_in_tiles(image, {50, 50}, 0.45f, one_by_one(find));
   ASSERT_THAT(found, SizeIs(1));
   const Box box = found[0].box.in_pixels({200, 100});
   EXPECT_THAT((std::array{box.left, box.top, box.width, box.height}), Pointwise(FloatNear(0.01f), {20, 30, 150, 30}));

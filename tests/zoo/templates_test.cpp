@@ -1,4 +1,5 @@
 
+#include "data/augment/picture_pool.hpp"
 #include "support/support.hpp"
 #include "train/plan.hpp"
 #include "zoo/anchors.hpp"
@@ -19,8 +20,8 @@ Dataset imagined_data(const std::vector<Size>& sizes, float side, int classes = 
   return dataset;
 }
 
-Network template_network(std::string_view name, const Dataset& dataset) {
-  const ModelSpec planned = plan_run({.template_name = std::string(name)}, {}, dataset).network;
+Network template_network(std::string_view name, const Dataset& dataset, const StartingPoint& start = {}) {
+  const ModelSpec planned = plan_run({.template_name = std::string(name)}, start, dataset).network;
   // A resumed run, and every other rank, has only the cfg.
   std::string warnings;
   const ModelSpec stored = parse_cfg(format_cfg(planned), "model.cfg", append_to(warnings));
@@ -68,15 +69,65 @@ TEST(Templates, NanoStartsGentlyWhereItsHeadsAreDense) {
 }
 
 TEST(Templates, TheDefaultIsPretrainedAndAdaptsToObjects) {
-  const Network for_large = template_network("", imagined_data({{1600, 1200}}, 700));
-  const Network for_tiny = template_network("", imagined_data({{1600, 1200}}, 16));
-  EXPECT_EQ(for_large.recipe.backbone, "mobilenetv4");
+  const Dataset large = imagined_data({{1600, 1200}}, 700);
+  const Dataset tiny = imagined_data({{720, 540}}, 8);
+  const Network for_large = template_network("", large);
+  EXPECT_EQ(for_large.recipe.backbone, "yolox-nano");
   EXPECT_GT(for_large.recipe.frozen_layers, 1);
-  EXPECT_GT(for_tiny.graph.input_shape().area(), 3 * for_large.graph.input_shape().area());
+  EXPECT_GT(template_network("", tiny).graph.input_shape().area(), 2 * for_large.graph.input_shape().area());
   EXPECT_EQ(finest_stride(for_large), 16);
-  EXPECT_EQ(finest_stride(for_tiny), 4);
-  EXPECT_GT(template_network("large", imagined_data({{1600, 1200}}, 700)).graph.parameter_count(),
-            5 * for_large.graph.parameter_count());
+  EXPECT_EQ(finest_stride(template_network("", tiny)), 8);
+  EXPECT_GT(template_network("large", large).graph.parameter_count(), 5 * for_large.graph.parameter_count());
+
+  const StartingPoint mobilenet = {.backbone = find_backbone("mobilenetv4")};
+  EXPECT_EQ(finest_stride(template_network("", large, mobilenet)), 16);
+  EXPECT_EQ(finest_stride(template_network("", tiny, mobilenet)), 4);
+}
+
+TEST(Templates, SmallObjectsInLargePicturesGetTilesAndTheWholeBudget) {
+  const auto scale_for = [](float side) {
+    return template_network("", imagined_data({{6000, 4000}}, side)).preprocessing.tiling.scale;
+  };
+  EXPECT_EQ(scale_for(16), 1);
+  EXPECT_NEAR(scale_for(72), 0.5, 0.05);
+  EXPECT_EQ(scale_for(300), 0);
+  EXPECT_GT(template_network("", imagined_data({{6000, 4000}}, 16, 2, 10)).recipe.schedule.length, 3000);
+  EXPECT_EQ(
+      plan_run({.size = Size{640, 640}}, {}, imagined_data({{6000, 4000}}, 16)).network.preprocessing.tiling.scale, 0);
+}
+
+TEST(Templates, AModelKnowsWhichPicturesAreFarLargerThanItsOwn) {
+  const Tiling tiling =
+      template_network("", imagined_data({{400, 300}, {400, 300}, {800, 600}}, 60)).preprocessing.tiling;
+  EXPECT_EQ(tiling.usual_picture, (Size{400, 300}));
+  EXPECT_FALSE(tiling.may_cut({1024, 768}));
+  EXPECT_TRUE(tiling.may_cut({2048, 2048}));
+}
+
+TEST(Templates, FewPicturesAreLearntGently) {
+  const Recipe few = template_network("", imagined_data({{640, 480}}, 60, 2, 30)).recipe;
+  const Recipe many = template_network("", imagined_data({{640, 480}}, 60)).recipe;
+  EXPECT_LT(few.schedule.rate, many.schedule.rate);
+  EXPECT_LE(few.schedule.length, 300);
+}
+
+TEST(PicturePool, HoldsAFewLargePicturesAtATimeAndAllInTurn) {
+  const Dataset dataset = imagined_data({{6000, 4000}}, 16, 2, 40);
+  const Network network = template_network("", dataset);
+  PictureCache cache(3, 0);
+  const std::optional pool = PicturePool::of({dataset, dataset.training, network, cache});
+  ASSERT_TRUE(pool);
+  Random random(0);
+  std::map<Index, int> draws;
+  for (int step = 1; step <= network.recipe.schedule.length; ++step) {
+    std::set<Index> drawn;
+    for (int i = 0; i < 16; ++i)
+      ++draws[*drawn.insert(pool->draw(network.recipe.schedule.progress(step), random)).first];
+    ASSERT_LT(std::ssize(drawn), PictureCache::kLeastPassing);
+  }
+  EXPECT_THAT(draws, SizeIs(40));
+  for (const auto& [picture, count] : draws)
+    EXPECT_NEAR(count, network.recipe.schedule.length * 16 / 40.0, count / 5.0);
 }
 
 TEST(Templates, TheDefaultTakesAFewEpochsOfAnyData) {

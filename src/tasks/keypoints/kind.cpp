@@ -71,7 +71,8 @@ class KeypointsKind final : public ObjectKind {
             .extras = nn::Keypoints::kExtrasEach * labels.skeleton.count,
             .object_pixels = 2.5f,
             .epochs = 3,
-            .has_front = true};
+            .has_front = true,
+            .gains_from_detector = false};
   }
 
   Polygon direction_of(const Instance& label, Size /*picture*/) const override {
