@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "geometry/mask.hpp"
@@ -168,6 +169,20 @@ std::vector<Tile> tiles_of(ImageView image, Size tile) {
   return tiles;
 }
 
+/// The variance of a few of its pixels.
+double contrast_of(ImageView image, const Tile& tile) {
+  constexpr int kSide = 16;
+  double sum = 0;
+  double squares = 0;
+  for (int i = 0; i < kSide * kSide; ++i) {
+    const double value = pixel_at(image, tile.left() + i % kSide * tile.x.tile / kSide,
+                                  tile.top() + i / kSide * tile.y.tile / kSide)[image.channels / 3];
+    sum += value;
+    squares += value * value;
+  }
+  return squares / (kSide * kSide) - square(sum / (kSide * kSide));
+}
+
 /// Calls visit(tile, object).
 void search_tiles(ImageView image, std::span<const Tile> tiles, const BoxFinder& finder, const auto& visit) {
   for (; !tiles.empty(); tiles = tiles.subspan(std::min<std::size_t>(finder.batch, tiles.size()))) {
@@ -187,19 +202,30 @@ void search_tiles(ImageView image, std::span<const Tile> tiles, const BoxFinder&
 
 }  // namespace
 
-double sample_coverage(ImageView image, Size tile, const BoxFinder& finder) {
-  // Multiples of the golden ratio fall into no row or column of a grid.
-  constexpr int kSamples = 8;
+std::vector<TileSample> sample_tiles(ImageView image, Size tile, const BoxFinder& finder,
+                                     std::span<const Instance> whole) {
+  constexpr Index kOfEachKind = 4;
   const std::vector<Tile> all = tiles_of(image, tile);
+  std::vector<std::pair<double, Index>> by_contrast;
+  for (Index i = 0; i < std::ssize(all); ++i) by_contrast.emplace_back(-contrast_of(image, all[i]), i);
+  std::ranges::sort(by_contrast);
+  std::set<Index> chosen;
+  for (Index i = 0; i < std::min(kOfEachKind, std::ssize(all)); ++i) {
+    // Multiples of the golden ratio fall into no row or column of a grid.
+    const double place = std::fmod(0.5 + static_cast<double>(i) * std::numbers::phi, 1);
+    chosen.insert({by_contrast[i].second, static_cast<Index>(place * static_cast<double>(all.size()))});
+  }
   std::vector<Tile> some;
-  for (int i = 0; i < std::min<Index>(kSamples, std::ssize(all)); ++i)
-    some.push_back(
-        all[static_cast<std::size_t>(std::fmod(0.5 + i * std::numbers::phi, 1) * static_cast<double>(all.size()))]);
-  double covered = 0;
+  std::vector<TileSample> samples;
+  for (const Index i : chosen) {
+    some.push_back(all[i]);
+    TileSample& sample = samples.emplace_back();
+    for (const Instance& found : whole) sample.at_one_look += all[i].cuts(found.box) ? 0 : found.score;
+  }
   search_tiles(image, some, finder, [&](const Tile& own, const Instance& found) {
-    if (!own.cuts(own.window().undo(found.box))) covered += found.score * found.box.clipped().area();
+    if (!own.cuts(own.window().undo(found.box))) samples[&own - some.data()].in_tile += found.score;
   });
-  return covered / static_cast<double>(some.size());
+  return samples;
 }
 
 std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, const BoxFinder& finder,

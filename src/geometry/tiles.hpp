@@ -20,8 +20,14 @@ struct BoxFinder {
 std::vector<Instance> find_in_tiles(ImageView image, Size tile, float overlap, const BoxFinder& finder,
                                     std::vector<Instance> whole = {});
 
-/// The share of a tile that lies in objects which it shows whole, weighted by their scores: the mean over a few tiles
-/// from all over the picture.
-double sample_coverage(ImageView image, Size tile, const BoxFinder& finder);
+/// The summed scores of the objects that lie whole in a tile.
+struct TileSample {
+  double in_tile = 0;
+  double at_one_look = 0;
+};
+
+/// Looks at a few tiles: some from all over the picture, and those with the most contrast, in case the rest is blank.
+std::vector<TileSample> sample_tiles(ImageView image, Size tile, const BoxFinder& finder,
+                                     std::span<const Instance> whole);
 
 }  // namespace darkling

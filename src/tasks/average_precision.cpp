@@ -143,8 +143,10 @@ ClassPrecision average_precision(std::span<const Outcome> pictures, int class_id
   std::array<std::vector<Match>, kOverlapLevels> coco;
   for (const Outcome& picture : pictures) {
     Instances found = of_class(picture.found, class_id);
-    found.resize(std::min(found.size(), matching.most_per_picture));
     const Instances truths = of_class(picture.truths, class_id);
+    // Under COCO's limit, no model could do well on a picture with more objects than that.
+    const std::size_t most = matching.most_per_picture;
+    found.resize(std::min(found.size(), truths.size() > most ? truths.size() + most : most));
     const auto number = static_cast<int>(&picture - pictures.data());
     for (const Instance* truth : truths) {
       if (!matching.is_optional(*truth)) result.pictures_of_truths.push_back(number);

@@ -20,16 +20,20 @@ std::vector<std::vector<Instance>> ObjectSearch::look_at(std::span<const ImageVi
 BoxFinder ObjectSearch::finder() const { return {std::bind_front(&ObjectSearch::look_at, this), batch}; }
 
 // A picture that is far larger than those that were learnt may be a slide of many such scenes, or a sharper photo of
-// one, whose tiles would show only parts of objects. The share of it that objects cover is the same at every scale,
-// and the model finds most of that at the scale that it knows. What the caller asks for has no say in this.
+// one, in whose hundred tiles a model would find a few things that are not there. So tiles must show clearly more than
+// one look does: a crowd in one of them, or something in most. What the caller asks for has no say in this.
 bool ObjectSearch::holds_many_scenes(ImageView picture) const {
-  constexpr double kClearlyMore = 2;
+  constexpr double kCrowd = 4;
+  constexpr double kSomething = 0.5;
   ObjectSearch judge = *this;
-  judge.decoding = {.threshold = network.threshold, .overlap = 0.5f, .across_classes = true};
+  judge.decoding = {.threshold = network.threshold, .overlap = 0.45f, .across_classes = true};
   judge.wants_masks = false;
-  const double at_one_look = sample_coverage(picture, {picture.width, picture.height}, judge.finder());
-  return at_one_look == 0 ||
-         sample_coverage(picture, preprocessing.tiling.usual_picture, judge.finder()) > kClearlyMore * at_one_look;
+  const std::vector<TileSample> samples =
+      sample_tiles(picture, preprocessing.tiling.usual_picture, judge.finder(), judge.look_at({&picture, 1}).front());
+  const auto showing = [&](double more) {
+    return std::ranges::count_if(samples, [&](const TileSample& one) { return one.in_tile > one.at_one_look + more; });
+  };
+  return showing(kCrowd) > 0 || 4 * showing(kSomething) >= 3 * std::ssize(samples);
 }
 
 std::optional<Size> ObjectSearch::choose_tile(ImageView picture) const {

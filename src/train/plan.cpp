@@ -146,9 +146,9 @@ RunPlan plan_with_what_can_be_had(const TrainOptions& options, StartingPoint& st
   const std::optional<std::string> obstacle = try_to_fetch_backbone(options, *first.backbone, start, true);
   if (!obstacle) return first;
   log_warning(options.on_message,
-              "{0} cannot be had, so {1} takes its place, which mostly makes a worse model. {2}. To start from {0}, "
-              "copy that file and give it as --backbone",
-              first.backbone->name, first.stand_in->name, *obstacle);
+              "{0} cannot be had, so {1} takes its place, which mostly makes a worse model: {2}. To start from {0}, "
+              "copy {3} and give it as --backbone",
+              first.backbone->name, first.stand_in->name, *obstacle, first.backbone->origin);
   start.backbone = first.stand_in;
   RunPlan plan = plan_run(options, start, dataset);
   plan.network.recipe.missed_backbone = first.backbone->name;

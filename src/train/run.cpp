@@ -151,8 +151,9 @@ class Run {
     best_ = std::move(card);
     best_step_ = step;
     best_->summary.weights = options_.out / kBest;
-    if (folder_ != nullptr && best_->summary.is_threshold_fitted)
-      folder_->store_threshold(static_cast<float>(best_->summary.recommended->threshold));
+    if (!best_->summary.is_threshold_fitted) return;
+    best_->summary.at_threshold = best_->summary.recommended;
+    if (folder_ != nullptr) folder_->store_threshold(static_cast<float>(best_->summary.recommended->threshold));
   }
 
   /// Scores the best weights of a resumed run again, since the validation set may have changed.

@@ -165,6 +165,7 @@ void download(const RemoteFile& remote, const std::filesystem::path& file, Index
       fail("{}: is longer than the {} bytes expected", address, most_bytes);
     }
     if (!receiver.file) fail("{}: cannot write: {}", file, std::generic_category().message(errno));
+    if (receiver.size == 0) std::filesystem::remove(file, ignored);
     if (result != CURLE_ABORTED_BY_CALLBACK && receiver.size > std::max(had, furthest)) {
       furthest = receiver.size;
       pause = kFirstPause;

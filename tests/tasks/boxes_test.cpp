@@ -99,6 +99,14 @@ TEST(AveragePrecision, IntegratesAsCocoAndAsDarknetDo) {
   EXPECT_EQ(average_precision(pictures, 1).truths, 0);
 }
 
+TEST(AveragePrecision, IsWholeOnAPictureWithHundredsOfObjects) {
+  Outcome picture = {.size = {3000, 10}};
+  for (int i = 0; i < 300; ++i)
+    picture.truths.push_back({0, {(static_cast<float>(i) + 0.5f) / 300, 0.5f, 0.003f, 0.9f}});
+  picture.found = picture.truths;
+  EXPECT_NEAR(average_precision({&picture, 1}, 0).ap, 1, 1e-9);
+}
+
 TEST(AveragePrecision, CountsOverlapLevelsAndForgivesCrowds) {
   // An overlap of 0.72 passes five of the ten levels.
   std::array pictures = {picture_with({{0, {0.8f, 0.8f, 0.1f, 0.1f}, 0.9f}, {0, {0.3f, 0.3f, 0.2f, 0.144f}, 0.8f}},

@@ -49,7 +49,8 @@ std::string origin_note(const Network& network) {
   std::string text;
   if (!recipe.backbone.empty()) text = "It started from " + recipe.backbone;
   if (!recipe.missed_backbone.empty())
-    text += fmt::format(", since {} could not be fetched, which mostly makes a better model", recipe.missed_backbone);
+    text += fmt::format(", since {} could not be fetched. With that, the model would probably be better",
+                        recipe.missed_backbone);
   if (!text.empty()) text += ". ";
   if (const float scale = network.preprocessing.tiling.scale; scale > 0)
     text += fmt::format("It takes tiles of pictures, at {:.0f}% of their size.", 100 * scale);
