@@ -21,7 +21,7 @@ BoxFinder ObjectSearch::finder() const { return {std::bind_front(&ObjectSearch::
 
 // A picture that is far larger than those that were learnt may be a slide of many such scenes, or a sharper photo of
 // one, in whose hundred tiles a model would find a few things that are not there. So tiles must show clearly more than
-// one look does: a crowd in one of them, or something in most. What the caller asks for has no say in this.
+// one look does: a crowd in one of them, or something in half. What the caller asks for has no say in this.
 bool ObjectSearch::holds_many_scenes(ImageView picture) const {
   constexpr double kCrowd = 4;
   constexpr double kSomething = 0.5;
@@ -33,7 +33,7 @@ bool ObjectSearch::holds_many_scenes(ImageView picture) const {
   const auto showing = [&](double more) {
     return std::ranges::count_if(samples, [&](const TileSample& one) { return one.in_tile > one.at_one_look + more; });
   };
-  return showing(kCrowd) > 0 || 4 * showing(kSomething) >= 3 * std::ssize(samples);
+  return showing(kCrowd) > 0 || 2 * showing(kSomething) >= std::ssize(samples);
 }
 
 std::optional<Size> ObjectSearch::choose_tile(ImageView picture) const {

@@ -1,6 +1,6 @@
-"""Pictures that are far larger than a network's input."""
+"""Pictures that are far larger than a network's input, with a network that finds white squares of just one size."""
 
-import shutil
+import struct
 import sys
 from pathlib import Path
 
@@ -8,60 +8,78 @@ import cv2
 import darkling
 import numpy as np
 import pytest
-from harness import DARKLING, NAMES, ROOT, centre, darkling_json, run, scene
+from harness import DARKLING, ROOT, cfg_text, darkling_json, run
 
-# A square in each cell of a grid, as large as those that the models have learnt.
-SQUARES = [((x + y) % 2, 70 * x + 20, 70 * y + 25, 18) for x in range(7) for y in range(5)]
-NMS = 0.3  # So small a model may give one square two loose boxes, in any picture.
+SIDE = 9
+SLIDE = [(41 * x + 12, 37 * y + 10) for x in range(12) for y in range(9)]
+KNOWS_ITS_PICTURES = "tile_above=160 tile_width=64 tile_height=64"
 
 
-def write_set(folder, scale):
-    """One validation picture, with the squares."""
-    width, height = 490 * scale, 350 * scale
-    squares = [(kind, *(scale * np.array(rest))) for kind, *rest in SQUARES]
+def write_model(net):
+    """One filter takes the ring around a square from its middle. The boxes all have the square's size."""
+    weights = np.zeros((5, 3, 17, 17), np.float32)
+    weights[4, 0] = -40 / (17**2 - SIDE**2)
+    weights[4, 0, 4:-4, 4:-4] = 40 / SIDE**2
+    Path("model").mkdir()
+    Path("model/model.names").write_text("square\n")
+    Path("model/model.cfg").write_text(
+        cfg_text(
+            f"[net] width=64 height=64 channels=3 align_corners=0 fill=0 {net} "
+            "[convolutional] filters=5 size=17 pad=1 activation=linear [boxes] layers=0 classes=1 coding=centre"
+        )
+    )
+    biases = [0, 0, np.log(SIDE), np.log(SIDE), -36]
+    Path("model/final.weights").write_bytes(struct.pack("<3iq5f", 0, 2, 5, 0, *biases) + weights.tobytes())
+    return "model"
+
+
+def write_set(corners, scale=1, size=(500, 340)):
+    """Gives its one picture."""
+    picture = np.zeros((*size[::-1], 3), np.uint8)
+    for left, top in corners:
+        picture[top : top + SIDE, left : left + SIDE] = 255
     for part in "images", "labels":
-        Path(folder, part, "val").mkdir(parents=True)
-    cv2.imwrite(f"{folder}/images/val/a.png", scene(width, height, squares))
-    rows = [
-        (k, (x + side / 2) / width, (y + side / 2) / height, side / width, side / height) for k, x, y, side in squares
-    ]
-    np.savetxt(f"{folder}/labels/val/a.txt", rows, "%g")
-    Path(folder, "data.yaml").write_text(f"val: images/val\nnames: {NAMES}")
-    return f"{folder}/images/val/a.png"
+        Path("set", part, "val").mkdir(parents=True, exist_ok=True)
+    cv2.imwrite("set/images/val/a.png", picture.repeat(scale, 0).repeat(scale, 1))
+    rows = [(0, *(np.add(corner, SIDE / 2) / size), *np.divide(SIDE, size)) for corner in corners]
+    np.savetxt("set/labels/val/a.txt", rows, "%g")
+    Path("set/data.yaml").write_text("val: images/val\nnames: [square]")
+    return "set/images/val/a.png"
 
 
-def require_the_squares(found, scale):
-    got = sorted((one["class_id"], *np.floor(np.array(centre(one["box"])) / 70 / scale)) for one in found)
-    assert got == sorted((kind, left // 70, top // 70) for kind, left, top, _ in SQUARES)
+def corners_found(model, picture, *words, scale=1):
+    (answer,) = darkling_json("detect", model, picture, *words)
+    return sorted(tuple(round(edge / scale) for edge in one["box"][:2]) for one in answer["detections"])
 
 
-def test_a_slide_is_tiled_by_itself_in_detect_and_eval(anchor_free_model):
-    slide = write_set("set", 1)
-    require_the_squares(darkling_json("detect", anchor_free_model, slide, "--nms", NMS)[0]["detections"], 1)
-    assert darkling_json("eval", anchor_free_model, "--data", "set")[0]["ap50"] > 0.95
-    model = darkling.load(anchor_free_model)
-    assert len(model.detect(slide, nms=NMS)) == len(SQUARES)
-    assert len(model.detect(slide, tile=False)) < len(SQUARES) / 4
+def test_a_slide_is_tiled_by_itself_in_detect_eval_and_python():
+    model, slide = write_model(KNOWS_ITS_PICTURES), write_set(SLIDE)
+    assert corners_found(model, slide) == SLIDE
+    assert corners_found(model, slide, "--no-tile") == []
+    assert darkling_json("eval", model, "--data", "set")[0]["ap"] == pytest.approx(1)
+    assert [len(darkling.load(model).detect(slide, tile=tile)) for tile in (None, False)] == [len(SLIDE), 0]
 
 
-def test_a_sharper_photo_of_a_usual_scene_is_not(anchor_free_model):
-    cv2.imwrite("sharp.png", scene(512, 512, [(1, 200, 120, 144)]))
-    (found,) = darkling.load(anchor_free_model).detect("sharp.png")
-    assert centre(list(found.box)) == pytest.approx((272, 192), abs=16)
+def test_so_is_a_blank_one_with_a_crowd_in_one_place():
+    crowd = [(300 + 15 * x, 200 + 15 * y) for x in range(4) for y in range(3)]
+    assert corners_found(write_model(KNOWS_ITS_PICTURES), write_set(crowd)) == crowd
 
 
-def test_a_model_with_a_scale_keeps_it_for_any_picture_and_in_its_export(anchor_free_model):
-    shutil.copytree(anchor_free_model, "model")
-    cfg = Path("model/model.cfg")
-    cfg.write_text(cfg.read_text().replace("[net]", "[net]\ntile_scale=0.5"))
-    slide = write_set("set", 2)
-    run(DARKLING, "export", "model", "--onnx", "model.onnx")
-    for model in "model", "model.onnx":
-        require_the_squares(darkling_json("detect", model, slide, "--nms", NMS)[0]["detections"], 2)
-        assert darkling_json("eval", model, "--data", "set")[0]["ap50"] > 0.95
-    assert len(darkling_json("detect", "model", slide, "--no-tile")[0]["detections"]) < len(SQUARES) / 4
+def test_a_sharper_photo_is_not_even_if_a_speck_in_it_looks_like_an_object():
+    model, photo = write_model(KNOWS_ITS_PICTURES), write_set([(20, 30)], 8, (64, 64))
+    picture = cv2.imread(photo)
+    picture[80 : 80 + SIDE, 400 : 400 + SIDE] = 255
+    cv2.imwrite(photo, picture)
+    assert corners_found(model, photo) == [(160, 240)]
+    assert corners_found(model, photo, "--tile") == [(160, 240), (400, 80)]
+
+
+def test_a_model_with_a_scale_keeps_it_for_any_picture_and_in_its_export():
+    model, slide = write_model("tile_scale=0.5"), write_set(SLIDE, 2)
+    run(DARKLING, "export", model, "--onnx", "model.onnx")
+    for form in model, "model.onnx":
+        assert np.abs(np.subtract(corners_found(form, slide, scale=2), SLIDE)).max() <= 1
+        assert darkling_json("eval", form, "--data", "set")[0]["ap50"] == pytest.approx(1)
+    assert corners_found(model, slide, "--no-tile") == []
     assert "tiles" in run(sys.executable, ROOT / "examples/onnx_detect.py", "model.onnx", slide, status=1).stderr
-
-    cv2.imwrite("small.png", scene(100, 70, [(1, 40, 20, 36)]))
-    (found,) = darkling.load("model").detect("small.png")
-    assert list(found.box) == pytest.approx([40, 20, 36, 36], abs=5)
+    assert corners_found(model, write_set([(20, 10)], 2, (50, 30)), scale=2) == [(20, 10)]
