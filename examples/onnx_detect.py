@@ -66,7 +66,7 @@ if wanted["fit"] == "letterbox":
     tighter = np.argmin(size / picture.size)
     fitted = np.array(picture.size) * size[tighter] // picture.size[tighter]
 left, top = (size - fitted) // 2
-colours = resized(resized(np.atleast_3d(picture) / 255, 0, fitted[1]), 1, fitted[0])
+colours = resized(resized(np.atleast_3d(np.asarray(picture)) / 255, 0, fitted[1]), 1, fitted[0])
 pixels = np.full((size[1], size[0], colours.shape[2]), wanted["letterbox_fill"], float)
 pixels[top : top + fitted[1], left : left + fitted[0]] = colours[..., ::-1] if wanted["channels"] == "BGR" else colours
 values = (pixels * wanted["range"][1] - wanted.get("mean", 0)) / wanted.get("std", 1)

@@ -55,7 +55,10 @@ void bind_video(nb::module_& module) {
       });
   nb::class_<Counter>(module, "Counter")
       .def(nb::init<std::vector<CountingLine>, std::vector<CountingZone>>())
-      .def("update", [](Counter& counter, const std::vector<DetectedObject>& objects) { counter.update(objects); })
+      .def("update",
+           [](Counter& counter, const std::vector<DetectedObject>& objects, int width, int height) {
+             counter.update(objects, width > 0 ? std::optional(Size{width, height}) : std::nullopt);
+           })
       .def("counts", &Counter::counts);
 }
 

@@ -60,7 +60,8 @@ std::vector<Vertex> parse_points(const char* option, const std::string& text, st
     fits =
         CLI::detail::lexical_cast(CLI::detail::trim_copy(numbers[i]), i % 2 == 0 ? points[i / 2].x : points[i / 2].y);
   if (!fits)
-    throw CLI::ValidationError(option, "found " + text + ", but expected points in pixels, such as 0,240,640,240");
+    throw CLI::ValidationError(option,
+                               "found " + text + ", but expected points in pixels or fractions, such as 0,240,640,240");
   return points;
 }
 
@@ -238,6 +239,8 @@ struct DetectCommand : SourceCommand {
       if (frame.counter != nullptr) object["counts"] = counts_json(frame.counter->counts());
       return print_json(object, "detections", to_json(objects));
     }
+    // The totals are the result of counting.
+    if (frame.is_video && !(tracking.lines.empty() && tracking.zones.empty())) return;
     print_line("{}: {} object{}", text_of(frame), objects.size(), objects.size() == 1 ? "" : "s");
     for (const DetectedObject& found : objects) {
       const auto& [id, label, score, box, track] = static_cast<const Detection&>(found);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,14 +13,15 @@
 
 namespace darkling {
 
-/// In pixels. To someone who walks along it on the screen, `forward` is from their right to their left: rightwards over
-/// a line that points down, and upwards over one that points right.
+/// In pixels, or in fractions of the frame if no number is above 1. To someone who walks along it on the screen,
+/// `forward` is from their right to their left: rightwards over a line that points down, and upwards over one that
+/// points right.
 struct CountingLine {
   Vertex from;
   Vertex to;
 };
 
-/// The corners of a polygon, or two opposite ones of a rectangle.
+/// The corners of a polygon, or two opposite ones of a rectangle. In the same units.
 using CountingZone = std::vector<Vertex>;
 
 struct Counts {
@@ -46,8 +48,8 @@ class DARKLING_API Counter {
   Counter(Counter&& other) noexcept;
   ~Counter();
 
-  /// Takes the next frame from a Tracker.
-  void update(std::span<const DetectedObject> objects);
+  /// Takes the next frame from a Tracker. With its size, which fractions need, a line or zone outside it is refused.
+  void update(std::span<const DetectedObject> objects, std::optional<Size> frame = {});
   Counts counts() const;
   /// Draws the lines and zones, with their counts, on an RGB picture.
   void draw(Image& image) const;

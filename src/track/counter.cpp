@@ -3,33 +3,16 @@
 
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "base/error.hpp"
-#include "geometry/polygon.hpp"
+#include "geometry/instance.hpp"
 #include "image/draw.hpp"
 #include "image/pixels.hpp"
+#include "track/places.hpp"
 
 namespace darkling {
 namespace {
-
-/// Positive to the right of someone who walks along the line on a screen.
-float distance_from(const CountingLine& line, Vertex point) {
-  const float across = line.to.x - line.from.x;
-  const float down = line.to.y - line.from.y;
-  return (across * (point.y - line.from.y) - down * (point.x - line.from.x)) / std::hypot(across, down);
-}
-
-/// By the even-odd rule.
-bool lies_in_zone(Vertex point, const CountingZone& zone) {
-  bool inside = false;
-  for (std::size_t i = 0; i < zone.size(); ++i) {
-    const Vertex a = zone[i];
-    const Vertex b = zone[(i + 1) % zone.size()];
-    if ((a.y > point.y) != (b.y > point.y) && point.x < a.x + (point.y - a.y) / (b.y - a.y) * (b.x - a.x))
-      inside = !inside;
-  }
-  return inside;
-}
 
 std::int64_t total_of(const Counts::ByClass& counts) {
   std::int64_t total = 0;
@@ -37,7 +20,34 @@ std::int64_t total_of(const Counts::ByClass& counts) {
   return total;
 }
 
+/// Hysteresis, or an object on the line would cross it again and again. A steady box needs less than a trembling one.
+float clearance_for(const CountingLine& line, const CentredBox& box, Vertex jitter) {
+  constexpr float kLeastShare = 0.2f;
+  constexpr float kJitters = 2.5f;
+  const float across = std::abs(line.to.x - line.from.x);
+  const float down = std::abs(line.to.y - line.from.y);
+  const auto along_normal = [&](float x, float y) { return (x * down + y * across) / std::hypot(across, down); };
+  return std::min(std::max(kLeastShare * std::min(box.width, box.height), kJitters * along_normal(jitter.x, jitter.y)),
+                  along_normal(box.width, box.height) / 2);
+}
+
 }  // namespace
+
+/// How much a box's centre trembles along one axis: the usual change in its speed.
+struct Jitter {
+  float amount = 0;
+  float centre = 0;
+  float velocity = 0;
+
+  void update(float now, std::int64_t frames, std::int64_t hits) {
+    constexpr float kLeastGain = 0.1f;
+    const float speed = hits > 1 ? (now - centre) / static_cast<float>(frames) : 0;
+    if (hits > 2)
+      amount = std::lerp(amount, std::abs(speed - velocity), std::max(1 / static_cast<float>(hits - 2), kLeastGain));
+    centre = now;
+    velocity = speed;
+  }
+};
 
 /// One object's crossings of one line.
 struct LineCrossings {
@@ -45,12 +55,10 @@ struct LineCrossings {
   int forward = 0;
   int backward = 0;
 
-  void update(const CountingLine& line, const CentredBox& box) {
-    // Hysteresis, as a share of the box: a box trembles, so an object on the line would cross it again and again.
-    constexpr float kClearance = 0.1f;
+  void update(const CountingLine& line, const CentredBox& box, Vertex jitter) {
     const Vertex now = {box.x, box.y};
     const float distance = distance_from(line, now);
-    if (std::abs(distance) <= kClearance * std::min(box.width, box.height)) return;
+    if (std::abs(distance) <= clearance_for(line, box, jitter)) return;
     const CountingLine path = {last_clear.value_or(now), now};
     last_clear = now;
     // Two segments intersect if the ends of each lie on opposite sides of the other.
@@ -64,6 +72,8 @@ struct TrackHistory {
   std::string label;
   std::int64_t hits = 0;
   std::int64_t last_frame = 0;
+  Jitter x;
+  Jitter y;
   std::vector<LineCrossings> crossings;   // By line.
   std::vector<std::int64_t> last_inside;  // By zone; 0 for never.
 
@@ -85,48 +95,42 @@ struct TrackHistory {
 };
 
 struct Counter::State {
-  std::vector<CountingLine> lines;
-  std::vector<CountingZone> zones;
+  CountingPlaces given;
+  CountingPlaces places = given;  // In pixels of the last frame.
   std::int64_t frame = 0;
   std::map<int, TrackHistory> histories = {};  // By track_id.
   Counts settled = {};                         // Of the objects that are long gone.
 };
 
 Counter::Counter(std::vector<CountingLine> lines, std::vector<CountingZone> zones)
-    : state_(new State{std::move(lines), std::move(zones)}) {
-  for (const auto& [from, to] : state_->lines) {
-    if (!std::isnormal(std::hypot(to.x - from.x, to.y - from.y)))
-      fail("the line from ({}, {}) to ({}, {}) has no direction; give two different points", from.x, from.y, to.x,
-           to.y);
-  }
-  for (CountingZone& zone : state_->zones) {
-    if (zone.size() == 2) zone = corners_of(CentredBox::from_edges(zone[0].x, zone[0].y, zone[1].x, zone[1].y));
-    if (zone.empty() || !std::isnormal(signed_area(zone)))
-      fail("a zone has no area; give two opposite corners, or three or more in the order of a walk around it");
-  }
-  state_->settled.lines.resize(state_->lines.size());
-  state_->settled.zones.resize(state_->zones.size());
+    : state_(new State{{std::move(lines), std::move(zones)}}) {
+  state_->settled.lines.resize(state_->places.lines.size());
+  state_->settled.zones.resize(state_->places.zones.size());
 }
 
 Counter::Counter(Counter&& other) noexcept = default;
 Counter::~Counter() = default;
 
-void Counter::update(std::span<const DetectedObject> objects) {
+void Counter::update(std::span<const DetectedObject> objects, std::optional<Size> frame) {
   constexpr std::int64_t kFramesUntilSettled = 1000;
   State& state = *state_;
+  state.places = state.given.in_pixels(frame);
   ++state.frame;
   for (const DetectedObject& object : objects) {
     if (object.track_id == 0) fail("an object has no track_id; give the objects to a Tracker before they are counted");
     TrackHistory& history = state.histories[object.track_id];
     history.label = object.label;
     ++history.hits;
-    history.last_frame = state.frame;
-    history.crossings.resize(state.lines.size());
-    history.last_inside.resize(state.zones.size());
+    const std::int64_t frames = state.frame - std::exchange(history.last_frame, state.frame);
+    history.crossings.resize(state.places.lines.size());
+    history.last_inside.resize(state.places.zones.size());
     const CentredBox box = CentredBox::from(object.box);
-    for (std::size_t i = 0; i < state.lines.size(); ++i) history.crossings[i].update(state.lines[i], box);
-    for (std::size_t i = 0; i < state.zones.size(); ++i) {
-      if (lies_in_zone({box.x, box.y}, state.zones[i])) history.last_inside[i] = state.frame;
+    history.x.update(box.x, frames, history.hits);
+    history.y.update(box.y, frames, history.hits);
+    for (std::size_t i = 0; i < state.places.lines.size(); ++i)
+      history.crossings[i].update(state.places.lines[i], box, {history.x.amount, history.y.amount});
+    for (std::size_t i = 0; i < state.places.zones.size(); ++i) {
+      if (lies_in_zone({box.x, box.y}, state.places.zones[i])) history.last_inside[i] = state.frame;
     }
   }
   std::erase_if(state.histories, [&](const auto& entry) {
@@ -151,11 +155,11 @@ void Counter::draw(Image& image) const {
     draw_box(image, {corners[0].x, corners[0].y, 0, 0}, text, kYellow);
   };
   const Counts now = counts();
-  for (std::size_t i = 0; i < state_->lines.size(); ++i)
-    mark({state_->lines[i].from, state_->lines[i].to},
+  for (std::size_t i = 0; i < state_->places.lines.size(); ++i)
+    mark({state_->places.lines[i].from, state_->places.lines[i].to},
          fmt::format("{} forward, {} backward", total_of(now.lines[i].forward), total_of(now.lines[i].backward)));
-  for (std::size_t i = 0; i < state_->zones.size(); ++i)
-    mark(state_->zones[i],
+  for (std::size_t i = 0; i < state_->places.zones.size(); ++i)
+    mark(state_->places.zones[i],
          fmt::format("{} inside, {} in all", total_of(now.zones[i].inside), total_of(now.zones[i].visitors)));
 }
 

@@ -1,4 +1,5 @@
-// ByteTrack's two rounds of association, by greedy matching on buffered IoU, with an alpha-beta filter for motion.
+// ByteTrack's two rounds of association, each an optimal assignment by the likelihoods of a Kalman filter. A track is
+// tentative, and is not reported, until its scores or its motion confirm it.
 #include "darkling/tracker.hpp"
 
 #include <algorithm>
@@ -6,34 +7,10 @@
 #include <map>
 
 #include "geometry/overlap.hpp"
+#include "track/assignment.hpp"
+#include "track/motion.hpp"
 
 namespace darkling {
-
-/// Where an object is along one axis, in pixels.
-struct AxisFilter {
-  float centre = 0;
-  float size = 0;
-  float velocity = 0;  // For each frame.
-
-  float predict(int frames) const { return centre + static_cast<float>(frames) * velocity; }
-
-  void correct(float low, float length, int frames, int hits) {
-    constexpr float kLeastVelocityGain = 0.3f;
-    // A box that shrinks is more often partly hidden than smaller.
-    constexpr float kShrinkingGain = 0.05f;
-    constexpr float kGrowingGain = 0.5f;
-    const float expected = predict(frames);
-    // What hides a part of an object holds one edge still. The edge that moved as expected is the object's own.
-    const float by_low = low + size / 2;
-    const float by_high = low + length - size / 2;
-    const float seen = std::abs(by_low - expected) < std::abs(by_high - expected) ? by_low : by_high;
-    velocity +=
-        std::max(1 / static_cast<float>(hits), kLeastVelocityGain) * (seen - expected) / static_cast<float>(frames);
-    const float new_size = std::lerp(size, length, length < size ? kShrinkingGain : kGrowingGain);
-    centre = seen == by_low ? low + new_size / 2 : low + length - new_size / 2;
-    size = new_size;
-  }
-};
 
 struct Track {
   struct Vote {
@@ -41,28 +18,52 @@ struct Track {
     float weight = 0;
   };
 
-  int id = 0;
-  AxisFilter x;
-  AxisFilter y;
-  int age = 0;  // Frames since it was last found.
-  int hits = 1;
+  BoxMotion motion;
+  CentredBox origin = motion.box();
+  int id = 0;  // Once it is confirmed.
+  int hits = 0;
+  int missed = 0;                  // Frames since it was last found,
+  int since_strong = 0;            // and since that was above the threshold.
+  float score = 0;                 // A moving average.
   std::map<int, Vote> votes = {};  // By class.
 
   const auto& leader() const {
     return *std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second.weight; });
   }
+
+  void add(const DetectedObject& object, float threshold) {
+    constexpr float kScoreGain = 0.2f;
+    if (hits++ > 0) motion.correct(CentredBox::from(object.box));
+    missed = 0;
+    if (object.score >= threshold) since_strong = 0;
+    score = std::lerp(score, object.score, std::max(1 / static_cast<float>(hits), kScoreGain));
+    Vote& vote = votes[object.class_id];
+    vote = {object.label, vote.weight + object.score};
+  }
+
+  /// In its own sizes.
+  float distance_travelled() const {
+    const CentredBox now = motion.box();
+    return std::hypot(now.x - origin.x, now.y - origin.y) / std::sqrt(now.area());
+  }
 };
 
 namespace {
 
-constexpr std::size_t kUnmatched = -1;
+constexpr int kUnmatched = -1;
 
-/// Twice as large, so that an object may move by more than its own size and still overlap itself.
-CentredBox buffered(const CentredBox& box) { return {box.x, box.y, 2 * box.width, 2 * box.height}; }
+bool is_part_or_whole_of(const CentredBox& a, const CentredBox& b) {
+  constexpr float kMostly = 0.5f;
+  return intersection(a, b) > kMostly * std::min(a.area(), b.area());
+}
 
-/// NMS works within classes, so an object that might be of two is found twice.
+/// Best first. NMS works within classes, so an object that might be of two is found twice.
 void keep_one_class_each(std::vector<DetectedObject>& objects) {
   constexpr float kSameBox = 0.7f;
+  std::erase_if(objects, [](const DetectedObject& object) {
+    const CentredBox box = CentredBox::from(object.box);
+    return !(box.width > 0 && box.height > 0 && std::isfinite(box.x + box.y + box.area() + object.score));
+  });
   std::ranges::stable_sort(objects, std::greater(), &DetectedObject::score);
   std::vector<DetectedObject> kept;
   for (DetectedObject& object : objects) {
@@ -75,50 +76,106 @@ void keep_one_class_each(std::vector<DetectedObject>& objects) {
   objects = std::move(kept);
 }
 
-/// Continues the tracks that are not yet found in this frame with the objects in `which`, the best pairs first.
-/// `matches` has the index of each object's track.
-void associate(std::span<Track> tracks, std::span<const DetectedObject> objects, std::span<const std::size_t> which,
-               float least_overlap, std::vector<std::size_t>& matches) {
-  constexpr float kOtherClassDiscount = 0.8f;
-  constexpr float kLostFrameDiscount = 0.99f;
-  struct Pair {
-    float affinity;
-    std::size_t track;
-    std::size_t object;
-  };
-  std::vector<Pair> pairs;
-  for (std::size_t t = 0; t < tracks.size(); ++t) {
-    const Track& track = tracks[t];
-    if (track.age == 0) continue;
-    const CentredBox expected =
-        buffered({track.x.predict(track.age), track.y.predict(track.age), track.x.size, track.y.size});
-    const float recency = std::pow(kLostFrameDiscount, static_cast<float>(track.age));
-    for (const std::size_t i : which) {
-      const float overlap = iou(expected, buffered(CentredBox::from(objects[i].box)));
-      if (overlap <= least_overlap) continue;
-      // Another class must be nearly in place, or a car would take over from the person who has got into it.
-      if (const bool is_same = objects[i].class_id == track.leader().first; is_same || overlap > 2 * least_overlap)
-        pairs.push_back({overlap * (is_same ? 1 : kOtherClassDiscount) * recency, t, i});
-    }
-  }
-  std::ranges::stable_sort(pairs, std::greater(), &Pair::affinity);
-  for (const auto& [affinity, t, i] : pairs) {
-    Track& track = tracks[t];
-    if (track.age == 0 || matches[i] != kUnmatched) continue;
-    matches[i] = t;
-    track.x.correct(objects[i].box.left, objects[i].box.width, track.age, track.hits);
-    track.y.correct(objects[i].box.top, objects[i].box.height, track.age, track.hits);
-    track.age = 0;
-    ++track.hits;
-  }
-}
-
 }  // namespace
 
 struct Tracker::State {
   int memory = 0;
   int last_id = 0;
+  Index frames = 0;
+  float usual_best = 0;  // A moving average of the frames' best scores.
   std::vector<Track> tracks = {};
+
+  // Of the frame in hand.
+  std::span<const DetectedObject> objects = {};
+  float threshold = 0;
+  std::vector<int> matches = {};  // Each object's track.
+
+  void advance() {
+    constexpr int kTentativeMemory = 1;
+    ++frames;
+    std::erase_if(tracks, [&](const Track& track) {
+      return track.since_strong > memory || (track.id == 0 && track.missed > kTentativeMemory);
+    });
+    for (Track& track : tracks) {
+      track.motion.predict();
+      ++track.missed;
+      ++track.since_strong;
+    }
+  }
+
+  /// Continues the confirmed or the tentative tracks that are not yet found, with the objects on one side of the
+  /// threshold.
+  void associate(bool strong, bool confirmed) {
+    constexpr float kMostSurprise = 6;
+    constexpr float kMostSurpriseIfWeak = 3;
+    constexpr float kOtherClass = 2;  // Or a car would take over from the person who has got into it.
+    std::vector<Pairing> pairs;
+    for (int t = 0; t < std::ssize(tracks); ++t) {
+      const Track& track = tracks[t];
+      for (int i = 0; track.missed > 0 && (track.id > 0) == confirmed && i < std::ssize(objects); ++i) {
+        const DetectedObject& object = objects[i];
+        if (matches[i] != kUnmatched || (object.score >= threshold) != strong) continue;
+        const float gain = (strong ? kMostSurprise : kMostSurpriseIfWeak) -
+                           track.motion.surprise(CentredBox::from(object.box)) -
+                           (object.class_id == track.leader().first ? 0 : kOtherClass);
+        if (gain > 0) pairs.push_back({t, i, gain});
+      }
+    }
+    for (const auto& [t, i, gain] : best_pairings(pairs)) {
+      matches[i] = t;
+      tracks[t].add(objects[i], threshold);
+    }
+  }
+
+  /// Whether an object is a second box of one that has a confirmed track, or a better score.
+  bool is_duplicate(int i) const {
+    for (int other = 0; other < std::ssize(objects); ++other) {
+      if (other == i || matches[other] == kUnmatched || objects[other].class_id != objects[i].class_id) continue;
+      if ((other < i || tracks[matches[other]].id > 0) &&
+          is_part_or_whole_of(CentredBox::from(objects[i].box), CentredBox::from(objects[other].box)))
+        return true;
+    }
+    return false;
+  }
+
+  /// The score at which this detector seems sure of an object, whatever its scale of scores is.
+  float sure_score() const {
+    constexpr float kShareOfBest = 0.75f;
+    return std::max(threshold, kShareOfBest * usual_best);
+  }
+
+  bool is_convincing(const Track& track) const {
+    constexpr int kLeastHits = 3;
+    constexpr float kLeastWay = 2;  // What is mistaken for an object mostly stands still.
+    const bool is_sure = track.score >= sure_score();
+    // What is there from the start has no earlier frames to show.
+    if (frames == 1) return is_sure;
+    return track.hits >= kLeastHits &&
+           (is_sure || (track.score >= threshold && track.distance_travelled() > kLeastWay));
+  }
+
+  void update(std::span<const DetectedObject> found, float least_strong) {
+    constexpr float kBestGain = 0.02f;
+    objects = found;
+    threshold = least_strong;
+    matches.assign(objects.size(), kUnmatched);
+    advance();
+    if (!objects.empty() && objects.front().score >= threshold)
+      usual_best = std::lerp(usual_best, objects.front().score, usual_best > 0 ? kBestGain : 1);
+    for (const bool confirmed : {true, false}) {
+      for (const bool strong : {true, false}) associate(strong, confirmed);
+    }
+    for (int i = 0; i < std::ssize(objects); ++i) {
+      const bool is_new = matches[i] == kUnmatched;
+      if (is_new ? objects[i].score < threshold : tracks[matches[i]].id > 0) continue;
+      if (is_duplicate(i)) continue;
+      if (is_new) {
+        matches[i] = static_cast<int>(tracks.size());
+        tracks.emplace_back(Track{BoxMotion(CentredBox::from(objects[i].box))}).add(objects[i], threshold);
+      }
+      if (Track& track = tracks[matches[i]]; is_convincing(track)) track.id = ++last_id;
+    }
+  }
 };
 
 Tracker::Tracker(int memory) : state_(new State{memory}) {}
@@ -132,36 +189,15 @@ float Tracker::weak_threshold(float threshold) {
 }
 
 void Tracker::update(std::vector<DetectedObject>& objects, float threshold) {
-  constexpr float kLeastOverlap = 0.15f;
-  constexpr float kLeastOverlapIfWeak = 0.3f;
-  std::vector<Track>& tracks = state_->tracks;
-  std::erase_if(tracks, [&](const Track& track) { return track.age > state_->memory; });
-  for (Track& track : tracks) ++track.age;
-
   keep_one_class_each(objects);
-  std::vector<std::size_t> strong;
-  std::vector<std::size_t> weak;
-  for (std::size_t i = 0; i < objects.size(); ++i) (objects[i].score < threshold ? weak : strong).push_back(i);
-  std::vector<std::size_t> matches(objects.size(), kUnmatched);
-  associate(tracks, objects, strong, kLeastOverlap, matches);
-  associate(tracks, objects, weak, kLeastOverlapIfWeak, matches);
-  for (const std::size_t i : strong) {
-    if (matches[i] != kUnmatched) continue;
-    const CentredBox box = CentredBox::from(objects[i].box);
-    matches[i] = tracks.size();
-    tracks.push_back({++state_->last_id, {box.x, box.width}, {box.y, box.height}});
-  }
-
-  for (std::size_t i = 0; i < objects.size(); ++i) {
-    DetectedObject& object = objects[i];
-    object.track_id = 0;
-    if (matches[i] == kUnmatched) continue;
-    Track& track = tracks[matches[i]];
-    Track::Vote& vote = track.votes[object.class_id];
-    vote = {object.label, vote.weight + object.score};
-    object.track_id = track.id;
-    object.class_id = track.leader().first;
-    object.label = track.leader().second.label;
+  state_->update(objects, threshold);
+  for (std::size_t i = 0; DetectedObject & object : objects) {
+    const int match = state_->matches[i++];
+    object.track_id = match == kUnmatched ? 0 : state_->tracks[match].id;
+    if (object.track_id == 0) continue;
+    const auto& [class_id, vote] = state_->tracks[match].leader();
+    object.class_id = class_id;
+    object.label = vote.label;
   }
   std::erase_if(objects, [](const DetectedObject& object) { return object.track_id == 0; });
 }

@@ -39,7 +39,7 @@ struct DetectionStream::State {
     }
     auto& [tracker, counter] = frame.is_video ? *video : pictures;
     tracker.update(frame.objects, threshold);
-    counter.update(frame.objects);
+    counter.update(frame.objects, Size{frame.image.width, frame.image.height});
     frame.counter = &counter;
   }
 };

@@ -73,9 +73,27 @@ def test_a_tracker_counts_the_same_in_frames_of_ones_own(model):
     assert tracker.counts.lines[0].forward == EXPECTED["lines"][0]["forward"]
 
 
+def test_a_tracker_takes_the_boxes_of_any_detector():
+    tracker = darkling.Tracker(lines=[(0.5, 0, 0.5, 1)], size=(200, 100))
+    for left in range(50, 150, 5):
+        boxes = [[0, 0, 9, 9], [left, 40, left + 20, 80], [0, 50, 20, 90]]
+        assert tracker.update_boxes(boxes, [0.12, 0.8, 0.9], [0, 1, 0], ["cat", "dog"]).tolist() == [0, 2, 1]
+    assert tracker.update_boxes([], []).shape == (0,)
+    assert tracker.counts.lines[0].forward == {"dog": 1}
+    with pytest.raises(darkling.Error, match="count x 4"):
+        tracker.update_boxes([[1, 2, 3]], [0.5])
+
+
 @pytest.mark.parametrize(
     ("option", "value", "words"),
-    [("--line", "1,2,3", "expected points"), ("--line", "5,5,5,5", "no direction"), ("--zone", "0,0,9,0", "no area")],
+    [
+        ("--line", "1,2,3", "expected points"),
+        ("--line", "5,5,5,5", "no direction"),
+        ("--zone", "0,0,9,0", "no area"),
+        ("--line", "200,0,200,500", "outside the frame"),
+        ("--line", "100,-50,200,50", "outside the frame"),
+        ("--zone", "130,0,300,90", "outside the frame"),
+    ],
 )
 def test_a_faulty_place_is_named(model, picture, option, value, words):
     assert words in run(DARKLING, "detect", model, picture, option, value, status=None).stderr

@@ -2,6 +2,7 @@
 #include "geometry/tiles.hpp"
 #include "image/pixels.hpp"
 #include "support/support.hpp"
+#include "track/assignment.hpp"
 
 namespace darkling::test {
 namespace {
@@ -27,9 +28,10 @@ TEST(Tracker, AHiddenObjectIsRememberedForAWhile) {
   Tracker tracker(3);
   for (const float left : {0.0f, 8.0f, 16.0f, 24.0f}) ids_of(tracker, {object_at(left)});
   for (int frame = 0; frame < 3; ++frame) ids_of(tracker, {});
-  EXPECT_THAT(ids_of(tracker, {object_at(56, 1), object_at(54)}), ElementsAre(2, 1));
+  EXPECT_THAT(ids_of(tracker, {object_at(54)}), ElementsAre(1));
   for (int frame = 0; frame < 4; ++frame) ids_of(tracker, {});
-  EXPECT_THAT(ids_of(tracker, {object_at(56, 1)}), ElementsAre(3));
+  for (const float left : {94.0f, 102.0f}) EXPECT_THAT(ids_of(tracker, {object_at(left)}), IsEmpty());
+  EXPECT_THAT(ids_of(tracker, {object_at(110)}), ElementsAre(2));
 }
 
 DetectedObject scored_at(float left, float score, int class_id = 0) {
@@ -55,6 +57,61 @@ TEST(Tracker, AnObjectKeepsItsIdAndItsUsualClass) {
   const auto next = tracked(tracker, {scored_at(0, 0.8f, 2), scored_at(0, 0.7f, 3)});
   ASSERT_THAT(next, SizeIs(1));
   EXPECT_EQ(std::tuple(next[0].track_id, next[0].class_id, next[0].label), std::tuple(1, 1, "1"));
+}
+
+TEST(Tracker, AFaintObjectMustMoveToBeConfirmedAndAPartIsNever) {
+  Tracker tracker;
+  std::vector<DetectedObject> last;
+  for (int frame = 0; frame < 20; ++frame) {
+    DetectedObject part = scored_at(1, 0.9f);
+    part.box.height = 4;
+    last = tracked(tracker, {scored_at(0, 0.95f), part, scored_at(50, 0.55f),
+                             scored_at(100 + 3 * static_cast<float>(frame), 0.55f)});
+  }
+  ASSERT_THAT(last, SizeIs(2));
+  EXPECT_EQ(last[0].box.height, 10);
+  EXPECT_GT(last[1].box.left, 100);
+}
+
+TEST(Tracker, WeakBoxesAloneKeepNoTrackAliveForLong) {
+  Tracker tracker(5);
+  tracked(tracker, {scored_at(0, 0.9f)});
+  for (int frame = 0; frame < 10; ++frame)
+    EXPECT_THAT(tracked(tracker, {scored_at(0, 0.3f)}), SizeIs(frame <= 5 ? 1 : 0));
+}
+
+TEST(Tracker, ItsAssignmentGainsAsMuchAsTheBestPermutation) {
+  constexpr int kCount = 5;
+  Random random(0);
+  for (int round = 0; round < 100; ++round) {
+    std::array<std::array<double, kCount>, kCount> gains = {};
+    std::vector<Pairing> pairs;
+    for (int i = 0; i < kCount * kCount; ++i) {
+      if (random.coin())
+        pairs.push_back({i / kCount, i % kCount, gains[i / kCount][i % kCount] = random.uniform(0.1f, 1)});
+    }
+    double best = 0;
+    std::array columns = {0, 1, 2, 3, 4};
+    for (bool more = true; more; more = std::next_permutation(columns.begin(), columns.end())) {
+      double sum = 0;
+      for (int row = 0; row < kCount; ++row) sum += gains[row][columns[row]];
+      best = std::max(best, sum);
+    }
+    for (const Pairing& pair : best_pairings(pairs)) best -= pair.gain;
+    EXPECT_NEAR(best, 0, 1e-9);
+  }
+}
+
+TEST(Counter, ATremblingBoxOnALineDoesNotCrossItAndFractionsAreOfTheFrame) {
+  Counter counter({CountingLine{{0.5f, 0}, {0.5f, 1}}}, {});
+  for (const float left : {0.0f, 8.0f, 2.0f, 12.0f, 18.0f, 12.0f, 18.0f, 12.0f, 18.0f, 30.0f}) {
+    DetectedObject object = scored_at(left, 1);
+    object.track_id = 1;
+    counter.update({&object, 1}, Size{40, 30});
+  }
+  EXPECT_EQ(counter.counts().lines[0].forward, (Counts::ByClass{{"0", 1}}));
+  EXPECT_THAT(counter.counts().lines[0].backward, IsEmpty());
+  EXPECT_THAT(error_of([&] { counter.update({}); }), HasSubstr("size"));
 }
 
 TEST(Counter, OnlyAClearCrossingBetweenTheEndsCounts) {
