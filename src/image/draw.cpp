@@ -54,6 +54,77 @@ std::string caption_of(const Detection& found) {
                      found.score);
 }
 
+constexpr int kLeastTextHeight = 12;
+
+int text_height(const Image& image) {
+  constexpr int kLinesOfText = 45;  // That would fill the longer side.
+  constexpr int kMostTextHeight = 1000;
+  return std::clamp(std::max(image.width, image.height) / kLinesOfText, kLeastTextHeight, kMostTextHeight);
+}
+
+void draw_outline(Image& image, Box box, int line, Colour colour) {
+  const int left = to_pixel(box.left, image.width);
+  const int top = to_pixel(box.top, image.height);
+  const int right = to_pixel(box.left + box.width, image.width);
+  const int bottom = to_pixel(box.top + box.height, image.height);
+  fill(image, left, top, right, top + line, colour);
+  fill(image, left, bottom - line, right, bottom, colour);
+  fill(image, left, top, left + line, bottom, colour);
+  fill(image, right - line, top, right, bottom, colour);
+}
+
+/// The room that a label takes beside a box, within the picture.
+Box tag_at(const Image& image, Box box, std::string_view label, int height, LabelEdge edge) {
+  const int width = text_width(label, height) + height / 3;
+  const int top = to_pixel(box.top, image.height);
+  const int x = std::max(0, std::min(to_pixel(box.left, image.width), image.width - width));
+  const int y = edge == LabelEdge::bottom
+                    ? std::min(to_pixel(box.top + box.height, image.height), image.height - height)
+                : top >= height ? top - height
+                                : top;
+  return {static_cast<float>(x), static_cast<float>(y), static_cast<float>(width), static_cast<float>(height)};
+}
+
+void draw_tag(Image& image, Box tag, std::string_view label, Colour colour) {
+  const auto x = static_cast<int>(tag.left);
+  const auto y = static_cast<int>(tag.top);
+  const auto height = static_cast<int>(tag.height);
+  fill(image, x, y, x + static_cast<int>(tag.width), y + height, colour);
+  draw_text(image, label, x + height / 6, y, height, {0, 0, 0});
+}
+
+/// The share of `under` that `over` covers.
+float covered_share(Box under, Box over) {
+  const float across = std::min(under.left + under.width, over.left + over.width) - std::max(under.left, over.left);
+  const float down = std::min(under.top + under.height, over.top + over.height) - std::max(under.top, over.top);
+  return across > 0 && down > 0 ? across * down / (under.width * under.height) : 0;
+}
+
+float side_of(const Mark& mark) { return std::sqrt(std::fmax(mark.object.box.width * mark.object.box.height, 0.0f)); }
+
+void draw_shapes(Image& image, const Mark& mark) {
+  constexpr float kLeastShownScore = 0.5f;
+  constexpr float kSideInLines = 12;
+  const auto& [object, label, colour, edge] = mark;
+  const int line = std::max(to_pixel(side_of(mark) / kSideInLines, line_width(image)), 1);
+  tint(image, object.mask, colour);
+  object.corners.empty() ? draw_outline(image, object.box, line, colour) : draw_polygon(image, object.corners, colour);
+  for (int k = 0; const auto& [at, score] : object.keypoints) {
+    ++k;
+    if (score < kLeastShownScore) continue;
+    draw_dot(image, at, 3 * line + 2, edge == LabelEdge::top ? Colour() : colour);
+    draw_dot(image, at, 3 * line, class_colour(k));
+  }
+}
+
+/// A rotated box's label hangs on its highest or its lowest corner.
+Box anchor_of(const DetectedObject& object, LabelEdge edge) {
+  if (object.corners.empty()) return object.box;
+  const auto [highest, lowest] = std::ranges::minmax(object.corners, {}, &Vertex::y);
+  const Vertex at = edge == LabelEdge::top ? highest : lowest;
+  return {at.x, at.y, 0, 0};
+}
+
 }  // namespace
 
 Colour class_colour(int class_id) {
@@ -68,29 +139,8 @@ Colour class_colour(int class_id) {
 }
 
 void draw_box(Image& image, Box box, std::string_view label, Colour colour, LabelEdge edge) {
-  const int side = std::max(image.width, image.height);
-  const int line = line_width(image);
-  const int left = to_pixel(box.left, image.width);
-  const int top = to_pixel(box.top, image.height);
-  const int right = to_pixel(box.left + box.width, image.width);
-  const int bottom = to_pixel(box.top + box.height, image.height);
-  fill(image, left, top, right, top + line, colour);
-  fill(image, left, bottom - line, right, bottom, colour);
-  fill(image, left, top, left + line, bottom, colour);
-  fill(image, right - line, top, right, bottom, colour);
-  if (label.empty()) return;
-
-  constexpr int kLinesOfText = 45;  // That would fill the longer side.
-  constexpr int kLeastTextHeight = 12;
-  constexpr int kMostTextHeight = 1000;
-  const int height = std::clamp(side / kLinesOfText, kLeastTextHeight, kMostTextHeight);
-  const int width = text_width(label, height) + 4 * line;
-  const int x = std::max(0, std::min(left, image.width - width));
-  const int y = edge == LabelEdge::bottom ? std::min(bottom, image.height - height)
-                : top >= height           ? top - height
-                                          : top;
-  fill(image, x, y, x + width, y + height, colour);
-  draw_text(image, label, x + 2 * line, y, height, {0, 0, 0});
+  draw_outline(image, box, line_width(image), colour);
+  if (!label.empty()) draw_tag(image, tag_at(image, box, label, text_height(image), edge), label, colour);
 }
 
 void draw_polygon(Image& image, std::span<const Vertex> corners, Colour colour) {
@@ -105,27 +155,31 @@ void draw_polygon(Image& image, std::span<const Vertex> corners, Colour colour) 
   }
 }
 
-void draw_object(Image& image, const DetectedObject& object, std::string_view label, Colour colour, LabelEdge edge) {
-  constexpr float kLeastShownScore = 0.5f;
-  tint(image, object.mask, colour);
-  draw_polygon(image, object.corners, colour);
-  // A rotated box's label hangs on its highest corner.
-  const Vertex highest = object.corners.empty() ? Vertex() : std::ranges::min(object.corners, {}, &Vertex::y);
-  draw_box(image, object.corners.empty() ? object.box : Box{highest.x, highest.y, 0, 0}, label, colour, edge);
-  for (int k = 0; const auto& [at, score] : object.keypoints) {
-    ++k;
-    if (score < kLeastShownScore) continue;
-    draw_dot(image, at, 3 * line_width(image) + 2, edge == LabelEdge::top ? Colour() : colour);
-    draw_dot(image, at, 3 * line_width(image), class_colour(k));
+void draw_marks(Image& image, std::span<const Mark> marks) {
+  constexpr std::size_t kMostLabels = 300;
+  constexpr float kMostHidden = 0.2f;
+  for (auto mark = marks.rbegin(); mark != marks.rend(); ++mark) draw_shapes(image, *mark);
+  std::vector<Box> tags;
+  for (const Mark& mark : marks.first(std::min(marks.size(), kMostLabels))) {
+    if (mark.label.empty()) continue;
+    const int height = std::max(to_pixel(side_of(mark) / 2, text_height(image)), kLeastTextHeight);
+    for (const LabelEdge edge : {mark.edge, mark.edge == LabelEdge::top ? LabelEdge::bottom : LabelEdge::top}) {
+      const Box tag = tag_at(image, anchor_of(mark.object, edge), mark.label, height, edge);
+      const auto hides_tag = [&](Box other) { return covered_share(other, tag) > 0; };
+      const auto hides_object = [&](const Mark& other) { return covered_share(other.object.box, tag) > kMostHidden; };
+      if (std::ranges::any_of(tags, hides_tag) || std::ranges::any_of(marks, hides_object)) continue;
+      draw_tag(image, tags.emplace_back(tag), mark.label, mark.colour);
+      break;
+    }
   }
 }
 
 Image draw_detections(const Image& image, std::span<const DetectedObject> objects) {
   require_valid(image);
   Image result = with_channels(copy_of(image), 3);
-  // The best comes first, and is drawn last.
-  for (auto found = objects.rbegin(); found != objects.rend(); ++found)
-    draw_object(result, *found, caption_of(*found), class_colour(found->class_id));
+  std::vector<Mark> marks;
+  for (const DetectedObject& found : objects) marks.push_back({found, caption_of(found), class_colour(found.class_id)});
+  draw_marks(result, marks);
   return result;
 }
 

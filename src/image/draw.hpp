@@ -20,9 +20,17 @@ void draw_box(Image& image, Box box, std::string_view label, Colour colour, Labe
 
 /// One closed line.
 void draw_polygon(Image& image, std::span<const Vertex> corners, Colour colour);
-/// Its box or corners, with a label, and its mask or keypoints. The mask may be for another size of the picture.
-void draw_object(Image& image, const DetectedObject& object, std::string_view label, Colour colour,
-                 LabelEdge edge = LabelEdge::top);
+
+struct Mark {
+  DetectedObject object;  // Its mask may be for another size of the picture.
+  std::string label;
+  Colour colour;
+  LabelEdge edge = LabelEdge::top;  // Where the label goes, if there is room.
+};
+
+/// Each one's box or corners, and its mask or keypoints. Earlier ones lie on top, and have the first choice of a place
+/// for their label. A label that would hide another, or an object, is left out.
+void draw_marks(Image& image, std::span<const Mark> marks);
 
 struct SheetCell {
   Image image;

@@ -178,29 +178,33 @@ SheetCell ObjectKind::illustrate(Image thumbnail, const Outcome& outcome, float 
                                  const std::vector<std::string>& names) const {
   SheetCell cell = {std::move(thumbnail)};
   const Size size = {cell.image.width, cell.image.height};
+  std::vector<Mark> marks;
+  for (const Instance& found : outcome.found) {
+    if (found.score > threshold)
+      marks.push_back({as_object(found, size), fmt::format("{} {:.2f}", names[found.class_id], found.score),
+                       class_colour(found.class_id)});
+  }
   if (with_truths) {
     constexpr Colour kWhite = {255, 255, 255};
     for (const Instance& truth : outcome.truths)
-      draw_object(cell.image, as_object(draw_shape(cell.image, truth, kWhite), size), names[truth.class_id], kWhite,
-                  LabelEdge::bottom);
+      marks.push_back(
+          {as_object(draw_shape(cell.image, truth, kWhite), size), names[truth.class_id], kWhite, LabelEdge::bottom});
     Scorecard unused = {.shown_threshold = threshold};
     cell.caption = fmt::format("{} wrong or missed", count_confusions(outcome, unused));
   }
-  for (auto found = outcome.found.rbegin(); found != outcome.found.rend(); ++found) {
-    if (found->score <= threshold) continue;
-    draw_object(cell.image, as_object(*found, size), fmt::format("{} {:.2f}", names[found->class_id], found->score),
-                class_colour(found->class_id));
-  }
+  draw_marks(cell.image, marks);
   return cell;
 }
 
 SheetCell ObjectKind::illustrate_labels(Image thumbnail, const Truth& truth,
                                         const std::vector<std::string>& names) const {
   const Size size = {thumbnail.width, thumbnail.height};
+  std::vector<Mark> marks;
   for (const Instance& one : truth.instances) {
     const Colour colour = class_colour(one.class_id);
-    draw_object(thumbnail, as_object(draw_shape(thumbnail, one, colour), size), names[one.class_id], colour);
+    marks.push_back({as_object(draw_shape(thumbnail, one, colour), size), names[one.class_id], colour});
   }
+  draw_marks(thumbnail, marks);
   return {std::move(thumbnail)};
 }
 

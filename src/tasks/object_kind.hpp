@@ -49,7 +49,7 @@ class ObjectKind : public LabelKind {
   /// The form in which a label is matched with results.
   virtual Instance as_scored(Instance label, Size /*picture*/) const { return label; }
   virtual Matching matching(const Network& /*network*/) const { return {}; }
-  /// Draws what draw_object() cannot of a label, and returns what is left for that: only what this kind learns.
+  /// Draws what draw_marks() cannot of a label, and returns what is left for that: only what this kind learns.
   virtual Instance draw_shape(Image& /*image*/, const Instance& label, Colour /*colour*/) const {
     return {label.class_id, label.box};
   }

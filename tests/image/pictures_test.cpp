@@ -71,5 +71,16 @@ TEST(Pictures, GetBoxesAndLabels) {
   EXPECT_NE(drawn.pixels, draw_detections(black, renamed).pixels);
 }
 
+TEST(Pictures, LabelsHideNoObjectInACrowd) {
+  std::vector<Detection> crowd;
+  for (int y = 0; y < 200; y += 20) {
+    for (int x = 0; x < 200; x += 20)
+      crowd.push_back({0, "a long name", 1, {static_cast<float>(x), static_cast<float>(y), 16, 16}});
+  }
+  const Image drawn = draw_detections(plain_image({200, 200}, {0, 0, 0}), crowd);
+  for (const Detection& one : crowd)
+    EXPECT_EQ(pixel_at(drawn, static_cast<int>(one.box.left) + 8, static_cast<int>(one.box.top) + 8)[1], 0);
+}
+
 }  // namespace
 }  // namespace darkling::test
