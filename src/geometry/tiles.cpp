@@ -172,15 +172,18 @@ std::vector<Tile> tiles_of(ImageView image, Size tile) {
 /// The variance of a few of its pixels.
 double contrast_of(ImageView image, const Tile& tile) {
   constexpr int kSide = 16;
+  constexpr int kCount = kSide * kSide;
   double sum = 0;
   double squares = 0;
-  for (int i = 0; i < kSide * kSide; ++i) {
-    const double value = pixel_at(image, tile.left() + i % kSide * tile.x.tile / kSide,
-                                  tile.top() + i / kSide * tile.y.tile / kSide)[image.channels / 3];
+  for (int i = 0; i < kCount; ++i) {
+    const int x = tile.left() + i % kSide * tile.x.tile / kSide;
+    const int y = tile.top() + i / kSide * tile.y.tile / kSide;
+    const int green = image.channels / 3;
+    const double value = pixel_at(image, x, y)[green];
     sum += value;
     squares += value * value;
   }
-  return squares / (kSide * kSide) - square(sum / (kSide * kSide));
+  return squares / kCount - square(sum / kCount);
 }
 
 /// Calls visit(tile, object).

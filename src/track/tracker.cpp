@@ -112,10 +112,12 @@ struct Tracker::State {
     std::vector<Pairing> pairs;
     for (int t = 0; t < std::ssize(tracks); ++t) {
       const Track& track = tracks[t];
+      // One that was confirmed at first sight has no speed yet, which makes even a box in its place a surprise.
+      const float allowance = confirmed && track.hits == 1 ? track.motion.surprise(track.motion.box()) : 0;
       for (int i = 0; track.missed > 0 && (track.id > 0) == confirmed && i < std::ssize(objects); ++i) {
         const DetectedObject& object = objects[i];
         if (matches[i] != kUnmatched || (object.score >= threshold) != strong) continue;
-        const float gain = (strong ? kMostSurprise : kMostSurpriseIfWeak) -
+        const float gain = (strong ? kMostSurprise : kMostSurpriseIfWeak + allowance) -
                            track.motion.surprise(CentredBox::from(object.box)) -
                            (object.class_id == track.leader().first ? 0 : kOtherClass);
         if (gain > 0) pairs.push_back({t, i, gain});

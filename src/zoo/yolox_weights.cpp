@@ -14,8 +14,8 @@ using onnx::reader::Array;
 using onnx::reader::File;
 using onnx::reader::Operator;
 
-constexpr int kColours = 3;
-constexpr int kStemChannels = 4 * kColours;
+constexpr int kStemColours = 3;
+constexpr int kStemChannels = 4 * kStemColours;
 
 /// The nearest nodes before these that `is_wanted`, in order and each once.
 std::vector<int> nearest_before(std::vector<int> nodes, const auto& is_wanted, const auto& inputs_of) {
@@ -115,10 +115,10 @@ std::vector<float> as_plain_stem(const Array& weights) {
   constexpr int kSide = 6;
   std::vector<float> plain;
   for (Index filter = 0; filter < weights.shape[0]; ++filter) {
-    for (int i = 0; i < kColours * kSide * kSide; ++i) {
+    for (int i = 0; i < kStemColours * kSide * kSide; ++i) {
       const int y = i / kSide % kSide;
       const int x = i % kSide;
-      const int channel = (x % 2 * 2 + y % 2) * kColours + kColours - 1 - i / (kSide * kSide);
+      const int channel = (x % 2 * 2 + y % 2) * kStemColours + kStemColours - 1 - i / (kSide * kSide);
       plain.push_back(255 * weights.floats[((filter * kStemChannels + channel) * 3 + y / 2) * 3 + x / 2]);
     }
   }
