@@ -151,6 +151,7 @@ std::optional<std::vector<Tracer::Run>> Tracer::as_runs(const Traced& x, Shape s
 
 ValueId Tracer::join(const std::vector<Run>& runs) {
   std::vector<ValueId> parts;
+  parts.reserve(runs.size());
   for (const auto [value, first, count] : runs)
     parts.push_back(count == graph[value].shape.channels ? value : add(Slice{first, count}, {value}));
   return parts.size() == 1 ? parts[0] : add(Concatenate(), parts);
