@@ -1,5 +1,7 @@
 # What is fetched in place of a missing library: a file of Debian's pool, and its SHA-256. The pool is used because
 # one address serves them all, and its snapshots never change.
+set(pin_boost b/boost1.83/libboost1.83-dev_1.83.0-4.2_amd64.deb
+  1f11fc6fb2ffe9378a0f0ebc8f2fd9223fb958b4a40bb9381c67a8857d947ca3)
 set(pin_clblast c/clblast/clblast_1.6.3.orig.tar.gz
   c05668c7461e8440fce48c9f7a8966a6f9e0923421acd7c0357ece9b1d83f20e)
 set(pin_cli11 c/cli11/cli11_2.4.1+ds.orig.tar.xz
@@ -20,8 +22,6 @@ set(pin_heif libh/libheif/libheif_1.15.1.orig.tar.gz
   28d5a376fe7954d2d03453f983aaa0b7486f475c27c7806bda31df9102325556)
 set(pin_highway h/highway/highway_1.2.0.orig.tar.gz
   7e0be78b8318e8bdbf6fa545d2ecb4c90f947df03f7aadc42c1967f019e63343)
-set(pin_httplib c/cpp-httplib/cpp-httplib_0.18.7.orig.tar.xz
-  c88f6495da71e778c82c22995b547a92ceb41cc4016f9028df67106a24b9210d)
 set(pin_jpeg libj/libjpeg-turbo/libjpeg-turbo_2.1.5.orig.tar.gz
   254f3642b04e309fee775123133c6464181addc150499561020312ec61c1bf7c)
 set(pin_json n/nlohmann-json3/nlohmann-json3_3.11.3.orig.tar.gz

@@ -6,7 +6,7 @@ target_link_libraries(darknet_common PUBLIC darkling_inference darkling_engine d
 
 add_executable(darknet)
 darkling_add_folders(darknet program)
-target_link_libraries(darknet PRIVATE darknet_common darkling_core darkling_video darkling_signals dep::httplib Threads::Threads)
+target_link_libraries(darknet PRIVATE darknet_common darkling_core darkling_video darkling_server darkling_signals Threads::Threads)
 target_compile_options(darknet PRIVATE -O1)
 
 # The forks give one name different meanings, so each has a library of its own.

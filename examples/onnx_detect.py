@@ -48,7 +48,7 @@ def overlaps(box: Floats, others: Floats) -> Floats:
 
 
 def suppress(boxes: Floats, scores: Floats) -> list[tuple[int, float, Floats]]:
-    """Greedy NMS within each class."""
+    """Greedy NMS within each class. Then an object keeps only its best class, if the model asks for that."""
     found = []
     for class_id, own in enumerate(scores.T):
         waiting = np.flatnonzero(own > threshold)
@@ -57,7 +57,12 @@ def suppress(boxes: Floats, scores: Floats) -> list[tuple[int, float, Floats]]:
             best, waiting = waiting[0], waiting[1:]
             found.append((class_id, own[best], boxes[best]))
             waiting = waiting[overlaps(boxes[best], boxes[waiting]) <= OVERLAP]
-    return found
+    same_object = float(metadata.get("same_object_iou", "inf"))
+    kept: list[tuple[int, float, Floats]] = []
+    for one in sorted(found, key=lambda one: -one[1]):
+        if not kept or overlaps(one[2], np.array([better[2] for better in kept])).max() <= same_object:
+            kept.append(one)
+    return kept
 
 
 picture = ImageOps.exif_transpose(Image.open(sys.argv[2])).convert("L" if wanted["channels"] == "grey" else "RGB")

@@ -7,21 +7,30 @@
 namespace darkling::python {
 namespace {
 
+std::vector<CountEvent> events_of(const Counter& counter) { return {counter.events().begin(), counter.events().end()}; }
+
 /// A DetectionStream that lets Ctrl-C end a wait for a camera, which may be away for hours.
 class VideoStream {
  public:
   VideoStream(const Model& model, const Path& source, const OwningDetectOptions& options, const TrackOptions& tracking,
-              const VideoOptions& video) {
+              const VideoOptions& video, ResultOptions outputs) {
     SourceOptions source_options = {.video = with_logging(video), .videos_only = true};
     source_options.video.stop = [this] { return interrupted_.load(); };
     stream_.emplace(model, std::vector{source}, options, tracking, source_options);
+    outputs.policy.inputs = {source};
+    writer_.emplace(model, with_logging(std::move(outputs)));
   }
 
-  /// The number, seconds, pixels, objects and counts of the next frame, or None.
-  std::optional<std::tuple<std::int64_t, double, OwnedPixels, std::vector<DetectedObject>, std::optional<Counts>>>
+  /// The number, seconds, pixels, objects, counts and events of the next frame, or None.
+  std::optional<std::tuple<std::int64_t, double, OwnedPixels, std::vector<DetectedObject>, std::optional<Counts>,
+                           std::vector<CountEvent>>>
   next() {
     constexpr std::chrono::milliseconds kPollInterval(100);
-    auto pending = std::async(std::launch::async, [&] { return stream_.value().next(); });
+    auto pending = std::async(std::launch::async, [&] {
+      std::optional<DetectedFrame> frame = stream_.value().next();
+      frame ? writer_.value().add(*frame) : writer_.value().end_video();
+      return frame;
+    });
     while (without_gil([&] { return pending.wait_for(kPollInterval); }) != std::future_status::ready) {
       if (PyErr_CheckSignals() == 0) continue;
       interrupted_ = true;
@@ -31,19 +40,25 @@ class VideoStream {
     std::optional<DetectedFrame> frame = pending.get();
     if (!frame) return std::nullopt;
     return std::tuple(frame->number, frame->seconds, to_array(std::move(frame->image)), std::move(frame->objects),
-                      frame->counter != nullptr ? std::optional(frame->counter->counts()) : std::nullopt);
+                      frame->counter != nullptr ? std::optional(frame->counter->counts()) : std::nullopt,
+                      frame->counter != nullptr ? events_of(*frame->counter) : std::vector<CountEvent>());
   }
 
-  void close() { stream_.reset(); }
+  void close() {
+    stream_.reset();
+    writer_.reset();
+  }
 
  private:
   std::atomic<bool> interrupted_ = false;
   std::optional<DetectionStream> stream_;
+  std::optional<ResultWriter> writer_;
 };
 
 void bind_video(nb::module_& module) {
   nb::class_<VideoStream>(module, "VideoStream")
-      .def(nb::init<const Model&, const Path&, const OwningDetectOptions&, const TrackOptions&, const VideoOptions&>())
+      .def(nb::init<const Model&, const Path&, const OwningDetectOptions&, const TrackOptions&, const VideoOptions&,
+                    ResultOptions>())
       .def("next", &VideoStream::next)
       .def("close", &VideoStream::close, ReleaseGil());
   nb::class_<Tracker>(module, "Tracker")
@@ -59,12 +74,13 @@ void bind_video(nb::module_& module) {
            [](Counter& counter, const std::vector<DetectedObject>& objects, int width, int height) {
              counter.update(objects, width > 0 ? std::optional(Size{width, height}) : std::nullopt);
            })
-      .def("counts", &Counter::counts);
+      .def("counts", &Counter::counts)
+      .def("events", events_of);
 }
 
 void bind_labels(nb::module_& module) {
   nb::class_<LabelWriter>(module, "LabelWriter")
-      .def(nb::init<const Model&, const Path&, LabelFormat>())
+      .def(nb::init<const Model&, const Path&, LabelFormat, std::vector<int>>())
       .def("add",
            [](LabelWriter& writer, const Picture& picture, bool bgr, std::optional<ValueRange> range,
               const std::string& stem, const std::vector<DetectedObject>& objects) {
@@ -75,6 +91,11 @@ void bind_labels(nb::module_& module) {
                              : writer.add(in_range(image, range), stem, objects);
            })
       .def("finish", &LabelWriter::finish, ReleaseGil());
+  nb::class_<ResultWriter>(module, "ResultWriter")
+      .def(nb::init<const Model&, ResultOptions>())
+      .def("add", [](ResultWriter& writer, const Path& source, std::vector<DetectedObject> objects) {
+        writer.add({{.source = source}, std::move(objects)});
+      });
 }
 
 void bind_server(nb::module_& module) {

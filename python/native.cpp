@@ -45,8 +45,9 @@ void bind_model(nb::module_& module) {
       .def("detect",
            [](const Model& model, const std::vector<Picture>& pictures, bool bgr, const RangeFinder& find_range,
               const OwningDetectOptions& options) {
-             return with_views(pictures, bgr, model.input_channels(), find_range,
-                               [&](std::span<const ImageView> views) { return model.detect_batch(views, options); });
+             return with_views(
+                 pictures, bgr, model.input_channels(), find_range,
+                 [&](std::span<const ImageView> views) { return model.detect_batch(views, with_logging(options)); });
            })
       .def("classify",
            [](const Model& model, const std::vector<Picture>& pictures, bool bgr, const RangeFinder& find_range,
@@ -80,6 +81,12 @@ void bind_model(nb::module_& module) {
           },
           ReleaseGil())
       .def("export", &Model::export_onnx, ReleaseGil());
+  module.def(
+      "compare",
+      [](const std::vector<Model>& models, const DataPaths& data, const EvaluateOptions& options) {
+        return compare(models, data, with_logging(options));
+      },
+      ReleaseGil());
 }
 
 void bind_long_calls(nb::module_& module) {
@@ -132,8 +139,9 @@ void bind_pictures(nb::module_& module) {
     const std::string bytes = without_gil([&] { return encode_jpeg(to_image(pixels, false, 3), quality); });
     return nb::bytes(bytes.data(), bytes.size());
   });
-  module.def("draw", [](const Picture& picture, bool bgr, const std::vector<DetectedObject>& objects) {
-    return to_array(without_gil([&] { return draw_detections(to_image(picture, bgr, 3), objects); }));
+  module.def("draw", [](const Picture& picture, bool bgr, const std::vector<DetectedObject>& objects,
+                        const DrawOptions& options) {
+    return to_array(without_gil([&] { return draw_detections(to_image(picture, bgr, 3), objects, options); }));
   });
   module.def("crop", [](const Picture& picture, const std::vector<DetectedObject>& objects) {
     ImageView view = without_gil([&] { return to_view(picture, false, 3); });

@@ -36,6 +36,10 @@ void bind_options(nb::module_& module) {
       .value("yolo", LabelFormat::yolo)
       .value("coco", LabelFormat::coco)
       .value("voc", LabelFormat::voc);
+  nb::enum_<Colouring>(module, "Colouring")
+      .value("automatic", Colouring::automatic)
+      .value("by_class", Colouring::by_class)
+      .value("by_object", Colouring::by_object);
   nb::enum_<TaskKind>(module, "Task")
       .value("classes", TaskKind::classes)
       .value("boxes", TaskKind::boxes)
@@ -71,7 +75,15 @@ void bind_options(nb::module_& module) {
       .DARKLING_READ_WRITE(VideoOptions, timeout, reconnect, udp, camera_size, camera_rate);
   bind_struct<TrackOptions>(module, "TrackOptions").DARKLING_READ_WRITE(TrackOptions, track, lines, zones);
   bind_struct<ServeOptions>(module, "ServeOptions")
-      .DARKLING_READ_WRITE(ServeOptions, host, port, api_key, threshold, nms, max_body_bytes, max_pixels, queue);
+      .DARKLING_READ_WRITE(ServeOptions, host, port, api_key, threshold, nms, max_body_bytes, max_pixels, queue, open);
+  bind_struct<DrawOptions>(module, "DrawOptions")
+      .def_rw("colouring", &DrawOptions::colouring)
+      .def("hide", &DrawOptions::hide);
+  bind_struct<ResultOptions>(module, "ResultOptions")
+      .DARKLING_READ_WRITE(ResultOptions, drawn, csv, events, drawing)
+      .def_prop_rw(
+          "overwrite", [](const ResultOptions& self) { return self.policy.overwrite; },
+          [](ResultOptions& self, bool overwrite) { self.policy.overwrite = overwrite; });
 }
 
 }  // namespace darkling::python

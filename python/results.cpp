@@ -99,11 +99,15 @@ void bind_detection(nb::module_& module) {
           "__init__",
           [](Object* self, const std::string& label, float score, Box box, int class_id,
              const std::optional<Mask>& mask, const std::vector<Vertex>& corners,
-             const std::vector<Keypoint>& keypoints, int track_id) {
-            new (self) Object{{class_id, label, score, box, track_id}, mask.value_or(Mask()), corners, keypoints};
+             const std::vector<Keypoint>& keypoints, int track_id, const std::vector<std::string>& names,
+             const std::vector<std::array<int, 2>>& edges, const std::vector<Vertex>& trail) {
+            const auto skeleton = std::make_shared<Skeleton>(Skeleton{.names = names, .edges = edges});
+            new (self) Object{
+                {class_id, label, score, box, track_id}, mask.value_or(Mask()), corners, keypoints, skeleton, trail};
           },
           "label"_a, "score"_a, "box"_a, "class_id"_a, "mask"_a = nb::none(), "corners"_a = nb::tuple(),
-          "keypoints"_a = nb::tuple(), "track_id"_a = 0)
+          "keypoints"_a = nb::tuple(), "track_id"_a = 0, "keypoint_names"_a = nb::tuple(), "skeleton"_a = nb::tuple(),
+          "trail"_a = nb::tuple())
       .def_prop_ro("label", [](const Object& self) { return to_text(self.label); })
       .DARKLING_READ_ONLY(Object, score, class_id)
       .def_prop_ro("box",
@@ -117,9 +121,24 @@ void bind_detection(nb::module_& module) {
           "Each one's x, y, and how likely it is to be in the picture.")
       .def_prop_ro("track_id",
                    [](const Object& self) { return self.track_id != 0 ? std::optional(self.track_id) : std::nullopt; })
+      .def_prop_ro("area", &Object::area, "In pixels: of its mask or rotated box if it has one, and else of its box.")
+      .def_prop_ro("centre", &Object::centre)
+      .def_prop_ro("angle", &Object::angle, "Of a rotated box's long side, in degrees clockwise from the x axis.")
+      .def_prop_ro("named_keypoints",
+                   [](const Object& self) {
+                     Dict<std::string, Keypoint> named;
+                     for (std::size_t k = 0; self.skeleton && k < self.skeleton->names.size(); ++k)
+                       named[to_text(self.skeleton->names[k])] = self.keypoints.at(k);
+                     return named;
+                   })
       .def(
           "__eq__", [=](const Object& a, const Object& b) { return fields(a).equal(fields(b)); }, nb::is_operator())
-      .def("__reduce__", [=](const Object& self) { return nb::make_tuple(nb::type<Object>(), fields(self)); })
+      .def("__reduce__",
+           [=](const Object& self) {
+             const Skeleton skeleton = self.skeleton ? *self.skeleton : Skeleton();
+             return nb::make_tuple(nb::type<Object>(),
+                                   fields(self) + nb::make_tuple(skeleton.names, skeleton.edges, self.trail));
+           })
       .def("__repr__", [](nb::handle self) {
         return nb::str("Detection({0.label!r}, score={0.score:.2f}, {0.box!r})").format(self);
       });
@@ -143,6 +162,13 @@ void bind_counts(nb::module_& module) {
                             "By class: each object that has ever been in it, and those in it now.")
       .def_prop_ro("visitors", by_class(&Counts::Zone::visitors))
       .def_prop_ro("inside", by_class(&Counts::Zone::inside));
+  bind_result<CountEvent>(module, "Event",
+                          "A crossing of the line, or an entry into or exit from the zone, number `place`.")
+      .def_prop_ro("frame", [](const CountEvent& self) { return self.moment.frame; })
+      .def_prop_ro("seconds", [](const CountEvent& self) { return self.moment.seconds; })
+      .def_prop_ro("label", [](const CountEvent& self) { return to_text(self.label); })
+      .def_prop_ro("direction", [](const CountEvent& self) { return direction_name(self.direction); })
+      .DARKLING_READ_ONLY(CountEvent, track_id, place);
   bind_result<Counts>(module, "Counts")
       .def_prop_ro("objects", by_class(&Counts::objects))
       .DARKLING_READ_ONLY(Counts, lines, zones);

@@ -14,7 +14,7 @@ darkling_add_folders(darkling_tests devices runtime)
 
 if(NOT DARKLING_ENGINE_ONLY)
   darkling_add_folders(darkling_tests base platform formats image geometry tasks track data eval quantize zoo distributed train
-    api video serve apps readers support)
+    api video http serve apps readers support)
   if(TARGET dep::opencl)
     darkling_add_folders(darkling_tests devices/gpu)
   endif()
@@ -24,7 +24,7 @@ if(NOT DARKLING_ENGINE_ONLY)
   else()
     message(WARNING "The CUDA toolkit or cuDNN was not found, so the CUDA driver is not tested")
   endif()
-  target_link_libraries(darkling_tests PRIVATE darkling_core darkling_gpu darkling_video darkling_server dep::httplib dep::json dep::zip)
+  target_link_libraries(darkling_tests PRIVATE darkling_core darkling_gpu darkling_video darkling_server dep::json dep::zip)
   target_compile_definitions(darkling_tests PRIVATE
     DARKLING_PROGRAM="$<TARGET_FILE:darkling_cli>" DARKLING_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   add_dependencies(darkling_tests darkling_cli)

@@ -3,23 +3,63 @@
 #include "progress_display.hpp"
 
 namespace darkling::cli {
+namespace {
 
-Command::Command(CLI::App& program, const char* name, const char* job, const std::string& example)
-    : parser(*program.add_subcommand(name, job)->footer("Example:\n  darkling " + example)) {
-  constexpr const char* kGroup = "Common";
+CLI::Validator expecting(const std::string& what, const std::function<bool(const std::string&)>& is_sound) {
+  return {[=](const std::string& text) { return is_sound(text) ? "" : "found " + text + ", but expected " + what; },
+          ""};
+}
+
+template <class Number>
+bool is_within(const std::string& text, Number least, Number most) {
+  Number number = 0;
+  return CLI::detail::lexical_cast(text, number) && number >= least && number <= most;
+}
+
+/// A run's cfg is always model.cfg, so its folder names it.
+std::string name_of_model(ModelForm form, const ModelFiles& files) {
+  const bool by_folder = form == ModelForm::folder || (files.cfg.stem() == "model" && form != ModelForm::onnx);
+  return by_folder ? fs::absolute(files.cfg).lexically_normal().parent_path().filename() : files.cfg.stem();
+}
+
+}  // namespace
+
+CLI::Validator between(double least, double most) {
+  return expecting(fmt::format("a number from {} to {}", least, most),
+                   [=](const std::string& text) { return is_within(text, least, most); });
+}
+
+CLI::Validator whole_between(int least, int most) {
+  return expecting(fmt::format("a whole number from {} to {}", least, most),
+                   [=](const std::string& text) { return is_within(text, least, most); });
+}
+
+CLI::Validator above_zero() {
+  return expecting("a number above 0", [](const std::string& text) {
+    return is_within(text, std::numeric_limits<double>::min(), std::numeric_limits<double>::max());
+  });
+}
+
+CLI::Validator one_of(const std::vector<std::string>& words) {
+  return expecting(fmt::format("one of {}", fmt::join(words, ", ")),
+                   [=](const std::string& text) { return std::ranges::count(words, text) > 0; });
+}
+
+Command::Command(CLI::App& program, const char* name, const char* job, const std::string& examples)
+    : parser(*program.add_subcommand(name, job)->footer("darkling " + examples)) {
   constexpr int kMostThreads = 1024;
   parser.option_defaults()->always_capture_default();
-  parser.add_option("--device", device, "auto, or one that `darkling devices` lists")->group(kGroup);
-  add_count("--threads", threads, "0 is one for each usable core", 0, kMostThreads)->group(kGroup);
+  parser.add_option("--device", device, "auto, or one that `darkling devices` lists")->group(kCommonGroup);
+  add_count("--threads", threads, "0 is one for each usable core", 0, kMostThreads)->group(kCommonGroup);
   std::vector<std::pair<std::string, Precision>> precisions;
   for (const Precision one : {Precision::fp32, Precision::bf16, Precision::tf32, Precision::fp16, Precision::automatic})
     precisions.emplace_back(precision_name(one), one);
   add_choice("--precision", precision, precisions,
              "auto is the device's fastest; fp16 is for GPUs, and tf32 for CUDA. By default fp32, or in training the "
              "cfg's")
-      ->group(kGroup);
-  parser.add_flag("--json", json, "Print results as JSON, one object a line")->group(kGroup);
-  parser.add_flag("--quiet", quiet, "Print no progress or warnings")->group(kGroup);
+      ->group(kCommonGroup);
+  parser.add_flag("--json", json, "Print results as JSON, one object a line")->group(kCommonGroup);
+  parser.add_flag("--quiet", quiet, "Print no progress or warnings")->group(kCommonGroup);
 }
 
 void Command::add_words(const char* name, const std::string& help, int least, int most) {
@@ -106,6 +146,19 @@ ModelFiles ModelCommand::take_only_model() {
 Model ModelCommand::load_only_model() {
   const ModelFiles files = take_only_model();
   return Model(files, load_options());
+}
+
+std::vector<ServedModel> ModelCommand::load_models() {
+  const LoadOptions loading = load_options();
+  std::vector<ServedModel> models;
+  while (!words.empty()) {
+    if (!models.empty() && !names.empty())
+      throw UsageError("--names serves only one model; put a .names file beside each cfg");
+    const ModelForm form = model_form(words[0]);
+    const ModelFiles files = take_model();
+    models.push_back({name_of_model(form, files), Model(files, loading)});
+  }
+  return models;
 }
 
 }  // namespace darkling::cli

@@ -1,6 +1,8 @@
 // A command is a struct of its options, which its constructor declares to the parser, and a run() that uses them.
 #pragma once
 
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 
 #include "darkling/darkling.hpp"
@@ -17,6 +19,8 @@ inline constexpr int kWrongUsage = 2;
 inline constexpr int kLargeCount = 1 << 20;
 inline constexpr int kHugeCount = 1 << 30;
 
+inline constexpr const char* kCommonGroup = "Common options";
+
 inline constexpr const char* kModelHelp =
     "MODEL is NET.cfg NET.weights, an .onnx file, a folder such as a training run, weights with their cfg beside them, "
     "or a name that "
@@ -27,6 +31,12 @@ class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+// Checks of an option's value, which say what would be right.
+CLI::Validator between(double least, double most);
+CLI::Validator whole_between(int least, int most);
+CLI::Validator above_zero();
+CLI::Validator one_of(const std::vector<std::string>& words);
 
 /// Has the options that every command takes.
 struct Command {
@@ -39,7 +49,7 @@ struct Command {
   bool quiet = false;
   int exit_status = 0;
 
-  Command(CLI::App& program, const char* name, const char* job, const std::string& example);
+  Command(CLI::App& program, const char* name, const char* job, const std::string& examples);
   virtual ~Command() = default;
   virtual void run() = 0;
 
@@ -53,15 +63,15 @@ struct Command {
   void add_size(std::optional<Size>& size) { add_size("--size", size, "The network's input, in place of the cfg's"); }
 
   CLI::Option* add_fraction(const char* name, auto& target, const char* help) {
-    return parser.add_option(name, target, help)->check(CLI::Range(0.0, 1.0));
+    return parser.add_option(name, target, help)->check(between(0, 1));
   }
 
   CLI::Option* add_positive(const char* name, auto& target, const char* help) {
-    return parser.add_option(name, target, help)->check(CLI::PositiveNumber);
+    return parser.add_option(name, target, help)->check(above_zero());
   }
 
   CLI::Option* add_count(const char* name, auto& target, const char* help, int least = 1, int most = kLargeCount) {
-    return parser.add_option(name, target, help)->check(CLI::Range(least, most));
+    return parser.add_option(name, target, help)->check(whole_between(least, most));
   }
 
   template <class T>
@@ -70,7 +80,11 @@ struct Command {
     const auto choose = [&target, choices](const std::string& word) {
       target = std::ranges::find(choices, word, &std::pair<std::string, T>::first)->second;
     };
-    return parser.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(choices));
+    std::vector<std::string> allowed;
+    for (const auto& choice : choices) allowed.push_back(choice.first);
+    return parser.add_option_function<std::string>(name, choose, help)
+        ->type_name(fmt::format("{}", fmt::join(allowed, "|")))
+        ->check(one_of(allowed));
   }
 
   Device open_device() const { return Device(device, threads, precision.value_or(Precision::fp32)); }
@@ -96,10 +110,12 @@ struct ModelCommand : Command {
   ModelFiles take_only_model();
   LoadOptions load_options() const { return {open_device(), size, messages()}; }
   Model load_only_model();
+  /// All that the words give, each under the name of its folder or file.
+  std::vector<ServedModel> load_models();
 };
 
 struct Program {
-  CLI::App parser{"Runs and trains Darknet networks.", "darkling"};
+  CLI::App parser{"", "darkling"};
   std::vector<std::string> arguments;  // Without the program's name.
   std::vector<std::unique_ptr<Command>> commands;
 

@@ -73,9 +73,11 @@ std::string fish_script(const std::vector<const CLI::App*>& commands) {
 
 void add_completion_command(Program& program) {
   CLI::App& command = *program.parser.add_subcommand("completion", "Print a completion script for a shell")
-                           ->footer("Example:\n  source <(darkling completion bash)");
-  CLI::Option* given =
-      command.add_option("SHELL")->type_name("TEXT")->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
+                           ->footer("source <(darkling completion bash)");
+  CLI::Option* given = command.add_option("SHELL", "SHELL is bash, zsh or fish.")
+                           ->type_name("TEXT")
+                           ->required()
+                           ->check(one_of({"bash", "zsh", "fish"}));
   command.callback([given, &parser = std::as_const(program.parser)] {
     const auto shell = given->as<std::string>();
     const std::vector<const CLI::App*> commands = parser.get_subcommands({});

@@ -23,8 +23,7 @@ struct DataCommand : ModelCommand {
 
   using ModelCommand::ModelCommand;
 
-  void add_model_and_data(DataSplit& split) {
-    add_model();
+  void add_data_and_split(DataSplit& split) {
     add_data(data)->required();
     add_choice<DataSplit>("--split", split,
                           {{"val", DataSplit::validation}, {"test", DataSplit::test}, {"train", DataSplit::training}},
@@ -37,8 +36,12 @@ struct EvalCommand : DataCommand {
   EvaluateOptions options;
 
   explicit EvalCommand(CLI::App& program)
-      : DataCommand(program, "eval", "Score a model on a validation set", "eval runs/cells --data cells/") {
-    add_model_and_data(options.split);
+      : DataCommand(program, "eval", "Score a model, or several side by side",
+                    "eval runs/cells --data cells/\ndarkling eval runs/cells runs/cells-int8 --data cells/") {
+    add_words("MODELS", kModelHelp, 1, -1);
+    add_data_and_split(options.split);
+    add_names(names);
+    add_size(size);
     add_path("--coco", options.coco, "COCO annotations, in place of the label files");
     add_path("--results", options.results, "Write the detections here, as COCO's JSON");
     parser.add_flag("--overwrite", options.overwrite, "Let the results replace a file of another kind");
@@ -48,8 +51,16 @@ struct EvalCommand : DataCommand {
 
   void run() override {
     options.on_message = messages();
-    const Evaluation evaluation = load_only_model().evaluate(data, options);
-    json ? print_json(to_json(evaluation)) : print_scores(evaluation);
+    std::vector<Model> models;
+    std::vector<std::string> titles;
+    for (const auto& [name, model] : load_models()) {
+      models.push_back(model);
+      titles.push_back(name);
+    }
+    const std::vector<Evaluation> evaluations =
+        models.size() == 1 ? std::vector{models[0].evaluate(data, options)} : compare(models, data, options);
+    if (!json) return models.size() == 1 ? print_scores(evaluations[0]) : print_comparison(titles, evaluations);
+    for (const Evaluation& evaluation : evaluations) print_json(to_json(evaluation));
   }
 };
 
@@ -60,7 +71,8 @@ struct ReviewCommand : DataCommand {
       : DataCommand(program, "review", "Find the labels that are likeliest to be wrong",
                     "review runs/cells --data cells/ --out review.html") {
     constexpr int kMostIssues = 10'000;
-    add_model_and_data(options.split);
+    add_model();
+    add_data_and_split(options.split);
     add_path("--out", options.page, "The .html page to write");
     add_count("--count", options.count, "How many of each kind to list", 1, kMostIssues);
     parser.add_flag("--overwrite", options.overwrite, "Let the page replace a file of another kind");

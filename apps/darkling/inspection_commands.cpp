@@ -90,7 +90,7 @@ struct BenchCommand : ModelCommand {
     add_count("--batch", options.batch, "Samples at a time");
     parser.add_flag("--train", options.train, "Time forward, backward and update");
     parser.add_flag("--profile", options.profile, "Show each step against the processor's ceiling");
-    parser.add_option("--seconds", options.seconds, "How long to measure")->check(CLI::Range(0.0, 3600.0));
+    parser.add_option("--seconds", options.seconds, "How long to measure")->check(between(0.0, 3600.0));
     add_size(size);
   }
 

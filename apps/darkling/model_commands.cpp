@@ -48,10 +48,12 @@ struct ImportCommand : Command {
       : Command(program, "import", "Say how an ONNX file is fed and read, and write a model folder",
                 "import net.onnx --out net/ --family classifier --fit centre-crop --channels rgb --range 1 --mean "
                 "0.485,0.456,0.406 --std 0.229,0.224,0.225") {
-    add_words("FILE", "An .onnx file", 1, 1);
+    add_words("FILE.onnx", "", 1, 1);
     add_path("--out", options.out, "The new model's folder")->required();
-    parser.add_option("--family", options.family, "How its outputs are laid out")
-        ->check(CLI::IsMember(import_families()));
+    parser
+        .add_option("--family", options.family,
+                    fmt::format("How its outputs are laid out: {}", fmt::join(import_families(), ", ")))
+        ->check(one_of(import_families()));
     add_choice<ImportFit>("--fit", options.fit,
                           {{"stretch", ImportFit::stretch},
                            {"letterbox", ImportFit::letterbox},
@@ -59,7 +61,7 @@ struct ImportCommand : Command {
                            {"centre-crop", ImportFit::centre_crop}},
                           "How a picture is brought to the input's size");
     parser.add_option("--fill", options.fill, "The grey of a letterbox's margins, such as 114")
-        ->check(CLI::Range(0, 255));
+        ->check(whole_between(0, 255));
     add_choice<ColourOrder>("--channels", options.channels, {{"rgb", ColourOrder::rgb}, {"bgr", ColourOrder::bgr}},
                             "The order of the colours");
     add_positive("--range", options.range, "What white becomes: mostly 1 or 255");
@@ -126,10 +128,10 @@ struct GenerateCommand : ModelCommand {
   explicit GenerateCommand(CLI::App& program)
       : ModelCommand(program, "generate", "Write text with a character model", "generate runs/plays --prompt ROMEO:") {
     add_words("MODEL", kModelHelp, 1, 2);
-    parser.add_option("--prompt", options.prompt, "The text to go on from");
+    parser.add_option("--prompt", options.prompt, "The text to go on from")->type_name("WORDS");
     add_count("--length", options.length, "How many bytes to write", 0, kHugeCount);
     parser.add_option("--temperature", options.temperature, "Lower is safer, higher is wilder")
-        ->check(CLI::Range(0.0, 100.0));
+        ->check(between(0.0, 100.0));
     parser.add_option("--seed", options.seed, "The same seed gives the same text");
   }
 

@@ -104,15 +104,20 @@ struct SourceCommand : ModelCommand {
 
   SourceCommand(CLI::App& program, const char* name, const char* job, const char* example)
       : ModelCommand(program, name, job, example) {
+    add_words(
+        "MODEL_AND_SOURCES",
+        std::string(kModelHelp) + " SOURCES are pictures, folders, list files, videos, streams or camera numbers.", 2,
+        -1);
+  }
+
+  void add_source_options() {
     constexpr const char* kGroup = "Cameras and streams";
-    add_words("MODEL_AND_SOURCES",
-              std::string(kModelHelp) + " Then pictures, folders, list files, videos, streams or camera numbers.", 2,
-              -1);
+    parser.option_defaults()->group(kCommonGroup);
     add_names(names);
     add_size(size);
     add_positive("--timeout", video.timeout, "The seconds of silence after which one counts as lost")->group(kGroup);
     parser.add_option("--reconnect", video.reconnect, "The seconds for which a lost one is tried again")
-        ->check(CLI::NonNegativeNumber)
+        ->check(between(0, HUGE_VAL))
         ->group(kGroup);
     parser.add_flag("--udp", video.udp, "RTSP over UDP, in place of TCP")->group(kGroup);
     add_size("--camera-size", video.camera_size, "What to ask of a camera of this machine")->group(kGroup);
@@ -173,6 +178,7 @@ struct SourceCommand : ModelCommand {
 struct DetectCommand : SourceCommand {
   DetectOptions options;
   std::vector<std::string> classes;
+  std::vector<std::string> hidden;
   TrackOptions tracking;
   ResultOptions outputs;
 
@@ -181,27 +187,54 @@ struct DetectCommand : SourceCommand {
   std::optional<Counts> picture_counts;
 
   explicit DetectCommand(CLI::App& program)
-      : SourceCommand(program, "detect", "Find objects in pictures and videos",
-                      "detect net.cfg net.weights photos/ --out drawn/") {
-    constexpr std::size_t kMostCorners = 1000;
-    add_fraction("--threshold", options.threshold, "The lowest score to keep. By default the model's, usually 0.25");
+      : SourceCommand(program, "detect", "Find, track and count objects in pictures and videos",
+                      "detect runs/cells photo.jpg --out result.jpg\n"
+                      "darkling detect runs/cells photos/ --out drawn/ --csv cells.csv\n"
+                      "darkling detect runs/cars street.mp4 --line 0.5,0,0.5,1 --events cars.csv") {
+    add_finding();
+    add_outputs();
+    add_counting();
+    add_source_options();
+  }
+
+  void add_finding() {
+    parser.option_defaults()->group("What to find");
+    add_fraction("--threshold", options.threshold, "The lowest score to keep. By default the model's own");
+    add_list("--classes", classes, "Only these, by name or number");
+    add_count("--max-detections", options.max_detections, "Keep only so many of the best", 1, kHugeCount)
+        ->default_str("");
     add_fraction("--nms", options.nms, "The overlap above which the worse box goes");
-    const auto add_fit = [&](const char* name, Fit fit, const char* help) {
+    parser.add_flag("--nms-across-classes", options.nms_across_classes, "Let a box suppress those of other classes");
+    const auto add_setting = [&](const char* name, auto& target, auto value, const char* help) {
       return parser.add_flag_callback(
-          name, [this, fit] { options.fit = fit; }, help);
+          name, [&target, value] { target = value; }, help);
     };
-    add_fit("--letterbox", Fit::letterbox, "Keep the pictures' proportions")
-        ->excludes(add_fit("--stretch", Fit::stretch, "Stretch pictures to the input"));
-    add_path("--out", outputs.drawn, "A folder for copies with the boxes drawn");
-    parser.add_flag("--overwrite", outputs.policy.overwrite, "Let the copies replace other files than earlier copies");
-    parser.add_flag_callback(
-        "--tile", [this] { options.tile = true; }, "Also look at tiles, for small objects in large pictures");
-    parser
-        .add_flag_callback(
-            "--no-tile", [this] { options.tile = false; }, "Do not, even where the model would")
-        ->excludes("--tile");
+    add_setting("--tile", options.tile, true, "Also look at tiles, for small objects in large pictures");
+    add_setting("--no-tile", options.tile, false, "Do not, even where the model would")->excludes("--tile");
+    add_setting("--letterbox", options.fit, Fit::letterbox, "Keep the pictures' proportions");
+    add_setting("--stretch", options.fit, Fit::stretch, "Stretch pictures to the input")->excludes("--letterbox");
+  }
+
+  void add_outputs() {
+    parser.option_defaults()->group("What to write");
+    add_path("--out", outputs.drawn, "A folder for drawn copies, or a .jpg, .png or .mp4 for one");
+    add_list("--hide", hidden, "Parts to leave out of those: boxes, masks, keypoints, labels, scores, trails, counts");
+    add_choice<Colouring>(
+        "--colour", outputs.drawing.colouring, {{"class", Colouring::by_class}, {"object", Colouring::by_object}},
+        "What the colours tell apart. By default objects, if they are tracked or are masks of one class");
+    add_path("--csv", outputs.csv, "A table with a row for each object");
+    add_path("--crops", outputs.crops, "A folder for a picture of each object, by class");
+    CLI::Option* labels =
+        add_path("--labels", outputs.labels, "A new folder for a data set, with what is found as its labels");
+    add_format(outputs.format)->needs(labels);
+    parser.add_flag("--overwrite", outputs.policy.overwrite, "Replace other files than earlier results");
+  }
+
+  void add_counting() {
+    constexpr std::size_t kMostCorners = 1000;
+    parser.option_defaults()->group("Tracking and counting");
     parser.add_flag("--track", tracking.track, "Give objects ids that last from frame to frame");
-    add_points("--line", 2, "Count the objects that cross this line. May be repeated",
+    add_points("--line", 2, "Count the objects that cross this line, in pixels or fractions. May be repeated",
                [this](const std::vector<Vertex>& ends) {
                  tracking.lines.push_back({ends[0], ends[1]});
                })
@@ -209,18 +242,11 @@ struct DetectCommand : SourceCommand {
     add_points("--zone", kMostCorners, "Count the objects in this rectangle or polygon. May be repeated",
                [this](const std::vector<Vertex>& corners) { tracking.zones.push_back(corners); })
         ->type_name("X,Y,X,Y...");
-    parser.add_option("--classes", classes, "Only these, by name or number")
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->type_name("A,B")
-        ->default_str("");
-    add_count("--max-detections", options.max_detections, "Keep only so many of the best", 1, kHugeCount)
-        ->default_str("");
-    parser.add_flag("--nms-across-classes", options.nms_across_classes, "Let a box suppress those of other classes");
-    add_path("--crops", outputs.crops, "A folder for a picture of each object, by class");
-    CLI::Option* labels =
-        add_path("--labels", outputs.labels, "A new folder for a data set, with what is found as its labels");
-    add_format(outputs.format)->needs(labels);
+    add_path("--events", outputs.events, "A table with a row for each crossing, entry and exit");
+  }
+
+  void add_list(const char* name, std::vector<std::string>& items, const char* help) {
+    parser.add_option(name, items, help)->delimiter(',')->allow_extra_args(false)->type_name("A,B")->default_str("");
   }
 
   CLI::Option* add_points(const char* name, std::size_t most, const char* help,
@@ -231,6 +257,8 @@ struct DetectCommand : SourceCommand {
     return parser.add_option_function<std::vector<std::string>>(name, parse, help)->allow_extra_args(false);
   }
 
+  bool is_counting() const { return !tracking.lines.empty() || !tracking.zones.empty(); }
+
   void print_objects(const DetectedFrame& frame) const {
     const std::vector<DetectedObject>& objects = frame.objects;
     if (json) {
@@ -239,9 +267,10 @@ struct DetectCommand : SourceCommand {
       if (frame.counter != nullptr) object["counts"] = counts_json(frame.counter->counts());
       return print_json(object, "detections", to_json(objects));
     }
-    // The totals are the result of counting.
-    if (frame.is_video && !(tracking.lines.empty() && tracking.zones.empty())) return;
+    // Then the totals or the table are the result.
+    if (frame.is_video && (is_counting() || !outputs.csv.empty())) return;
     print_line("{}: {} object{}", text_of(frame), objects.size(), objects.size() == 1 ? "" : "s");
+    if (!outputs.csv.empty()) return;
     for (const DetectedObject& found : objects) {
       const auto& [id, label, score, box, track] = static_cast<const Detection&>(found);
       print_line("  {:.2f}  {:<16} {:.0f}x{:.0f} at ({:.0f}, {:.0f}){}", score,
@@ -263,10 +292,14 @@ struct DetectCommand : SourceCommand {
   }
 
   void run() override {
+    if (!outputs.events.empty() && !is_counting()) throw UsageError("--events needs a --line or a --zone to count at");
+    for (const std::string& part : hidden) outputs.drawing.hide(part);
     const Model model = load_model_and_list_sources();
-    std::vector<int> class_ids(classes.size());
-    std::ranges::transform(classes, class_ids.begin(), [&](const std::string& name) { return model.class_id(name); });
-    options.classes = class_ids;
+    for (const std::string& name : classes) outputs.classes.push_back(model.class_id(name));
+    options.classes = outputs.classes;
+    options.on_message = [tell = messages(), told = std::set<std::string>()](const Message& message) mutable {
+      if (tell && told.insert(message.text).second) tell(message);
+    };
     DetectionStream stream(model, sources, options, tracking, source_options());
     outputs.policy.inputs = sources;
     outputs.on_message = messages();
@@ -295,6 +328,7 @@ struct ClassifyCommand : SourceCommand {
   explicit ClassifyCommand(CLI::App& program)
       : SourceCommand(program, "classify", "Name what pictures show", "classify runs/pets photo.jpg --top 3") {
     add_count("--top", top, "How many classes to list", 1, kHugeCount);
+    add_source_options();
   }
 
   void print_classes(const SourceFrame& frame, const std::vector<Classification>& classes) const {

@@ -42,6 +42,8 @@ void print_table(std::string_view alignment, const Table& rows);
 
 Json to_json(const Evaluation& evaluation);
 void print_scores(const Evaluation& evaluation);
+/// A column for each model.
+void print_comparison(const std::vector<std::string>& names, const std::vector<Evaluation>& evaluations);
 
 /// A float as the shortest decimal that gives it back, in place of 0.30000001192.
 double tidy(float value);

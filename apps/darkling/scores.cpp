@@ -74,4 +74,38 @@ void print_scores(const Evaluation& evaluation) {
   if (evaluation.at_threshold) print_thresholds(evaluation);
 }
 
+void print_comparison(const std::vector<std::string>& names, const std::vector<Evaluation>& evaluations) {
+  const Evaluation& first = evaluations.front();
+  Table rows = {{fmt::format("on {} samples", first.samples)}};
+  for (std::size_t i = 0; i < names.size(); ++i)
+    rows[0].push_back(std::ranges::count(names, names[i]) > 1 ? evaluations[i].weights.string() : names[i]);
+  const auto add_row = [&](const std::string& title, const auto& cell_of) {
+    rows.push_back({title});
+    for (const Evaluation& one : evaluations) rows.back().push_back(cell_of(one));
+  };
+  const auto figure = [](double value) { return fmt::format("{:.3f}", value); };
+  for (const Metric& metric : first.metrics) {
+    add_row(metric.title, [&](const Evaluation& one) { return figure(one.metrics.value(metric.key)); });
+    if (!first.uncertainty || first.uncertainty->key != metric.key) continue;
+    add_row("  19 times in 20", [](const Evaluation& one) {
+      return fmt::format("{:.2f} to {:.2f}", one.uncertainty.value().low, one.uncertainty.value().high);
+    });
+    for (const ClassMetrics& wanted : first.classes) {
+      if (wanted.count == 0) continue;
+      add_row("  " + wanted.name, [&](const Evaluation& one) {
+        const auto own = std::ranges::find(one.classes, wanted.name, &ClassMetrics::name);
+        return own != one.classes.end() ? figure(own->metrics.value(metric.key)) : "-";
+      });
+    }
+  }
+  if (first.loss) add_row("loss", [&](const Evaluation& one) { return figure(one.loss.value()); });
+  if (first.at_threshold) {
+    add_row("threshold", [&](const Evaluation& one) { return figure(one.at_threshold.value().threshold); });
+    add_row("  precision", [&](const Evaluation& one) { return figure(one.at_threshold.value().precision); });
+    add_row("  recall", [&](const Evaluation& one) { return figure(one.at_threshold.value().recall); });
+    add_row("  F1", [&](const Evaluation& one) { return figure(one.at_threshold.value().f1); });
+  }
+  print_table('l' + std::string(names.size(), 'r'), rows);
+}
+
 }  // namespace darkling::cli

@@ -60,14 +60,20 @@ struct RecipeCommand : Command {
 
   RecipeCommand(CLI::App& program, const char* name, const char* job, const char* example)
       : Command(program, name, job, example) {
+    add_data(options.data);
+  }
+
+  void add_task() {
     add_names(options.names);
     add_size(options.size);
     add_choice("--task", options.task, task_choices(), "What to learn, in place of what the labels suggest");
   }
 
   void add_sampling() {
-    parser.add_option("--template", options.template_name, "The network to use without a cfg")
-        ->check(CLI::IsMember(template_names()));
+    parser
+        .add_option("--template", options.template_name,
+                    fmt::format("The network to use without a cfg: {}", fmt::join(template_names(), ", ")))
+        ->check(one_of(template_names()));
     parser.add_option("--seed", options.seed, "The same seed gives the same weights");
     parser.add_flag_callback(
         "--no-augment", [this] { options.augment = false; }, "Show the pictures as they are");
@@ -110,14 +116,16 @@ struct TrainCommand : RecipeCommand {
   double patience = 60;
 
   explicit TrainCommand(Program& program)
-      : RecipeCommand(program.parser, "train", "Train a network", "train --data cells/ --out runs/cells"),
+      : RecipeCommand(program.parser, "train", "Train a model on labelled pictures",
+                      "train --data cells/ --out runs/cells\ndarkling train runs/cells --data more/ --out "
+                      "runs/more\ndarkling train --out runs/cells --resume"),
         arguments(program.arguments) {
-    add_words("MODEL",
-              "A model to fine-tune, or NET.cfg and perhaps weights to start from. Without one, a network is made for "
-              "the data.",
-              0, 2);
-    add_data(options.data)->required();
-    add_path("--out", options.out, "The run's folder")->required();
+    add_words(
+        "MODEL",
+        "MODEL is one to fine-tune, or NET.cfg and perhaps weights to start from. Without one, a network is made for "
+        "the data.",
+        0, 2);
+    add_path("--out", options.out, "The run's folder");
     add_recipe("Stop after this step. Without a cfg, the length of the schedule");
     add_positive("--minutes", options.minutes, "Fit the schedule to about this much time")
         ->excludes("--steps", "--epochs");
@@ -131,15 +139,16 @@ struct TrainCommand : RecipeCommand {
             "In fine-tuning, let go of the classes that the data lacks")
         ->excludes("--keep-classes");
     add_count("--start-step", options.start_step, "Start the schedule after this step", 0, kMostSteps);
-    parser.add_flag("--resume", options.resume, "Go on with the run in --out")
+    parser.add_flag("--resume", options.resume, "Go on with the run in --out, by default on its own data")
         ->excludes(parser.add_flag("--overwrite", options.overwrite, "Replace the run in --out"));
+    add_task();
     const auto keep_cache = [this](int megabytes) { options.cache_bytes = std::int64_t{megabytes} * 1'000'000; };
     parser
         .add_option_function<int>("--cache-mb", keep_cache,
                                   "Memory for decoded pictures; a quarter of what is free by default")
-        ->check(CLI::Range(0, kHugeCount));
+        ->check(whole_between(0, kHugeCount));
     parser.add_option("--patience", patience, "Under mpirun, the seconds that a rank may be silent")
-        ->check(CLI::Range(1.0, 1e6));
+        ->check(between(1.0, 1e6));
     add_sampling();
   }
 
@@ -166,6 +175,10 @@ struct TrainCommand : RecipeCommand {
   }
 
   void run() override {
+    if (options.resume && options.out.empty() && words.size() == 1 && fs::is_directory(words[0]))
+      options.out = std::exchange(words, {})[0];
+    if (options.data.empty() && !options.resume) throw UsageError("train needs --data, with the labelled pictures");
+    if (options.out.empty()) throw UsageError("train needs --out, with a folder for the run");
     const std::optional<Cluster> cluster = Cluster::join(patience);
     if (const auto devices = std::ranges::count(device, ',') + 1; !cluster && devices > 1)
       launch_ranks(devices, arguments);
@@ -210,10 +223,10 @@ struct TrainCommand : RecipeCommand {
 
 struct CheckCommand : RecipeCommand {
   explicit CheckCommand(CLI::App& program)
-      : RecipeCommand(program, "check", "List every fault in a cfg, weights and data",
-                      "check net.cfg --data obj.data") {
-    add_words("CFG_AND_WEIGHTS", "NET.cfg, then its weights", 0, 2);
-    add_data(options.data);
+      : RecipeCommand(program, "check", "List every fault in data, a cfg and weights",
+                      "check --data cells/\ndarkling check net.cfg --data obj.data") {
+    add_words("FILES", "FILES are NET.cfg, and then its weights.", 0, 2);
+    add_task();
   }
 
   void run() override {
@@ -269,9 +282,14 @@ struct NewCommand : RecipeCommand {
   explicit NewCommand(CLI::App& program)
       : RecipeCommand(program, "new", "Write a cfg that fits a data set",
                       "new yolov4-tiny --data cells/ --out cells.cfg") {
-    parser.add_option("TEMPLATE", options.template_name)->required()->check(CLI::IsMember(template_names()));
-    add_data(options.data)->required();
+    parser
+        .add_option("TEMPLATE", options.template_name,
+                    fmt::format("TEMPLATE is one of {}.", fmt::join(template_names(), ", ")))
+        ->required()
+        ->check(one_of(template_names()));
+    parser.get_option("--data")->required();
     add_path("--out", options.out, "The cfg to write")->required();
+    add_task();
     add_recipe("The length of the schedule");
     parser.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
     parser.add_flag("--skip-faulty", options.skip_faulty, kSkipFaultyHelp);
@@ -292,9 +310,10 @@ struct PreviewCommand : RecipeCommand {
       : RecipeCommand(program, "preview", "Draw augmented samples with their labels",
                       "preview --data cells/ --out samples.jpg") {
     constexpr int kMostSamples = 400;
-    add_words("CFG", "NET.cfg. Without one, as `train` would choose.", 0, 1);
-    add_data(options.data)->required();
+    add_words("CFG", "Without a CFG, the samples are as `train` would choose.", 0, 1);
+    parser.get_option("--data")->required();
     add_path("--out", options.out, "The .jpg or .png to write")->required();
+    add_task();
     add_count("--count", count, "How many samples", 1, kMostSamples);
     parser.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
     add_sampling();

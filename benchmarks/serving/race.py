@@ -1,7 +1,8 @@
 """`darkling serve` against `detect` and against FastAPI with ONNX Runtime, on 640x480 JPEGs from 16 clients.
 
 Usage: python benchmarks/serving/race.py MODEL PHOTOS [--soak REQUESTS] [--size WxH], with requirements.txt installed.
---soak sends so many requests instead, a tenth of them malformed or cut off, and checks each answer and the memory.
+--soak sends so many requests instead, a tenth of them malformed or cut off, while 100 more clients send a byte a
+second, and checks each answer and the memory.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +25,7 @@ import cv2
 
 DARKLING = Path(__file__).resolve().parents[2] / "build/bin/darkling"
 CLIENTS = 16
+SLOW_CLIENTS = 100
 PICTURES = 500
 ROUNDS = 3
 
@@ -93,6 +96,24 @@ def race(own: int) -> None:
         print(f"{name}: {statistics.median(one[column] for one in rounds):.0f} a second; serve has {ratio:.2f} of that")
 
 
+def drip(port: int) -> None:
+    """Keeps connections that never finish their headers or their bodies, and renews those that are cut off."""
+    body_start = f"POST {route} HTTP/1.1\r\nContent-Length: 99999\r\n\r\n".encode()
+    starts = [body_start if number % 5 == 0 else b"GET / HTTP/1.1\r\nX: " for number in range(SLOW_CLIENTS)]
+    links: dict[int, socket.socket] = {}
+    while True:
+        for number, start in enumerate(starts):
+            try:
+                if number not in links:
+                    links[number] = socket.create_connection(("127.0.0.1", port))
+                    links[number].sendall(start)
+                links[number].send(b"a")
+            except OSError:
+                if link := links.pop(number, None):
+                    link.close()
+        time.sleep(1)
+
+
 def soak(port: int, process: int, count: int) -> None:
     right = [json.loads(line)["detections"] for line in detect(len(files)).splitlines()]
 
@@ -108,6 +129,7 @@ def soak(port: int, process: int, count: int) -> None:
             with socket.create_connection(("127.0.0.1", port)) as cut:
                 cut.sendall((head + body)[: number % len(body)] if number % 40 < 30 else body[:999])
 
+    threading.Thread(target=drip, args=[port], daemon=True).start()
     for done in range(count // 10, count + 1, count // 10):
         share_out(port, count // 10, send)
         pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])

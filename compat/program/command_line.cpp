@@ -13,7 +13,7 @@ namespace {
 // Each list has a space before and after every flag.
 constexpr std::string_view kSwitches =
     " -clear -cuda_debug_sync -dont_show -dontdraw_bbox -dontuse_opencv -ext_output -fullscreen -letter_box -map -nogpu"
-    " -save_labels -show -show_imgs -topk ";
+    " -open -save_labels -show -show_imgs -topk ";
 constexpr std::string_view kWithValues =
     " -avg -avgframes -c -chart -file -gpus -height -hier -i -iou_thresh -iters -json_file_output -json_port -len "
     "-listen"

@@ -1,9 +1,11 @@
 #include "program/streams.hpp"
 
-#include <httplib.h>
-
+#include <atomic>
+#include <condition_variable>
+#include <cstdlib>
 #include <deque>
 
+#include "http/server.hpp"
 #include "program/console.hpp"
 
 namespace darkling::compat {
@@ -11,101 +13,84 @@ namespace {
 
 class HttpStream final : public Stream {
  public:
-  HttpStream(Kind kind, const std::string& address, int port) : kind_(kind) {
-    constexpr int kMostClients = 32;
-    server_.new_task_queue = [] { return new httplib::ThreadPool(kMostClients); };
-    // The default would let two programs share a port unnoticed.
-    server_.set_socket_options([](socket_t socket) {
-      const int yes = 1;
-      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
-    });
-    server_.set_keep_alive_max_count(1);
-    server_.set_keep_alive_timeout(2);
-    server_.set_write_timeout(2);
-    server_.Get(".*", [this](const httplib::Request& /*request*/, httplib::Response& response) {
-      response.set_header("Cache-Control", "no-cache");
-      response.set_content_provider(
-          kind_ == Kind::objects ? "application/json" : "multipart/x-mixed-replace; boundary=mjpegstream",
-          [this](std::size_t /*offset*/, httplib::DataSink& sink) { return serve(sink); });
-    });
-    const int bound = port == 0 ? server_.bind_to_any_port(address) : server_.bind_to_port(address, port) ? port : -1;
-    if (bound < 0) throw Error(fmt::format("cannot listen on {} port {}; is it in use?", address, port));
-    note(fmt::format("{} stream on http://{}:{}/", kind == Kind::objects ? "JSON" : "MJPEG", address, bound));
-    listener_ = std::jthread([this] { server_.listen_after_bind(); });
-    while (!server_.is_running()) std::this_thread::yield();
+  HttpStream(Kind kind, const http::Options& options)
+      : kind_(kind), server_(options, {[this](const http::Request& request) { return start_stream(request); }}) {
+    note(fmt::format("{} stream on {}", kind == Kind::objects ? "JSON" : "MJPEG", server_.url()));
   }
 
+  /// The server then gives the clients that keep up the end of the stream.
   ~HttpStream() override {
-    std::unique_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     closing_ = true;
     changed_.notify_all();
-    // Clients that keep up get the end of the stream.
-    changed_.wait_for(lock, std::chrono::seconds(1), [&] { return clients_ == 0; });
-    abandoning_ = true;
-    server_.stop();
   }
 
   void publish(std::string item) override {
     const std::size_t most = kind_ == Kind::objects ? 1000 : 1;
     const std::lock_guard lock(mutex_);
-    recent_.push_back(std::make_shared<std::string>(std::move(item)));
+    recent_.push_back(std::move(item));
     if (recent_.size() > most) recent_.pop_front();
     ++published_;
     changed_.notify_all();
   }
 
-  bool has_clients() const override { return clients_ > 0; }
+  bool has_clients() const override { return client_token_.use_count() > 1; }
 
  private:
-  /// The item with this number, or the oldest that is left, and moves the number on. Null at the end.
-  std::shared_ptr<std::string> await(std::int64_t& number) {
+  /// The item with this number, or the oldest that is left, and moves the number on. Nothing at the end.
+  std::optional<std::string> await(std::int64_t& number) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return closing_ || number < published_; });
-    if (number >= published_ || abandoning_) return nullptr;
+    if (number >= published_) return std::nullopt;
     number = std::max(number, published_ - std::ssize(recent_));
     return recent_[recent_.size() - (published_ - number++)];
   }
 
-  bool serve(httplib::DataSink& sink) {
-    const auto send = [&](const std::string& bytes) { return sink.write(bytes.data(), bytes.size()); };
-    std::int64_t number = std::max<std::int64_t>(published_ - 1, 0);
-    ++clients_;
-    bool listens = kind_ == Kind::pictures || send("[\n");
-    for (const char* separator = ""; listens; separator = ", \n") {
-      const auto item = await(number);
-      if (!item) break;
-      listens = send(kind_ == Kind::objects
-                         ? separator + *item
-                         : fmt::format("--mjpegstream\r\nContent-Type: image/jpeg\r\nContent-Length: {}\r\n\r\n{}\r\n",
-                                       item->size(), *item));
-    }
-    listens = listens && send(kind_ == Kind::objects ? "\n]" : "--mjpegstream--\r\n");
-    sink.done();
-    const std::lock_guard lock(mutex_);
-    --clients_;
-    changed_.notify_all();
-    return listens;
+  http::Response start_stream(const http::Request& request) {
+    if (request.method != "GET") http::refuse(405, "a stream takes GET");
+    const bool is_json = kind_ == Kind::objects;
+    auto more = [this, is_json, token = client_token_, number = std::max<std::int64_t>(published_ - 1, 0),
+                 separator = "", has_ended = false]() mutable -> std::optional<std::string> {
+      if (has_ended) return std::nullopt;
+      const std::optional<std::string> item = await(number);
+      has_ended = !item;
+      if (has_ended) return is_json ? "\n]" : "--mjpegstream--\r\n";
+      if (is_json) return std::exchange(separator, ", \n") + *item;
+      return fmt::format("--mjpegstream\r\nContent-Type: image/jpeg\r\nContent-Length: {}\r\n\r\n{}\r\n", item->size(),
+                         *item);
+    };
+    return {.body = is_json ? "[\n" : "",
+            .type = is_json ? "application/json" : "multipart/x-mixed-replace; boundary=mjpegstream",
+            .headers = {{"Cache-Control", "no-cache"}},
+            .more = more};
   }
 
   Kind kind_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::shared_ptr<std::string>> recent_;
+  std::deque<std::string> recent_;
   std::atomic<std::int64_t> published_ = 0;
-  std::atomic<int> clients_ = 0;
+  std::shared_ptr<int> client_token_ = std::make_shared<int>();  // Each client has a copy.
   bool closing_ = false;
-  bool abandoning_ = false;
-  httplib::Server server_;
-  std::jthread listener_;
+  http::Server server_;
 };
 
 }  // namespace
 
 std::unique_ptr<Stream> open_stream(const CommandLine& line, Stream::Kind kind) {
+  constexpr int kMostClients = 32;
   const std::string flag = kind == Stream::Kind::objects ? "-json_port" : "-mjpeg_port";
   const int port = line.integer(flag, -1);
   if (port > 65535) throw UsageError(fmt::format("{} is {}, but ports end at 65535", flag, port));
-  return port < 0 ? nullptr : std::make_unique<HttpStream>(kind, line.text("-listen", "127.0.0.1"), port);
+  if (port < 0) return nullptr;
+  const char* key = std::getenv("DARKLING_API_KEY");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
+  return std::make_unique<HttpStream>(
+      kind, http::Options{.host = line.text("-listen", "127.0.0.1"),
+                          .port = port,
+                          .key = key != nullptr ? std::optional<std::string>(key) : std::nullopt,
+                          .is_open = line.has("-open"),
+                          .open_advice = "set DARKLING_API_KEY, or say with -open that this is meant",
+                          .places = kMostClients});
 }
 
 }  // namespace darkling::compat

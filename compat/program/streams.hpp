@@ -16,7 +16,8 @@ class Stream {
   virtual bool has_clients() const = 0;
 };
 
-/// Null unless its flag is given. It listens on loopback, unless -listen names another address.
+/// Null unless its flag is given. It listens on loopback, unless -listen names another address, which
+/// needs a key or -open.
 std::unique_ptr<Stream> open_stream(const CommandLine& line, Stream::Kind kind);
 
 }  // namespace darkling::compat

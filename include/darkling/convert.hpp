@@ -38,8 +38,10 @@ DARKLING_API ConvertResult convert(const ConvertOptions& options);
 /// it.
 class DARKLING_API LabelWriter {
  public:
-  /// The folder must be empty or new, since labels in it might have been corrected already.
-  LabelWriter(const Model& model, const std::filesystem::path& folder, LabelFormat format = LabelFormat::yolo);
+  /// The folder must be empty or new, since labels in it might have been corrected already. Unless `classes` is
+  /// empty, the set has only those.
+  LabelWriter(const Model& model, const std::filesystem::path& folder, LabelFormat format = LabelFormat::yolo,
+              std::span<const int> classes = {});
   ~LabelWriter();
 
   /// The file is copied into the set. `size` is that of the upright picture.

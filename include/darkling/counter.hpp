@@ -40,8 +40,29 @@ struct Counts {
   std::vector<Zone> zones;
 };
 
+/// When a frame was taken.
+struct Moment {
+  std::int64_t frame = 0;
+  double seconds = 0;
+};
+
+/// An object's crossing of a line, or its entry into or exit from a zone.
+struct CountEvent {
+  enum class Direction { forward, backward, in, out };
+
+  Moment moment;
+  int track_id = 0;
+  std::string label;
+  Direction direction = Direction::forward;
+  int place = 0;  // Which of the lines, or of the zones, from 0.
+
+  bool is_crossing() const { return direction == Direction::forward || direction == Direction::backward; }
+};
+
+DARKLING_API std::string_view direction_name(CountEvent::Direction direction);
+
 /// Counts tracked objects by the centres of their boxes. An object counts once it has been seen in three frames, with
-/// all that it has done, and as the class that it had last.
+/// all that it has done, and as the class that it has then.
 class DARKLING_API Counter {
  public:
   explicit Counter(std::vector<CountingLine> lines = {}, std::vector<CountingZone> zones = {});
@@ -49,8 +70,12 @@ class DARKLING_API Counter {
   ~Counter();
 
   /// Takes the next frame from a Tracker. With its size, which fractions need, a line or zone outside it is refused.
-  void update(std::span<const DetectedObject> objects, std::optional<Size> frame = {});
+  /// Without a moment, frames are numbered from 0.
+  void update(std::span<const DetectedObject> objects, std::optional<Size> frame = {},
+              std::optional<Moment> moment = {});
   Counts counts() const;
+  /// Those that the last frame has made sure of, which may have happened some frames before. The counts are their sums.
+  std::span<const CountEvent> events() const;
   /// Draws the lines and zones, with their counts, on an RGB picture.
   void draw(Image& image) const;
 

@@ -101,8 +101,27 @@ using Colour = std::array<std::uint8_t, 3>;
 /// On an RGB picture, clipped to it. The text is UTF-8, and `height` is that of a line in pixels.
 DARKLING_API void draw_text(Image& image, std::string_view text, int left, int top, int height, Colour colour);
 
+/// `automatic` is by object if they are tracked, or are masks of one class.
+enum class Colouring { automatic, by_class, by_object };
+
+/// How to draw, and which parts.
+struct DrawOptions {
+  Colouring colouring = Colouring::automatic;
+  bool boxes = true;  // A mask that is drawn takes the place of its box.
+  bool masks = true;
+  bool keypoints = true;
+  bool labels = true;
+  bool scores = true;
+  bool trails = true;
+  bool counts = true;  // The legend, and any lines and zones.
+
+  /// Switches a part off by its name.
+  DARKLING_API void hide(std::string_view part);
+};
+
 /// An RGB copy with labelled boxes.
-DARKLING_API Image draw_detections(const Image& image, std::span<const Detection> detections);
+DARKLING_API Image draw_detections(const Image& image, std::span<const Detection> detections,
+                                   const DrawOptions& options = {});
 
 /// The pictures that a source stands for: itself, those in and below a folder, or those in a list file.
 /// Tells what it had to assume or pass over.

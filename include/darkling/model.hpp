@@ -42,6 +42,7 @@ struct DetectOptions {
   std::span<const int> classes = {};  // The only ones to find, unless it is empty. Model::class_id() gives them.
   int max_detections = 0;             // Unless it is 0, only so many of the best are kept.
   bool nms_across_classes = false;    // A box then suppresses those of other classes too.
+  MessageHandler on_message = {};     // Is told whether the model has tiled a picture, if that was open.
 };
 
 /// One place of a detection head, before NMS.
@@ -92,6 +93,12 @@ struct DreamOptions {
   std::uint64_t seed = 0;
 };
 
+class Model;
+
+/// Scores several models on the same samples: those on which Model::evaluate() would score every one of them.
+DARKLING_API std::vector<Evaluation> compare(std::span<const Model> models, const DataPaths& data,
+                                             const EvaluateOptions& options = {});
+
 /// A network and its weights, ready to run. Any number of threads may use one model at once. Copies share it.
 class DARKLING_API Model {
  public:
@@ -102,6 +109,8 @@ class DARKLING_API Model {
   Size input_size() const;
   int input_channels() const;
   const std::vector<std::string>& class_names() const;
+  /// Its count is 0 unless the model finds keypoints.
+  const Skeleton& skeleton() const;
   /// Of a class's name, or else of its number.
   int class_id(std::string_view name) const;
   /// The lowest score that it keeps unless told otherwise.
@@ -154,6 +163,8 @@ class DARKLING_API Model {
 
  private:
   friend class LabelWriter;
+  friend std::vector<Evaluation> compare(std::span<const Model> models, const DataPaths& data,
+                                         const EvaluateOptions& options);
   struct State;
   std::shared_ptr<State> state_;
 };

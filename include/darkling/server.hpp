@@ -23,10 +23,11 @@ struct ServeOptions {
   float nms = 0.45f;
   std::int64_t max_body_bytes = 64'000'000;
   std::int64_t max_pixels = 50'000'000;
-  int queue = 64;  // The most requests that are in hand at once.
+  int queue = 64;     // The most requests that are in hand at once.
+  bool open = false;  // Without a key, it may still listen beyond the loopback.
 };
 
-/// Serves on threads of its own, for as long as it lives. It makes the process ignore SIGPIPE.
+/// Serves on threads of its own, for as long as it lives.
 class DARKLING_API Server {
  public:
   explicit Server(const std::vector<ServedModel>& models, const ServeOptions& options = {});
@@ -34,9 +35,11 @@ class DARKLING_API Server {
   ~Server();
 
   int port() const;
+  /// Such as http://127.0.0.1:8000/.
+  std::string url() const;
 
  private:
-  class State;
+  struct State;
   std::unique_ptr<State> state_;
 };
 

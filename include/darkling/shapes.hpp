@@ -1,7 +1,10 @@
 // What can be said of an object beyond its box.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +20,17 @@ struct Vertex {
 struct Keypoint {
   Vertex at;
   float score = 0;  // How likely it is to be in the picture.
+};
+
+/// The keypoints that each object of a model has.
+struct Skeleton {
+  static constexpr float kUsualSigma = 0.05f;
+
+  int count = 0;
+  std::vector<std::string> names = {};         // Empty if they have none.
+  std::vector<int> flip = {};                  // Which takes each one's place in a mirror. Empty if that is unknown.
+  std::vector<float> sigmas = {};              // How far each may stray, for COCO's object keypoint similarity.
+  std::vector<std::array<int, 2>> edges = {};  // The pairs that are joined by a line. As in COCO, they count from 1.
 };
 
 /// The pixels of one object.
@@ -50,12 +64,21 @@ struct DetectedObject : Detection {
   Mask mask = {};
   std::vector<Vertex> corners = {};  // Of a rotated box: clockwise, with a long side first, and not clipped.
   std::vector<Keypoint> keypoints = {};
+  std::shared_ptr<const Skeleton> skeleton = {};  // Of its keypoints.
+  std::vector<Vertex> trail = {};                 // From a Tracker: its last centres, with this frame's at the end.
+
+  /// These two are of its mask or its rotated box if it has one, and else of its box.
+  DARKLING_API float area() const;
+  DARKLING_API Vertex centre() const;
+  /// Of a rotated box's long side: in degrees clockwise from the x axis, above -90 and up to 90.
+  DARKLING_API std::optional<float> angle() const;
 };
 
 /// The list that `darkling detect --json` gives.
 DARKLING_API std::string to_json(std::span<const DetectedObject> objects);
 
 /// An RGB copy with labelled shapes.
-DARKLING_API Image draw_detections(const Image& image, std::span<const DetectedObject> objects);
+DARKLING_API Image draw_detections(const Image& image, std::span<const DetectedObject> objects,
+                                   const DrawOptions& options = {});
 
 }  // namespace darkling

@@ -78,14 +78,18 @@ class DARKLING_API DetectionStream {
   std::unique_ptr<State> state_;
 };
 
-/// Each folder that is not empty is written.
+/// Each path that is not empty is written.
 struct ResultOptions {
-  std::filesystem::path drawn = {};   // Copies of the pictures and videos, with what was found.
+  std::filesystem::path drawn = {};   // Copies of the pictures and videos, with what was found: a folder, or one file.
   std::filesystem::path crops = {};   // A picture of each object, by class.
   std::filesystem::path labels = {};  // A data set, as from LabelWriter.
   LabelFormat format = LabelFormat::yolo;
   OutputPolicy policy = {};
   MessageHandler on_message = {};
+  std::filesystem::path csv = {};     // A row for each object.
+  std::filesystem::path events = {};  // A row for each crossing, entry and exit.
+  DrawOptions drawing = {};
+  std::vector<int> classes = {};  // Of the data set, unless it has all of the model's.
 };
 
 /// Saves what a DetectionStream finds.

@@ -61,7 +61,7 @@ struct TrainOptions {
   bool validate = true;      // Without it, nothing is held out or scored.
 
   // If `out` holds a run already.
-  bool resume = false;
+  bool resume = false;  // Without `data`, the run goes on with its own.
   bool overwrite = false;
 
   // The machine.

@@ -4,13 +4,14 @@ from . import _native
 from ._converting import ConvertResult, convert
 from ._detections import Box, Detections
 from ._importing import import_onnx
-from ._model import Classification, Model, catalogue, load, pull
+from ._model import Classification, Model, catalogue, compare, load, pull
 from ._native import (
     ClassMetrics,
     Counts,
     Detection,
     Error,
     Evaluation,
+    Event,
     LabelIssue,
     Mask,
     ModelFigures,
@@ -37,6 +38,7 @@ __all__ = [
     "Detections",
     "Error",
     "Evaluation",
+    "Event",
     "Frame",
     "LabelIssue",
     "Mask",
@@ -50,6 +52,7 @@ __all__ = [
     "TrainResult",
     "Uncertainty",
     "catalogue",
+    "compare",
     "convert",
     "import_onnx",
     "load",

@@ -3,17 +3,29 @@
 import importlib
 import os
 from collections.abc import Iterable
-from typing import Any, NamedTuple, SupportsIndex, overload
+from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
 from ._native import Detection
-from ._options import PathLike
+from ._options import PathLike, filled
 from ._pictures import NativePicture, Pixels, as_array
 
 NOTEBOOK_JPEG_QUALITY = 90
+Part: TypeAlias = Literal["boxes", "masks", "keypoints", "labels", "scores", "trails", "counts"]
+Parts: TypeAlias = Part | Iterable[Part]
+Colour: TypeAlias = Literal["class", "object"]
+
+
+def draw_options(hide: Parts, colour: Colour | None) -> _native.DrawOptions:
+    if colour not in (None, "class", "object"):
+        raise _native.Error(f'colour is {colour!r}; expected "class" or "object"')
+    options = filled(_native.DrawOptions(), colouring=_native.Colouring[f"by_{colour}"] if colour else None)
+    for part in [hide] if isinstance(hide, str) else hide:
+        options.hide(part)
+    return options
 
 
 class Box(NamedTuple):
@@ -99,15 +111,19 @@ class Detections(list[Detection]):
         crops, is_scaled = _native.crop(self._picture, self)
         return [as_array(crop, is_scaled) for crop in crops]
 
-    def draw(self, *, bgr: bool = False) -> Pixels:
-        """A copy of the picture with labelled boxes and shapes: in RGB, or with `bgr` in OpenCV's order."""
-        drawn = _native.draw(self._picture, self._bgr, self)
-        return np.ascontiguousarray(drawn[..., ::-1]) if bgr else drawn
+    def draw(self, *, bgr: bool | None = None, hide: Parts = (), colour: Colour | None = None) -> Pixels:
+        """A copy of the picture with labelled boxes and shapes, but for the parts in `hide`.
 
-    def save(self, path: PathLike) -> None:
+        It has the order of channels that the picture was given in, unless `bgr` says otherwise.
+        `colour` says what the colours tell apart. By default objects, if they are tracked or are masks of one class.
+        """
+        drawn = _native.draw(self._picture, self._bgr, self, draw_options(hide, colour))
+        return np.ascontiguousarray(drawn[..., ::-1]) if (self._bgr if bgr is None else bgr) else drawn
+
+    def save(self, path: PathLike, *, hide: Parts = (), colour: Colour | None = None) -> None:
         """Writes the drawing as JPEG or PNG."""
         inputs = [self._picture] if isinstance(self._picture, str) else []
-        _native.save_image(os.fspath(path), self.draw(), inputs)
+        _native.save_image(os.fspath(path), self.draw(bgr=False, hide=hide, colour=colour), inputs)
 
     def _repr_jpeg_(self) -> bytes:
-        return _native.encode_jpeg(self.draw(), NOTEBOOK_JPEG_QUALITY)
+        return _native.encode_jpeg(self.draw(bgr=False), NOTEBOOK_JPEG_QUALITY)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._converting import ConvertResult
-from ._detections import Detections
+from ._detections import Colour, Detections, Parts, draw_options
 from ._native import Evaluation, LabelIssue
 from ._options import (
     Data,
@@ -120,27 +120,51 @@ class Model:
         udp: bool = False,
         camera_size: Size | None = None,
         camera_rate: float | None = None,
+        out: PathLike | None = None,
+        hide: Parts = (),
+        colour: Colour | None = None,
+        csv: PathLike | None = None,
+        events: PathLike | None = None,
+        overwrite: bool = False,
         **options: Any,
     ) -> Iterator[Frame]:
         """Goes through a video file, a stream's address or a camera's number. Other options are those of `detect`.
 
         Lines and zones imply `track`. A live source that is lost is tried again for `reconnect` seconds.
+        As the frames are taken, a drawn copy goes to `out`, a row for each object to `csv`, and one for each
+        crossing, entry and exit to `events`.
         """
         video = filled(_native.VideoOptions(), timeout=timeout, reconnect=reconnect, udp=udp)
         filled(video, camera_size=sides(camera_size), camera_rate=camera_rate)
         address = str(source) if isinstance(source, int) else path_text(source)
         tracking = track_options(track, lines, zones)
-        stream = _native.VideoStream(self._native, address, self._detect_options(**options), tracking, video)
+        if events and not (lines or zones):
+            raise _native.Error("events needs lines or zones to count at")
+        outputs = filled(_native.ResultOptions(), drawn=out, csv=csv, events=events, overwrite=overwrite)
+        filled(outputs, drawing=draw_options(hide, colour))
+        stream = _native.VideoStream(self._native, address, self._detect_options(**options), tracking, video, outputs)
         with contextlib.closing(stream):
             while frame := stream.next():
-                number, seconds, pixels, found, counts = frame
-                yield Frame(number, seconds, pixels, Detections(found, pixels, False), counts)
+                number, seconds, pixels, found, counts, happened = frame
+                yield Frame(number, seconds, pixels, Detections(found, pixels, False), counts, happened)
+
+    def write_csv(self, results: Iterable[Detections], path: PathLike, *, overwrite: bool = False) -> None:
+        """Writes a table with a row for each object. A picture that is no file is named by its number."""
+        writer = _native.ResultWriter(self._native, filled(_native.ResultOptions(), csv=path, overwrite=overwrite))
+        for number, found in enumerate(results):
+            writer.add(found._picture if isinstance(found._picture, str) else str(number), found)
 
     def write_labels(
-        self, results: Iterable[Detections], out: PathLike, *, format: Literal["yolo", "coco", "voc"] = "yolo"
+        self,
+        results: Iterable[Detections],
+        out: PathLike,
+        *,
+        format: Literal["yolo", "coco", "voc"] = "yolo",
+        classes: Classes | None = None,
     ) -> ConvertResult:
         """Writes pictures and what was found in them as a new data set, which says that a model labelled it."""
-        writer = _native.LabelWriter(self._native, path_text(out), choose(_native.Format, format))
+        form = choose(_native.Format, format)
+        writer = _native.LabelWriter(self._native, path_text(out), form, self._class_ids(classes))
         for number, found in enumerate(results):
             writer.add(found._picture, found._bgr, self.value_range, f"{number:06}", found)
         return ConvertResult(Path(out), *writer.finish())
@@ -257,6 +281,15 @@ class Model:
         filled(options, single_output=single_output, overwrite=overwrite)
 
         self._native.export(path_text(path), options)
+
+
+@checked
+def compare(
+    models: Iterable[Model], data: Data, *, split: Split = "val", threshold: float | None = None
+) -> list[Evaluation]:
+    """Scores several models on the same samples: those on which `evaluate` would score every one of them."""
+    options = filled(_native.EvaluateOptions(), split=choose(_native.Split, split), threshold=threshold)
+    return _native.compare([model._native for model in models], data_paths(data), options)
 
 
 def catalogue() -> list[str]:

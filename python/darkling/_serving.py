@@ -8,7 +8,10 @@ from ._options import filled
 
 
 class Server:
-    """Serves models by name, as `darkling serve` does, on threads of its own until it is closed."""
+    """Serves models by name, as `darkling serve` does, on threads of its own until it is closed.
+
+    A `host` beyond the loopback needs an `api_key`, or `open=True`.
+    """
 
     def __init__(
         self,
@@ -22,9 +25,11 @@ class Server:
         max_body_mb: float = 64,
         max_megapixels: float = 50,
         queue: int = 64,
+        open: bool = False,
     ) -> None:
         options = filled(_native.ServeOptions(), host=host, port=port, api_key=api_key, threshold=threshold, nms=nms)
         filled(options, max_body_bytes=round(max_body_mb * 1e6), max_pixels=round(max_megapixels * 1e6), queue=queue)
+        filled(options, open=open)
         self._native = _native.Server([(name, model._native) for name, model in models.items()], options)
         self.port = self._native.port()
 

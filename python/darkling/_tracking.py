@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._detections import Box, Detections
-from ._native import Counts, Detection
+from ._native import Counts, Detection, Event
 from ._options import filled
 from ._pictures import Pixels
 
@@ -17,13 +17,14 @@ Points: TypeAlias = Sequence[float] | Sequence[Sequence[float]]
 
 
 class Frame(NamedTuple):
-    """`pixels` are RGB. `counts` are those so far, if the video is tracked."""
+    """`pixels` are RGB. `counts` are those so far, if the video is tracked, and `events` what this frame adds."""
 
     number: int
     seconds: float
     pixels: Pixels
     detections: Detections
     counts: Counts | None
+    events: list[Event]
 
 
 def _points(given: Points, what: str, most: float) -> list[tuple[float, float]]:
@@ -103,3 +104,8 @@ class Tracker:
     @property
     def counts(self) -> Counts:
         return self._counter.counts()
+
+    @property
+    def events(self) -> list[Event]:
+        """The crossings, entries and exits that the last frame has made sure of. Frames are numbered from 0."""
+        return self._counter.events()

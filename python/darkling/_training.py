@@ -26,8 +26,8 @@ from ._progress import ProgressBar
 
 @checked
 def train(
-    data: Data,
-    out: PathLike,
+    data: Data | None = None,
+    out: PathLike | None = None,
     *,
     cfg: PathLike | None = None,
     weights: PathLike | None = None,
@@ -59,7 +59,8 @@ def train(
 
     `weights` may be any model to fine-tune: a run's folder, a published name, or weights with their cfg beside them.
     `keep_classes` says whether its classes that the data lacks stay. By default they do, unless the data shares none.
-    `data` may be a list of sets. `task` overrides the one that the labels suggest.
+    `data` may be a list of sets, and may be left out to resume.
+    `task` overrides the one that the labels suggest.
     `precision` is by default the cfg's, which is "auto" for the templates with a backbone.
     `progress` shows a bar. By default that is done in a terminal or a notebook, unless there is an `on_progress`.
     `on_download` is told the bytes of a backbone so far, and in all.
@@ -69,7 +70,9 @@ def train(
     """
     if weights and _native.is_published(path_text(weights)):
         weights = pull(str(weights))
-    options = filled(_native.TrainOptions(), data=data_paths(data), out=out, cfg=cfg, weights=weights, names=names)
+    options = filled(
+        _native.TrainOptions(), data=data_paths(data or []), out=out, cfg=cfg, weights=weights, names=names
+    )
     filled(options, template_name=template, backbone=path_text(backbone), size=sides(size), keep_classes=keep_classes)
     filled(options, steps=steps, epochs=epochs, minutes=minutes, early_stop=early_stop, batch=batch, learning_rate=lr)
     filled(options, seed=seed, augment=augment, skip_faulty=skip_faulty, resume=resume, overwrite=overwrite)

@@ -16,6 +16,9 @@ ResultJson object_json(const DetectedObject& found) {
                        {"score", found.score},
                        {"box", {left, top, width, height}}};
   if (found.track_id != 0) object["track_id"] = found.track_id;
+  object["area"] = found.area();
+  object["centre"] = {found.centre().x, found.centre().y};
+  if (const std::optional<float> angle = found.angle()) object["angle"] = *angle;
   if (const Mask& mask = found.mask; mask.picture.width > 0) {
     object["mask"] = {{"size", {mask.picture.height, mask.picture.width}}, {"counts", mask.coco_counts()}};
     object["outline"] = ResultJson::array();
@@ -23,6 +26,12 @@ ResultJson object_json(const DetectedObject& found) {
   }
   for (const auto [x, y] : found.corners) object["corners"].push_back({x, y});
   for (const auto& [at, score] : found.keypoints) object["keypoints"].push_back({at.x, at.y, score});
+  if (found.skeleton && found.skeleton->names.size() == found.keypoints.size()) {
+    for (std::size_t k = 0; k < found.keypoints.size(); ++k) {
+      const auto& [at, score] = found.keypoints[k];
+      object["named_keypoints"][found.skeleton->names[k]] = {at.x, at.y, score};
+    }
+  }
   return object;
 }
 

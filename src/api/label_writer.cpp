@@ -5,8 +5,6 @@
 #include "darkling/convert.hpp"
 #include "data/exporters/exporters.hpp"
 #include "data/importers/own_outputs.hpp"
-#include "geometry/mask.hpp"
-#include "geometry/transform.hpp"
 #include "platform/files.hpp"
 #include "platform/output.hpp"
 #include "tasks/registry.hpp"
@@ -16,28 +14,18 @@ namespace {
 
 constexpr const char* kOnlyPart = "train";
 
-Instance as_label(const DetectedObject& object, Size picture) {
-  constexpr float kVisible = 2;
-  Instance label = {.class_id = object.class_id, .box = CentredBox::from(object.box), .keypoints = object.keypoints};
-  if (!object.corners.empty()) label.outline = {{object.corners}};
-  for (Keypoint& keypoint : label.keypoints)
-    keypoint = keypoint.score < 0.5f ? Keypoint() : Keypoint{keypoint.at, kVisible};
-  label = Transform::to_pixels(picture).undo(std::move(label));
-  if (!object.mask.runs.empty()) label.outline = trace(object.mask);
-  return label;
-}
-
 }  // namespace
 
 struct LabelWriter::State {
   OutputFolder output;
   LabelFormat format;
   ExportedSet set;
+  std::vector<int> class_ids;  // Of each of the model's classes in the set, or -1.
   PictureNames names = {};
   std::deque<Example> examples = {};
 
-  State(const std::filesystem::path& folder, LabelFormat format, ExportedSet set)
-      : output(folder), format(format), set(std::move(set)) {
+  State(const std::filesystem::path& folder, LabelFormat format, ExportedSet set, std::vector<int> class_ids)
+      : output(folder), format(format), set(std::move(set)), class_ids(std::move(class_ids)) {
     output.require_empty();
     output.staging();  // So that a folder that cannot be made is refused before the work.
   }
@@ -46,16 +34,18 @@ struct LabelWriter::State {
            std::span<const DetectedObject> objects) {
     Example example = {.file = file, .size = size};
     for (const DetectedObject& object : objects) {
-      if (object.class_id < 0 || object.class_id >= std::ssize(set.names))
+      if (object.class_id < 0 || object.class_id >= std::ssize(class_ids))
         fail("{}: has an object of class {}, but the model's classes are 0 to {}", file, object.class_id,
-             set.names.size() - 1);
-      example.instances.push_back(as_label(object, size));
+             class_ids.size() - 1);
+      if (class_ids[object.class_id] >= 0)
+        example.instances.emplace_back(as_label(object, size)).class_id = class_ids[object.class_id];
     }
     set.parts.front().pictures.push_back({&examples.emplace_back(std::move(example)), name});
   }
 };
 
-LabelWriter::LabelWriter(const Model& model, const std::filesystem::path& folder, LabelFormat format) {
+LabelWriter::LabelWriter(const Model& model, const std::filesystem::path& folder, LabelFormat format,
+                         std::span<const int> classes) {
   const Network& network = model.state_->network;
   detection_head_of(network);  // Only a detector finds objects to label.
 
@@ -63,8 +53,15 @@ LabelWriter::LabelWriter(const Model& model, const std::filesystem::path& folder
       fmt::format("{}, with {}. Check these labels before you train on them.", output_mark::kModelLabelled,
                   as_valid_utf8(model.state_->weights.filename().native()));
 
-  state_ = std::make_unique<State>(folder, format,
-                                   ExportedSet{model.class_names(), {network.skeleton}, {{kOnlyPart, {}}}, origin});
+  std::vector<std::string> names;
+  std::vector<int> class_ids(model.class_names().size(), -1);
+  for (int k = 0; k < std::ssize(class_ids); ++k) {
+    if (!classes.empty() && std::ranges::count(classes, k) == 0) continue;
+    class_ids[k] = static_cast<int>(names.size());
+    names.push_back(model.class_names()[k]);
+  }
+  state_ = std::make_unique<State>(folder, format, ExportedSet{names, {model.skeleton()}, {{kOnlyPart, {}}}, origin},
+                                   std::move(class_ids));
 }
 
 LabelWriter::~LabelWriter() = default;

@@ -49,22 +49,28 @@ std::vector<std::vector<DetectedObject>> find_objects(const Network& network, Pi
                                                       std::span<const ImageView> pictures, const DetectOptions& options,
                                                       bool wants_masks) {
   detection_head_of(network);  // Only a detector finds objects.
-  const ObjectSearch search = {network,
-                               std::bind_front(&PictureRunner::run, &runner),
-                               runner.batch_size(),
-                               preprocessing_for(network, options),
-                               decoding_for(network, options),
-                               wants_masks,
-                               options.tile.value_or(false)};
+  const Decoding decoding = decoding_for(network, options);
+  const bool once = reports_once(network, decoding.threshold);
+  ObjectSearch search = {network,
+                         std::bind_front(&PictureRunner::run, &runner),
+                         runner.batch_size(),
+                         preprocessing_for(network, options),
+                         decoding,
+                         wants_masks,
+                         options.tile.value_or(false),
+                         options.on_message};
+  // Or a cat would pass for a dog, if only dogs are wanted.
+  if (once) search.decoding.classes = {};
   const ShownPictures whole(network, pictures);
   const std::span<const ImageView> images = whole.views();
   std::vector<std::vector<Instance>> all = search.find(images);
   std::vector<std::vector<DetectedObject>> objects(images.size());
   for (std::size_t i = 0; i < images.size(); ++i) {
     const Size size = {images[i].width, images[i].height};
+    if (once) all[i] = with_one_class_each(std::move(all[i]), decoding.overlap);
     for (Instance& found : all[i]) {
       const Box box = options.clip ? found.box.in_pixels(size) : found.box.unclipped_in_pixels(size);
-      if (!(box.width > 0 && box.height > 0)) continue;
+      if (!(box.width > 0 && box.height > 0) || !decoding.wants(found.class_id)) continue;
       DetectedObject& object = objects[i].emplace_back(as_object(std::move(found), size));
       object.box = box;
       object.label = network.class_names[object.class_id];
@@ -120,6 +126,8 @@ Size Model::input_size() const { return state_->network.input_size(); }
 int Model::input_channels() const { return state_->network.graph.input_shape().channels; }
 const std::vector<std::string>& Model::class_names() const { return state_->network.class_names; }
 
+const Skeleton& Model::skeleton() const { return *state_->skeleton; }
+
 int Model::class_id(std::string_view name) const {
   const std::vector<std::string>& names = state_->network.class_names;
   if (const auto found = std::ranges::find(names, name); found != names.end())
@@ -145,7 +153,11 @@ std::vector<DetectedObject> Model::detect_objects(ImageView image, const DetectO
 
 std::vector<std::vector<DetectedObject>> Model::detect_batch(std::span<const ImageView> images,
                                                              const DetectOptions& options) const {
-  return find_objects(state_->network, state_->runner, images, options, true);
+  auto all = find_objects(state_->network, state_->runner, images, options, true);
+  for (std::vector<DetectedObject>& objects : all) {
+    for (DetectedObject& object : objects) object.skeleton = object.keypoints.empty() ? nullptr : state_->skeleton;
+  }
+  return all;
 }
 
 std::vector<Classification> Model::classify(ImageView image, int top) const {
@@ -274,6 +286,16 @@ std::vector<LabelIssue> Model::review(const DataPaths& data, const ReviewOptions
 Evaluation Model::evaluate(const DataPaths& data, const EvaluateOptions& options) const {
   state_->network.require_known_outputs();
   return evaluate_on({state_->backend, state_->network, state_->parameters, state_->weights}, data, options);
+}
+
+std::vector<Evaluation> compare(std::span<const Model> models, const DataPaths& data, const EvaluateOptions& options) {
+  std::vector<ScoredModel> scored;
+  for (const Model& model : models) {
+    const Model::State& state = *model.state_;
+    state.network.require_known_outputs();
+    scored.push_back({state.backend, state.network, state.parameters, state.weights});
+  }
+  return compare_on(scored, data, options);
 }
 
 }  // namespace darkling

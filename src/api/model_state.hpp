@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/picture_runner.hpp"
+#include "tasks/kinds.hpp"
 #include "zoo/names.hpp"
 
 namespace darkling {
@@ -10,6 +11,7 @@ struct Model::State : LoadedNetwork {
   std::filesystem::path weights;
 
   PictureRunner runner;
+  std::shared_ptr<const Skeleton> skeleton = std::make_shared<Skeleton>(with_edges(network.skeleton));
 
   State(const ModelFiles& files, const LoadOptions& options)
       : LoadedNetwork(files, options), weights(files.weights), runner(*this) {

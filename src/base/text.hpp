@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/numbers.hpp"
+#include "darkling/spelling.hpp"
 
 namespace darkling {
 
@@ -49,9 +50,6 @@ std::string lower_case(std::string_view text);
 std::optional<double> parse_real(std::string_view text);
 /// Also accepts whole numbers written like "3.0".
 std::optional<Index> parse_integer(std::string_view text);
-
-/// The candidate that `word` is most likely a misspelling of, if any is close.
-std::optional<std::string> nearest_word(std::string_view word, std::span<const std::string> candidates);
 
 /// A piece of a user's file, quoted and cut short for a message.
 std::string excerpt(std::string_view text);

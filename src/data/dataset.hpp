@@ -58,9 +58,8 @@ struct Split {
 };
 
 struct KeypointLayout : Skeleton {
-  int values = 3;                              // For each in a YOLO line: x, y and perhaps its visibility.
-  std::vector<std::array<int, 2>> edges = {};  // The lines that tools draw between keypoints, which count from 1.
-  bool varies_by_class = false;                // The classes have keypoints of their own, and these are the most.
+  int values = 3;                // For each in a YOLO line: x, y and perhaps its visibility.
+  bool varies_by_class = false;  // The classes have keypoints of their own, and these are the most.
 
   /// Also pairs left with right.
   void set_names(std::vector<std::string> all);

@@ -36,6 +36,34 @@ Dataset open_as_early_run(const DataPaths& data, DataHints hints, Findings& find
   return open_with_stand_ins(data, std::move(hints), true, findings);
 }
 
+void write_data_paths(const std::filesystem::path& folder, const DataPaths& data) {
+  std::string text;
+  for (const std::filesystem::path& path : data) {
+    const std::filesystem::path whole = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    text += fmt::format("{}\t{}\n", std::filesystem::relative(whole, std::filesystem::absolute(folder)), whole);
+  }
+  write_file(folder / run_file::kDataPaths, text);
+}
+
+DataPaths read_data_paths(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / run_file::kDataPaths;
+  if (!is_file(file))
+    fail("{}: {}; give the data with --data", folder,
+         is_file(folder / run_file::kCheckpoint) ? "does not say which data it was trained on"
+                                                 : "holds no run to resume");
+  const std::string text = read_file(file);
+  DataPaths data;
+  for (const Line& line : split_lines(text)) {
+    const std::vector<std::string_view> ways = split(line.text, '\t');
+    const std::filesystem::path near = std::filesystem::weakly_canonical(folder / ways.front());
+    const std::filesystem::path path = std::filesystem::exists(near) ? near : ways.back();
+    if (!std::filesystem::exists(path))
+      fail("{}: was trained on {}, which is no longer there; give the data with --data", folder, path);
+    data.push_back(path);
+  }
+  return data;
+}
+
 bool is_early_run(const std::filesystem::path& folder) {
   return is_file(folder / run_file::kData) && !is_file(folder / run_file::kProvenance);
 }

@@ -53,13 +53,14 @@ void match_to_model(Dataset& dataset, const Network& network) {
     rename_classes(dataset, network.class_names);
 }
 
-ScoredSet score_set(const ScoredModel& model, const DataPaths& data, const EvaluateOptions& options) {
+namespace {
+
+Dataset open_for(const ScoredModel& model, const DataPaths& data, const EvaluateOptions& options, PictureCache& cache) {
   const auto& [backend, network, parameters, weights] = model;
   require_sound_options(network, options);
   DataHints hints = hints_for(network);
   hints.needs_labels = options.coco.empty();
   hints.is_for_scoring = true;
-  PictureCache cache(network.graph.input_shape().channels, available_memory() / 4);
   Findings findings;
   Dataset dataset = open_scored_set({network, weights.parent_path(), data, hints, options.split, options.on_message},
                                     cache, backend.threads(), findings);
@@ -70,12 +71,73 @@ ScoredSet score_set(const ScoredModel& model, const DataPaths& data, const Evalu
     require_fit(dataset, network);
   }
   findings.raise(options.on_message);
+  return dataset;
+}
 
+Scorecard score_opened(const ScoredModel& model, const Dataset& dataset, PictureCache& cache,
+                       std::optional<float> threshold) {
   Communicator alone;
-  Scorecard scorecard =
-      evaluate_split(backend, alone, parameters, {dataset, dataset.validation, network, cache}, options.threshold);
-  scorecard.summary.weights = weights;
+  Scorecard scorecard = evaluate_split(model.backend, alone, model.parameters,
+                                       {dataset, dataset.validation, model.network, cache}, threshold);
+  scorecard.summary.weights = model.weights;
+  return scorecard;
+}
+
+/// Leaves each validation set with the samples that all have. Returns the most that one has lost.
+Index keep_common_samples(std::span<Dataset> datasets) {
+  const auto name_at = [](const Split& split, Index i) {
+    return split.rows.empty() ? split.examples[i].name() : std::to_string(split.rows[i]);
+  };
+  std::map<std::string, std::set<const Dataset*>> holders;
+  for (const Dataset& dataset : datasets) {
+    for (Index i = 0; i < dataset.validation.size(); ++i) holders[name_at(dataset.validation, i)].insert(&dataset);
+  }
+  Index most_lost = 0;
+  for (Dataset& dataset : datasets) {
+    const Split all = dataset.validation;
+    const auto is_missing = [&](Index i) { return holders[name_at(all, i)].size() < datasets.size(); };
+    most_lost = std::max(most_lost, dataset.validation.extract(is_missing).size());
+  }
+  return most_lost;
+}
+
+}  // namespace
+
+ScoredSet score_set(const ScoredModel& model, const DataPaths& data, const EvaluateOptions& options) {
+  PictureCache cache(model.network.graph.input_shape().channels, available_memory() / 4);
+  Dataset dataset = open_for(model, data, options, cache);
+  Scorecard scorecard = score_opened(model, dataset, cache, options.threshold);
   return {std::move(dataset), std::move(scorecard)};
+}
+
+std::vector<Evaluation> compare_on(std::span<const ScoredModel> models, const DataPaths& data,
+                                   const EvaluateOptions& options) {
+  if (models.empty()) fail("there is no model to compare");
+  if (!options.results.empty()) fail("{}: can hold the results of only one model", options.results);
+  std::vector<Dataset> datasets;
+  EvaluateOptions own = options;
+  for (const ScoredModel& model : models) {
+    const Network& first = models.front().network;
+    if (&label_kind_of(model.network) != &label_kind_of(first))
+      fail("{} is a model for {} and {} for {}, so their figures cannot be compared", first.source,
+           task_name(label_kind_of(first).facts().task), model.network.source,
+           task_name(label_kind_of(model.network).facts().task));
+    PictureCache uncached(model.network.graph.input_shape().channels, 0);
+    datasets.push_back(open_for(model, data, own, uncached));
+    own.on_message = {};  // What there is to say of the data has been said.
+  }
+  const Index lost = keep_common_samples(datasets);
+  if (datasets.front().validation.size() == 0)
+    fail("{}: has no samples on which all these models can be scored; give data that none was trained on", data.name());
+  if (lost > 0)
+    log_info(options.on_message, "{}: comparing on the {} samples on which every model can be scored", data.name(),
+             datasets.front().validation.size());
+  std::vector<Evaluation> evaluations;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    PictureCache uncached(models[i].network.graph.input_shape().channels, 0);
+    evaluations.push_back(score_opened(models[i], datasets[i], uncached, options.threshold).summary);
+  }
+  return evaluations;
 }
 
 Evaluation evaluate_on(const ScoredModel& model, const DataPaths& data, const EvaluateOptions& options) {

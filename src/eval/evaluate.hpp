@@ -30,5 +30,8 @@ struct ScoredSet {
 ScoredSet score_set(const ScoredModel& model, const DataPaths& data, const EvaluateOptions& options);
 /// The same, and writes the results if that is asked for.
 Evaluation evaluate_on(const ScoredModel& model, const DataPaths& data, const EvaluateOptions& options);
+/// Scores each on the samples that would be picked for all of them.
+std::vector<Evaluation> compare_on(std::span<const ScoredModel> models, const DataPaths& data,
+                                   const EvaluateOptions& options);
 
 }  // namespace darkling

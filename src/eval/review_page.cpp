@@ -3,6 +3,7 @@
 #include "eval/review.hpp"
 #include "geometry/overlap.hpp"
 #include "image/draw.hpp"
+#include "image/sheet.hpp"
 #include "platform/output.hpp"
 
 namespace darkling {
@@ -22,8 +23,8 @@ Image close_up(const LabelIssue& issue, const Image& image) {
   Image shown = thumbnail(part, kSide);
   const float scale = static_cast<float>(shown.width) / static_cast<float>(part.width);
   const auto outline = [&](const Box& box, Colour colour) {
-    draw_box(shown, {(box.left - left) * scale, (box.top - top) * scale, box.width * scale, box.height * scale}, "",
-             colour);
+    draw_box(shown, {(box.left - left) * scale, (box.top - top) * scale, box.width * scale, box.height * scale},
+             {colour, 2});
   };
   if (issue.label) outline(issue.label->box, {34, 197, 94});
   outline(issue.found.box, {232, 121, 249});

@@ -18,4 +18,12 @@ struct SuppressionRule {
 /// first. Rotated boxes are compared by their exact overlap.
 std::vector<Instance> suppress(std::vector<Instance> boxes, SuppressionRule rule, float threshold);
 
+/// Boxes of two classes that overlap by more are taken for one object. A rider and a bicycle seldom do.
+inline constexpr float kSameObjectOverlap = 0.7f;
+
+/// Keeps the best class of each object, after NMS within the classes at `overlap`.
+inline std::vector<Instance> with_one_class_each(std::vector<Instance> boxes, float overlap) {
+  return suppress(std::move(boxes), {.across_classes = true}, std::max(overlap, kSameObjectOverlap));
+}
+
 }  // namespace darkling

@@ -17,6 +17,9 @@ Polygon corners_of(const CentredBox& box);
 Polygon corners_of(const CentredBox& box, double radians);
 /// The part of any polygon that lies in a convex one.
 Polygon clip_polygon(std::span<const Vertex> polygon, std::span<const Vertex> convex);
+float distance_to_segment(Vertex point, Vertex from, Vertex to);
+/// With few enough corners to be corrected by hand, and without specks and pinholes. It is in pixels.
+std::vector<Ring> simplified(std::span<const Ring> outline);
 /// The exact intersection over union.
 double convex_iou(std::span<const Vertex> a, std::span<const Vertex> b);
 /// Allows for corners that were rounded to whole pixels, if pixels are the unit.

@@ -1,47 +1,35 @@
-// Drawing on RGB pictures.
+// Lines, dots, masks and text on RGB pictures. All is clipped to the picture, and edges are smoothed.
 #pragma once
 
 #include <span>
-#include <string>
 
-#include "darkling/image.hpp"
 #include "darkling/shapes.hpp"
 
 namespace darkling {
 
-Colour class_colour(int class_id);
+inline constexpr Colour kWhite = {255, 255, 255};
+inline constexpr Colour kInk = {15, 23, 42};
+
+struct Pen {
+  Colour colour;
+  float width = 1;
+  float opacity = 1;
+};
+
+/// The width of a line and the height of a text that suit a picture's size.
+float line_width_for(const Image& image);
+int text_height_for(const Image& image);
+
+/// With round ends, so one without length is a dot.
+void draw_line(Image& image, Vertex from, Vertex to, const Pen& pen);
+void draw_polygon(Image& image, std::span<const Vertex> corners, const Pen& pen);
+void fill_box(Image& image, Box box, Colour colour);
+/// On whole pixels, within the box.
+void draw_box(Image& image, Box box, const Pen& pen);
+/// A tint with a solid rim. The mask may be for another size of the picture.
+void draw_mask(Image& image, const Mask& mask, const Pen& pen);
+
 /// Of what draw_text() would draw.
 int text_width(std::string_view text, int height);
-
-enum class LabelEdge { top, bottom };
-
-/// An outline with a label, which may be empty.
-void draw_box(Image& image, Box box, std::string_view label, Colour colour, LabelEdge edge = LabelEdge::top);
-
-/// One closed line.
-void draw_polygon(Image& image, std::span<const Vertex> corners, Colour colour);
-
-struct Mark {
-  DetectedObject object;  // Its mask may be for another size of the picture.
-  std::string label;
-  Colour colour;
-  LabelEdge edge = LabelEdge::top;  // Where the label goes, if there is room.
-};
-
-/// Each one's box or corners, and its mask or keypoints. Earlier ones lie on top, and have the first choice of a place
-/// for their label. A label that would hide another, or an object, is left out.
-void draw_marks(Image& image, std::span<const Mark> marks);
-
-struct SheetCell {
-  Image image;
-  std::string caption;
-  Colour colour = {};
-};
-
-/// Pictures in a grid, each above its caption.
-Image contact_sheet(std::span<const SheetCell> cells, int columns);
-
-/// An RGB copy whose longer side is `side`.
-Image thumbnail(const Image& image, int side);
 
 }  // namespace darkling

@@ -172,7 +172,7 @@ ValueId nn::Rotated::build(NetworkBuilder& builder) const {
 }
 
 ValueId nn::Keypoints::build(NetworkBuilder& builder) const {
-  auto& [count, names, flip, sigmas] = builder.network.skeleton = skeleton;
+  auto& [count, names, flip, sigmas, edges] = builder.network.skeleton = skeleton;
   if (sigmas.size() <= 1) sigmas.assign(count, sigmas.empty() ? Skeleton::kUsualSigma : float{sigmas[0]});
   if (std::ssize(sigmas) != count)
     builder.reject("sigmas", "has {} values; give one, or one for each of the {} keypoints", sigmas.size(), count);
@@ -182,6 +182,9 @@ ValueId nn::Keypoints::build(NetworkBuilder& builder) const {
   std::iota(all.begin(), all.end(), 0);
   if (!flip.empty() && !std::ranges::is_permutation(flip, all))
     builder.reject("flip_idx", "must list each of 0 to {} once", count - 1);
+  for (const auto& edge : edges) {
+    if (std::ranges::max(edge) > count) builder.reject("skeleton", "must list pairs of the keypoints 1 to {}", count);
+  }
   return add_anchor_free_head(builder, *this, kExtrasEach * count, "for the keypoints");
 }
 

@@ -13,6 +13,7 @@ inline constexpr const char* kOnnx = "model.onnx";    // All that the folder of 
 inline constexpr const char* kGraph = "model.graph";  // In place of the cfg beside kInt8: ONNX, less the int8 weights.
 inline constexpr const char* kCheckpoint = "checkpoint";
 inline constexpr const char* kData = "data.fingerprint";
+inline constexpr const char* kDataPaths = "data.paths";
 inline constexpr const char* kProvenance = "data.provenance";
 inline constexpr const char* kMetrics = "metrics.csv";
 inline constexpr const char* kReport = "report.html";

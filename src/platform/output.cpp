@@ -50,7 +50,8 @@ bool is_earlier_output(const fs::path& file) {
     if (extension == ".html") return head.starts_with(kReviewPage);
     if (extension == ".onnx") return head.substr(0, 2 * kOnnxProducer.size()).find(kOnnxProducer) != std::string::npos;
     if (extension == ".json") return head.starts_with(kCocoResults) || head == kNoCocoResults;
-    if (extension != ".jpg" && extension != ".png" && extension != ".mp4") return false;
+    if (extension == ".csv") return head.starts_with(kObjectTable) || head.starts_with(kEventTable);
+    if (extension != ".jpg" && extension != ".jpeg" && extension != ".png" && extension != ".mp4") return false;
     input.skip(std::max<Index>(input.size() - kMarkReach, 0));
     return (head + input.peek(kMarkReach)).find(kComment) != std::string::npos;
   } catch (const Error&) {

@@ -22,6 +22,8 @@ inline constexpr std::string_view kReviewPage =
 inline constexpr std::string_view kOnnxProducer = "Darkling";  // After the version of ONNX.
 inline constexpr std::string_view kCocoResults = "[\n{\"bbox\":[";
 inline constexpr std::string_view kNoCocoResults = "[\n]\n";
+inline constexpr std::string_view kObjectTable = "source,frame,seconds,track_id,class,score,left,";
+inline constexpr std::string_view kEventTable = "source,frame,seconds,track_id,class,event,place,direction";
 // A data set has a file that starts with one of two marks.
 inline constexpr const char* kSetFile = "README.md";
 inline constexpr std::string_view kModelLabelled = "Model-labelled by Darkling";

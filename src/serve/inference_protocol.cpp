@@ -9,6 +9,7 @@ namespace darkling::serve {
 namespace {
 
 constexpr const char* kInputName = "images";
+constexpr const char* kJsonLengthHeader = "Inference-Header-Content-Length";
 constexpr const char* kDatatype = "FP32";
 
 std::vector<Index> input_shape(const Model& model, Index batch) {
@@ -77,7 +78,8 @@ Tensor read_input(const Model& model, const JsonValue& infer_request, std::strin
 }
 
 /// The outputs that are asked for, or else all.
-Response answer(const Service& service, const JsonValue& infer_request, const std::map<std::string, Tensor>& outputs) {
+Response outputs_response(const Service& service, const JsonValue& infer_request,
+                          const std::map<std::string, Tensor>& outputs) {
   Json json = {{"model_name", service.name}, {"model_version", "1"}, {"outputs", Json::array()}};
   if (const auto id = infer_request.find("id"); id && id->is_text()) json["id"] = id->text();
   const bool usually_binary = parameter(infer_request, "binary_data_output") == "true";
@@ -133,7 +135,8 @@ Response describe_tensors(Service& service) try {
 
 Response handle_inference(Service& service, const Request& request) try {
   const std::string_view body = request.body;
-  const std::optional<Index> json_length = request.json_length ? parse_integer(*request.json_length) : std::ssize(body);
+  const std::string_view stated = request.header(lower_case(kJsonLengthHeader));
+  const std::optional<Index> json_length = stated.empty() ? std::ssize(body) : parse_integer(stated);
   if (!json_length || *json_length < 0 || *json_length > std::ssize(body))
     fail("{} must be from 0 to the body's {} bytes", kJsonLengthHeader, body.size());
   const Permit permit = service.take_permit();
@@ -146,7 +149,7 @@ Response handle_inference(Service& service, const Request& request) try {
       service.model.infer(read_input(service.model, json.root(), body.substr(*json_length)));
   service.pictures += outputs.begin()->second.shape.front();
   ++service.batches;
-  return answer(service, json.root(), outputs);
+  return outputs_response(service, json.root(), outputs);
 } catch (const Error& error) {
   refuse(400, "{}", error.what());
 }

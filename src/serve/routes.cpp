@@ -1,5 +1,6 @@
 #include "serve/routes.hpp"
 #include "base/text.hpp"
+#include "image/palette.hpp"
 
 namespace darkling::serve {
 namespace {
@@ -8,21 +9,13 @@ constexpr const char* kPage =
 #include "web/serve.html.inc"
     ;
 constexpr const char* kStyle =
+#include "web/page.css.inc"
 #include "web/serve.css.inc"
     ;
 constexpr const char* kScript =
+#include "web/page.js.inc"
 #include "web/serve.js.inc"
     ;
-
-/// In one piece, since a browser would ask for separate files without the key.
-Response page() {
-  constexpr const char* kPolicy =
-      "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:";
-  return {fmt::format("{}<style>{}</style><script type=\"module\">{}</script>", kPage, kStyle, kScript),
-          "text/html; charset=utf-8",
-          200,
-          {{"Content-Security-Policy", kPolicy}, {"Referrer-Policy", "no-referrer"}}};
-}
 
 std::vector<std::string> names_of(const std::list<Service>& services) {
   std::vector<std::string> names(services.size());
@@ -39,9 +32,10 @@ Response list_models(const std::list<Service>& services) {
                     {"width", model.input_size().width},
                     {"height", model.input_size().height},
                     {"threshold", service.threshold},
-                    {"classes", model.class_names()}});
+                    {"classes", model.class_names()},
+                    {"skeleton", model.skeleton().edges}});
   }
-  return {text_of({{"models", list}})};
+  return {text_of({{"models", list}, {"palette", kPalette}})};
 }
 
 /// What stands for NAME, if the path fits the pattern.
@@ -61,7 +55,7 @@ std::optional<std::string> match(std::string_view pattern, std::string_view path
 
 struct Call {
   std::list<Service>& services;
-  const std::function<std::string()>& metrics;
+  const Telemetry& telemetry;
   const std::string& name;
   const Request& request;
 
@@ -77,6 +71,7 @@ struct Endpoint {
   std::string_view method;
   std::string_view pattern;
   Response (*handle)(const Call&);
+  std::string_view parameters = {};  // Those that it takes beside api_key, with spaces between.
   bool is_public = false;
 };
 
@@ -88,24 +83,30 @@ Response model_is_ready(const Call& call) { return {text_of({{"name", call.named
 Response model_tensors(const Call& call) { return describe_tensors(call.named()); }
 Response model_inference(const Call& call) { return handle_inference(call.named(), call.request); }
 
+constexpr std::string_view kPictureParameters = "threshold nms max_detections classes tile top";
+constexpr std::string_view kDeepStackParameters = "min_confidence nms max_detections classes tile top";
+
 constexpr auto kEndpoints = std::to_array<Endpoint>({
-    {"GET", "/", [](const Call&) { return page(); }},
+    {"GET", "/", [](const Call&) { return http::page_response(kPage, kStyle, kScript); }},
     {"GET", "/metrics",
      [](const Call& call) {
-       return Response{call.metrics(), "text/plain; version=0.0.4; charset=utf-8"};
+       return Response{call.telemetry.text(call.services, call.request.places_taken),
+                       "text/plain; version=0.0.4; charset=utf-8"};
      }},
     {"GET", "/models", [](const Call& call) { return list_models(call.services); }},
-    {"POST", "/models/NAME", [](const Call& call) { return handle_picture(call.named(), call.request); }},
+    {"POST", "/models/NAME", [](const Call& call) { return handle_picture(call.named(), call.request); },
+     kPictureParameters},
     {"POST", "/v1/vision/detection",
-     [](const Call& call) { return handle_deepstack(call.services.front(), call.request); }},
+     [](const Call& call) { return handle_deepstack(call.services.front(), call.request); }, kDeepStackParameters},
     {"POST", "/v1/vision/custom/list",
      [](const Call& call) {
        return Response{text_of({{"success", true}, {"models", names_of(call.services)}})};
      }},
-    {"POST", "/v1/vision/custom/NAME", [](const Call& call) { return handle_deepstack(call.named(), call.request); }},
+    {"POST", "/v1/vision/custom/NAME", [](const Call& call) { return handle_deepstack(call.named(), call.request); },
+     kDeepStackParameters},
     {"GET", "/v2", describe_server},
-    {"GET", "/v2/health/live", [](const Call&) { return Response{R"({"live":true})"}; }, true},
-    {"GET", "/v2/health/ready", [](const Call&) { return Response{R"({"ready":true})"}; }, true},
+    {"GET", "/v2/health/live", [](const Call&) { return Response{R"({"live":true})"}; }, {}, true},
+    {"GET", "/v2/health/ready", [](const Call&) { return Response{R"({"ready":true})"}; }, {}, true},
     {"GET", "/v2/models/NAME", model_tensors},
     {"GET", "/v2/models/NAME/versions/1", model_tensors},
     {"GET", "/v2/models/NAME/ready", model_is_ready},
@@ -114,27 +115,50 @@ constexpr auto kEndpoints = std::to_array<Endpoint>({
     {"POST", "/v2/models/NAME/versions/1/infer", model_inference},
 });
 
+/// Null if its path fits none.
+const Endpoint* endpoint_of(const Request& request) {
+  const auto* found = std::ranges::find_if(
+      kEndpoints, [&](const Endpoint& endpoint) { return match(endpoint.pattern, request.path).has_value(); });
+  return found != kEndpoints.end() ? found : nullptr;
+}
+
+void require_known_parameters(const Endpoint& endpoint, const Request& request) {
+  const std::vector<std::string_view> words = split_words(endpoint.parameters, " ");
+  const std::vector<std::string> known(words.begin(), words.end());
+  for (const http::Fields* fields : {&request.query, &request.form}) {
+    for (const auto& [name, value] : *fields) {
+      if (name == "api_key" || std::ranges::count(known, name) > 0) continue;
+      const std::optional<std::string> nearest = nearest_word(name, known);
+      refuse(400, "{} has no parameter {}; {}", endpoint.pattern, excerpt(name),
+             nearest ? "did you mean " + *nearest + "?" : "it takes " + (known.empty() ? "none" : join(known, ", ")));
+    }
+  }
+}
+
 }  // namespace
 
-Route find_route(std::string_view method, std::string_view path, std::list<Service>& services,
-                 const std::function<std::string()>& metrics) {
-  Response refusal = error_response(
-      404, fmt::format("there is no route {}; GET /models lists the models, and POST /models/NAME takes a picture",
-                       excerpt(path)));
-  for (const Endpoint& endpoint : kEndpoints) {
-    const std::optional<std::string> name = match(endpoint.pattern, path);
-    if (name && endpoint.method == (method == "HEAD" ? "GET" : method)) {
-      return {std::string(endpoint.pattern),
-              [&, name](const Request& request) {
-                return endpoint.handle({services, metrics, *name, request});
-              },
-              endpoint.is_public};
-    }
-    if (!name) continue;
-    refusal = error_response(405, fmt::format("{} takes {}", endpoint.pattern, endpoint.method));
-    refusal.headers["Allow"] = endpoint.method;
+Response answer(const Request& request, std::list<Service>& services, const Telemetry& telemetry) {
+  const Endpoint* endpoint = endpoint_of(request);
+  if (endpoint == nullptr)
+    refuse(404, "there is no route {}; GET /models lists the models, and POST /models/NAME takes a picture",
+           excerpt(request.path));
+  if (endpoint->method != (request.method == "HEAD" ? "GET" : request.method)) {
+    Response refusal = http::error_response(405, fmt::format("{} takes {}", endpoint->pattern, endpoint->method));
+    refusal.headers["Allow"] = endpoint->method;
+    return refusal;
   }
-  return {"other", [refusal](const Request&) { return refusal; }};
+  require_known_parameters(*endpoint, request);
+  return endpoint->handle({services, telemetry, match(endpoint->pattern, request.path).value(), request});
+}
+
+bool is_public(const Request& request) {
+  const Endpoint* endpoint = endpoint_of(request);
+  return endpoint != nullptr && endpoint->is_public;
+}
+
+std::string route_of(const Request& request) {
+  const Endpoint* endpoint = endpoint_of(request);
+  return std::string(endpoint != nullptr ? endpoint->pattern : "other");
 }
 
 }  // namespace darkling::serve

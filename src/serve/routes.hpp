@@ -1,22 +1,26 @@
 // From a method and a path to their handler, and the handlers that run a model.
 #pragma once
 
-#include <functional>
 #include <list>
-#include "serve/http.hpp"
+
+#include "http/json.hpp"
+#include "http/message.hpp"
 #include "serve/service.hpp"
+#include "serve/telemetry.hpp"
 
 namespace darkling::serve {
 
-struct Route {
-  std::string pattern;
-  std::function<Response(const Request&)> handle;
-  bool is_public = false;  // Even without the key.
-};
+using http::Json;
+using http::refuse;
+using http::Request;
+using http::Response;
+using http::text_of;
 
-/// Never fails: a request that fits no route gets one that says so, once its key has been checked.
-Route find_route(std::string_view method, std::string_view path, std::list<Service>& services,
-                 const std::function<std::string()>& metrics);
+Response answer(const Request& request, std::list<Service>& services, const Telemetry& telemetry);
+/// Whether it needs no key.
+bool is_public(const Request& request);
+/// The pattern that its path fits, or "other".
+std::string route_of(const Request& request);
 
 /// As `detect --json` or `classify --json`.
 Response handle_picture(Service& service, const Request& request);

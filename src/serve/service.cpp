@@ -1,9 +1,11 @@
 #include "serve/service.hpp"
+#include "http/message.hpp"
 #include "image/codecs.hpp"
-#include "serve/http.hpp"
 
 namespace darkling::serve {
 namespace {
+
+using http::refuse;
 
 Image decode_upload(std::string_view bytes, int channels, Index most_pixels) {
   try {
@@ -41,6 +43,8 @@ Service::Result Service::predict(std::string_view bytes, const Parameters& param
   if (model.class_names().empty() || (channels != 1 && channels != 3 && channels != 4))
     refuse(400, "the model {} neither detects nor classifies pictures; send it tensors at /v2/models/{}/infer", name,
            name);
+  if (model.task() == TaskKind::classes && (parameters.tile || !parameters.classes.empty()))
+    refuse(400, "the model {} is a classifier, which takes neither classes nor tile", name);
   const Permit permit = take_permit();
   // Scaled here, so that no answer depends on the other requests in its batch.
   Job job = {in_range(decode_upload(bytes, channels == 4 ? 4 : 3, options.max_pixels), model.value_range()),
@@ -79,9 +83,11 @@ std::vector<Service::Result> Service::run(const std::vector<Job>& jobs) const {
     auto classes = model.classify_batch(images, parameters.top);
     for (std::size_t i = 0; i < jobs.size(); ++i) results[i].classes = std::move(classes[i]);
   } else {
-    auto objects = model.detect_batch(
-        images,
-        {.threshold = parameters.threshold, .nms = parameters.nms, .max_detections = parameters.max_detections});
+    auto objects = model.detect_batch(images, {.threshold = parameters.threshold,
+                                               .nms = parameters.nms,
+                                               .tile = parameters.tile,
+                                               .classes = parameters.classes,
+                                               .max_detections = parameters.max_detections});
     for (std::size_t i = 0; i < jobs.size(); ++i) results[i].objects = std::move(objects[i]);
   }
   return results;

@@ -23,6 +23,8 @@ class Service {
     float nms = 0;
     int max_detections = 0;
     int top = 1;
+    std::vector<int> classes = {};
+    std::optional<bool> tile = {};
 
     bool operator==(const Parameters&) const = default;
   };

@@ -2,7 +2,30 @@
 
 #include <cmath>
 
+#include "tasks/registry.hpp"
+
 namespace darkling {
+namespace {
+
+constexpr int kOnnxFloat = 1;
+
+/// with_one_class_each(), for the rows of picture, class and cell that NMS has kept.
+onnx::Value write_best_classes(onnx::Writer& writer, const onnx::Value& kept, const onnx::Value& boxes,
+                               const onnx::Value& by_class, float overlap) {
+  constexpr float kPictureSpacing = 8192;  // Keeps the boxes of a batch's pictures apart.
+  const onnx::Value shift =
+      writer.linear(writer.node("Cast", {writer.pick(kept, 1, {0})}, {{"to", kOnnxFloat}}), kPictureSpacing);
+  const onnx::Value apart = writer.node("Add", {writer.node("GatherND", {boxes, writer.pick(kept, 1, {0, 2})}), shift});
+  const onnx::Value best =
+      writer.node("NonMaxSuppression",
+                  {writer.node("Unsqueeze", {apart, writer.integers({0})}),
+                   writer.node("Unsqueeze", {writer.node("GatherND", {by_class, kept}), writer.integers({0, 1})}),
+                   writer.integers({std::numeric_limits<int>::max()}),
+                   writer.floats(std::array{std::max(overlap, kSameObjectOverlap)}, {1})});
+  return writer.node("GatherND", {kept, writer.pick(best, 1, {2})});
+}
+
+}  // namespace
 
 void DetectionHead::write_results(onnx::Writer& writer, const Network& network, const std::vector<onnx::Value>& values,
                                   const ExportOptions& options) const {
@@ -35,15 +58,16 @@ void DetectionHead::write_results(onnx::Writer& writer, const Network& network, 
 
   // A row for each box that is kept: the picture, the class, the score and the four edges.
   const onnx::Value by_class = writer.transpose(all.scores, {0, 2, 1});
-  const onnx::Value kept =
-      writer.node("NonMaxSuppression",
-                  {all.boxes, by_class, writer.integers({all.count}), writer.floats(std::array{*options.nms}, {1}),
-                   writer.floats(std::array{options.threshold.value_or(network.threshold)}, {1})});
+  const float threshold = options.threshold.value_or(network.threshold);
+  onnx::Value kept = writer.node(
+      "NonMaxSuppression", {all.boxes, by_class, writer.integers({all.count}),
+                            writer.floats(std::array{*options.nms}, {1}), writer.floats(std::array{threshold}, {1})});
+  if (darkling::reports_once(network, threshold))
+    kept = write_best_classes(writer, kept, all.boxes, by_class, *options.nms);
   const onnx::Value places = writer.pick(kept, 1, {0, 2});
   const OnnxBoxes survivors = {writer.node("GatherND", {all.boxes, places}), writer.node("GatherND", {by_class, kept}),
                                count, extras.empty() ? "" : writer.node("GatherND", {all.extras, places})};
-  constexpr int kToFloat = 1;
-  writer.output(writer.join({writer.node("Cast", {writer.pick(kept, 1, {0, 1})}, {{"to", kToFloat}}),
+  writer.output(writer.join({writer.node("Cast", {writer.pick(kept, 1, {0, 1})}, {{"to", kOnnxFloat}}),
                              writer.node("Unsqueeze", {survivors.scores, writer.integers({1})}), survivors.boxes},
                             1),
                 "detections", {"count", 7});

@@ -22,6 +22,8 @@ class DetectionHead : public Head {
   /// The metric that chooses the best weights.
   virtual std::string_view fitness() const = 0;
   virtual SuppressionRule suppression(const Network& /*network*/) const { return {}; }
+  /// Whether an object is reported only under its best class.
+  virtual bool reports_once() const { return false; }
   /// Visits what one output proposes, before NMS.
   virtual void for_each_candidate(const Output& output, std::span<const float> raw, const Decoding& decoding,
                                   const CandidateVisitor& visit) const = 0;

@@ -19,6 +19,8 @@ const ObjectKind& rotated_kind();
 const ObjectKind& keypoints_kind();
 /// For a model that may not say how far its keypoints may stray.
 Skeleton with_sigmas(Skeleton skeleton);
+/// If it has none: those of a person for COCO's keypoints, or the one between two.
+Skeleton with_edges(Skeleton skeleton);
 const LabelKind& classes_kind();
 const LabelKind& text_kind();
 const LabelKind& regression_kind();

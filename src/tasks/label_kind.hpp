@@ -3,7 +3,7 @@
 #pragma once
 
 #include "darkling/review.hpp"
-#include "image/draw.hpp"
+#include "image/sheet.hpp"
 #include "tasks/head.hpp"
 #include "tasks/outcome.hpp"
 
@@ -31,6 +31,7 @@ struct LabelFacts {
   TaskKind task = TaskKind::classes;
   LabelLevel level = LabelLevel::picture;
   bool has_keypoints = false;
+  bool has_angles = false;
 
   std::vector<std::string> logged_metrics = {};  // The columns of metrics.csv.
   std::string accuracy = {};                     // The metric that people go by, if there is one.
@@ -73,9 +74,9 @@ class LabelKind {
   /// Visits the places where the model disagrees with the labels.
   virtual void find_issues(const Outcome& outcome, const IssueVisitor& visit) const = 0;
 
-  /// Draws on a thumbnail what was found.
-  virtual SheetCell illustrate(Image thumbnail, const Outcome& outcome, float threshold, bool with_truths,
-                               const std::vector<std::string>& names) const = 0;
+  /// Draws on a thumbnail what was found or, with the truths, what of that is right and wrong.
+  virtual SheetCell illustrate(Image thumbnail, const Outcome& outcome, const Network& network, float threshold,
+                               bool with_truths, const std::vector<std::string>& names) const = 0;
   virtual SheetCell illustrate_labels(Image thumbnail, const Truth& truth,
                                       const std::vector<std::string>& names) const = 0;
 

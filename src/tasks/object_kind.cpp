@@ -2,44 +2,36 @@
 
 #include <algorithm>
 
-#include "geometry/overlap.hpp"
+#include "geometry/mask.hpp"
+#include "geometry/polygon.hpp"
+#include "tasks/object_verdicts.hpp"
 #include "tasks/registry.hpp"
 #include "tasks/uncertainty.hpp"
 
 namespace darkling {
 namespace {
 
-/// Counts the missed and the false. Boxes are matched whatever their class, so that a wrong name shows as a confusion.
+/// Returns the count of mistakes.
 float count_confusions(const Outcome& picture, Scorecard& card) {
   float wrong = 0;
-  const auto count = [&](int truth, int answer) {
-    ++card.confusion[{truth, answer}];
-    wrong += truth != answer ? 1.0f : 0.0f;
-  };
-  std::vector<Instance> unclaimed = picture.truths;
-  std::erase_if(unclaimed, std::mem_fn(&Instance::is_optional));
-  for (const Instance& found : picture.found) {
-    if (found.score <= card.shown_threshold) break;
-    const auto overlap = [&](const Instance& truth) { return iou(found.box, truth.box); };
-    const auto nearest = std::ranges::max_element(unclaimed, {}, overlap);
-    const bool hits = nearest != unclaimed.end() && overlap(*nearest) > 0.5f;
-    if (!hits && is_forgiven(found, picture)) continue;
-    count(hits ? nearest->class_id : Scorecard::kNothing, found.class_id);
-    if (hits) unclaimed.erase(nearest);
+  for (const Verdict& verdict : judge_objects(picture, card.shown_threshold)) {
+    ++card.confusion[{verdict.truth != nullptr ? verdict.truth->class_id : Scorecard::kNothing,
+                      verdict.found != nullptr ? verdict.found->class_id : Scorecard::kNothing}];
+    wrong += verdict.is_right() ? 0.0f : 1.0f;
   }
-  for (const Instance& truth : unclaimed) count(truth.class_id, Scorecard::kNothing);
   return wrong;
 }
 
 /// Fills in precision, recall and F1 against the threshold.
-void score_thresholds(Scorecard& card, int classes, const Matching& matching, float own_threshold) {
+void score_thresholds(Scorecard& card, std::span<const Outcome> outcomes, int classes, const Matching& matching,
+                      float own_threshold) {
   // On fewer, the best threshold is mostly chance.
   constexpr Index kLeastPictures = 10;
   constexpr Index kLeastObjects = 30;
   std::vector<Match> matches;
   Index truths = 0;
   for (int k = 0; k < classes; ++k) {
-    const ClassMatches matched = match_as_darknet(card.outcomes, k, 0.5f, matching, true);
+    const ClassMatches matched = match_as_darknet(outcomes, k, 0.5f, matching, true);
     matches.insert(matches.end(), matched.matches.begin(), matched.matches.end());
     truths += matched.truths;
   }
@@ -99,10 +91,23 @@ DetectedObject as_object(Instance instance, Size picture) {
   return object;
 }
 
+Instance as_label(const DetectedObject& object, Size picture) {
+  constexpr float kVisible = 2;
+  const Transform to_pixels = Transform::to_pixels(picture);
+  Instance label = {.class_id = object.class_id, .box = CentredBox::from(object.box), .keypoints = object.keypoints};
+  if (!object.corners.empty()) label.outline = {{object.corners}};
+  if (!object.mask.runs.empty())
+    label.outline = simplified(to_pixels.apply(Instance{.outline = trace(object.mask)}).outline);
+  for (Keypoint& keypoint : label.keypoints)
+    keypoint = keypoint.score < 0.5f ? Keypoint() : Keypoint{keypoint.at, kVisible};
+  return to_pixels.undo(std::move(label));
+}
+
 ObjectKind::ObjectKind(TaskKind task, bool has_keypoints)
     : LabelKind({.task = task,
                  .level = LabelLevel::object,
                  .has_keypoints = has_keypoints,
+                 .has_angles = task == TaskKind::rotated,
                  .logged_metrics = {"map50", "ap", "ap50", "ap75"},
                  .accuracy = "ap50",
                  .has_loss = false,
@@ -110,7 +115,8 @@ ObjectKind::ObjectKind(TaskKind task, bool has_keypoints)
                  .micro_batch = 8,
                  .counted = "boxes",
 
-                 .mistakes_note = "White boxes are the labels. Check them too: they may be what is wrong.",
+                 .mistakes_note = "Green is right, red is wrong, and yellow is a label that was missed. Check the "
+                                  "labels too: they may be what is wrong. Click a picture to enlarge it.",
                  .thumbnail_side = 416}) {}
 
 std::optional<std::string> ObjectKind::recognise(const LabelCensus& labels) const {
@@ -166,46 +172,15 @@ void ObjectKind::score(Scorecard& card, const Network& network, const std::vecto
   summary.headline = fmt::format("AP {:.3f}, AP50 {}", mean.ap, with_range(mean.ap50, *summary.uncertainty));
   if (facts().task != TaskKind::boxes) summary.headline += fmt::format(", of {}", task_name(facts().task));
   summary.metrics = metrics_of(mean);
-  score_thresholds(card, classes, rule, network.threshold);
+  std::vector<Outcome> reported;
+  reported.reserve(card.outcomes.size());
+  for (const Outcome& picture : card.outcomes) reported.push_back(as_reported(picture, network));
+  score_thresholds(card, reported, classes, rule, network.threshold);
   card.fitness = summary.metrics.value(detection_head_of(network).fitness());
   card.confusion_note = fmt::format(", at a score of {:.2f} and an IoU of 0.5 between the boxes", card.shown_threshold);
   card.charts.push_back(precision_chart(summary, precisions));
   card.charts.push_back(threshold_chart(summary));
-  for (const Outcome& picture : card.outcomes) card.badness.push_back(count_confusions(picture, card));
-}
-
-SheetCell ObjectKind::illustrate(Image thumbnail, const Outcome& outcome, float threshold, bool with_truths,
-                                 const std::vector<std::string>& names) const {
-  SheetCell cell = {std::move(thumbnail)};
-  const Size size = {cell.image.width, cell.image.height};
-  std::vector<Mark> marks;
-  for (const Instance& found : outcome.found) {
-    if (found.score > threshold)
-      marks.push_back({as_object(found, size), fmt::format("{} {:.2f}", names[found.class_id], found.score),
-                       class_colour(found.class_id)});
-  }
-  if (with_truths) {
-    constexpr Colour kWhite = {255, 255, 255};
-    for (const Instance& truth : outcome.truths)
-      marks.push_back(
-          {as_object(draw_shape(cell.image, truth, kWhite), size), names[truth.class_id], kWhite, LabelEdge::bottom});
-    Scorecard unused = {.shown_threshold = threshold};
-    cell.caption = fmt::format("{} wrong or missed", count_confusions(outcome, unused));
-  }
-  draw_marks(cell.image, marks);
-  return cell;
-}
-
-SheetCell ObjectKind::illustrate_labels(Image thumbnail, const Truth& truth,
-                                        const std::vector<std::string>& names) const {
-  const Size size = {thumbnail.width, thumbnail.height};
-  std::vector<Mark> marks;
-  for (const Instance& one : truth.instances) {
-    const Colour colour = class_colour(one.class_id);
-    marks.push_back({as_object(draw_shape(thumbnail, one, colour), size), names[one.class_id], colour});
-  }
-  draw_marks(thumbnail, marks);
-  return {std::move(thumbnail)};
+  for (const Outcome& picture : reported) card.badness.push_back(count_confusions(picture, card));
 }
 
 }  // namespace darkling

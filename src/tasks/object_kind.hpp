@@ -41,8 +41,8 @@ class ObjectKind : public LabelKind {
   void score(Scorecard& card, const Network& network, const std::vector<std::string>& names,
              ThreadPool& threads) const final;
   void find_issues(const Outcome& picture, const IssueVisitor& visit) const final;
-  SheetCell illustrate(Image thumbnail, const Outcome& outcome, float threshold, bool with_truths,
-                       const std::vector<std::string>& names) const final;
+  SheetCell illustrate(Image thumbnail, const Outcome& outcome, const Network& network, float threshold,
+                       bool with_truths, const std::vector<std::string>& names) const final;
   SheetCell illustrate_labels(Image thumbnail, const Truth& truth, const std::vector<std::string>& names) const final;
 
  private:
@@ -57,5 +57,7 @@ class ObjectKind : public LabelKind {
 
 /// In pixels, and without its label.
 DetectedObject as_object(Instance instance, Size picture);
+/// The way back, as a label that a person can correct.
+Instance as_label(const DetectedObject& object, Size picture);
 
 }  // namespace darkling

@@ -33,7 +33,12 @@ bool ObjectSearch::holds_many_scenes(ImageView picture) const {
   const auto showing = [&](double more) {
     return std::ranges::count_if(samples, [&](const TileSample& one) { return one.in_tile > one.at_one_look + more; });
   };
-  return showing(kCrowd) > 0 || 2 * showing(kSomething) >= std::ssize(samples);
+  const bool is_tiled = showing(kCrowd) > 0 || 2 * showing(kSomething) >= std::ssize(samples);
+  log_info(
+      on_message, "a picture of {}x{} is far larger than those that the model has learnt, and is {}", picture.width,
+      picture.height,
+      is_tiled ? "taken in tiles; --no-tile would shrink it" : "shrunk; if it has a few small objects, give --tile");
+  return is_tiled;
 }
 
 std::optional<Size> ObjectSearch::choose_tile(ImageView picture) const {

@@ -18,6 +18,7 @@ struct ObjectSearch {
   Decoding decoding;  // Without a view or a picture.
   bool wants_masks = true;
   bool insists_on_tiles = false;  // Else the preprocessing decides.
+  MessageHandler on_message = {};
 
   /// The best come first, in fractions of their picture.
   std::vector<std::vector<Instance>> find(std::span<const ImageView> pictures) const;

@@ -27,6 +27,11 @@ void write_metadata(Writer& writer, const Network& network, const ExportOptions&
   writer.describe(note::kThreshold, fmt::format("{}", options.threshold.value_or(network.threshold)));
   if (!network.skeleton.sigmas.empty())
     writer.describe(note::kSigmas, fmt::format("[{}]", fmt::join(network.skeleton.sigmas, ", ")));
+  std::vector<int> ends;
+  for (const auto& edge : network.skeleton.edges) ends.insert(ends.end(), edge.begin(), edge.end());
+  if (!ends.empty()) writer.describe(note::kSkeleton, fmt::format("[{}]", fmt::join(ends, ", ")));
+  if (reports_once(network, options.threshold.value_or(network.threshold)))
+    writer.describe(note::kSameObject, fmt::format("{}", kSameObjectOverlap));
   if (const SuppressionRule rule = detection_head_of(network).suppression(network); rule.penalise_distance)
     writer.describe(note::kNmsBeta, fmt::format("{}", rule.beta));
   if (!options.single_output) return;

@@ -46,6 +46,11 @@ const OutputDecoder& decoder_of(const Network& network) {
   return network.imported && network.is_detector() ? imported::output_decoder() : head_of(network);
 }
 
+bool reports_once(const Network& network, float threshold) {
+  if (network.classes() < 2 || threshold <= ObjectKind::kScoring.threshold) return false;
+  return network.imported ? network.imported->adapter->decoder.reports_once : detection_head_of(network).reports_once();
+}
+
 const DetectionHead& detection_head_of(const Network& network) {
   network.require_known_outputs();
   if (network.imported && !network.is_detector())

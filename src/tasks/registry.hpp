@@ -15,6 +15,8 @@ const OutputDecoder& decoder_of(const Network& network);
 const Head& head_of(const Network& network);
 /// The same, but it fails unless the network finds objects.
 const DetectionHead& detection_head_of(const Network& network);
+/// Whether a detector gives each object only its best class. Down at the threshold of scoring, it never does.
+bool reports_once(const Network& network, float threshold);
 /// Fails unless it gives scores for a list of classes.
 void require_classifier(const Network& network);
 /// Fails unless it is a detector, or a classifier whose scores are probabilities.

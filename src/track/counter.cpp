@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "geometry/instance.hpp"
+#include "geometry/polygon.hpp"
 #include "image/draw.hpp"
+#include "image/marks.hpp"
 #include "image/pixels.hpp"
 #include "track/places.hpp"
 
@@ -31,6 +32,14 @@ float clearance_for(const CountingLine& line, const CentredBox& box, Vertex jitt
                   along_normal(box.width, box.height) / 2);
 }
 
+/// Forward and backward, on a screen.
+std::pair<const char*, const char*> arrows_of(const CountingLine& line) {
+  const float across = line.to.x - line.from.x;
+  const float down = line.to.y - line.from.y;
+  if (std::abs(down) >= std::abs(across)) return down > 0 ? std::pair("→", "←") : std::pair("←", "→");
+  return across > 0 ? std::pair("↑", "↓") : std::pair("↓", "↑");
+}
+
 }  // namespace
 
 /// How much a box's centre trembles along one axis: the usual change in its speed.
@@ -49,22 +58,64 @@ struct Jitter {
   }
 };
 
-/// One object's crossings of one line.
-struct LineCrossings {
-  std::optional<Vertex> last_clear;  // Where it last was, clear of the line.
-  int forward = 0;
-  int backward = 0;
+/// Where an object is, and how surely.
+struct Sighting {
+  CentredBox box;
+  Vertex jitter;
+  Moment moment;
 
-  void update(const CountingLine& line, const CentredBox& box, Vertex jitter) {
-    const Vertex now = {box.x, box.y};
-    const float distance = distance_from(line, now);
-    if (std::abs(distance) <= clearance_for(line, box, jitter)) return;
-    const CountingLine path = {last_clear.value_or(now), now};
-    last_clear = now;
+  Vertex centre() const { return {box.x, box.y}; }
+};
+
+struct Transition {
+  CountEvent::Direction direction;
+  Moment moment;
+};
+
+/// One object at one line.
+struct LineWatch {
+  std::optional<Vertex> last_clear;  // Where it last was, clear of the line.
+  bool is_on_left = false;
+  Moment changed_side;
+
+  std::optional<Transition> update(const CountingLine& line, const Sighting& now) {
+    const float distance = distance_from(line, now.centre());
+    if (std::exchange(is_on_left, distance < 0) != (distance < 0)) changed_side = now.moment;
+    if (std::abs(distance) <= clearance_for(line, now.box, now.jitter)) return std::nullopt;
+    const CountingLine path = {last_clear.value_or(now.centre()), now.centre()};
+    last_clear = now.centre();
     // Two segments intersect if the ends of each lie on opposite sides of the other.
     if (distance * distance_from(line, path.from) < 0 &&
         distance_from(path, line.from) * distance_from(path, line.to) <= 0)
-      ++(distance < 0 ? forward : backward);
+      return Transition{is_on_left ? CountEvent::Direction::forward : CountEvent::Direction::backward, changed_side};
+    return std::nullopt;
+  }
+};
+
+/// One object at one zone. It enters at once, since a zone may be narrow, but leaves only once it is clear of it.
+struct ZoneWatch {
+  bool is_inside = false;
+  bool has_visited = false;
+  std::optional<Moment> left;  // When its centre did.
+
+  std::optional<Transition> update(const CountingZone& zone, const Sighting& now) {
+    if (lies_in_zone(now.centre(), zone)) {
+      left.reset();
+      return std::exchange(is_inside, true) ? std::nullopt
+                                            : std::optional(Transition{CountEvent::Direction::in, now.moment});
+    }
+    if (!left) left = now.moment;
+    for (std::size_t i = 0; is_inside && i < zone.size(); ++i) {
+      const CountingLine side = {zone[i], zone[(i + 1) % zone.size()]};
+      if (distance_to_segment(now.centre(), side.from, side.to) <= clearance_for(side, now.box, now.jitter))
+        return std::nullopt;
+    }
+    return leave(now.moment);
+  }
+
+  std::optional<Transition> leave(Moment last_seen) {
+    if (!std::exchange(is_inside, false)) return std::nullopt;
+    return Transition{CountEvent::Direction::out, left.value_or(last_seen)};
   }
 };
 
@@ -72,25 +123,35 @@ struct TrackHistory {
   std::string label;
   std::int64_t hits = 0;
   std::int64_t last_frame = 0;
+  Moment last_seen;
   Jitter x;
   Jitter y;
-  std::vector<LineCrossings> crossings;   // By line.
-  std::vector<std::int64_t> last_inside;  // By zone; 0 for never.
+  std::vector<LineWatch> lines;
+  std::vector<ZoneWatch> zones;
+  std::vector<CountEvent> pending;  // Until it counts.
 
-  void add_to(Counts& counts, std::int64_t frame) const {
+  bool counts() const {
     constexpr std::int64_t kFewestHits = 3;
-    const auto add = [&](Counts::ByClass& by_class, int count) {
-      if (count > 0 && hits >= kFewestHits) by_class[label] += count;
-    };
-    add(counts.objects, 1);
-    for (std::size_t i = 0; i < crossings.size(); ++i) {
-      add(counts.lines[i].forward, crossings[i].forward);
-      add(counts.lines[i].backward, crossings[i].backward);
-    }
-    for (std::size_t i = 0; i < last_inside.size(); ++i) {
-      add(counts.zones[i].visitors, last_inside[i] > 0 ? 1 : 0);
-      add(counts.zones[i].inside, last_inside[i] == frame ? 1 : 0);
-    }
+    return hits >= kFewestHits;
+  }
+
+  void note(std::optional<Transition> transition, std::size_t place) {
+    if (transition) pending.push_back({transition->moment, 0, {}, transition->direction, static_cast<int>(place)});
+  }
+
+  void update(const DetectedObject& object, const CountingPlaces& places, std::int64_t frame, Moment moment) {
+    label = object.label;
+    last_seen = moment;
+    const std::int64_t frames = frame - std::exchange(last_frame, frame);
+    const CentredBox box = CentredBox::from(object.box);
+    ++hits;
+    x.update(box.x, frames, hits);
+    y.update(box.y, frames, hits);
+    const Sighting now = {box, {x.amount, y.amount}, moment};
+    lines.resize(places.lines.size());
+    zones.resize(places.zones.size());
+    for (std::size_t i = 0; i < lines.size(); ++i) note(lines[i].update(places.lines[i], now), i);
+    for (std::size_t i = 0; i < zones.size(); ++i) note(zones[i].update(places.zones[i], now), i);
   }
 };
 
@@ -99,8 +160,26 @@ struct Counter::State {
   CountingPlaces places = given;  // In pixels of the last frame.
   std::int64_t frame = 0;
   std::map<int, TrackHistory> histories = {};  // By track_id.
-  Counts settled = {};                         // Of the objects that are long gone.
+  Counts settled = {};                         // The sums of the events, and the objects that are long gone.
+  std::vector<CountEvent> events = {};
+
+  void settle(int track_id, TrackHistory& history) {
+    using enum CountEvent::Direction;
+    for (CountEvent& event : std::exchange(history.pending, {})) {
+      event.track_id = track_id;
+      event.label = history.label;
+      if (event.direction == forward) ++settled.lines[event.place].forward[event.label];
+      if (event.direction == backward) ++settled.lines[event.place].backward[event.label];
+      if (event.direction == in && !std::exchange(history.zones[event.place].has_visited, true))
+        ++settled.zones[event.place].visitors[event.label];
+      events.push_back(std::move(event));
+    }
+  }
 };
+
+std::string_view direction_name(CountEvent::Direction direction) {
+  return std::array{"forward", "backward", "in", "out"}.at(static_cast<std::size_t>(direction));
+}
 
 Counter::Counter(std::vector<CountingLine> lines, std::vector<CountingZone> zones)
     : state_(new State{{std::move(lines), std::move(zones)}}) {
@@ -111,56 +190,67 @@ Counter::Counter(std::vector<CountingLine> lines, std::vector<CountingZone> zone
 Counter::Counter(Counter&& other) noexcept = default;
 Counter::~Counter() = default;
 
-void Counter::update(std::span<const DetectedObject> objects, std::optional<Size> frame) {
-  constexpr std::int64_t kFramesUntilSettled = 1000;
+void Counter::update(std::span<const DetectedObject> objects, std::optional<Size> frame, std::optional<Moment> moment) {
+  constexpr std::int64_t kFramesUntilLost = 30;
+  constexpr std::int64_t kFramesUntilForgotten = 1000;
   State& state = *state_;
   state.places = state.given.in_pixels(frame);
+  const Moment now = moment.value_or(Moment{state.frame});
   ++state.frame;
+  state.events.clear();
   for (const DetectedObject& object : objects) {
     if (object.track_id == 0) fail("an object has no track_id; give the objects to a Tracker before they are counted");
-    TrackHistory& history = state.histories[object.track_id];
-    history.label = object.label;
-    ++history.hits;
-    const std::int64_t frames = state.frame - std::exchange(history.last_frame, state.frame);
-    history.crossings.resize(state.places.lines.size());
-    history.last_inside.resize(state.places.zones.size());
-    const CentredBox box = CentredBox::from(object.box);
-    history.x.update(box.x, frames, history.hits);
-    history.y.update(box.y, frames, history.hits);
-    for (std::size_t i = 0; i < state.places.lines.size(); ++i)
-      history.crossings[i].update(state.places.lines[i], box, {history.x.amount, history.y.amount});
-    for (std::size_t i = 0; i < state.places.zones.size(); ++i) {
-      if (lies_in_zone({box.x, box.y}, state.places.zones[i])) history.last_inside[i] = state.frame;
-    }
+    state.histories[object.track_id].update(object, state.places, state.frame, now);
+  }
+  for (auto& [track_id, history] : state.histories) {
+    for (std::size_t i = 0; state.frame - history.last_frame > kFramesUntilLost && i < history.zones.size(); ++i)
+      history.note(history.zones[i].leave(history.last_seen), i);
+    if (history.counts()) state.settle(track_id, history);
   }
   std::erase_if(state.histories, [&](const auto& entry) {
-    const bool is_gone = state.frame - entry.second.last_frame > kFramesUntilSettled;
-    if (is_gone) entry.second.add_to(state.settled, state.frame);
+    const bool is_gone = state.frame - entry.second.last_frame > kFramesUntilForgotten;
+    if (is_gone && entry.second.counts()) ++state.settled.objects[entry.second.label];
     return is_gone;
   });
 }
 
 Counts Counter::counts() const {
   Counts counts = state_->settled;
-  for (const auto& [id, history] : state_->histories) history.add_to(counts, state_->frame);
+  for (const auto& [id, history] : state_->histories) {
+    if (!history.counts()) continue;
+    ++counts.objects[history.label];
+    for (std::size_t i = 0; i < history.zones.size(); ++i) {
+      if (history.zones[i].is_inside && history.last_frame == state_->frame) ++counts.zones[i].inside[history.label];
+    }
+  }
   return counts;
 }
 
+std::span<const CountEvent> Counter::events() const { return state_->events; }
+
 void Counter::draw(Image& image) const {
-  constexpr Colour kYellow = {250, 204, 21};
   require_valid(image);
   if (image.channels != 3) fail("the picture has {} channels, but lines and zones are drawn on RGB", image.channels);
-  const auto mark = [&](const Polygon& corners, const std::string& text) {
-    draw_polygon(image, corners, kYellow);
-    draw_box(image, {corners[0].x, corners[0].y, 0, 0}, text, kYellow);
+  const float width = line_width_for(image);
+  TagLayout tags(image, {});
+  const auto mark = [&](const Polygon& corners, Vertex at, std::string text) {
+    draw_polygon(image, corners, {kInk, width + 2, 0.4f});
+    draw_polygon(image, corners, {kWhite, width});
+    tags.add_at(at, std::move(text), kWhite);
   };
   const Counts now = counts();
-  for (std::size_t i = 0; i < state_->places.lines.size(); ++i)
-    mark({state_->places.lines[i].from, state_->places.lines[i].to},
-         fmt::format("{} forward, {} backward", total_of(now.lines[i].forward), total_of(now.lines[i].backward)));
-  for (std::size_t i = 0; i < state_->places.zones.size(); ++i)
-    mark(state_->places.zones[i],
+  for (std::size_t i = 0; i < state_->places.lines.size(); ++i) {
+    const auto [from, to] = state_->places.lines[i];
+    const auto [ahead, back] = arrows_of({from, to});
+    mark({from, to}, from,
+         fmt::format("{} {}  {} {}", ahead, total_of(now.lines[i].forward), back, total_of(now.lines[i].backward)));
+  }
+  for (std::size_t i = 0; i < state_->places.zones.size(); ++i) {
+    const CountingZone& zone = state_->places.zones[i];
+    mark(zone, {(zone[0].x + zone[1].x) / 2, (zone[0].y + zone[1].y) / 2},
          fmt::format("{} inside, {} in all", total_of(now.zones[i].inside), total_of(now.zones[i].visitors)));
+  }
+  tags.draw();
 }
 
 }  // namespace darkling

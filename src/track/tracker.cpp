@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "geometry/overlap.hpp"
+#include "geometry/nms.hpp"
 #include "track/assignment.hpp"
 #include "track/motion.hpp"
 
@@ -26,6 +26,7 @@ struct Track {
   int since_strong = 0;            // and since that was above the threshold.
   float score = 0;                 // A moving average.
   std::map<int, Vote> votes = {};  // By class.
+  std::vector<Vertex> trail = {};
 
   const auto& leader() const {
     return *std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second.weight; });
@@ -33,7 +34,10 @@ struct Track {
 
   void add(const DetectedObject& object, float threshold) {
     constexpr float kScoreGain = 0.2f;
+    constexpr std::size_t kLongestTrail = 30;
     if (hits++ > 0) motion.correct(CentredBox::from(object.box));
+    if (trail.size() == kLongestTrail) trail.erase(trail.begin());
+    trail.push_back({motion.box().x, motion.box().y});
     missed = 0;
     if (object.score >= threshold) since_strong = 0;
     score = std::lerp(score, object.score, std::max(1 / static_cast<float>(hits), kScoreGain));
@@ -59,7 +63,6 @@ bool is_part_or_whole_of(const CentredBox& a, const CentredBox& b) {
 
 /// Best first. NMS works within classes, so an object that might be of two is found twice.
 void keep_one_class_each(std::vector<DetectedObject>& objects) {
-  constexpr float kSameBox = 0.7f;
   std::erase_if(objects, [](const DetectedObject& object) {
     const CentredBox box = CentredBox::from(object.box);
     return !(box.width > 0 && box.height > 0 && std::isfinite(box.x + box.y + box.area() + object.score));
@@ -69,7 +72,7 @@ void keep_one_class_each(std::vector<DetectedObject>& objects) {
   for (DetectedObject& object : objects) {
     const auto is_same = [&](const DetectedObject& better) {
       return better.class_id != object.class_id &&
-             iou(CentredBox::from(better.box), CentredBox::from(object.box)) > kSameBox;
+             iou(CentredBox::from(better.box), CentredBox::from(object.box)) > kSameObjectOverlap;
     };
     if (std::ranges::none_of(kept, is_same)) kept.push_back(std::move(object));
   }
@@ -200,6 +203,7 @@ void Tracker::update(std::vector<DetectedObject>& objects, float threshold) {
     const auto& [class_id, vote] = state_->tracks[match].leader();
     object.class_id = class_id;
     object.label = vote.label;
+    object.trail = state_->tracks[match].trail;
   }
   std::erase_if(objects, [](const DetectedObject& object) { return object.track_id == 0; });
 }

@@ -19,6 +19,10 @@ using namespace run_file;
 constexpr Index kMostSkippedInARow = 5;
 constexpr double kSecondsBetweenSaves = 30;
 
+std::string name_of_run(const std::filesystem::path& folder) {
+  return (std::filesystem::absolute(folder) / "x").lexically_normal().parent_path().filename();
+}
+
 class Run {
  public:
   Run(const RunSetting& setting, Checkpoint checkpoint)
@@ -213,7 +217,8 @@ class Run {
     const Stopwatch saving;
     write_checkpoint(*folder_ / kCheckpoint, {state_, history_, learner_.arrays(), old_model_});
     folder_->write_metrics(state_, history_, validation_source().label_kind().facts());
-    const RunView view = {state_, history_, last_step_, validation_source(), best_ ? &*best_ : nullptr, best_step_};
+    const RunView view = {name_of_run(options_.out), state_,    history_, last_step_, validation_source(),
+                          best_ ? &*best_ : nullptr, best_step_};
     write_file(*folder_ / kReport, render_report(view));
     if (best_ && !dataset_.validation.examples.empty())
       OutputFile(*folder_ / kPredictions, {.overwrite = true}).write_drawing(render_predictions(view));

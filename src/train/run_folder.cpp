@@ -16,7 +16,7 @@ using namespace run_file;
 
 // The checkpoint goes first, so that a run half removed cannot be resumed. The fingerprint goes last and is
 // written first, so that it marks what is left of a run as ours.
-constexpr std::array kRunFiles = {kCheckpoint, kBest,   kFinal,       kLast, kAverage, kProvenance,
+constexpr std::array kRunFiles = {kCheckpoint, kBest,   kFinal,       kLast, kAverage, kProvenance, kDataPaths,
                                   kMetrics,    kReport, kPredictions, kCfg,  kNames,   kData};
 
 int open_folder(const fs::path& path) {

@@ -1,5 +1,6 @@
 #include "train/trainer.hpp"
 
+#include "data/run_data.hpp"
 #include "distributed/agreement.hpp"
 #include "formats/darknet/cfg.hpp"
 #include "formats/darknet/model_folder.hpp"
@@ -154,14 +155,23 @@ void write_first_files(const RunFolder& folder, const TrainOptions& options, con
   write_checkpoint(folder / kCheckpoint, start.checkpoint);
 }
 
+/// Only rank 0 need be able to see the folder.
+DataPaths data_of_run(Communicator& communicator, const std::filesystem::path& folder) {
+  std::vector<std::string> paths;
+  if (communicator.leads()) std::ranges::copy(read_data_paths(folder), std::back_inserter(paths));
+  broadcast_value(communicator, paths);
+  return std::vector<std::filesystem::path>(paths.begin(), paths.end());
+}
+
 }  // namespace
 
 TrainResult run_training(Backend& backend, Communicator& communicator, TrainOptions options) {
   if (options.out.empty()) fail("no folder was given for the run");
-  require_sound(options);
   bool resumes = options.resume && is_file(options.out / kCheckpoint);
   require_same_request(communicator, backend, options);
   broadcast_value(communicator, resumes);
+  if (options.resume && options.data.empty()) options.data = data_of_run(communicator, options.out);
+  require_sound(options);
   const bool leads = communicator.leads();
   if (!leads) options.on_message = {};
 
@@ -219,6 +229,7 @@ TrainResult run_training(Backend& backend, Communicator& communicator, TrainOpti
   } else if (leads && !request.splits_by_position) {
     write_file(*folder / kProvenance, data.provenance.text());
   }
+  if (leads) write_data_paths(options.out, options.data);
   return run_from({backend, communicator, options, network, data, folder ? &*folder : nullptr, last_step},
                   std::move(start.checkpoint));
 }

@@ -39,7 +39,8 @@ struct DetectionStream::State {
     }
     auto& [tracker, counter] = frame.is_video ? *video : pictures;
     tracker.update(frame.objects, threshold);
-    counter.update(frame.objects, Size{frame.image.width, frame.image.height});
+    counter.update(frame.objects, Size{frame.image.width, frame.image.height},
+                   frame.is_video ? std::optional(Moment{frame.number, frame.seconds}) : std::nullopt);
     frame.counter = &counter;
   }
 };

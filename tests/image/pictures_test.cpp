@@ -1,5 +1,6 @@
 // Fitting, saving, turning and drawing pictures.
 #include "image/codecs.hpp"
+#include "image/palette.hpp"
 #include "image/pixels.hpp"
 #include "image/resample.hpp"
 #include "support/support.hpp"
@@ -80,6 +81,39 @@ TEST(Pictures, LabelsHideNoObjectInACrowd) {
   const Image drawn = draw_detections(plain_image({200, 200}, {0, 0, 0}), crowd);
   for (const Detection& one : crowd)
     EXPECT_EQ(pixel_at(drawn, static_cast<int>(one.box.left) + 8, static_cast<int>(one.box.top) + 8)[1], 0);
+}
+
+TEST(Pictures, MasksOfOneClassDifferInColourAndPartsCanBeLeftOut) {
+  const Image black = plain_image({100, 100}, {});
+  std::vector<DetectedObject> objects;
+  for (const int left : {10, 60}) {
+    DetectedObject& one = objects.emplace_back(DetectedObject{{0, "cell", 1, {static_cast<float>(left), 40, 20, 20}}});
+    one.mask.picture = {100, 100};
+    for (int x = left; x < left + 20; ++x) one.mask.runs.push_back({x, 40, 60});
+  }
+  const auto rim = [&](const DrawOptions& options, int x) {
+    const Image drawn = draw_detections(black, objects, options);
+    const std::uint8_t* pixel = pixel_at(drawn, x, 50);
+    return Colour{pixel[0], pixel[1], pixel[2]};
+  };
+  EXPECT_EQ(rim({}, 10), colour_of(0));
+  EXPECT_EQ(rim({}, 60), colour_of(1));
+  EXPECT_EQ(rim({Colouring::by_class}, 60), colour_of(0));
+  DrawOptions nothing;
+  for (const char* part : {"boxes", "masks", "labels"}) nothing.hide(part);
+  EXPECT_EQ(draw_detections(black, objects, nothing).pixels, black.pixels);
+  EXPECT_THAT(error_of([&] { nothing.hide("tags"); }), HasSubstr("labels"));
+}
+
+TEST(Pictures, GetSkeletonsAndTrails) {
+  DetectedObject object = {{0, "", 1, {0, 0, 100, 100}}};
+  object.keypoints = {{{20, 20.5f}, 1}, {{80, 20.5f}, 1}, {{80, 80}, 0.1f}};
+  object.skeleton = std::make_shared<Skeleton>(Skeleton{.edges = {{1, 2}, {2, 3}}});
+  object.trail = {{20, 50.5f}, {50, 50.5f}};
+  const Image drawn = draw_detections(plain_image({100, 100}, {}), std::span(&object, 1), {.labels = false});
+  EXPECT_NE(pixel_at(drawn, 50, 20)[1], 0);
+  EXPECT_NE(pixel_at(drawn, 35, 50)[1], 0);
+  EXPECT_EQ(pixel_at(drawn, 80, 50)[1], 0) << "the line to a keypoint that is not there";
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
 // Requests to a server that each test starts on the loopback.
-#include <httplib.h>
-
 #include <future>
 #include <nlohmann/json.hpp>
 
 #include "image/codecs.hpp"
+#include "support/http_client.hpp"
 #include "video/red_cells.hpp"
 
 namespace darkling::test {
@@ -12,26 +11,14 @@ namespace {
 
 class Serving : public ::testing::Test {
  protected:
-  struct Reply {
-    int status = 0;
-    std::string body;
-
-    nlohmann::json json() const { return nlohmann::json::parse(body); }
-  };
-
   void start(ServeOptions options = {}) {
     options.port = 0;
     const Model classifier({folder_.write("classifier/net.cfg", tiny_classifier())}, {.device = Device("cpu", 1)});
     server_.emplace(std::vector<ServedModel>{{"cells", detector_}, {"classifier", classifier}}, options);
   }
 
-  /// With a body, it is a POST.
-  Reply ask(const std::string& path, const std::string& body = "", const httplib::Headers& headers = {},
-            const char* type = "application/octet-stream") const {
-    httplib::Client client("127.0.0.1", server_->port());
-    client.set_read_timeout(60);
-    const httplib::Result result = body.empty() ? client.Get(path, headers) : client.Post(path, headers, body, type);
-    return result ? Reply{result->status, result->body} : Reply();
+  Reply ask(const std::string& path, const std::string& body = "", const std::string& headers = "") const {
+    return ask_at(server_->port(), path, body, headers);
   }
 
   Folder folder_;
@@ -52,6 +39,16 @@ TEST_F(Serving, APictureGetsWhatTheModelFinds) {
   EXPECT_THAT(ask("/").body, Mentions("<canvas", "<style>", "function drawObject"));
 }
 
+TEST_F(Serving, ParametersWorkOrAreRefused) {
+  start();
+  EXPECT_EQ(ask("/models/cells?classes=red&tile=false", picture_).json()["detections"].size(), 1U);
+  EXPECT_THAT(ask("/models/cells?classes=blue", picture_).body, HasSubstr("no class"));
+  EXPECT_THAT(ask("/models/cells?treshold=1", picture_).body, HasSubstr("did you mean threshold"));
+  for (const char* path : {"/models/cells?tile=perhaps", "/models/classifier?tile=1",
+                           "/v1/vision/detection?threshold=1", "/models/cells?nms=0.1&nms=0.2"})
+    EXPECT_EQ(ask(path, picture_).status, 400) << path;
+}
+
 TEST_F(Serving, TheThresholdIsTheModelsUnlessOneIsGiven) {
   start();
   EXPECT_EQ(ask("/models").json()["models"][0]["threshold"], detector_.threshold());
@@ -64,8 +61,9 @@ TEST_F(Serving, DeepStacksFormGetsCorners) {
   start();
   const std::string form = "--edge\r\nContent-Disposition: form-data; name=\"image\"; filename=\"a.png\"\r\n\r\n" +
                            picture_ + "\r\n--edge--\r\n";
-  const nlohmann::json found =
-      ask("/v1/vision/detection", form, {}, "multipart/form-data; boundary=edge").json()["predictions"].at(0);
+  const nlohmann::json found = ask("/v1/vision/detection", form, "Content-Type: multipart/form-data; boundary=edge\r\n")
+                                   .json()["predictions"]
+                                   .at(0);
   EXPECT_EQ(found["label"], "red");
   EXPECT_EQ(found["x_min"], 2 * kCellSide);
   EXPECT_EQ(found["y_max"], 2 * kCellSide);
@@ -144,8 +142,8 @@ TEST_F(Serving, OnlyHealthIsAnsweredWithoutTheKey) {
   for (const char* path : {"/", "/models", "/metrics", "/nowhere", "/models?api_key=sesam"})
     EXPECT_EQ(ask(path).status, 401) << path;
   EXPECT_EQ(ask("/models?api_key=sesame").status, 200);
-  EXPECT_EQ(ask("/models", "", {{"X-API-Key", "sesame"}}).status, 200);
-  EXPECT_EQ(ask("/models/cells", picture_, {{"Authorization", "Bearer sesame"}}).status, 200);
+  EXPECT_EQ(ask("/models", "", "X-API-Key: sesame\r\n").status, 200);
+  EXPECT_EQ(ask("/models/cells", picture_, "Authorization: Bearer sesame\r\n").status, 200);
 }
 
 TEST_F(Serving, FaultyOptionsAndATakenPortAreRefused) {

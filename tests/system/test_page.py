@@ -12,7 +12,10 @@ from pycocotools import mask
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 MARKUP = "<img src=x onerror=document.title='run'>"
-PIXEL = "([x, y]) => [...document.getElementById('view').getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3)"
+PIXEL = """([x, y]) => {
+  const view = document.getElementById("view"), scale = view.width / 128;
+  return [...view.getContext("2d").getImageData((x + 0.5) * scale, (y + 0.5) * scale, 1, 1).data].slice(0, 3);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +50,12 @@ def test_a_dropped_picture_shows_its_objects_as_text(page, picture):
     page.evaluate(drop, list(picture.read_bytes()))
     expect(page.locator("#found li")).to_have_count(2)
     assert MARKUP in page.inner_text("#found")
+    expect(page.locator("#counts li")).to_have_count(2)
+    assert "@two.png" in page.inner_text("#request")
+    assert "api_key=k" not in page.inner_text("#request")
+    width = page.locator("#view").bounding_box()["width"]
+    page.click("#view")
+    assert page.locator("#view").bounding_box()["width"] > 2 * width
     assert (page.locator("img").count(), page.title()) == (0, "Darkling")
     page.fill("#threshold", "1")
     expect(page.locator("#found li")).to_have_count(0)

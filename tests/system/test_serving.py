@@ -41,7 +41,7 @@ def ask(server, path, body=None, headers=None, method=None):
 
 def begin_upload(server, length):
     connection = socket.create_connection(("127.0.0.1", server.port), timeout=60)
-    connection.sendall(f"POST /models/run HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n\r\n".encode())
+    connection.sendall(f"POST /models/run HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n".encode())
     return connection
 
 
@@ -190,6 +190,22 @@ def test_it_keeps_to_the_loopback_and_to_a_port_of_its_own(server, model):
     ]
     assert "in use" in run(DARKLING, "serve", model, "--port", server.port, status=1).stderr
     assert "two models are named" in run(DARKLING, "serve", model, model, status=1).stderr
+
+
+def test_it_opens_to_the_network_only_when_told(model):
+    assert "--open" in run(DARKLING, "serve", model, "--host", "0.0.0.0", "--port", 0, status=1).stderr
+    assert "empty" in run(DARKLING, "serve", model, "--port", 0, status=1, env={"DARKLING_API_KEY": ""}).stderr
+
+
+def test_frigate_gets_no_more_than_it_can_hold(server, picture):
+    def count(query):
+        return len(
+            ask(server, f"/v1/vision/custom/second?min_confidence=0&nms=1{query}", picture.read_bytes())[1][
+                "predictions"
+            ]
+        )
+
+    assert count("") == 20 < count("&max_detections=99")
 
 
 def test_python_serves_too(model, picture):

@@ -116,8 +116,10 @@ TEST(AnchorFree, FaultsInItsSectionAreNamed) {
 TEST(Thresholds, GivePrecisionAndRecallAndTheBestF1) {
   const CentredBox a = {0.2f, 0.2f, 0.2f, 0.2f};
   const CentredBox b = {0.7f, 0.7f, 0.2f, 0.2f};
-  Scorecard card = {{{{100, 100}, {{0, a, 0.905f}, {1, a, 0.805f}, {1, b, 0.505f}, {0, b, 0.205f}}, {{0, a}, {1, b}}}},
-                    0.85f};
+  const CentredBox nowhere = {0.2f, 0.7f, 0.2f, 0.2f};
+  // The second is only a second class of the first, which `detect` does not give.
+  const std::vector<Instance> found = {{0, a, 0.905f}, {1, a, 0.9f}, {1, nowhere, 0.805f}, {1, b, 0.505f}, {0, {0.7f, 0.2f, 0.2f, 0.2f}, 0.205f}};
+  Scorecard card = {{{{100, 100}, found, {{0, a}, {1, b}}}}, 0.85f};
   const Network network = network_of("[net] width=1 height=1 channels=6 [empty] [boxes] layers=0 classes=2");
 
   ThreadPool threads(1);

@@ -2,7 +2,7 @@
 #include "darkling/train.hpp"
 
 #include "api/internals.hpp"
-#include "image/draw.hpp"
+#include "image/sheet.hpp"
 #include "tasks/registry.hpp"
 #include "train/learner.hpp"
 #include "train/plan.hpp"

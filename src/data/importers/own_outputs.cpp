@@ -22,6 +22,8 @@ bool is_run_file(const fs::path& file) {
          is_file(file.parent_path() / run_file::kCfg) && is_file(file.parent_path() / run_file::kMetrics);
 }
 
+bool is_result_table(const fs::path& file) { return extension_of(file) == ".csv" && is_earlier_output(file); }
+
 bool marks_set(const fs::path& file) {
   if (file.filename() != output_mark::kSetFile) return false;
   const std::string start = start_of(file);
@@ -51,7 +53,7 @@ void drop_drawn_pictures(std::vector<fs::path>& files, Findings& findings) {
   std::unordered_set<Index> depths;
   for (const fs::path& file : files) {
     const std::string extension = extension_of(file);
-    if ((extension == ".jpg" || extension == ".png") &&
+    if ((extension == ".jpg" || extension == ".jpeg" || extension == ".png") &&
         start_of(file).find(output_mark::kComment) != std::string::npos) {
       drawn.insert(file);
     } else if (has_picture_extension(file)) {
@@ -82,6 +84,7 @@ std::vector<fs::path> list_data(const fs::path& root, const MessageHandler& warn
   std::vector<fs::path> files = list_tree(root);
   Findings findings;
   std::erase_if(files, is_run_file);
+  std::erase_if(files, is_result_table);
   drop_written_sets(files, root, findings);
   drop_drawn_pictures(files, findings);
   findings.raise(warn);

@@ -413,13 +413,19 @@ std::string percent_decoded(std::string name) {
 
 void list_keys(Keys& keys, nn::Keypoints& head) {
   list_keys(keys, head, true);
-  auto& [count, names, flip, sigmas] = head.skeleton;
+  auto& [count, names, flip, sigmas, edges] = head.skeleton;
   keys("keypoints", count, {1, 1000});
   std::ranges::transform(names, names.begin(), percent_encoded);
   keys("names", names);
   std::ranges::transform(names, names.begin(), percent_decoded);
   keys("sigmas", sigmas, {0.001, 1});
   keys("flip_idx", flip);
+  std::vector<int> ends;
+  for (const auto& edge : edges) ends.insert(ends.end(), edge.begin(), edge.end());
+  keys("skeleton", ends, {1, 1000});
+  if (ends.size() % 2 != 0) keys.reject("skeleton", "must list pairs of keypoints");
+  edges.clear();
+  for (std::size_t i = 1; i < ends.size(); i += 2) edges.push_back({ends[i - 1], ends[i]});
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace darkling {
 class AnchorFreeHead : public DetectionHead {
  public:
   std::string_view fitness() const override { return "ap"; }
+  bool reports_once() const override { return true; }
 
   /// Distances in pixels, scores, and the extras as they are.
   void activate(const Output& output, std::span<const float> raw, std::span<float> out) const override;

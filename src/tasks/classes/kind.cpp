@@ -43,8 +43,8 @@ class SampleKind : public LabelKind {
     visit(LabelIssue::Kind::misnamed, outcome.found.front().score - truth.score, &truth, outcome.found.front());
   }
 
-  SheetCell illustrate(Image thumbnail, const Outcome& outcome, float /*threshold*/, bool with_truths,
-                       const std::vector<std::string>& names) const final {
+  SheetCell illustrate(Image thumbnail, const Outcome& outcome, const Network& /*network*/, float /*threshold*/,
+                       bool with_truths, const std::vector<std::string>& names) const final {
     constexpr Colour kGreen = {21, 128, 61};
     constexpr Colour kRed = {220, 38, 38};
     const Instance& best = outcome.found.front();

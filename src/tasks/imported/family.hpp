@@ -74,6 +74,7 @@ struct Decoder {
   bool needs_nms = true;
   bool takes_best_class = true;  // Of a row, and not each that is above the threshold.
   SuppressionRule suppression = {};
+  bool reports_once = true;
 };
 
 /// What a family is told by.

@@ -109,6 +109,14 @@ std::vector<std::string> Notes::keypoint_names() const {
   });
 }
 
+std::vector<std::array<int, 2>> Notes::edges() const {
+  const std::vector<Index> ends = integers(note::kSkeleton);
+  std::vector<std::array<int, 2>> edges;
+  for (std::size_t i = 1; i < ends.size(); i += 2)
+    edges.push_back({static_cast<int>(ends[i - 1]), static_cast<int>(ends[i])});
+  return edges;
+}
+
 Preprocessing Notes::preprocessing(int channels) const {
   auto rule = read<Preprocessing>(note::kPreprocessing, [](const JsonValue& json) {
     const auto pair = [&](const char* key) {

@@ -11,10 +11,12 @@ namespace note {
 inline constexpr const char* kNames = "names";
 inline constexpr const char* kKeypoints = "keypoints";
 inline constexpr const char* kSigmas = "keypoint_sigmas";
+inline constexpr const char* kSkeleton = "skeleton";
 inline constexpr const char* kPreprocessing = "preprocessing";
 inline constexpr const char* kSize = "imgsz";  // Height first, as Ultralytics has it.
 inline constexpr const char* kThreshold = "threshold";
 inline constexpr const char* kNmsBeta = "diou_nms_beta";
+inline constexpr const char* kSameObject = "same_object_iou";
 inline constexpr const char* kTrainedOn = "trained_on";
 inline constexpr const char* kFamily = "darkling_family";  // By `import`.
 inline constexpr const char* kInput = "darkling_input";    // By `quantize`: the sides that it has fixed.
@@ -33,6 +35,7 @@ class Notes {
   /// From a list, or from a dictionary by number.
   std::vector<std::string> texts(std::string_view key) const;
   std::vector<std::string> keypoint_names() const;
+  std::vector<std::array<int, 2>> edges() const;
 
   /// The reverse of describe().
   Preprocessing preprocessing(int channels) const;

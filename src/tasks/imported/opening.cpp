@@ -121,7 +121,8 @@ void add_detection_head(const File& file, const Decoder& decoder, Network& netwo
   if (points == nullptr) return;
   network.skeleton = with_sigmas({.count = points->skeleton.count,
                                   .names = Notes(file).keypoint_names(),
-                                  .sigmas = Notes(file).numbers(note::kSigmas)});
+                                  .sigmas = Notes(file).numbers(note::kSigmas),
+                                  .edges = Notes(file).edges()});
 }
 
 /// Gives a network what its family and its metadata say.

@@ -97,6 +97,7 @@ std::optional<Decoder> own_decoder(const Evidence& evidence) {
   if (!decoder) return std::nullopt;
   const Notes notes(evidence.file);
   decoder->takes_best_class = false;
+  decoder->reports_once = notes.number(note::kSameObject).has_value();
   if (const std::optional<float> beta = notes.number(note::kNmsBeta)) decoder->suppression = {true, *beta};
   return decoder;
 }

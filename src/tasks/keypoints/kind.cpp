@@ -29,6 +29,35 @@ double keypoint_similarity(const Instance& found, const Instance& truth, Size pi
 constexpr std::array kPersonSigmas = {.026f, .025f, .025f, .035f, .035f, .079f, .079f, .072f, .072f,
                                       .062f, .062f, .107f, .107f, .087f, .087f, .089f, .089f};
 
+// The face, the arms, the trunk and the legs.
+constexpr auto kPersonEdges = std::to_array<std::array<int, 2>>({{1, 2},
+                                                                 {1, 3},
+                                                                 {2, 4},
+                                                                 {3, 5},
+                                                                 {6, 8},
+                                                                 {8, 10},
+                                                                 {7, 9},
+                                                                 {9, 11},
+                                                                 {6, 7},
+                                                                 {6, 12},
+                                                                 {7, 13},
+                                                                 {12, 13},
+                                                                 {12, 14},
+                                                                 {14, 16},
+                                                                 {13, 15},
+                                                                 {15, 17}});
+
+/// Some tools count from 0.
+void mend_edges(Skeleton& skeleton) {
+  const bool counts_from_0 =
+      std::ranges::any_of(skeleton.edges, [](const auto& edge) { return edge[0] == 0 || edge[1] == 0; });
+  std::erase_if(skeleton.edges, [&](const auto& edge) {
+    return std::ranges::min(edge) < 0 || std::ranges::max(edge) > skeleton.count - (counts_from_0 ? 1 : 0);
+  });
+  if (!counts_from_0) return;
+  for (auto& edge : skeleton.edges) edge = {edge[0] + 1, edge[1] + 1};
+}
+
 /// COCO's own sigmas, if these are its seventeen points of a person. Names are kept only if all have one.
 Skeleton completed(Skeleton skeleton) {
   std::vector<std::string>& names = skeleton.names;
@@ -36,6 +65,7 @@ Skeleton completed(Skeleton skeleton) {
       names.size() == kPersonSigmas.size() && names.front() == "nose" && names.back() == "right_ankle";
   if (is_person && skeleton.sigmas.empty()) skeleton.sigmas.assign(kPersonSigmas.begin(), kPersonSigmas.end());
   if (std::ssize(names) != skeleton.count || std::ranges::count(names, "") > 0) names.clear();
+  mend_edges(skeleton);
   return skeleton;
 }
 
@@ -95,6 +125,14 @@ class KeypointsKind final : public ObjectKind {
 };
 
 }  // namespace
+
+Skeleton with_edges(Skeleton skeleton) {
+  if (!skeleton.edges.empty()) return skeleton;
+  if (std::ranges::equal(skeleton.sigmas, kPersonSigmas))
+    skeleton.edges.assign(kPersonEdges.begin(), kPersonEdges.end());
+  if (skeleton.count == 2) skeleton.edges = {{1, 2}};
+  return skeleton;
+}
 
 Skeleton with_sigmas(Skeleton skeleton) {
   // Ultralytics' models leave COCO's names out.

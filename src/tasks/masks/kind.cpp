@@ -2,6 +2,7 @@
 #include "base/error.hpp"
 #include "geometry/mask.hpp"
 #include "geometry/polygon.hpp"
+#include "image/draw.hpp"
 #include "tasks/kinds.hpp"
 
 namespace darkling {
@@ -49,7 +50,7 @@ class MasksKind final : public ObjectKind {
 
   Instance draw_shape(Image& image, const Instance& label, Colour colour) const override {
     for (const Ring& ring : Transform::to_pixels({image.width, image.height}).apply(label).outline)
-      draw_polygon(image, ring.corners, colour);
+      draw_polygon(image, ring.corners, {colour, line_width_for(image)});
     return {label.class_id, label.box};
   }
 };

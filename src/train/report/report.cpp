@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "eval/html.hpp"
-#include "image/draw.hpp"
+#include "image/sheet.hpp"
 #include "train/report/charts.hpp"
 
 namespace darkling {
@@ -139,13 +139,26 @@ std::string confusion_table(const Scorecard& card) {
   return html + "</table></div>\n";
 }
 
+/// Large enough for a person to judge the objects.
+int legible_side(const Outcome& outcome, int usual) {
+  constexpr float kObjectPixels = 24;
+  constexpr float kLargest = 1280;
+  if (outcome.truths.empty() || outcome.truths.front().box.area() == 0) return usual;
+  std::vector<float> sides;
+  for (const Instance& truth : outcome.truths) sides.push_back(std::sqrt(truth.box.area()));
+  std::ranges::sort(sides);
+  return static_cast<int>(std::clamp(kObjectPixels / sides[sides.size() / 2], kLargest / 2, kLargest));
+}
+
 /// One validation picture with the model's answer.
 SheetCell illustrate(const RunView& run, Index index, bool with_truths) {
   const SampleSource& source = run.validation;
   const LabelKind& kind = source.label_kind();
-  return kind.illustrate(thumbnail(source.picture(source.split.examples[index])->image, kind.facts().thumbnail_side),
-                         run.scorecard->outcomes[index], run.scorecard->shown_threshold, with_truths,
-                         source.dataset.names);
+  const Outcome& outcome = run.scorecard->outcomes[index];
+  const int usual = kind.facts().thumbnail_side;
+  return kind.illustrate(thumbnail(source.picture(source.split.examples[index])->image,
+                                   with_truths ? legible_side(outcome, usual) : usual),
+                         outcome, source.network, run.scorecard->shown_threshold, with_truths, source.dataset.names);
 }
 
 std::string worst_pictures(const RunView& run) {
@@ -155,7 +168,7 @@ std::string worst_pictures(const RunView& run) {
     if (run.scorecard->badness[index] <= 0) break;
     const SheetCell cell = illustrate(run, index, true);
     const std::string name = std::filesystem::path(run.validation.split.examples[index].name()).filename();
-    html += fmt::format("<figure><img alt=\"\" src=\"{}\"><figcaption>{}<br>{}</figcaption></figure>\n",
+    html += fmt::format("<figure tabindex=\"0\"><img alt=\"\" src=\"{}\"><figcaption>{}<br>{}</figcaption></figure>\n",
                         jpeg_data_url(cell.image), escape_html(cell.caption), escape_html(name));
   }
   return fmt::format(
@@ -171,11 +184,11 @@ std::string render_report(const RunView& run) {
   const LabelFacts& kind = run.validation.label_kind().facts();
   std::string html = fmt::format(
       "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">{}"
-      "<title>Darkling: step {}</title>{}\n<h1>Training on {}</h1><p>Step {} of {}. {} training and {} validation "
+      "<title>{}: step {}</title>{}\n<h1>{}</h1><p>Training on {}. Step {} of {}. {} training and {} validation "
       "samples. Input {}.</p>\n",
-      finished ? "" : R"(<meta http-equiv="refresh" content="30">)", run.state.step, page_style(),
-      escape_html(dataset.source.native()), run.state.step, run.last_step, dataset.training.size(),
-      dataset.validation.size(), run.validation.network.graph.input_shape().text());
+      finished ? "" : R"(<meta http-equiv="refresh" content="30">)", escape_html(run.name), run.state.step,
+      page_style(), escape_html(run.name), escape_html(dataset.source.native()), run.state.step, run.last_step,
+      dataset.training.size(), dataset.validation.size(), run.validation.network.graph.input_shape().text());
   html += origin_note(run.validation.network);
   if (run.scorecard != nullptr) html += headline(run.scorecard->summary) + explanation(run);
   html += R"(<h2>Curves</h2><div class="charts" style="--least:340px">)" + loss_chart(run);

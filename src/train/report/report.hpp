@@ -9,6 +9,7 @@
 namespace darkling {
 
 struct RunView {
+  std::string name;
   const RunState& state;
   const History& history;
   Index last_step;
