@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(darkling_python STABLE_ABI NB_SUPPRESS_WARNINGS native.cpp options.cpp results.cpp deployment.cpp)
 set_target_properties(darkling_python PROPERTIES UNITY_BUILD ON)
-target_link_libraries(darkling_python PRIVATE darkling_core darkling_video darkling_server)
+target_link_libraries(darkling_python PRIVATE darkling_core darkling_video darkling_server darkling_label)
 target_link_options(darkling_python PRIVATE LINKER:--exclude-libs,ALL)
 # nanobind's own sources are not held to this project's warnings.
 foreach(library nanobind-static nanobind-static-abi3)

@@ -113,6 +113,17 @@ void bind_server(nb::module_& module) {
            })
       .def("port", [](const Running& running) { return running.server->port(); })
       .def("close", [](Running& running) { without_gil([server = running.server.release()] { delete server; }); });
+  struct Labelling {
+    std::unique_ptr<LabelServer> server;
+  };
+  nb::class_<Labelling>(module, "LabelServer")
+      .def("__init__",
+           [](Labelling* self, const LabellingOptions& options) {
+             new (self) Labelling{without_gil([&] { return std::make_unique<LabelServer>(with_logging(options)); })};
+           })
+      .def("url", [](const Labelling& running) { return running.server->url(); })
+      .def("folder", [](const Labelling& running) { return running.server->folder(); })
+      .def("close", [](Labelling& running) { without_gil([server = running.server.release()] { delete server; }); });
 }
 
 }  // namespace

@@ -76,6 +76,8 @@ void bind_options(nb::module_& module) {
   bind_struct<TrackOptions>(module, "TrackOptions").DARKLING_READ_WRITE(TrackOptions, track, lines, zones);
   bind_struct<ServeOptions>(module, "ServeOptions")
       .DARKLING_READ_WRITE(ServeOptions, host, port, api_key, threshold, nms, max_body_bytes, max_pixels, queue, open);
+  bind_struct<LabellingOptions>(module, "LabellingOptions")
+      .DARKLING_READ_WRITE(LabellingOptions, folder, model, task, port, out, backbone, learns, device, threads);
   bind_struct<DrawOptions>(module, "DrawOptions")
       .def_rw("colouring", &DrawOptions::colouring)
       .def("hide", &DrawOptions::hide);

@@ -62,10 +62,11 @@ target_compile_definitions(darkling_core PRIVATE DARKLING_VERSION="${PROJECT_VER
 add_subdirectory(distributed/plugin)
 add_subdirectory(video)
 add_subdirectory(serve)
+add_subdirectory(label)
 
 # All of it, as users link it.
 add_library(darkling SHARED $<TARGET_OBJECTS:darkling_core> $<TARGET_OBJECTS:darkling_inference>
-  $<TARGET_OBJECTS:darkling_video> $<TARGET_OBJECTS:darkling_server>)
+  $<TARGET_OBJECTS:darkling_video> $<TARGET_OBJECTS:darkling_server> $<TARGET_OBJECTS:darkling_label>)
 add_library(darkling::darkling ALIAS darkling)
 target_compile_features(darkling PUBLIC cxx_std_20)
 target_include_directories(darkling PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

@@ -1,6 +1,6 @@
 // What the server's page and the labelling page share: calls to the server, elements, and colours.
 const $ = id => document.getElementById(id);
-const apiKey = new URLSearchParams(location.search).get("api_key");
+const apiKey = new URLSearchParams(location.search).get("api_key")?.replaceAll(" ", "+");
 const INK = "#0f172a";
 let palette = [[56, 189, 248]];  // The server sends that of its drawings.
 

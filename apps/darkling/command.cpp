@@ -45,6 +45,14 @@ CLI::Validator one_of(const std::vector<std::string>& words) {
                    [=](const std::string& text) { return std::ranges::count(words, text) > 0; });
 }
 
+std::vector<std::pair<std::string, TaskKind>> task_choices() {
+  std::vector<std::pair<std::string, TaskKind>> tasks;
+  for (const TaskKind task :
+       {TaskKind::boxes, TaskKind::masks, TaskKind::rotated, TaskKind::keypoints, TaskKind::classes})
+    tasks.emplace_back(task_name(task), task);
+  return tasks;
+}
+
 Command::Command(CLI::App& program, const char* name, const char* job, const std::string& examples)
     : parser(*program.add_subcommand(name, job)->footer("darkling " + examples)) {
   constexpr int kMostThreads = 1024;

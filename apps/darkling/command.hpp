@@ -38,6 +38,8 @@ CLI::Validator whole_between(int least, int most);
 CLI::Validator above_zero();
 CLI::Validator one_of(const std::vector<std::string>& words);
 
+std::vector<std::pair<std::string, TaskKind>> task_choices();
+
 /// Has the options that every command takes.
 struct Command {
   CLI::App& parser;
@@ -130,6 +132,7 @@ void add_evaluation_commands(Program& program);
 void add_training_commands(Program& program);
 void add_model_commands(Program& program);
 void add_quantize_command(Program& program);
+void add_label_command(Program& program);
 void add_serve_command(Program& program);
 void add_inspection_commands(Program& program);
 void add_device_commands(Program& program);

@@ -11,7 +11,7 @@ constexpr std::size_t kHelpWidth = 80;
 /// The commands, with what most people do first.
 const std::vector<std::pair<std::string, std::vector<std::string>>>& command_groups() {
   static const std::vector<std::pair<std::string, std::vector<std::string>>> kGroups = {
-      {"Make a model", {"check", "train", "eval", "review"}},
+      {"Make a model", {"label", "check", "train", "eval", "review"}},
       {"Use it", {"detect", "classify", "serve"}},
       {"Ship it", {"quantize", "export", "bench"}},
       {"Data and models", {"convert", "preview", "new", "import", "pull", "info"}},
@@ -78,7 +78,8 @@ std::string program_help(const CLI::App& program) {
   constexpr std::size_t kColumn = 14;
   std::string text =
       "Darkling trains and runs vision models.\n\n"
-      "  darkling train --data cells/ --out runs/cells      # from labelled pictures\n"
+      "  darkling label cells/                              # in your browser\n"
+      "  darkling train --data cells/ --out runs/cells\n"
       "  darkling detect runs/cells photo.jpg --out result.jpg\n"
       "  darkling serve runs/cells                          # over HTTP, with a page\n";
   for (const auto& [title, names] : command_groups()) {
@@ -94,8 +95,13 @@ std::vector<std::string> ours_for(const std::string& word) {
   static const std::multimap<std::string, std::string> kOurs = {{"predict", "detect"},
                                                                 {"infer", "detect"},
                                                                 {"track", "detect"},
+                                                                {"segment", "detect"},
+                                                                {"pose", "detect"},
+                                                                {"obb", "detect"},
+                                                                {"--format", "--onnx"},
                                                                 {"val", "eval"},
                                                                 {"validate", "eval"},
+                                                                {"annotate", "label"},
                                                                 {"test", "eval"},
                                                                 {"benchmark", "bench"},
                                                                 {"--conf", "--threshold"},
@@ -167,11 +173,18 @@ void reject_unknown_words(const CLI::App& program, const std::vector<std::string
   for (const CLI::App* command : program.get_subcommands({})) names.push_back(command->get_name());
   if (std::ranges::count(names, words[0]) == 0) {
     const std::optional<std::string> meant = meant_by(words[0], names);
-    throw UsageError(
-        words[0] + " is not a command; " +
-        (meant && !words[0].starts_with('-') ? "did you mean " + *meant + "?" : "`darkling --help` lists them"));
+    throw UsageError(words[0] + " is not a command; " +
+                     (meant && !words[0].starts_with('-')
+                          ? "did you mean " + *meant + (words[0] == "track" ? " --track?" : "?")
+                          : "`darkling --help` lists them"));
   }
   const CLI::App& command = *program.get_subcommand(words[0]);
+  // Other tools take a task, and then a mode.
+  if (std::error_code ignored; words.size() > 1 && (words[0] == "detect" || words[0] == "classify") &&
+                               (words[1] == "train" || words[1] == "val" || words[1] == "predict") &&
+                               !fs::exists(words[1], ignored))
+    throw UsageError(fmt::format("{} takes a model, not {}; did you mean `darkling {}`?", words[0], words[1],
+                                 words[1] == "predict" ? words[0] : meant_by(words[1], names).value()));
   for (auto word = words.begin() + 1; word != words.end() && *word != "--"; ++word) {
     const std::string name = word->substr(0, word->find('='));
     const bool is_option =

@@ -14,7 +14,7 @@ int run_program(int count, char** words) {
   parser.formatter_fn([](const CLI::App* asked, const std::string&, CLI::AppFormatMode) { return help_for(*asked); });
   for (const auto add :
        {add_picture_commands, add_training_commands, add_evaluation_commands, add_quantize_command, add_serve_command,
-        add_model_commands, add_inspection_commands, add_device_commands, add_completion_command})
+        add_label_command, add_model_commands, add_inspection_commands, add_device_commands, add_completion_command})
     add(program);
   if (count == 1) {
     std::cerr << help_for(parser);

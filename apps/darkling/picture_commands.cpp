@@ -49,7 +49,8 @@ void print_counts(const Counts& counts, const MessageHandler& print) {
     line(fmt::format("line {}, forward", i + 1), counts.lines[i].forward);
     line(fmt::format("line {}, backward", i + 1), counts.lines[i].backward);
   }
-  for (std::size_t i = 0; i < counts.zones.size(); ++i) line(fmt::format("zone {}", i + 1), counts.zones[i].visitors);
+  for (std::size_t i = 0; i < counts.zones.size(); ++i)
+    line(fmt::format("zone {}, each object once", i + 1), counts.zones[i].visitors);
 }
 
 std::vector<Vertex> parse_points(const char* option, const std::string& text, std::size_t most) {
@@ -126,8 +127,11 @@ struct SourceCommand : ModelCommand {
 
   Model load_model_and_list_sources() {
     const ModelFiles files = take_model();
-    if (words.empty())
+    if (words.empty()) {
+      // If a picture has been taken for weights, loading says so.
+      const Model unused(files, load_options());
       throw UsageError("no pictures were given; after the model come pictures, folders, list files or videos");
+    }
     for (const std::string& word : words)
       std::ranges::move(find_sources(word, messages()), std::back_inserter(sources));
     return Model(files, load_options());

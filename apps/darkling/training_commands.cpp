@@ -11,14 +11,6 @@ namespace {
 constexpr int kMostSteps = std::numeric_limits<int>::max();
 constexpr const char* kSkipFaultyHelp = "Leave out damaged and wrongly labelled pictures";
 
-std::vector<std::pair<std::string, TaskKind>> task_choices() {
-  std::vector<std::pair<std::string, TaskKind>> tasks;
-  for (const TaskKind task :
-       {TaskKind::boxes, TaskKind::masks, TaskKind::rotated, TaskKind::keypoints, TaskKind::classes})
-    tasks.emplace_back(task_name(task), task);
-  return tasks;
-}
-
 void show_progress(ProgressDisplay& display, const Progress& progress) {
   const std::string place = fmt::format("step {}/{}  loss {:.4g}", progress.step, progress.last_step, progress.loss);
   if (progress.validation) display.note(fmt::format("{}  validation: {}", place, progress.validation->headline));

@@ -73,6 +73,8 @@ class DARKLING_API Counter {
   /// Without a moment, frames are numbered from 0.
   void update(std::span<const DetectedObject> objects, std::optional<Size> frame = {},
               std::optional<Moment> moment = {});
+  /// Takes a picture that follows from no other, whose objects are all new and need no track_id.
+  void add_picture(std::span<const DetectedObject> objects, Size picture);
   Counts counts() const;
   /// Those that the last frame has made sure of, which may have happened some frames before. The counts are their sums.
   std::span<const CountEvent> events() const;

@@ -8,6 +8,7 @@
 #include "darkling/files.hpp"
 #include "darkling/import.hpp"
 #include "darkling/inspect.hpp"
+#include "darkling/labelling.hpp"
 #include "darkling/model.hpp"
 #include "darkling/output.hpp"
 #include "darkling/quantize.hpp"

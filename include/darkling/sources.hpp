@@ -53,14 +53,15 @@ class DARKLING_API SourceReader {
 DARKLING_API std::vector<ImageView> images_of(std::span<const SourceFrame> frames);
 
 struct TrackOptions {
-  bool track = false;  // Lines and zones imply it.
+  bool track = false;  // Lines imply it, and in a video so do zones.
   std::vector<CountingLine> lines = {};
   std::vector<CountingZone> zones = {};
 };
 
 struct DetectedFrame : SourceFrame {
   std::vector<DetectedObject> objects;
-  const Counter* counter = nullptr;  // If objects are tracked. It holds until the stream's next frame is taken.
+  const Counter* counter =
+      nullptr;  // If objects are tracked or counted. It holds until the stream's next frame is taken.
 };
 
 /// Finds, tracks and counts the objects in its sources. Each video is one sequence, and all the pictures are another.

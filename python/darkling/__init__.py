@@ -4,6 +4,7 @@ from . import _native
 from ._converting import ConvertResult, convert
 from ._detections import Box, Detections
 from ._importing import import_onnx
+from ._labelling import LabelServer
 from ._model import Classification, Model, catalogue, compare, load, pull
 from ._native import (
     ClassMetrics,
@@ -41,6 +42,7 @@ __all__ = [
     "Event",
     "Frame",
     "LabelIssue",
+    "LabelServer",
     "Mask",
     "Model",
     "ModelFigures",

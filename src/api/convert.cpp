@@ -1,5 +1,6 @@
 // convert(): opens a data set with all its subsets, and hands it to an exporter.
 #include "darkling/convert.hpp"
+#include "api/converting.hpp"
 #include "data/exporters/exporters.hpp"
 #include "data/fit.hpp"
 #include "data/importers/class_names.hpp"
@@ -12,9 +13,10 @@
 namespace darkling {
 namespace {
 
-Dataset open_to_convert(const ConvertOptions& options) {
+Dataset open_to_convert(const ConvertOptions& options, bool keeps_unlabelled) {
   const DataHints hints = {.names = options.names,
                            .subsets = {Subset::train, Subset::validation, Subset::test},
+                           .keeps_unlabelled = keeps_unlabelled,
                            .wants_keypoints = options.task && label_kind_of(*options.task).facts().has_keypoints};
   Findings findings;
   Dataset dataset = open_dataset(options.data, hints, findings);
@@ -67,10 +69,8 @@ void reduce_to_task(Dataset& dataset, TaskKind task, LabelFormat format) {
 
 }  // namespace
 
-ConvertResult convert(const ConvertOptions& options) {
-  OutputFolder output(options.out);
-  output.require_empty();
-  Dataset dataset = open_to_convert(options);
+ConvertResult convert_into(OutputFolder& output, const ConvertOptions& options, bool keeps_unlabelled) {
+  Dataset dataset = open_to_convert(options, keeps_unlabelled);
   complete_rotated_boxes(dataset);
   if (options.task) {
     reduce_to_task(dataset, *options.task, options.format);
@@ -79,7 +79,7 @@ ConvertResult convert(const ConvertOptions& options) {
          dataset.source);
   }
 
-  ExportedSet set = {dataset.names, dataset.keypoints, {}};
+  ExportedSet set = {dataset.names, dataset.keypoints, {}, {}, keeps_unlabelled};
   ConvertResult result;
   PictureNames names;
   for (const auto& [name, split] :
@@ -92,6 +92,13 @@ ConvertResult convert(const ConvertOptions& options) {
     }
   }
   write_set(set, options.format, output.staging(), options.go_on);
+  return result;
+}
+
+ConvertResult convert(const ConvertOptions& options) {
+  OutputFolder output(options.out);
+  output.require_empty();
+  const ConvertResult result = convert_into(output, options, false);
   output.commit();
   return result;
 }

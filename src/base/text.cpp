@@ -209,7 +209,8 @@ std::optional<std::string> nearest_word(std::string_view word, std::span<const s
   std::size_t least = 1 + std::min(word.size() / 3 + 1, kMostEdits);
   for (const std::string& candidate : candidates) {
     if (word.size() >= candidate.size() + least) continue;
-    if (const std::size_t distance = edit_distance(lower_case(word), lower_case(candidate)); distance < least) {
+    if (const std::size_t distance = edit_distance(lower_case(word), lower_case(candidate));
+        distance < least && (distance <= 2 || lower_case(word.substr(0, 1)) == lower_case(candidate.substr(0, 1)))) {
       least = distance;
       nearest = candidate;
     }

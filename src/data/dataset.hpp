@@ -40,6 +40,7 @@ struct Example {
   int set = 0;                             // Which of the data's paths it is from.
   std::optional<ValueSpread> spread = {};  // Once it has been inspected, if it is a 16-bit or float picture.
   bool unlabelled = false;                 // No file says what it shows, so it counts as background.
+  std::string label_file = {};             // If its labels are in a file of YOLO's form, or one with its class.
 
   Image load(int channels) const;
   std::string name() const;

@@ -31,8 +31,11 @@ bool is_private_name(std::string_view name) {
 bool shows_key(const Request& request, std::string_view key) {
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view authorization = request.header("authorization");
+  // An address is often typed with a key's plus signs as they are, which stand for spaces there.
+  std::string as_typed(key);
+  std::ranges::replace(as_typed, '+', ' ');
   const auto is_in = [&](const Fields& fields) {
-    return fields.contains("api_key") && is_key(fields.at("api_key"), key);
+    return fields.contains("api_key") && (is_key(fields.at("api_key"), key) || is_key(fields.at("api_key"), as_typed));
   };
   return (lower_case(authorization).starts_with(kScheme) && is_key(authorization.substr(kScheme.size()), key)) ||
          is_key(request.header("x-api-key"), key) || is_in(request.query) || is_in(request.form);

@@ -175,7 +175,10 @@ void Connection::take_body() {
   const Index charged = request.body.size() > kLongestHead ? size : 0;
   exchange.bytes_on_trust += charged;
   listener_.bytes_on_trust += charged;
-  if (request.form.contains("api_key") || (charged > 0 && listener_.bytes_on_trust > kMostBytesOnTrust)) refuse_key();
+  if (request.form.contains("api_key")) refuse_key();
+  if (charged > 0 && listener_.bytes_on_trust > kMostBytesOnTrust)
+    refuse(401,
+           "the form is too long to be searched for its key; put api_key before the picture, or give it in X-API-Key");
 }
 
 void Connection::admit() {

@@ -61,7 +61,7 @@ class MaskWindow {
 }  // namespace
 
 float line_width_for(const Image& image) {
-  constexpr float kSideInLines = 330;
+  constexpr float kSideInLines = 300;
   return std::max(mean_side(image) / kSideInLines, 1.0f);
 }
 

@@ -159,7 +159,9 @@ void draw_marks(Image& image, std::span<const Mark> marks, const DrawOptions& pa
   TagLayout full(image, marks);
   for (const Mark& mark : tagged) full.add_beside(mark.object, mark.label, mark.colour);
   const std::size_t wanted = std::ranges::count_if(marks, [](const Mark& mark) { return !mark.label.empty(); });
-  const bool is_crowd = wanted >= kSureCrowd || (wanted >= kLeastCrowd && 3 * full.size() < 2 * wanted);
+  // The same name on each of many objects says little.
+  const bool is_crowd =
+      wanted >= kSureCrowd || (wanted >= kLeastCrowd && (legend.size() == 1 || 3 * full.size() < 2 * wanted));
   if (!is_crowd) return full.draw();
   TagLayout sparing(image, marks);
   for (const auto& [text, colour] : legend) sparing.add_at_edge(text, colour);
@@ -184,6 +186,8 @@ Image draw_detections(const Image& image, std::span<const DetectedObject> object
   for (int number = 0; const DetectedObject& object : objects) {
     const int own = object.track_id != 0 ? object.track_id - 1 : number++;
     marks.push_back(mark_of(object, colour_of(by_object ? own : object.class_id), options));
+    // As in the table of objects.
+    if (by_object && object.track_id == 0 && options.labels) marks.back().short_label = std::to_string(own + 1);
     ++counts[{object.class_id, object.label}];
   }
   std::vector<LegendEntry> legend;

@@ -1,4 +1,4 @@
-// Tells other processes that a folder of the cache is in use.
+// Tells other processes that a folder is in use.
 #pragma once
 
 #include "platform/files.hpp"
@@ -9,6 +9,17 @@ namespace darkling {
 class Lease {
  public:
   explicit Lease(const std::filesystem::path& folder);
+
+ private:
+  Descriptor folder_;
+};
+
+/// Keeps other processes from a folder while it lives. The kernel lifts it however the process ends. A file system
+/// without locks goes without.
+class ExclusiveLease {
+ public:
+  /// Throws with `complaint` if another has it.
+  ExclusiveLease(const std::filesystem::path& folder, std::string_view complaint);
 
  private:
   Descriptor folder_;

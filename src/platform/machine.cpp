@@ -40,6 +40,12 @@ std::vector<std::filesystem::path> unified_cgroups() {
 
 }  // namespace
 
+// On Linux, each thread has a niceness of its own.
+void work_in_background() {
+  constexpr int kNicest = 19;
+  setpriority(PRIO_PROCESS, 0, kNicest);
+}
+
 std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the library never sets any.
   if (value == nullptr || *value == '\0') return std::nullopt;

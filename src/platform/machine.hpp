@@ -21,6 +21,9 @@ void require_memory(Index bytes, std::string_view what, std::string_view advice)
 
 Index peak_resident_memory();
 
+/// Lets all other work come before that of this thread, and of the threads that it starts.
+void work_in_background();
+
 /// Nothing if the variable is unset or empty.
 std::optional<std::string> environment(const char* name);
 /// The user's folder for what Darkling can make or fetch again. It may not exist yet.

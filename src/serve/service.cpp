@@ -13,7 +13,7 @@ Image decode_upload(std::string_view bytes, int channels, Index most_pixels) {
   } catch (const TooManyPixels& error) {
     refuse(413, "the picture {}", error.what());
   } catch (const Error& error) {
-    refuse(400, "the picture {}", error.what());
+    refuse(400, "the picture {}. With curl, send a file by --data-binary @FILE or -F image=@FILE", error.what());
   }
 }
 

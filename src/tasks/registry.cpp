@@ -88,6 +88,18 @@ const LabelKind& label_kind_of(TaskKind task) {
   return classes_kind();
 }
 
+std::optional<TaskKind> task_named(std::string_view name) {
+  using enum TaskKind;
+  for (const TaskKind task : {classes, boxes, masks, rotated, keypoints}) {
+    if (task_name(task) == name) return task;
+  }
+  return std::nullopt;
+}
+
+bool gives_labels_for(TaskKind model, TaskKind task) {
+  return model == task || (task == TaskKind::boxes && model != TaskKind::classes);
+}
+
 KindChoice choose_object_kind(const LabelCensus& labels, std::optional<TaskKind> asked,
                               std::string_view plain_template) {
   for (const DetectionTask& task : anchor_free_tasks()) {

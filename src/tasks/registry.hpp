@@ -25,6 +25,9 @@ void require_judge_of_labels(const Network& network);
 /// The kind that scores a network's outputs on data of this form.
 const LabelKind& label_kind_of(const Network& network, DataForm form = DataForm::pictures);
 const LabelKind& label_kind_of(TaskKind task);
+std::optional<TaskKind> task_named(std::string_view name);
+/// Whether the results of a model for one task are labels for another.
+bool gives_labels_for(TaskKind model, TaskKind task);
 
 struct KindChoice {
   const ObjectKind* kind;

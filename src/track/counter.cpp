@@ -92,19 +92,23 @@ struct LineWatch {
   }
 };
 
-/// One object at one zone. It enters at once, since a zone may be narrow, but leaves only once it is clear of it.
+/// One object at one zone. It enters at once, since a zone may be narrow, but one bad box does not make it leave.
 struct ZoneWatch {
   bool is_inside = false;
   bool has_visited = false;
   std::optional<Moment> left;  // When its centre did.
+  int frames_outside = 0;
 
   std::optional<Transition> update(const CountingZone& zone, const Sighting& now) {
     if (lies_in_zone(now.centre(), zone)) {
       left.reset();
+      frames_outside = 0;
       return std::exchange(is_inside, true) ? std::nullopt
                                             : std::optional(Transition{CountEvent::Direction::in, now.moment});
     }
+    constexpr int kFramesToLeave = 3;
     if (!left) left = now.moment;
+    if (++frames_outside < kFramesToLeave) return std::nullopt;
     for (std::size_t i = 0; is_inside && i < zone.size(); ++i) {
       const CountingLine side = {zone[i], zone[(i + 1) % zone.size()]};
       if (distance_to_segment(now.centre(), side.from, side.to) <= clearance_for(side, now.box, now.jitter))
@@ -214,13 +218,30 @@ void Counter::update(std::span<const DetectedObject> objects, std::optional<Size
   });
 }
 
+void Counter::add_picture(std::span<const DetectedObject> objects, Size picture) {
+  State& state = *state_;
+  state.places = state.given.in_pixels(picture);
+  state.events.clear();
+  for (Counts::Zone& zone : state.settled.zones) zone.inside.clear();
+  for (const DetectedObject& object : objects) {
+    ++state.settled.objects[object.label];
+    for (int i = 0; i < std::ssize(state.places.zones); ++i) {
+      if (!lies_in_zone(object.centre(), state.places.zones[i])) continue;
+      ++state.settled.zones[i].visitors[object.label];
+      ++state.settled.zones[i].inside[object.label];
+      state.events.push_back({{}, 0, object.label, CountEvent::Direction::in, i});
+    }
+  }
+}
+
 Counts Counter::counts() const {
   Counts counts = state_->settled;
   for (const auto& [id, history] : state_->histories) {
     if (!history.counts()) continue;
     ++counts.objects[history.label];
     for (std::size_t i = 0; i < history.zones.size(); ++i) {
-      if (history.zones[i].is_inside && history.last_frame == state_->frame) ++counts.zones[i].inside[history.label];
+      if (history.zones[i].is_inside && !history.zones[i].left && history.last_frame == state_->frame)
+        ++counts.zones[i].inside[history.label];
     }
   }
   return counts;
@@ -247,7 +268,8 @@ void Counter::draw(Image& image) const {
   }
   for (std::size_t i = 0; i < state_->places.zones.size(); ++i) {
     const CountingZone& zone = state_->places.zones[i];
-    mark(zone, {(zone[0].x + zone[1].x) / 2, (zone[0].y + zone[1].y) / 2},
+    const CentredBox bounds = bounds_of(std::array{Ring{zone}});
+    mark(zone, {bounds.x, bounds.bottom() + static_cast<float>(text_height_for(image)) / 2},
          fmt::format("{} inside, {} in all", total_of(now.zones[i].inside), total_of(now.zones[i].visitors)));
   }
   tags.draw();

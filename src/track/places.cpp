@@ -12,6 +12,11 @@ namespace {
 Polygon corners_in_pixels(Polygon corners, std::optional<Size> frame, std::string_view kind) {
   const Vertex first = corners.front();
   const bool are_fractions = std::ranges::all_of(corners, [](Vertex at) { return at.x <= 1 && at.y <= 1; });
+  for (const Vertex at : corners) {
+    if (!are_fractions && ((at.x > 0 && at.x < 1) || (at.y > 0 && at.y < 1)))
+      fail("the {} from ({}, {}) mixes fractions with pixels; give all its numbers in pixels, or all from 0 to 1", kind,
+           first.x, first.y);
+  }
   if (!frame && are_fractions)
     fail("the {} from ({}, {}) is in fractions, so the frame's size must be given", kind, first.x, first.y);
   if (!frame) return corners;

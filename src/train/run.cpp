@@ -41,8 +41,11 @@ class Run {
         validation_interval_(validation_interval(network_.recipe.schedule.length, validation_source())) {}
 
   TrainResult run() && {
+    const bool has_steps_left = state_.step < last_step_;
+    if (!has_steps_left)
+      log_info(options_.on_message, "the run has finished already; more --steps or --epochs would lengthen it");
     log_info(
-        options_.on_message,
+        has_steps_left ? options_.on_message : MessageHandler(),
         "training on {} samples, validating on {}; steps {} to {} of {} samples each, which makes {:.3g} epochs, on "
         "{} with {} threads, in {}",
         dataset_.training.size(), dataset_.validation.size(), state_.step + 1, last_step_, network_.recipe.batch(),

@@ -1,10 +1,5 @@
 #include "train/run_folder.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
-#include <cerrno>
-
 #include "base/error.hpp"
 #include "formats/darknet/cfg.hpp"
 
@@ -19,9 +14,9 @@ using namespace run_file;
 constexpr std::array kRunFiles = {kCheckpoint, kBest,   kFinal,       kLast, kAverage, kProvenance, kDataPaths,
                                   kMetrics,    kReport, kPredictions, kCfg,  kNames,   kData};
 
-int open_folder(const fs::path& path) {
+fs::path made(const fs::path& path) {
   make_folder(path);
-  return open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  return path;
 }
 
 }  // namespace
@@ -40,12 +35,8 @@ void require_room_for_run(const fs::path& folder, bool overwrite, std::span<cons
   }
 }
 
-RunFolder::RunFolder(const fs::path& path) : path_(path), lock_(open_folder(path)) {
-  if (lock_.get() < 0) fail("{}: cannot open this folder: {}", path, std::generic_category().message(errno));
-  // The kernel lifts the lock however the process ends. File systems without locks give another error, and go without.
-  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    fail("{}: another training is using this folder; stop it, or choose another folder", path);
-  }
+RunFolder::RunFolder(const fs::path& path)
+    : path_(path), lock_(made(path), "another training is using this folder; stop it, or choose another folder") {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) {
     if (is_unfinished_write(entry.path())) fs::remove(entry.path(), ignored);

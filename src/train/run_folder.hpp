@@ -6,7 +6,7 @@
 #include <span>
 
 #include "model/run_files.hpp"
-#include "platform/files.hpp"
+#include "platform/lease.hpp"
 #include "tasks/label_kind.hpp"
 #include "train/checkpoint.hpp"
 
@@ -31,7 +31,7 @@ class RunFolder {
 
  private:
   std::filesystem::path path_;
-  Descriptor lock_;
+  ExclusiveLease lock_;
 };
 
 }  // namespace darkling

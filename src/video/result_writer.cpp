@@ -5,6 +5,7 @@
 #include "darkling/sources.hpp"
 #include "data/importers/lists.hpp"
 #include "image/codecs.hpp"
+#include "image/pixels.hpp"
 #include "platform/files.hpp"
 #include "platform/output.hpp"
 #include "video/tables.hpp"
@@ -37,7 +38,7 @@ bool names_one_copy(const std::filesystem::path& path) {
   if (is_folder(path) || !path.has_filename()) return false;
   const std::string extension = extension_of(path);
   if (extension == ".jpg" || extension == ".jpeg" || extension == ".png" || names_video(path)) return true;
-  if (has_picture_extension(path) || is_video(path))
+  if (has_picture_extension(path) || extension == ".pdf" || extension == ".svg" || is_video(path))
     fail("{}: a drawn copy is a .jpg, a .png or an .mp4; give such a name, or a folder", path);
   return false;
 }
@@ -70,8 +71,9 @@ struct ResultWriter::State {
     if (only_copy && names_video(options.drawn) != frame.is_video)
       fail("{}: is a {}, so the name of its copy should end in {}", frame.source, frame.is_video ? "video" : "picture",
            frame.is_video ? ".mp4" : ".jpg or .png");
-    Image drawn = draw_detections(frame.image, frame.objects, options.drawing);
+    Image drawn = with_channels(copy_of(frame.image), 3);
     if (frame.counter != nullptr && options.drawing.counts) frame.counter->draw(drawn);
+    drawn = draw_detections(drawn, frame.objects, options.drawing);
     if (!frame.is_video)
       return only_copy ? only_copy->write_drawing(drawn) : save_marked(*copies, frame_stem(frame), frame, drawn);
     if (earlier != frame.source_index) end_video();

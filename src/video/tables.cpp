@@ -45,7 +45,7 @@ void Table::add(std::string_view rows) {
 }
 
 std::string object_heading(const Model& model) {
-  std::string heading = fmt::format("{}top,width,height,area,centre_x,centre_y", output_mark::kObjectTable);
+  std::string heading = fmt::format("{}top,width,height,area,centre_x,centre_y,number", output_mark::kObjectTable);
   if (has_angles(model)) heading += ",angle,length,breadth";
   const Skeleton& skeleton = model.skeleton();
   for (int k = 0; k < skeleton.count; ++k) {
@@ -57,12 +57,12 @@ std::string object_heading(const Model& model) {
 
 std::string object_rows(const DetectedFrame& frame, const Model& model) {
   std::string rows;
-  for (const DetectedObject& object : frame.objects) {
+  for (int number = 0; const DetectedObject& object : frame.objects) {
     const auto [left, top, width, height] = object.box;
     const Vertex centre = object.centre();
-    rows += fmt::format("{},{:.4f},{:.1f},{:.1f},{:.1f},{:.1f},{:.1f},{:.1f},{:.1f}",
+    rows += fmt::format("{},{:.4f},{:.1f},{:.1f},{:.1f},{:.1f},{:.1f},{:.1f},{:.1f},{}",
                         row_start(frame, {frame.number, frame.seconds}, object.track_id, object.label), object.score,
-                        left, top, width, height, object.area(), centre.x, centre.y);
+                        left, top, width, height, object.area(), centre.x, centre.y, ++number);
     if (has_angles(model)) {
       const std::vector<Vertex>& at = object.corners;
       const auto side = [&](int i) { return std::hypot(at[i + 1].x - at[i].x, at[i + 1].y - at[i].y); };

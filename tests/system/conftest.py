@@ -1,10 +1,12 @@
 """Fixtures: a folder for each test, and models that have learnt the squares."""
 
 import os
+import shutil
 
 import cv2
 import pytest
 from harness import DARKLING, anchor_free_cfg, darkling_json, detector_cfg, run, scene, write_squares
+from playwright.sync_api import expect, sync_playwright
 
 os.environ["no_proxy"] = "127.0.0.1"
 # Only the test of the real download may reach the hub.
@@ -51,6 +53,16 @@ def anchor_free_model(tmp_path_factory, squares):
     (folder / "net.cfg").write_text(anchor_free_cfg())
     run(DARKLING, "train", folder / "net.cfg", "--data", squares, "--out", folder / "run", "--device", "cpu")
     return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    expect.set_options(timeout=120_000)
+    flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
 @pytest.fixture

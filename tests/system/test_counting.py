@@ -73,6 +73,14 @@ def test_a_tracker_counts_the_same_in_frames_of_ones_own(model):
     assert tracker.counts.lines[0].forward == EXPECTED["lines"][0]["forward"]
 
 
+def test_a_zone_counts_in_pictures_that_have_nothing_to_do_with_each_other(model, picture):
+    cv2.imwrite("other.png", scene(160, 128, [(0, 20, 70, 40), (1, 100, 10, 40)]))
+    *_, last = darkling_json("detect", model, picture, "other.png", "--zone", "0,0,0.5,1")
+    assert last["counts"]["objects"] == {RED: 2, GREEN: 2}
+    assert last["counts"]["zones"] == [{"visitors": {RED: 2}, "inside": {RED: 1}}]
+    assert "one scene" in run(DARKLING, "detect", model, picture, "other.png", "--track", status=1).stderr
+
+
 def test_a_tracker_takes_the_boxes_of_any_detector():
     tracker = darkling.Tracker(lines=[(0.5, 0, 0.5, 1)], size=(200, 100))
     for left in range(50, 150, 5):
@@ -89,6 +97,7 @@ def test_a_tracker_takes_the_boxes_of_any_detector():
     [
         ("--line", "1,2,3", "expected points"),
         ("--line", "5,5,5,5", "no direction"),
+        ("--line", "0.5,0,0.5,128", "mixes fractions"),
         ("--zone", "0,0,9,0", "no area"),
         ("--line", "200,0,200,500", "outside the frame"),
         ("--line", "100,-50,200,50", "outside the frame"),

@@ -35,6 +35,7 @@ def test_labels_make_a_set_that_says_who_made_it(model, squares, form):
     run(DARKLING, "detect", model, squares, "--labels", "set", "--format", form)
     assert "Model-labelled" in Path("set/README.md").read_text()
     assert darkling_json("eval", model, "--data", "set")[0]["ap75"] > 0.99
+    assert "its labels are a model's" in run(DARKLING, "eval", model, "--data", "set").stderr
     run(DARKLING, "train", model, "--data", "set", "--out", "more", "--steps", 1)
     assert "set" in run(DARKLING, "detect", model, squares, "--labels", "set", status=1).stderr
 

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import serving
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from pycocotools import mask
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 MARKUP = "<img src=x onerror=document.title='run'>"
 PIXEL = """([x, y]) => {
   const view = document.getElementById("view"), scale = view.width / 128;
@@ -18,18 +17,10 @@ PIXEL = """([x, y]) => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
 @pytest.fixture
 def page(browser, model):
     shutil.copytree(model, "marked")
     Path("marked/model.names").write_text(f"{MARKUP}\ngreen\n")
-    expect.set_options(timeout=60_000)
     with serving("marked", "--api-key", "k") as server, browser.new_page() as page:
         addresses, errors = [], []
         page.on("request", lambda request: addresses.append(request.url))

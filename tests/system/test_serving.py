@@ -18,7 +18,7 @@ from harness import DARKLING, NAMES, SIDE, darkling_json, run, scene, serving, w
 from prometheus_client.parser import text_string_to_metric_families
 from tritonclient.utils import InferenceServerException
 
-KEY = "s3cret"
+KEY = "s3+cret"
 
 
 @pytest.fixture(scope="module")

@@ -23,7 +23,8 @@ struct ExportedSet {
   std::vector<std::string> names;
   KeypointLayout keypoints;
   std::vector<Part> parts;
-  std::string origin = {};  // Of the labels, if it should be stated.
+  std::string origin = {};        // Of the labels, if it should be stated.
+  bool keeps_unlabelled = false;  // Such a picture gets no label file in YOLO's form, in place of an empty one.
 };
 
 /// Gives pictures names with stems that differ, on any file system.
@@ -42,6 +43,7 @@ fs::path picture_folder(LabelFormat format, const std::string& part);
 void write_set(const ExportedSet& set, LabelFormat format, const fs::path& folder,
                const std::function<bool()>& go_on = {});
 
+std::string yolo_line(const Instance& label, bool with_visibilities = true);
 void require_yolo_holds(const ExportedSet& set);
 void write_yolo_set(const ExportedSet& set, const fs::path& folder);
 void write_coco_set(const ExportedSet& set, const fs::path& folder);

@@ -16,7 +16,15 @@ Polygon as_one_polygon(const std::vector<Ring>& outline) {
   return whole;
 }
 
-std::string yolo_line(const Instance& label) {
+/// In some places of a line, a whole number would be read as a class or a keypoint's visibility.
+float off_the_edge(float fraction) {
+  constexpr float kNudge = 2e-7f;
+  return std::abs(fraction) < kNudge ? kNudge : std::abs(fraction - 1) < kNudge ? 1 - kNudge : fraction;
+}
+
+}  // namespace
+
+std::string yolo_line(const Instance& label, bool with_visibilities) {
   constexpr float kOverhang = 0.5f;  // As far outside the picture as the importer accepts.
   std::string line = std::to_string(label.class_id);
   const auto add = [&](float x, float y) {
@@ -24,19 +32,17 @@ std::string yolo_line(const Instance& label) {
                         std::clamp(y, -kOverhang, 1 + kOverhang));
   };
   if (!label.outline.empty()) {
-    for (const auto [x, y] : as_one_polygon(label.outline)) add(x, y);
+    for (const auto [x, y] : as_one_polygon(label.outline)) add(off_the_edge(x), off_the_edge(y));
   } else {
     add(label.box.x, label.box.y);
     add(label.box.width, label.box.height);
   }
   for (const auto& [at, visibility] : label.keypoints) {
     add(at.x, at.y);
-    line += fmt::format(" {}", visibility);
+    if (with_visibilities) line += fmt::format(" {}", visibility);
   }
   return line + '\n';
 }
-
-}  // namespace
 
 void require_yolo_holds(const ExportedSet& set) {
   for (const auto& [part, pictures] : set.parts) {
@@ -64,6 +70,7 @@ void write_yolo_set(const ExportedSet& set, const fs::path& folder) {
     yaml << part << "images/" + part;
     make_folder(folder / "labels" / part);
     for (const ExportedSet::Picture& picture : pictures) {
+      if (picture.example->unlabelled && set.keeps_unlabelled) continue;
       std::string text;
       for (const Instance& label : picture.example->instances) text += yolo_line(label);
       write_file((folder / "labels" / part / picture.name).replace_extension(".txt"), text);

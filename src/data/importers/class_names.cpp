@@ -28,14 +28,6 @@ std::vector<std::string> read_notes(const fs::path& file) {
   return names;
 }
 
-std::vector<std::string> read_any_names(const fs::path& file) {
-  if (extension_of(file) == ".json") return read_notes(file);
-  if (extension_of(file) == ".yaml") return read_yaml_names(file);
-  std::vector<std::string> names = read_names(file);
-  std::ranges::transform(names, names.begin(), tidy_name);
-  return names;
-}
-
 std::optional<fs::path> names_file_in(const fs::path& folder) {
   if (!folder.empty() && !is_folder(folder)) return std::nullopt;
   if (auto names = only_file_in(folder, ".names")) return names;
@@ -118,6 +110,14 @@ void merge_keypoints(Dataset& all, const Dataset& one) {
 }
 
 }  // namespace
+
+std::vector<std::string> read_any_names(const fs::path& file) {
+  if (extension_of(file) == ".json") return read_notes(file);
+  if (extension_of(file) == ".yaml") return read_yaml_names(file);
+  std::vector<std::string> names = read_names(file);
+  std::ranges::transform(names, names.begin(), tidy_name);
+  return names;
+}
 
 std::set<int> classes_in_use(const Dataset& dataset) {
   std::set<int> ids;

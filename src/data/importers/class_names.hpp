@@ -12,6 +12,8 @@ std::set<int> classes_in_use(const Dataset& dataset);
 void use_names(Dataset& dataset, const fs::path& file);
 /// Looks wherever labelling tools put them: in `root`, and in the other folders, which must all agree.
 void find_names(Dataset& dataset, const fs::path& root, const std::set<fs::path>& others);
+/// From any of the files that those may be in.
+std::vector<std::string> read_any_names(const fs::path& file);
 std::vector<std::string> read_yaml_names(const fs::path& file);
 bool is_names_file(const fs::path& file);
 

@@ -2,14 +2,16 @@
 #include "data/importers/importer.hpp"
 #include "data/audit.hpp"
 #include "data/importers/archive.hpp"
+#include "data/importers/labelling_file.hpp"
 #include "data/importers/manifests.hpp"
 #include "data/importers/own_outputs.hpp"
 
 namespace darkling {
 
-constexpr std::array kImporters = {&kNumpyArrays,      &kIdxFiles,       &kDarknetData, &kUltralyticsYaml,
-                                   &kLabelledFolder,   &kManifestFolder, &kMaskFolder,  &kClassFolders,
-                                   &kUnlabelledFolder, &kManifestFile,   &kPictureList, &kPlainText};
+constexpr std::array kImporters = {&kNumpyArrays,    &kIdxFiles,         &kDarknetData,    &kUltralyticsYaml,
+                                   &kPictureClasses, &kLabelledFolder,   &kManifestFolder, &kMaskFolder,
+                                   &kClassFolders,   &kUnlabelledFolder, &kManifestFile,   &kPictureList,
+                                   &kPlainText};
 
 std::vector<const LabelImporter*> label_importers() {
   return {&kDotaLabels, &kYoloLabels, &kVocLabels, &kLabelmeLabels};
@@ -43,12 +45,21 @@ Dataset open_one_set(const fs::path& path, const DataHints& hints, Findings& fin
   ImportedSet imported = find_importer(source).read(source);
   Dataset dataset = std::move(imported.dataset);
   if (dataset.source.empty()) dataset.source = archive.folder;
+  if (const auto labelling = LabellingFile::in(archive.folder);
+      labelling && dataset.keypoints.names.empty() && !labelling->keypoints.empty())
+    dataset.keypoints.set_names(labelling->keypoints);
 
   if (imported.label_files && dataset.labels == LabelLevel::object && hints.needs_labels)
     imported.label_files->read(imported.subsets, dataset, hints, findings);
   split_into(dataset, std::move(imported.subsets), hints);
   if (!hints.keeps_unlabelled) leave_out_unlabelled(dataset, findings);
   if (!hints.is_for_scoring || dataset.category_ids.empty()) drop_duplicate_labels(dataset, findings);
+  if (!hints.keeps_unlabelled && is_model_labelled(is_folder(archive.folder) ? archive.folder : path.parent_path()))
+    findings.warn(
+        "{}: its labels are a model's, so a score on them says only how well a model agrees with that one. Correct "
+        "them "
+        "with `darkling label`; if you have done so elsewhere, remove its README.md",
+        path);
   dataset.source = path;
   if (archive.lease) dataset.leases.push_back(archive.lease);
   return dataset;

@@ -37,8 +37,8 @@ struct Importer {
   ImportedSet (*read)(DataSource& source);
 };
 
-extern const Importer kNumpyArrays, kIdxFiles, kDarknetData, kUltralyticsYaml, kLabelledFolder, kManifestFolder,
-    kMaskFolder, kClassFolders, kUnlabelledFolder, kManifestFile, kPictureList, kPlainText;
+extern const Importer kNumpyArrays, kIdxFiles, kDarknetData, kUltralyticsYaml, kPictureClasses, kLabelledFolder,
+    kManifestFolder, kMaskFolder, kClassFolders, kUnlabelledFolder, kManifestFile, kPictureList, kPlainText;
 
 /// The pictures of a list file, or of a folder.
 std::vector<Example> gather_examples(const fs::path& source, const fs::path& fence, Findings& findings);

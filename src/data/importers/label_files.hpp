@@ -23,6 +23,8 @@ class LabelFiles {
   /// Fills in the examples' instances, or marks them as unlabelled, and gives the data set its class names. Each
   /// picture takes its labels from the first format that has any for it.
   void read(Subsets& subsets, Dataset& dataset, const DataHints& hints, Findings& findings);
+  /// The file in one of the usual places for a picture's labels. Empty if there is none.
+  std::string_view find(std::string_view picture, const LabelImporter& format);
 
  private:
   /// By name, with the extension in lower case.
@@ -33,9 +35,7 @@ class LabelFiles {
 
   /// Of the folders where the labels of those in the folder `pictures` may lie, the likeliest first.
   const std::vector<const Listing*>& listings_for(std::string_view pictures);
-  /// Empty if there is none.
-  std::string_view find(std::string_view picture, const LabelImporter& format);
-  /// Also empty if it is of another format.
+  /// As find(), but also empty if it is of another format.
   std::string_view find_fitting(std::string_view picture, const LabelImporter& format);
   /// The label files that are not in the place for any picture.
   std::vector<fs::path> unmatched(const LabelImporter& format);

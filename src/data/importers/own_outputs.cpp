@@ -80,6 +80,10 @@ void drop_drawn_pictures(std::vector<fs::path>& files, Findings& findings) {
 
 }  // namespace
 
+bool is_model_labelled(const fs::path& folder) {
+  return start_of(folder / output_mark::kSetFile).starts_with(output_mark::kModelLabelled);
+}
+
 std::vector<fs::path> list_data(const fs::path& root, const MessageHandler& warn) {
   std::vector<fs::path> files = list_tree(root);
   Findings findings;

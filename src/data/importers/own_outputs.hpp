@@ -10,4 +10,7 @@ namespace darkling {
 /// that holds nothing but such pictures keeps them, since they are what was pointed at.
 std::vector<fs::path> list_data(const fs::path& root, const MessageHandler& warn);
 
+/// Whether `detect --labels` wrote the set.
+bool is_model_labelled(const std::filesystem::path& folder);
+
 }  // namespace darkling

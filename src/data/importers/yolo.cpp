@@ -269,6 +269,7 @@ void read_yolo_files(std::span<const LabelFile> files, Dataset& dataset, const D
       goes_by_names ? static_cast<int>(dataset.names.size()) : hints.classes.value_or(kMostUnnamedClasses),
       dataset.keypoints, findings);
   for (const LabelFile& file : files) {
+    file.example->label_file = file.path;
     if (file.is_wanted)
       attempt_for(*file.example, findings,
                   [&] { file.example->instances = reader.read(read_text(file.path), file.path); });

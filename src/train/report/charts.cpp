@@ -86,7 +86,9 @@ std::string render_chart(const Chart& chart) {
     // The empty stroke makes a lone point show.
     for (const Point& point : chart.series[i].points)
       path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? "M" : "L", x_of(point.x), y_of(point.y));
-    if (!path.empty()) html += fmt::format(R"(<path class="line" stroke="{}" d="{}h0"/>)", colour, path);
+    if (!path.empty())
+      html += fmt::format(R"(<path class="line{}" stroke="{}" d="{}h0"/>)",
+                          chart.series[i].points.size() == 1 ? " lone" : "", colour, path);
     legend +=
         fmt::format(R"(<span><i style="background:{}"></i>{}</span> )", colour, escape_html(chart.series[i].name));
   }
