@@ -6,9 +6,11 @@ import shutil
 import signal
 from pathlib import Path
 
+import cv2
 import darkling
+import numpy as np
 import pytest
-from harness import DARKLING, NAMES, darkling_json, run, wait_for, write_squares, write_video
+from harness import DARKLING, NAMES, darkling_json, run, scene, wait_for, write_squares
 from label_client import Server, bare_squares, labelling, numbers_in
 
 BOX = {"class": 0, "box": [0.25, 0.25, 0.5, 0.25]}
@@ -87,10 +89,13 @@ def test_a_models_labels_are_drafts(model):
 
 def test_a_video_gives_the_frames_that_differ_once():
     Path("set").mkdir()
-    write_video("set/loop.mp4", 120)
+    writer = cv2.VideoWriter("set/clip.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 20, (128, 128))
+    for left in np.repeat([10, 50, 10, 90], 30):
+        writer.write(scene(128, 128, [(0, left, 40, 30)]))
+    writer.release()
     for _ in range(2):
         with labelling("set") as server:
-            assert list(server.ids) == [f"loop.mp4-frames/loop-{number:06}.jpg" for number in (0, 10, 20, 30)]
+            assert list(server.ids) == [f"clip.mp4-frames/clip-{number:06}.jpg" for number in (0, 30, 90)]
 
 
 def test_whole_pictures_get_classes_and_folders_of_them_are_copied():

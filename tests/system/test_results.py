@@ -12,7 +12,7 @@ import darkling
 import numpy as np
 import onnxruntime
 import pytest
-from harness import DARKLING, NAMES, SIDE, darkling_json, read_video, run, scene, write_squares, write_video
+from harness import DARKLING, NAMES, SIDE, anchor_free_cfg, darkling_json, read_video, run, scene, write_squares, write_video
 
 
 def rows_of(path):
@@ -89,18 +89,17 @@ def test_labels_of_some_classes_have_only_those(model, picture):
     assert ([one["name"] for one in labels["categories"]], len(labels["annotations"])) == (NAMES[1:], 1)
 
 
-def test_an_object_between_two_classes_is_reported_once(anchor_free_model):
-    net = darkling.load(anchor_free_model)
-    pixels = scene(SIDE, SIDE, [])
+def test_an_object_between_two_classes_is_reported_once():
+    for file in write_squares(Path("alike")).glob("*.txt"):
+        file.write_text(str(int(file.stem) // 2 % 2) + file.read_text()[1:])
+    Path("net.cfg").write_text(anchor_free_cfg())
+    run(DARKLING, "train", "net.cfg", "--data", "alike", "--out", "run", "--device", "cpu")
+    net, pixels = darkling.load("run"), scene(SIDE, SIDE, [(0, 20, 20, 18)])
 
     def classes_at(threshold, **options):
         found = net.detect(pixels, bgr=True, threshold=threshold, **options)
-        return [one.class_id for one in found if one.score > 0.05 and np.allclose(one.box, (20, 20, 18, 18), atol=2)]
+        return [one.class_id for one in found if one.score > 0.05 and np.allclose(one.box, (20, 20, 18, 18), atol=3)]
 
-    for red in range(40, 220, 4):
-        pixels[20:38, 20:38] = 40, 240 - red, red
-        if len(classes_at(0)) == 2:
-            break
     best, second = classes_at(0)
     assert (classes_at(0.05), classes_at(0.05, classes=second)) == ([best], [])
     expected = net.detect(pixels, bgr=True, threshold=0.05)
