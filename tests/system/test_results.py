@@ -12,7 +12,18 @@ import darkling
 import numpy as np
 import onnxruntime
 import pytest
-from harness import DARKLING, NAMES, SIDE, anchor_free_cfg, darkling_json, read_video, run, scene, write_squares, write_video
+from harness import (
+    DARKLING,
+    NAMES,
+    SIDE,
+    anchor_free_cfg,
+    darkling_json,
+    read_video,
+    run,
+    scene,
+    write_squares,
+    write_video,
+)
 
 
 def rows_of(path):
