@@ -12,6 +12,7 @@ pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 darkling_benchmark(gemm PkgConfig::OPENBLAS)
 darkling_benchmark(scaling)
 darkling_benchmark(coverage)
+darkling_benchmark(host_cost)
 
 add_library(detect_timer MODULE detect_timer.cpp)
 target_link_libraries(detect_timer PRIVATE darkling_core darkling_engine)

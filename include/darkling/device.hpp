@@ -15,8 +15,8 @@ class Backend;
 
 DARKLING_API std::string_view version();
 
-/// How far a device may round the factors of its products. Tensors, sums and stored weights stay float32.
-/// tf32 and fp16 are for CUDA. bf16 is for processors with AVX-512 BF16; other devices take fp32 in its place.
+/// How far a device may round the factors of its products. Sums and stored weights stay float32. tf32 is for CUDA, fp16
+/// for GPUs, and bf16 for GPUs and processors with AVX-512 BF16. A device takes fp32 in place of one that it lacks.
 /// `automatic` is the fastest that the device has.
 enum class Precision { fp32, tf32, fp16, bf16, automatic };
 

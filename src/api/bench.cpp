@@ -4,6 +4,7 @@
 #include "darkling/inspect.hpp"
 #include "formats/int8/int8_file.hpp"
 #include "platform/machine.hpp"
+#include "runtime/bytes.hpp"
 #include "tasks/imported/model.hpp"
 
 namespace darkling {
@@ -53,7 +54,7 @@ BenchResult bench_inference(Backend& backend, const Network& network, std::vecto
 }
 
 BenchResult bench_training(Backend& backend, const Network& network, std::vector<float> parameters,
-                           const BenchOptions& options) {
+                           const BenchOptions& options, Precision precision) {
   // The weights stay well scaled however many steps are timed.
   constexpr float kTinyRate = 1e-8f;
   const std::vector<ValueId> outputs = network.output_values();
@@ -63,15 +64,20 @@ BenchResult bench_training(Backend& backend, const Network& network, std::vector
       .outputs = outputs,
       .output_gradients = outputs,
       .learning = std::vector(std::min<Index>(recipe.frozen_layers, std::ssize(network.layers)), Learning::frozen),
+      .precision = precision,
       .freezes_statistics = recipe.freezes_statistics};
   const auto program = backend.compile_training(network.graph, std::exchange(parameters, {}), request);
-  const std::vector<float> input = random_input(options.batch * network.graph.input_shape().size());
+  // As the loader leaves a batch.
+  const std::vector<float> values = random_input(options.batch * network.graph.input_shape().size());
+  const std::pmr::vector<float> input(values.begin(), values.end(), backend.input_memory());
+  std::pmr::vector<std::byte> bytes(input.size(), backend.input_memory());
+  round_to_bytes(input, bytes.data());
   // Every output is its own gradient here, which is far more than a loss gives.
-  const float loss_scale = backend.precision() == Precision::fp16 ? 1.0f / 1024 : 1;
+  const float loss_scale = precision == Precision::fp16 ? 1.0f / 1024 : 1;
   Update update = {network.recipe.optimiser, options.batch, 0, false,
                    std::vector<LayerUpdate>(network.layers.size(), {.rate = kTinyRate})};
   return measure(*program, options, [&] {
-    program->forward(input, {.random = Random(++update.step), .pictures = true});
+    program->forward(input, {.random = Random(++update.step), .bytes = bytes});
     for (int i = 0; i < std::ssize(outputs); ++i)
       std::ranges::transform(program->output(i), program->output_gradient(i).begin(),
                              [&](float value) { return loss_scale * value; });
@@ -93,8 +99,10 @@ BenchResult bench(const ModelFiles& files, const BenchOptions& bench_options, co
   LoadedNetwork model(files, options);
   if (bench_options.train) model.network.require_cfg("be trained");
   Backend& backend = model.backend;
-  BenchResult result = (bench_options.train ? bench_training : bench_inference)(
-      backend, model.network, std::move(model.parameters), bench_options);
+  BenchResult result = bench_options.train
+                           ? bench_training(backend, model.network, std::move(model.parameters), bench_options,
+                                            backend.resolve(precision_asked_of(model.device)))
+                           : bench_inference(backend, model.network, std::move(model.parameters), bench_options);
   backend.fallbacks().tell_new(options.on_message);
   if (bench_options.profile) result.peak_gflops = backend.measure_peak() / 1e9;
   return result;

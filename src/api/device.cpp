@@ -6,6 +6,7 @@
 #include "devices/gpu/gpu.hpp"
 #include "devices/reference/reference.hpp"
 #include "platform/machine.hpp"
+#include "selftest/first_use.hpp"
 
 namespace darkling {
 namespace {
@@ -25,7 +26,12 @@ std::unique_ptr<Backend> open_gpu(std::string_view name, int threads, Precision 
     if (const Index count = std::ssize(list_gpus(kind)); *index < 0 || *index >= count)
       fail("the {} devices are numbered 0 to {}", kind, count - 1);
     const auto number = static_cast<int>(*index);
-    return gpu::make_backend(kind == "cuda" ? gpu::cuda::open(number) : gpu::opencl::open(number), threads, precision);
+    std::unique_ptr<gpu::Driver> driver = kind == "cuda" ? gpu::cuda::open(number) : gpu::opencl::open(number);
+    const gpu::Properties& properties = driver->properties();
+    std::unique_ptr<Backend> backend = gpu::make_backend(std::move(driver), threads, precision);
+    testcases::require_proven(*backend, fmt::format("{} {} {} {}", version(), properties.info.name,
+                                                    properties.info.description, properties.software));
+    return backend;
   } catch (const Error& error) {
     fail("cannot use {}: {}", name, error.what());
   }
@@ -104,9 +110,9 @@ std::vector<DeviceInfo> list_devices() {
       {"reference", Device("reference").description()}};
   for (const std::string_view kind : kGpuKinds) {
     try {
-      for (const gpu::Properties& gpu : list_gpus(kind)) {
+      for (int index = 0; const gpu::Properties& gpu : list_gpus(kind)) {
         all.push_back(gpu.info);
-        if (kind == "cuda") all.back().libraries = gpu::cuda::list_libraries();
+        if (kind == "cuda") all.back().libraries = gpu::cuda::list_libraries(index++);
       }
     } catch (const Error& error) {
       all.push_back({std::string(kind), error.what(), false});

@@ -17,6 +17,32 @@ void preprocess(ImageView image, const Preprocessing& preprocessing, const Canva
   normalise(preprocessing, canvas);
 }
 
+void for_each_row(ThreadPool& threads, Index rows, const auto& work) {
+  if (rows == 1) return work(0);
+  threads.run(rows, [&](Index row, int /*worker*/) { work(row); });
+}
+
+void fit_and_start(InferenceProgram& program, ThreadPool& threads, std::span<const ImageView> pictures,
+                   const Preprocessing& preprocessing, Shape shape, const TransferHints& hints) {
+  const auto input = std::make_unique_for_overwrite<float[]>(pictures.size() * shape.size());
+  for_each_row(threads, std::ssize(pictures),
+               [&](Index row) { preprocess(pictures[row], preprocessing, Canvas(&input[row * shape.size()], shape)); });
+  program.start(std::span(input.get(), pictures.size() * shape.size()), hints);
+}
+
+/// The same, for a device that resizes pictures itself.
+void start_unfitted(InferenceProgram& program, ThreadPool& threads, std::span<const ImageView> pictures,
+                    const Preprocessing& preprocessing, Shape shape, const TransferHints& hints) {
+  std::vector<Image> converted(pictures.size());
+  std::vector<FittedPicture> fitted(pictures.size());
+  for_each_row(threads, std::ssize(pictures), [&](Index row) {
+    ImageView picture = pictures[row];
+    if (picture.channels != shape.channels) picture = converted[row] = with_channels(copy_of(picture), shape.channels);
+    fitted[row] = plan_fit(picture, preprocessing, {shape.width, shape.height});
+  });
+  program.start_on_pictures(fitted, preprocessing, hints);
+}
+
 }  // namespace
 
 PictureRunner::PictureRunner(const LoadedNetwork& model) : model_(model), backend_(model.backend) {
@@ -82,13 +108,10 @@ void PictureRunner::run(std::span<const ImageView> pictures, const Preprocessing
 
   if (has_room_side_by_side_ && std::ssize(pictures) >= backend_.threads().size())
     return run_side_by_side(pictures, preprocessing, visit);
-  TransferHints hints = {.pictures = preprocessing.keeps_values()};
+  TransferHints hints;
   for (const Output& output : network.outputs())
     hints.score_filters.push_back(threshold ? decoder_of(network).score_filter(output, *threshold) : std::nullopt);
-  const auto for_each_row = [&](Range rows, const auto& work) {
-    if (rows.size() == 1) return work(0);
-    backend_.threads().run(rows.size(), [&](Index row, int /*worker*/) { work(row); });
-  };
+  const auto start = backend_.is_asynchronous() ? start_unfitted : fit_and_start;
 
   struct Batch {
     PooledProgram program;
@@ -98,7 +121,7 @@ void PictureRunner::run(std::span<const ImageView> pictures, const Preprocessing
   const auto finish_oldest = [&] {
     const Batch& batch = under_way.front();
     batch.program->wait();
-    for_each_row(batch.pictures, [&](Index row) {
+    for_each_row(backend_.threads(), batch.pictures.size(), [&](Index row) {
       visit(batch.pictures.begin + row, sample_outputs(network, *batch.program, static_cast<int>(row)));
     });
     under_way.pop_front();
@@ -108,12 +131,8 @@ void PictureRunner::run(std::span<const ImageView> pictures, const Preprocessing
     int size = largest_batch_;
     while (size > 2 * left) size /= kBatchStep;
     own = {own.end, own.end + std::min<Index>(size, left)};
-    const auto input = std::make_unique_for_overwrite<float[]>(own.size() * shape.size());
-    for_each_row(own, [&](Index row) {
-      preprocess(pictures[own.begin + row], preprocessing, Canvas(&input[row * shape.size()], shape));
-    });
-    under_way.emplace_back(Batch{borrow(size), own})
-        .program->start(std::span(input.get(), own.size() * shape.size()), hints);
+    start(*under_way.emplace_back(Batch{borrow(size), own}).program, backend_.threads(),
+          pictures.subspan(own.begin, own.size()), preprocessing, shape, hints);
     if (!backend_.is_asynchronous() || under_way.size() == kBatchesUnderWay) finish_oldest();
   }
   while (!under_way.empty()) finish_oldest();

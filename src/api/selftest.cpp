@@ -2,6 +2,7 @@
 #include "api/internals.hpp"
 #include "darkling/inspect.hpp"
 #include "selftest/comparison.hpp"
+#include "selftest/first_use.hpp"
 #include "zoo/architectures.hpp"
 #include "zoo/budget.hpp"
 
@@ -48,6 +49,9 @@ std::vector<SelftestResult> selftest(const Device& device, const SelftestOptions
   const double tolerance = testcases::tolerance_in(device.precision());
   std::vector<SelftestResult> results;
   auto cases = testcases::cases_for(backend_of(device), !options.quick);
+  cases["a small detector, against the CPU"] = [&] {
+    return testcases::distance_on_detector(backend_of(device), backend_of(Device("cpu")), device.precision());
+  };
   if (!options.quick && device.name() != "reference")
     cases["yolov4-tiny, against the CPU"] = [&] { return distance_on_real_network(backend_of(device)); };
   for (const auto& [name, run] : cases) {

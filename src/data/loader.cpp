@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "runtime/bytes.hpp"
+
 namespace darkling {
 namespace {
 
@@ -44,9 +46,9 @@ const Batch& Loader::get(Index number) {
 void Loader::begin(Index number) {
   const std::lock_guard lock(mutex_);
   number_ = number;
-  next_.pictures = settings_.pictures;
   next_.shape = settings_.shape_of(number);
   next_.inputs.resize(share_.size() * next_.shape.size());
+  if (settings_.wants_bytes) next_.bytes.resize(next_.inputs.size());
   next_.truths.resize(share_.size());
   for (Index i = 0; i < share_.size(); ++i) examples_[i] = example_at(number * settings_.batch + share_.begin + i);
   unclaimed_ = unfinished_ = static_cast<int>(share_.size());
@@ -86,9 +88,11 @@ void Loader::make_samples(const std::stop_token& stop) {
     lock.unlock();
     std::exception_ptr failure;
     try {
+      const Index first = i * next_.shape.size();
       next_.truths[i] = sampler_.make(examples_[i], random_at(number_ * settings_.batch + share_.begin + i),
-                                      settings_.progress_of(number_),
-                                      Canvas(next_.inputs.data() + i * next_.shape.size(), next_.shape));
+                                      settings_.progress_of(number_), Canvas(&next_.inputs[first], next_.shape));
+      if (settings_.wants_bytes)
+        round_to_bytes(std::span(next_.inputs).subspan(first, next_.shape.size()), &next_.bytes[first]);
     } catch (...) {
       failure = std::current_exception();
     }

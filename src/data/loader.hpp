@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <functional>
+#include <memory_resource>
 #include <thread>
 
 #include "data/sampler.hpp"
@@ -10,10 +11,12 @@
 namespace darkling {
 
 struct Batch {
+  explicit Batch(std::pmr::memory_resource* memory) : inputs(memory), bytes(memory) {}
+
   Shape shape;
-  std::vector<float> inputs;
+  std::pmr::vector<float> inputs;
+  std::pmr::vector<std::byte> bytes;  // The same, rounded, if that was asked for.
   std::vector<Truth> truths;
-  bool pictures = false;  // So that the inputs run from 0 to 1.
 };
 
 struct LoaderSettings {
@@ -26,7 +29,8 @@ struct LoaderSettings {
   Runs runs = {};                   // Their length divides the batch.
   std::optional<Range> share = {};  // The samples of each batch that are wanted, if not all.
   std::function<float(Index number)> progress_of = [](Index) { return 0.0f; };
-  bool pictures = false;
+  bool wants_bytes = false;  // The inputs must then run from 0 to 1.
+  std::pmr::memory_resource* memory = std::pmr::new_delete_resource();
 };
 
 /// Makes numbered batches. Each is a function of its number and the seed, whichever threads made it.
@@ -53,13 +57,13 @@ class Loader {
   Range share_;
   Index epoch_ = -1;
   std::vector<Index> order_;
-  Batch ready_;
+  Batch ready_{settings_.memory};
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
   // The batch in the making.
   Index number_ = -1;
-  Batch next_;
+  Batch next_{settings_.memory};
   std::vector<Index> examples_;
   int unclaimed_ = 0;
   int unfinished_ = 0;

@@ -11,6 +11,7 @@ namespace {
 
 /// What is compared of an instance.
 struct Footprint {
+  int class_id;
   CentredBox box;
   std::span<const Vertex> corners;  // Only if it is rotated.
 };
@@ -77,6 +78,7 @@ class KeptBoxes {
 
   bool any_overlaps(const std::vector<Footprint>& rivals, const Footprint& candidate) const {
     return std::ranges::any_of(rivals, [&](const Footprint& rival) {
+      if (rule_.spares_own_class && rival.class_id == candidate.class_id) return false;
       const float overlap = iou(rival.box, candidate.box);
       if (!candidate.corners.empty()) return overlap > 0 && convex_iou(rival.corners, candidate.corners) > threshold_;
       return overlap > threshold_ &&
@@ -99,7 +101,7 @@ std::vector<Instance> suppress(std::vector<Instance> boxes, SuppressionRule rule
   for (Instance& candidate : boxes) {
     KeptBoxes& kept = by_class.try_emplace(rule.across_classes ? 0 : candidate.class_id, rule, threshold).first->second;
     // The corners stay where they are when the instance is moved.
-    const Footprint footprint = {candidate.box,
+    const Footprint footprint = {candidate.class_id, candidate.box,
                                  candidate.outline.empty() ? std::span<Vertex>() : candidate.outline.front().corners};
     if (kept.suppresses(footprint)) continue;
     kept.add(footprint);

@@ -12,6 +12,7 @@ struct SuppressionRule {
   bool penalise_distance = false;
   float beta = 0.6f;  // The exponent of the penalty.
   bool across_classes = false;
+  bool spares_own_class = false;
 };
 
 /// Within each class or across them, drops the boxes that overlap a better one by more than `threshold`. The best come
@@ -23,7 +24,8 @@ inline constexpr float kSameObjectOverlap = 0.7f;
 
 /// Keeps the best class of each object, after NMS within the classes at `overlap`.
 inline std::vector<Instance> with_one_class_each(std::vector<Instance> boxes, float overlap) {
-  return suppress(std::move(boxes), {.across_classes = true}, std::max(overlap, kSameObjectOverlap));
+  return suppress(std::move(boxes), {.across_classes = true, .spares_own_class = true},
+                  std::max(overlap, kSameObjectOverlap));
 }
 
 }  // namespace darkling

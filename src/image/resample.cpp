@@ -10,11 +10,6 @@
 namespace darkling {
 namespace {
 
-struct Tap {
-  int index;     // -1 outside the source.
-  float weight;  // Of the next cell.
-};
-
 Tap tap_at(float position, int cells) {
   if (position < -0.5f || position > static_cast<float>(cells) - 0.5f) return {-1, 0};
   position = std::clamp(position, 0.0f, static_cast<float>(cells - 1));
@@ -33,22 +28,35 @@ void resample_row(const float* blended, std::span<const Tap> taps, const Canvas&
   }
 }
 
-/// Fills the margins, and says where the picture goes.
-std::tuple<Ramp, Ramp, Canvas> prepare_fit(Size picture, const Preprocessing& preprocessing, const Canvas& canvas) {
-  const Size input = {canvas.shape.width, canvas.shape.height};
+/// Which cells along one axis of the input show the picture, and which part of it.
+struct AxisFit {
+  Ramp ramp;
+  int first;
+  int count;
+};
+
+std::pair<AxisFit, AxisFit> fit_axes(Size picture, const Preprocessing& preprocessing, Size input) {
   const Size fitted = fitted_size(picture, input, preprocessing);
-  const auto ramp = [&](int source, int resized, int visible) {
+  const auto axis = [&](int source, int resized, int visible) {
     const int cropped = std::max(0, (resized - visible) / 2);
     const float inset = preprocessing.align_corners ? 0 : 0.5f;
     const int ends = preprocessing.align_corners ? 1 : 0;
     const float step = resized > ends ? static_cast<float>(source - ends) / static_cast<float>(resized - ends) : 0;
-    return Ramp{(static_cast<float>(cropped) + inset) * step - inset, step};
+    const int shown = std::min(resized, visible);
+    return AxisFit{{(static_cast<float>(cropped) + inset) * step - inset, step},
+                   preprocessing.margins == Margins::after ? 0 : (visible - shown) / 2,
+                   shown};
   };
-  const Size shown = {std::min(fitted.width, input.width), std::min(fitted.height, input.height)};
+  return {axis(picture.width, fitted.width, input.width), axis(picture.height, fitted.height, input.height)};
+}
+
+/// Fills the margins, and says where the picture goes.
+std::tuple<Ramp, Ramp, Canvas> prepare_fit(Size picture, const Preprocessing& preprocessing, const Canvas& canvas) {
+  const Size input = {canvas.shape.width, canvas.shape.height};
+  const auto [x, y] = fit_axes(picture, preprocessing, input);
+  const Size shown = {x.count, y.count};
   if (shown != input) std::fill_n(canvas.data, canvas.shape.size(), preprocessing.fill);
-  const auto margin = [&](int spare) { return preprocessing.margins == Margins::after ? 0 : spare / 2; };
-  return {ramp(picture.width, fitted.width, input.width), ramp(picture.height, fitted.height, input.height),
-          canvas.window(margin(input.width - shown.width), margin(input.height - shown.height), shown)};
+  return {x.ramp, y.ramp, canvas.window(x.first, y.first, shown)};
 }
 
 }  // namespace
@@ -136,6 +144,16 @@ void normalise(const Preprocessing& preprocessing, const Canvas& canvas) {
 void fit_picture(ImageView image, const Preprocessing& preprocessing, const Canvas& canvas) {
   const auto [x, y, window] = prepare_fit({image.width, image.height}, preprocessing, canvas);
   resample(image, x, y, {}, window);
+}
+
+FittedPicture plan_fit(ImageView image, const Preprocessing& preprocessing, Size input) {
+  const auto taps_of = [](const AxisFit& axis, int source, int cells) {
+    std::vector<Tap> taps(cells, {-1, 0});
+    for (int i = 0; i < axis.count; ++i) taps[axis.first + i] = tap_at(axis.ramp(i), source);
+    return taps;
+  };
+  const auto [x, y] = fit_axes({image.width, image.height}, preprocessing, input);
+  return {image, taps_of(y, image.height, input.height), taps_of(x, image.width, input.width)};
 }
 
 void fit_picture(const float* planes, Shape shape, Fitting fitting, const Canvas& canvas) {

@@ -7,6 +7,7 @@
 #include "darkling/image.hpp"
 #include "graph/shape.hpp"
 #include "model/preprocessing.hpp"
+#include "runtime/fitted_picture.hpp"
 
 namespace darkling {
 
@@ -47,6 +48,8 @@ Size fitted_size(Size picture, Size input, const Preprocessing& preprocessing);
 
 /// Resizes and centres a picture that has the canvas's channels. The values are RGB from 0 to 1.
 void fit_picture(ImageView image, const Preprocessing& preprocessing, const Canvas& canvas);
+/// How fit_picture() would do it.
+FittedPicture plan_fit(ImageView image, const Preprocessing& preprocessing, Size input);
 /// Takes such values to those that a network wants.
 void normalise(const Preprocessing& preprocessing, const Canvas& canvas);
 

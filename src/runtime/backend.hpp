@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <memory>
+#include <memory_resource>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,9 +12,11 @@
 #include "base/thread_pool.hpp"
 #include "darkling/device.hpp"
 #include "graph/graph.hpp"
+#include "model/preprocessing.hpp"
 #include "model/recipe.hpp"
 #include "runtime/blas_backend.hpp"
 #include "runtime/fallbacks.hpp"
+#include "runtime/fitted_picture.hpp"
 
 namespace darkling {
 
@@ -37,6 +40,8 @@ struct Request {
 
   /// Training: every batch norm keeps and uses its stored statistics, also while its scale and shift learn.
   bool freezes_statistics = false;
+  /// Training: TrainingProgram::look_ahead() will be called.
+  bool looks_ahead = false;
 
   bool keeps_statistics(const Node& node) const { return freezes_statistics || learning_of(node) == Learning::frozen; }
   Learning learning_of(const Node& node) const {
@@ -58,6 +63,9 @@ class Program {
 
   /// The host's copy of one of Request::outputs, valid until the next run.
   virtual std::span<const float> output(int index) const = 0;
+  /// If a ScoreFilter was heeded: the places of one row that passed it, in order, as pixel × groups + group. The other
+  /// places of that output then hold anything.
+  virtual std::optional<std::span<const int>> passed(int /*index*/, int /*row*/) const { return std::nullopt; }
 
   /// From now on each step appends its time. Null switches that off.
   void record_times(std::vector<StepTime>* times) { times_ = times; }
@@ -81,7 +89,7 @@ struct ScoreFilter {
 /// What the caller lets a device do to make its transfers smaller.
 struct TransferHints {
   bool pictures = false;  // The input runs from 0 to 1. In a 16-bit precision it may be rounded to bytes.
-  /// By output. A place that does not matter may get the lowest float as its scores, and anything as the rest.
+  /// By output.
   std::vector<std::optional<ScoreFilter>> score_filters = {};
 };
 
@@ -92,6 +100,11 @@ class InferenceProgram : public Program {
 
   /// run() in two halves, between which the host is free. `input` is not needed after the first.
   virtual void start(std::span<const float> input, const TransferHints& /*hints*/) { run(input); }
+  /// start() for an asynchronous device, which resizes and normalises pictures itself.
+  virtual void start_on_pictures(std::span<const FittedPicture> /*pictures*/, const Preprocessing& /*preprocessing*/,
+                                 const TransferHints& /*hints*/) {
+    ensure(false, "only an asynchronous device is given pictures");
+  }
   virtual void wait() {}
   /// A program for another thread. It shares the packed weights, and may be made while this one runs.
   virtual std::unique_ptr<InferenceProgram> clone() const = 0;
@@ -105,8 +118,8 @@ struct MicroBatch {
 
   /// Set if several ranks share this micro-batch. It turns means over this rank's samples into means over all of them.
   std::function<void(std::span<double> means)> average = {};
-  double share = 1;       // Of the micro-batch's samples, that this rank has.
-  bool pictures = false;  // As in TransferHints.
+  double share = 1;                       // Of the micro-batch's samples, that this rank has.
+  std::span<const std::byte> bytes = {};  // If the input is pictures: it, rounded, which may go up in its place.
 
   std::uint32_t seed_of(ValueId node) const { return static_cast<std::uint32_t>(random.fork(node).bits()); }
 
@@ -174,6 +187,9 @@ class TrainingProgram : public Program {
     }
   }
   virtual void forward(std::span<const float> input, const MicroBatch& micro_batch) = 0;
+  /// Says what the next forward() of this step will be given, so that the device can work on that while the host has
+  /// these outputs. It changes no result.
+  virtual void look_ahead(std::span<const float> /*input*/, const MicroBatch& /*micro_batch*/) {}
 
   /// Where the host writes the gradient of one of Request::output_gradients.
   virtual std::span<float> output_gradient(int index) = 0;
@@ -221,6 +237,7 @@ class TrainingProgram : public Program {
   virtual std::unique_ptr<AllReduce> link(const Peers& /*peers*/) { return nullptr; }
 
  protected:
+  bool is_watched() const { return static_cast<bool>(watcher_); }
   void report_ready(ParameterId first) const {
     if (watcher_) watcher_(first);
   }
@@ -249,6 +266,10 @@ class Backend {
   virtual Precision precision() const { return Precision::fp32; }
   /// Whether the host's threads are idle while it computes. Such a device also wants large batches.
   virtual bool is_asynchronous() const { return false; }
+  /// Whether it is a card that trains the `large` templates in minutes.
+  virtual bool suits_large_models() const { return false; }
+  /// The memory that it fetches a training's inputs from fastest.
+  virtual std::pmr::memory_resource* input_memory() { return std::pmr::new_delete_resource(); }
   /// Whether it takes graphs with int8 convolutions.
   virtual bool has_int8() const { return false; }
   /// Whether it does so even if their weights exceed QuantizedFilters::kLargestPair.

@@ -43,6 +43,16 @@ Problem grown_problem(std::uint64_t seed) {
   return problem_of(maker);
 }
 
+/// With sizes that let GPUs load 16 bytes at a time, in every op that can.
+Problem aligned_problem() {
+  GraphMaker maker({3, 4, 6}, Random(0));
+  const ValueId wide = maker.normalise(maker.pointwise(Graph::kInput, 24), Activation::swish);
+  const ValueId part = maker.activate(maker.add(Slice{8, 16}, {wide}), Activation::tanh);
+  const ValueId sum = maker.add(Add{}, {maker.activate(maker.pointwise(part, 16), Activation::mish), part});
+  maker.add(Upsample{}, {maker.add(Concatenate{}, {sum, wide, sum})});
+  return problem_of(maker);
+}
+
 /// Enough to make sums in several parts, and products that libraries treat as large.
 Problem large_problem() {
   GraphMaker maker({16, 72, 64}, Random(0));
@@ -105,9 +115,11 @@ std::vector<float> blas_results(Backend& backend) {
 
 }  // namespace
 
-// TF32 and fp16 keep 10 bits of each value, and bfloat16 keeps 7. The first two get room for cuDNN's Winograd.
+// A graph's roundings add up to about five of bfloat16's, which has 8 bits. TF32 and fp16 have three bits more, one of
+// which is left for cuDNN's Winograd.
 double tolerance_in(Precision precision) {
-  return precision == Precision::fp32 ? 1e-4 : precision == Precision::bf16 ? 2e-2 : 1e-2;
+  constexpr double kInBfloat16 = 0.02;
+  return precision == Precision::fp32 ? 1e-4 : precision == Precision::bf16 ? kInBfloat16 : kInBfloat16 / 4;
 }
 
 double distance(std::span<const float> got, std::span<const float> expected) {
@@ -142,11 +154,16 @@ double distance_by_tensor(const Graph& graph, std::span<const float> got, std::s
 }
 
 double distance_from_reference(Backend& backend, const Problem& problem) {
-  const auto oracle = reference::make_backend();
-  const double inferred = distance(infer(backend, problem), infer(*oracle, problem));
+  return distance_between(backend, *reference::make_backend(), problem, backend.precision());
+}
+
+double distance_between(Backend& backend, Backend& trusted, const Problem& problem, Precision precision) {
+  Problem own = problem;
+  own.request.precision = precision;
+  const double inferred = distance(infer(backend, own), infer(trusted, problem));
   if (problem.request.output_gradients.empty()) return inferred;
-  const TrainingResult expected = train_once(*oracle, problem);
-  const TrainingResult got = train_once(backend, problem);
+  const TrainingResult expected = train_once(trusted, problem);
+  const TrainingResult got = train_once(backend, own);
   return std::max({inferred, distance(got.outputs, expected.outputs),
                    distance_by_tensor(problem.graph, got.gradients, expected.gradients),
                    distance_by_tensor(problem.graph, got.parameters, expected.parameters)});
@@ -171,6 +188,7 @@ std::map<std::string, std::function<double()>> cases_for(Backend& backend, bool 
     add_one_op(fmt::format("activation: leaky ReLU, slope {}", slope),
                activation_problem(Activation::leaky_relu(slope)));
   for (int seed = 1; seed <= 4; ++seed) add_problem(fmt::format("random graph {}", seed), grown_problem(seed));
+  add_problem("aligned layers", aligned_problem());
   if (with_large) add_problem("wide layers", large_problem());
   add_results("steps of SGD", [](Backend& any) { return movement_in_training(any, Optimiser::Method::sgd); });
   add_results("steps of Adam", [](Backend& any) { return movement_in_training(any, Optimiser::Method::adam); });

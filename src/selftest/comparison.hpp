@@ -24,6 +24,7 @@ double distance_by_tensor(const Graph& graph, std::span<const float> got, std::s
 
 /// The largest distance in inference and, if the problem has output gradients, in the outputs, gradients and parameters
 /// of training.
+double distance_between(Backend& backend, Backend& trusted, const Problem& problem, Precision precision);
 double distance_from_reference(Backend& backend, const Problem& problem);
 
 /// Each op after a layer that learns, with an even count of `channels`, at least 4.

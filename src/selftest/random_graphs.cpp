@@ -131,8 +131,10 @@ std::vector<float> joined_outputs(const Program& program, const Request& request
 }  // namespace
 
 std::vector<float> infer(Backend& backend, const Problem& problem) {
+  const Request& request = problem.request;
   const auto program =
-      backend.compile_inference(problem.graph, problem.parameters, {problem.request.batch, problem.request.outputs});
+      backend.compile_inference(problem.graph, problem.parameters,
+                                {.batch = request.batch, .outputs = request.outputs, .precision = request.precision});
   // A second run would show anything that relies on fresh memory.
   program->run(random_values(std::ssize(problem.input), Random(9)));
   program->run(problem.input);

@@ -7,8 +7,10 @@ namespace darkling {
 
 SampleOutputs sample_outputs(const Network& network, const Program& program, int row) {
   SampleOutputs outputs;
-  for (int i = 0; const Output& output : network.outputs())
+  for (int i = 0; const Output& output : network.outputs()) {
+    outputs.passed.push_back(program.passed(i, row));
     outputs.push_back(program.output(i++).subspan(row * output.shape.size(), output.shape.size()));
+  }
   return outputs;
 }
 

@@ -14,8 +14,13 @@
 
 namespace darkling {
 
+/// The only places of an output that may be read, if a device has filtered it. Program::passed() numbers them.
+using Passed = std::optional<std::span<const int>>;
+
 /// One sample's values of Network::outputs().
-using SampleOutputs = std::vector<std::span<const float>>;
+struct SampleOutputs : std::vector<std::span<const float>> {
+  std::vector<Passed> passed;
+};
 SampleOutputs sample_outputs(const Network& network, const Program& program, int row);
 
 struct Decoding {

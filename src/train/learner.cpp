@@ -24,6 +24,14 @@ Request request_for(const Network& network, int micro_batch_size, std::vector<Le
   return request;
 }
 
+void scale_gradients(const LossProblem& problem, float scale) {
+  problem.threads.run(problem.rows(), [&](Index row, int /*worker*/) {
+    for (std::size_t tensor = 0; tensor < problem.gradients.size(); ++tensor) {
+      for (float& value : problem.gradient(row, tensor)) value *= scale;
+    }
+  });
+}
+
 /// The network as it is trained on inputs of one size.
 Network training_form(const Network& network, Shape input) {
   const Size size = {input.width, input.height};
@@ -66,7 +74,6 @@ int choose_micro_batch_size(Backend& backend, const Network& network, bool multi
 Learner::Learner(Backend& backend, Communicator& communicator, const Network& network, const RunState& state,
                  const Checkpoint& start)
     : backend_(backend),
-
       network_(network),
       state_(state),
       share_(share_work(network.recipe, static_cast<int>(state.micro_batch_size), communicator.rank(),
@@ -89,6 +96,7 @@ Learner::Learner(Backend& backend, Communicator& communicator, const Network& ne
 Request Learner::request_at(Index step) const {
   Request request = request_for(sized_, static_cast<int>(share_.rows.size()), learning_at(network_, step));
   request.precision = backend_.resolve(static_cast<Precision>(state_.precision));
+  request.looks_ahead = share_.micro_batches.size() > 1 && !share_.splits;
   return request;
 }
 
@@ -144,21 +152,29 @@ float Learner::run_batch(const Batch& batch, Index step) {
   return static_cast<float>(cost / network_.recipe.batch());
 }
 
-double Learner::run_micro_batch(const Batch& batch, Index step, Index index) {
+Learner::Piece Learner::piece_of(const Batch& batch, Index step, Index index) {
   const int size = request_.batch;
   const Index first = (index - share_.micro_batches.begin) * size;
+  const auto own = [&](auto values) { return values.subspan(first * batch.shape.size(), size * batch.shape.size()); };
   const Random random = Random(state_.seed).fork(kMicroBatches).fork(step).fork(index);
   MicroBatch micro_batch = {share_.rows.begin == 0 ? random : random.fork(share_.rows.begin),
                             norm_momentum(step, index), network_.recipe.schedule.progress(step)};
-  micro_batch.pictures = batch.pictures;
+  if (!batch.bytes.empty()) micro_batch.bytes = own(std::span(batch.bytes));
   if (data_parallel_) data_parallel_->join_pieces(micro_batch);
-  const auto inputs = std::span(batch.inputs).subspan(first * batch.shape.size(), size * batch.shape.size());
+  return {own(std::span(batch.inputs)), std::span(batch.truths).subspan(first, size), random, micro_batch};
+}
+
+double Learner::run_micro_batch(const Batch& batch, Index step, Index index) {
+  const bool is_last = index + 1 == share_.micro_batches.end;
+  auto [inputs, truths, random, micro_batch] = piece_of(batch, step, index);
   program_->forward(inputs, micro_batch);
+  if (request_.looks_ahead && !is_last) {
+    const Piece next = piece_of(batch, step, index + 1);
+    program_->look_ahead(next.inputs, next.micro_batch);
+  }
   const Index seen = (step - 1) * network_.recipe.batch() + (index + 1) * share_.micro_batch_size;
-  std::span<const Truth> truths = std::span(batch.truths).subspan(first, size);
   if (teacher_) truths = teacher_->complete(sized_, inputs, truths);
   const double cost = compute_losses(truths, seen, random, micro_batch);
-  const bool is_last = index + 1 == share_.micro_batches.end;
   (data_parallel_ && is_last) ? data_parallel_->last_backward() : program_->backward();
   return share_.idle ? 0 : cost;
 }
@@ -178,10 +194,7 @@ double Learner::compute_losses(std::span<const Truth> truths, Index seen, const 
     }
     total += head_of(head).loss(problem);
     if (teacher_) total += teacher_->distil(problem);
-    for (const std::span gradient : problem.gradients) {
-      if (loss_scale_ != 1)
-        std::ranges::for_each(gradient, [scale = static_cast<float>(loss_scale_)](float& value) { value *= scale; });
-    }
+    if (loss_scale_ != 1) scale_gradients(problem, static_cast<float>(loss_scale_));
     if (!share_.idle && request_.learning[head.layer] == Learning::full) continue;
     for (const std::span gradient : problem.gradients) std::ranges::fill(gradient, 0.0f);
   }

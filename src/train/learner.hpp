@@ -38,11 +38,20 @@ class Learner {
   std::array<std::vector<float>, kOptimiserStates> arrays() const;
 
  private:
+  /// One micro-batch of a batch.
+  struct Piece {
+    std::span<const float> inputs;
+    std::span<const Truth> truths;
+    Random random;
+    MicroBatch micro_batch;
+  };
+
   Request request_at(Index step) const;
   void prepare(Shape input, Index step);
   /// Adds up the gradients, and returns the loss.
   float run_batch(const Batch& batch, Index step);
   void grow_loss_scale();
+  Piece piece_of(const Batch& batch, Index step, Index index);
   double run_micro_batch(const Batch& batch, Index step, Index index);
   /// Sets the output gradients, and returns the loss.
   double compute_losses(std::span<const Truth> truths, Index seen, const Random& random, const MicroBatch& micro_batch);
@@ -50,7 +59,6 @@ class Learner {
   void apply(Index step, float rate);
 
   Backend& backend_;
-
   const Network& network_;
   const RunState& state_;
   WorkShare share_;

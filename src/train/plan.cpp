@@ -155,4 +155,23 @@ RunPlan plan_with_what_can_be_had(const TrainOptions& options, StartingPoint& st
   return plan;
 }
 
+std::optional<RunPlan> plan_for_card(const TrainOptions& options, StartingPoint& start, const Dataset& dataset) {
+  const bool is_open = start.kind == StartingPoint::Kind::template_model && options.template_name.empty() &&
+                       !start.backbone && start.weights.empty();
+  if (!is_open || find_template("", dataset).backbone.empty()) return std::nullopt;
+  TrainOptions large = options;
+  large.template_name = "large";
+  RunPlan plan = plan_run(large, start, dataset);
+  if (const auto obstacle = try_to_fetch_backbone(options, *plan.backbone, start, true)) {
+    log_warning(options.on_message,
+                "{} cannot be had, so the small template trains, which leaves this GPU mostly idle: {}",
+                plan.backbone->name, *obstacle);
+    return std::nullopt;
+  }
+  plan.notes.emplace_back(
+      "this GPU gets the large template, by default for up to ten minutes; --template small makes a model that runs "
+      "several times as fast on a processor");
+  return plan;
+}
+
 }  // namespace darkling

@@ -24,5 +24,8 @@ void note_misfit(const StartingPoint& start, const Dataset& dataset, Findings& f
 RunPlan plan_run(const TrainOptions& options, const StartingPoint& start, const Dataset& dataset);
 /// The same, but it fetches a default backbone that has a stand-in, and plans with that one if it cannot.
 RunPlan plan_with_what_can_be_had(const TrainOptions& options, StartingPoint& start, const Dataset& dataset);
+/// The large template, with its backbone fetched. Nothing if the options choose a model, or that backbone cannot be
+/// had.
+std::optional<RunPlan> plan_for_card(const TrainOptions& options, StartingPoint& start, const Dataset& dataset);
 
 }  // namespace darkling

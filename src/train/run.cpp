@@ -264,6 +264,7 @@ Index validation_interval(Index length, const SampleSource& validation) {
 LoaderSettings loader_settings(Backend& backend, Communicator& communicator, const Network& network,
                                const Dataset& dataset, const RunState& state, const WorkShare& share) {
   const Random random(state.seed);
+  const Precision precision = backend.resolve(static_cast<Precision>(state.precision));
   const bool multi_scale = state.augment != 0 && dataset.form == DataForm::pictures;
   return {.examples = dataset.training.size(),
           .batch = network.recipe.batch(),
@@ -281,7 +282,10 @@ LoaderSettings loader_settings(Backend& backend, Communicator& communicator, con
           .share = share.samples(),
           .progress_of = [&network, first = state.start_step + 1](
                              Index number) { return network.recipe.schedule.progress(first + number); },
-          .pictures = dataset.form == DataForm::pictures && network.preprocessing.keeps_values()};
+          .wants_bytes = backend.is_asynchronous() && dataset.form == DataForm::pictures &&
+                         network.preprocessing.keeps_values() &&
+                         (precision == Precision::fp16 || precision == Precision::bf16),
+          .memory = backend.input_memory()};
 }
 
 TrainResult run_from(const RunSetting& setting, Checkpoint checkpoint) {

@@ -22,6 +22,7 @@ using namespace run_file;
 struct RunStart {
   Network network;
   Checkpoint checkpoint;
+  bool is_sized_for_card = false;  // Its length is then yet to be held to the card's pace.
 };
 
 Checkpoint first_checkpoint(const Backend& backend, const TrainOptions& options, const Network& network,
@@ -47,20 +48,19 @@ Checkpoint first_checkpoint(const Backend& backend, const TrainOptions& options,
 
 RunStart start_afresh(Backend& backend, const TrainOptions& options, StartingPoint start, const TrainingData& data) {
   const Dataset& dataset = data.dataset;
-  RunPlan plan = plan_with_what_can_be_had(options, start, dataset);
+  const std::optional<RunPlan> large =
+      backend.suits_large_models() ? plan_for_card(options, start, dataset) : std::nullopt;
+  RunPlan plan = large ? *large : plan_with_what_can_be_had(options, start, dataset);
   if (plan.backbone != nullptr) fetch_backbone_for(options, *plan.backbone, start);
   for (const std::string& note : plan.notes) log_info(options.on_message, "{}", note);
-  if (!start.network && options.template_name.empty() && plan.backbone != nullptr && backend.own_free_memory())
-    log_info(options.on_message,
-             "this template is sized for two processor cores; on a GPU, try --template large, or --minutes for a "
-             "longer run");
   std::vector<float> parameters = first_parameters(options, start, plan.network, plan.backbone);
   if (plan.backbone != nullptr && plan.backbone->yolox)
     refit_batch_norms(backend, {dataset, dataset.training, plan.network, *data.cache}, options.augment,
                       Random(options.seed).fork(kStatistics), parameters);
   Checkpoint checkpoint = first_checkpoint(backend, options, plan.network, std::move(parameters));
   if (!plan.kept_classes.empty()) checkpoint.old_model = {plan.kept_classes, checkpoint.arrays[0]};
-  return {std::move(plan.network), std::move(checkpoint)};
+  return {std::move(plan.network), std::move(checkpoint),
+          large && !options.steps && !options.epochs && !options.minutes};
 }
 
 void warn_of_kept_precision(const Backend& backend, const TrainOptions& options, Precision kept) {
@@ -109,6 +109,7 @@ RunStart send_to_all(Communicator& communicator, std::optional<RunStart> own) {
       own ? std::vector<std::string>{format_cfg(own->network), own->network.source} : std::vector<std::string>();
   broadcast_value(communicator, cfg);
   RunStart start = own ? std::move(*own) : RunStart{build_network(parse_cfg(cfg[0], cfg[1])), {}};
+  broadcast_value(communicator, start.is_sized_for_card);
   broadcast_value(communicator, start.checkpoint.state);
   for (std::vector<float>& array : start.checkpoint.arrays) communicator.broadcast_array(array);
   broadcast_value(communicator, start.checkpoint.old_model);
@@ -219,6 +220,11 @@ TrainResult run_training(Backend& backend, Communicator& communicator, TrainOpti
     set_length(network.recipe.schedule, options.start_step + steps_within(*options.minutes, backend, communicator,
                                                                           network, data, start.checkpoint));
     state.minutes = *options.minutes;
+  } else if (start.is_sized_for_card) {
+    constexpr double kUsualMinutes = 10;
+    Schedule& schedule = network.recipe.schedule;
+    const Index affordable = steps_within(kUsualMinutes, backend, communicator, network, data, start.checkpoint);
+    set_length(schedule, std::min<Index>(schedule.length, options.start_step + affordable));
   }
   const Index last_step = settle_length(options, network, epoch_size(data.dataset.training, network), state, resumes);
 

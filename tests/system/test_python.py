@@ -60,8 +60,9 @@ def test_results_show_as_pictures(net, picture):
     shown = cv2.imdecode(np.frombuffer(found._repr_jpeg_(), np.uint8), cv2.IMREAD_COLOR)
     assert shown[32, 28].tolist() == pytest.approx((40, 40, 220), abs=8)
     found.save("drawn.png")
-    assert (darkling.load_image("drawn.png") == found.draw()).all()
-    assert (found.draw() != darkling.load_image(picture)).any()
+    assert (cv2.imread("drawn.png") == found.draw()).all()
+    assert (darkling.load_image("drawn.png") == found.draw(bgr=False)).all()
+    assert (found.draw() != cv2.imread(str(picture))).any()
 
 
 def test_run_evaluate_and_classify(net, model, squares):

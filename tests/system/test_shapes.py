@@ -136,7 +136,8 @@ def test_every_front_device_and_precision_gives_the_shape(models, bars, task):
     assert (net.task, sorted(one.label for one in found)) == (task, sorted(NAMES))
     assert pickle.loads(pickle.dumps(found)) == found
     assert net.evaluate(bars).ap50 > 0.8
-    (answer,) = darkling_json("detect", models(task), "a.png", "--track", "--out", "drawn", "--device", "cpu")
+    (answer,) = darkling_json("detect", models(task), "a.png", "--track", "--device", "cpu")
+    darkling_json("detect", models(task), "a.png", "--out", "drawn", "--device", "cpu")
     assert np.array_equal(darkling.load_image("drawn/a.png")[-20:], found.draw()[-20:])
     for one, other in zip(found, answer["detections"], strict=True):
         assert other["track_id"] > 0

@@ -1,12 +1,14 @@
 """YOLOX as a starting point, from files that have its makers' structure and random weights."""
 
+import os
+import re
 from pathlib import Path
 
 import darkling
 import numpy as np
 import onnxruntime
 import pytest
-from harness import DARKLING, darkling_json, run, write_squares
+from harness import BUILD, DARKLING, darkling_json, run, write_squares
 from onnx_graphs import Graph
 
 SIDE = 128
@@ -115,3 +117,24 @@ def test_other_networks_are_refused(squares):
     assert "differs at layer" in run(*words, write_yolox("nano.onnx"), "net.cfg", status=1).stderr
     assert not Path("run").exists()
     assert darkling_json("info", "net.cfg")[0]["parameters"] > 3e6
+
+
+@pytest.mark.skipif(not (BUILD / "stand-ins").is_dir(), reason="built without the CUDA toolkit")
+def test_a_large_card_trains_the_large_template_and_the_run_keeps_it(squares):
+    for name, width, depthwise in ("nano", 16, True), ("s", 32, False):
+        Path(f"cache/darkling/models/yolox-{name}").mkdir(parents=True)
+        write_yolox(f"cache/darkling/models/yolox-{name}/model.onnx", width, depthwise)
+    card = {"STAND_IN_IDLE": "1", "STAND_IN_TOTAL_GB": "8", "DARKLING_TRUST_GPU": "1"}
+    card = os.environ | card | {"LD_LIBRARY_PATH": str(BUILD / "stand-ins")}
+    words = [DARKLING, "train", "--data", squares, "--device", "cuda", "--size", f"{SIDE}x{SIDE}", "--out"]
+    assert "this GPU gets the large template" in run(*words, "large", env=card).stderr
+    cfg = Path("large/model.cfg").read_text()
+    assert "backbone=yolox-s\n" in cfg
+    steps = int(re.search(r"max_batches=(\d+)", cfg)[1])
+    run(DARKLING, "train", "--resume", "large", "--device", "cpu", "--steps", steps + 1)
+    assert "backbone=yolox-s\n" in Path("large/model.cfg").read_text()
+
+    card["DARKLING_MIRROR"] = "file:///nonexistent"
+    Path("cache/darkling/models/yolox-s/model.onnx").unlink()
+    assert "so the small template trains" in run(*words, "small", "--steps", 1, env=card).stderr
+    assert "backbone=yolox-nano\n" in Path("small/model.cfg").read_text()

@@ -27,7 +27,7 @@ TEST(AnchorFree, ACellGivesDistancesFromItsCentre) {
   // The cell in row 1 and column 2 has its centre at (40, 24).
   for (int side = 0; const float distance : {8.0f, 16.0f, 24.0f, 4.0f}) raw[8 * side++ + 6] = std::log(distance / 32);
   raw[8 * 5 + 6] = std::log(3.0f);
-  const std::vector<Instance> found = head_of(network).decode(network, {raw}, {.threshold = 0.25f});
+  const std::vector<Instance> found = head_of(network).decode(network, {{raw}, {Passed()}}, {.threshold = 0.25f});
   ASSERT_THAT(found, SizeIs(1));
   EXPECT_EQ(found[0].class_id, 1);
   const Box box = found[0].box.in_pixels({64, 32});
@@ -118,7 +118,8 @@ TEST(Thresholds, GivePrecisionAndRecallAndTheBestF1) {
   const CentredBox b = {0.7f, 0.7f, 0.2f, 0.2f};
   const CentredBox nowhere = {0.2f, 0.7f, 0.2f, 0.2f};
   // The second is only a second class of the first, which `detect` does not give.
-  const std::vector<Instance> found = {{0, a, 0.905f}, {1, a, 0.9f}, {1, nowhere, 0.805f}, {1, b, 0.505f}, {0, {0.7f, 0.2f, 0.2f, 0.2f}, 0.205f}};
+  const std::vector<Instance> found = {
+      {0, a, 0.905f}, {1, a, 0.9f}, {1, nowhere, 0.805f}, {1, b, 0.505f}, {0, {0.7f, 0.2f, 0.2f, 0.2f}, 0.205f}};
   Scorecard card = {{{{100, 100}, found, {{0, a}, {1, b}}}}, 0.85f};
   const Network network = network_of("[net] width=1 height=1 channels=6 [empty] [boxes] layers=0 classes=2");
 

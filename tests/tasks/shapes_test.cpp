@@ -97,7 +97,8 @@ TEST(Shapes, AMaskIsWhereItsLogitIsPositive) {
   std::vector<float> prototypes(128);
   for (int cell = 0; cell < 64; ++cell)
     prototypes[cell] = static_cast<float>(13 - cell / 8 * 4);  // NOLINT(bugprone-integer-division)
-  const auto found = head_of(network).decode(network, {level, prototypes}, {.threshold = 0.5f, .picture = {320, 64}});
+  const auto found = head_of(network).decode(network, {{level, prototypes}, {Passed(), Passed()}},
+                                             {.threshold = 0.5f, .picture = {320, 64}});
   ASSERT_THAT(found, SizeIs(1));
   EXPECT_EQ(found[0].mask.area(), 280 * 30);
   EXPECT_TRUE(found[0].mask.contains(279, 29));

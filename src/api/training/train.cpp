@@ -66,12 +66,16 @@ TrainResult train(const TrainOptions& options) {
   Communicator& communicator = options.cluster ? communicator_of(*options.cluster) : alone;
   try {
     const Precision precision = options.precision.value_or(Precision::fp32);
-    const Device device = options.device    ? *options.device
-                          : options.cluster ? options.cluster->device("auto", 0, precision)
-                                            : Device("auto", 0, precision);
+    Device device = options.device    ? *options.device
+                    : options.cluster ? options.cluster->device("auto", 0, precision)
+                                      : Device("auto", 0, precision);
     TrainOptions completed = options;
     if (!options.precision && precision_asked_of(device) != Precision::fp32)
       completed.precision = precision_asked_of(device);
+    // The weights of a young run may outgrow fp16, so it validates in the precision that it trains in.
+    if (const Precision own = backend_of(device).resolve(Precision::automatic);
+        precision_asked_of(device) == Precision::automatic && device.precision() != own)
+      device = Device(device.name(), device.threads(), own);
     return run_training(backend_of(device), communicator, std::move(completed));
   } catch (...) {
     communicator.abandon();

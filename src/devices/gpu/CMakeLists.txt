@@ -2,8 +2,6 @@
 add_library(darkling_gpu STATIC)
 darkling_add_folders(darkling_gpu .)
 target_link_libraries(darkling_gpu PUBLIC darkling_engine)
-# This code only queues work.
-target_compile_options(darkling_gpu PRIVATE -O1)
 
 # The kernels are embedded as text.
 function(darkling_quote_kernel name result)
@@ -13,7 +11,7 @@ function(darkling_quote_kernel name result)
 endfunction()
 darkling_quote_kernel(opencl_prelude opencl_prelude)
 darkling_quote_kernel(cuda_prelude cuda_prelude)
-set(kernel_names common activations blas convolution batch_norm moving pooling normalising inference random update transfers)
+set(kernel_names common packs activations blas convolution batch_norm moving pooling normalising inference random update transfers)
 set_target_properties(darkling_gpu PROPERTIES KERNEL_FILES "${kernel_names}")
 foreach(name ${kernel_names})
   darkling_quote_kernel(${name} kernel_files)

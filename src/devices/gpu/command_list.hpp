@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "devices/gpu/driver.hpp"
+#include "devices/gpu/packs.hpp"
 
 namespace darkling::gpu {
 
@@ -16,6 +16,7 @@ struct Workspace {
   Block kept = {};                // What outlives a step: tables, statistics, and what comes from or goes to the host.
   std::vector<std::function<void()>> setup = {};  // To be run once the blocks are allocated.
   MicroBatch micro_batch = {};
+  Address momentum = {};  // The micro-batch's, on the device.
 };
 
 class CommandList {
@@ -27,7 +28,8 @@ class CommandList {
 
   void begin_step(StepTime label);
   void add(std::function<void()> call) { steps_.back().calls.push_back(std::move(call)); }
-  void add(const LibraryKernel& kernel);
+  /// Gives the call that it has added.
+  std::function<void()> add(const LibraryKernel& kernel);
 
   void launch(const char* kernel, Grid grid, const auto&... values) {
     add([&driver = driver_, kernel, grid, arguments = Arguments(values...)] {
@@ -35,11 +37,20 @@ class CommandList {
     });
   }
 
+  /// For a kernel that takes a Walk over these tensors, then the first of them, and then `values`.
+  void launch_packs(const char* kernel, std::initializer_list<Tensor> tensors, const auto&... values) {
+    launch_packs(kernel, Reach::own_place, tensors, values...);
+  }
+  void launch_packs(const char* kernel, Reach reach, std::initializer_list<Tensor> tensors, const auto&... values) {
+    const Walk walk = walk_over(driver_, tensors, reach);
+    launch(kernel, packs(walk, *tensors.begin()), walk, *tensors.begin(), values...);
+  }
+
   /// Does nothing if the two are one.
   void copy(const Tensor& from, const Tensor& to) {
-    if (!from.begins_with(to)) launch("copy_tensor", cells(to), to, from);
+    if (!from.begins_with(to)) launch_packs("copy_tensor", {to, from}, from);
   }
-  void clear(const Tensor& tensor) { launch("clear_tensor", cells(tensor), tensor); }
+  void clear(const Tensor& tensor) { launch_packs("clear_tensor", {tensor}); }
 
   /// Room until the end of this step.
   Address scratch(Index floats);
@@ -53,8 +64,15 @@ class CommandList {
 
   /// With `times`, waits after every step to measure it.
   void run(std::vector<StepTime>* times) const;
+  /// The same, as one graph if the driver has such. No call may then do anything but queue the same work every time.
+  void replay();
+  /// Makes that graph now, after a first run.
+  void record();
 
  private:
+  void write_host_values() const;
+  void queue(std::vector<StepTime>* times) const;
+
   struct NamedCalls {
     StepTime label;
     std::vector<std::function<void()>> calls;
@@ -63,7 +81,10 @@ class CommandList {
   Driver& driver_;
   Workspace& workspace_;
   std::vector<NamedCalls> steps_;
+  std::vector<std::function<void()>> host_writers_;
   Index scratch_end_ = 0;
+  bool has_run_ = false;
+  std::function<void()> recording_;
 };
 
 }  // namespace darkling::gpu

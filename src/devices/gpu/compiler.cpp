@@ -1,5 +1,6 @@
 #include "devices/gpu/compiler.hpp"
 
+#include "devices/gpu/batch_norm.hpp"
 #include "devices/gpu/convolution.hpp"
 #include "devices/gpu/plain_ops.hpp"
 
@@ -42,36 +43,6 @@ bool joins_epilogue(const Plan& plan, const Step& step, const Node& next) {
   return next.is<Add>() && std::ranges::none_of(step.nodes, [&](ValueId node) { return plan.nodes[node].is<Add>(); });
 }
 
-/// Sums over the channels of a tensor, as kernels/batch_norm.cl takes them.
-struct ChannelSums {
-  int span;
-  int parts;
-  Address pairs;
-  Grid grid;
-
-  ChannelSums(CommandList& commands, const Tensor& tensor) : span(channel_span(commands.driver(), tensor)) {
-    constexpr Index kValuesInPart = 8192;
-    constexpr Index kMostParts = 256;
-    parts = static_cast<int>(std::min(divide_up(tensor.rows * tensor.shape.area() * span, kValuesInPart), kMostParts));
-    grid = groups(Index{parts} * divide_up(tensor.shape.channels, span));
-    pairs = commands.scratch(Index{2} * parts * tensor.shape.channels);
-  }
-};
-
-/// Synchronised batch norm: where ranks share a micro-batch, they average its statistics through the host.
-void sync_statistics(CommandList& commands, void (MicroBatch::*pool)(std::span<double>) const, Address pairs,
-                     int channels) {
-  commands.add([=, &driver = commands.driver(), &micro_batch = commands.workspace().micro_batch] {
-    if (!micro_batch.average) return;
-    std::vector<float> values(2 * channels);
-    driver.download(pairs, values);
-    std::vector<double> wide(values.begin(), values.end());
-    (micro_batch.*pool)(wide);
-    values.assign(wide.begin(), wide.end());
-    driver.upload(pairs, std::as_bytes(std::span(values)));
-  });
-}
-
 class StepWriter {
  public:
   StepWriter(const Graph& graph, const Plan& plan, const ParameterPlaces& parameters, Workspace& workspace,
@@ -109,7 +80,8 @@ class StepWriter {
       return commands.launch("add_rows", threads(node.shape.size()), gradients(constant->values), context.out);
     }
     if (const auto* convolution = node.as<Convolution>()) return convolve_back(*convolution, context);
-    if (const auto* norm = node.as<BatchNorm>()) return normalise_back(*norm, step.step, context);
+    if (const auto* norm = node.as<BatchNorm>())
+      return write_norm_gradients(norms_.at(context.node), context, gradients(norm->shift), gradients(norm->scale));
     write_backward(node.op, context);
   }
 
@@ -141,7 +113,7 @@ class StepWriter {
     return used;
   }
 
-  void convolve(const Convolution& op, const Step& step, const NodeContext& context) const {
+  void convolve(const Convolution& op, const Step& step, const NodeContext& context) {
     const ParameterPlaces::Folded used =
         workspace_.training
             ? ParameterPlaces::Folded{weights_in_use(op, context.commands), values(op.bias.value_or(op.weights))}
@@ -163,70 +135,38 @@ class StepWriter {
     write_convolution(context.commands,
                       {ConvolutionTask::Result::out, context.in[0], context.out, used.weights, op.window, op.groups,
                        workspace_.precision},
-                      used.bias, residual, epilogue);
+                      narrow_weights_[context.node], used.bias, residual, epilogue);
   }
 
-  void convolve_back(const Convolution& op, const NodeContext& context) const {
+  void convolve_back(const Convolution& op, const NodeContext& context) {
     using enum ConvolutionTask::Result;
     CommandList& commands = context.commands;
-    if (op.bias) {
-      const ChannelSums sums(commands, context.out);
-      commands.launch("sum_moments", sums.grid, sums.pairs, sums.parts, sums.span, context.out, false);
-      commands.launch("add_bias_gradients", threads(op.filters), gradients(*op.bias), op.filters, sums.pairs,
-                      sums.parts);
-    }
-    write_convolution_gradient(commands, {weights, context.in[0], context.out, gradients(op.weights), op.window,
-                                          op.groups, workspace_.precision});
+    if (op.bias) write_bias_gradients(commands, context.out, gradients(*op.bias));
+    write_convolution_gradient(
+        commands,
+        {weights, context.in[0], context.out, gradients(op.weights), op.window, op.groups, workspace_.precision},
+        narrow_weights_[context.node]);
     if (context.targets[0])
-      write_convolution_gradient(commands, {in, *context.targets[0], context.out, weights_in_use(op, commands),
-                                            op.window, op.groups, workspace_.precision});
-  }
-
-  /// Launches a kernel that takes `first`, and then the arguments that all of batch norm's share.
-  void launch_norm(const BatchNorm& op, const Step& step, const NodeContext& context, const char* kernel, Grid grid,
-                   const auto&... first) const {
-    const auto* activate = plan_.nodes[step.result()].as<Activate>();
-    context.commands.launch(kernel, grid, first..., context.in[0], statistics_.at(context.node), values(op.scale),
-                            values(op.shift), activate != nullptr ? activate->function : Activation::linear);
+      write_convolution_gradient(commands,
+                                 {in, *context.targets[0], context.out, weights_in_use(op, commands), op.window,
+                                  op.groups, workspace_.precision},
+                                 narrow_weights_[context.node]);
   }
 
   void normalise(const BatchNorm& op, const Step& step, const NodeContext& context) {
-    CommandList& commands = context.commands;
-    const Tensor& in = context.in[0];
-    const int channels = in.shape.channels;
-    const Address statistics = statistics_[context.node] = workspace_.kept.reserve(Index{2} * channels);
-    const Address mean = values(op.mean);
-    const Address variance = values(op.variance);
-    if (workspace_.training && !plan_.request.keeps_statistics(plan_.nodes[context.node])) {
-      const ChannelSums sums(commands, in);
-      commands.launch("sum_moments", sums.grid, sums.pairs, sums.parts, sums.span, in, true);
-      const Address moments = commands.scratch(Index{2} * channels);
-      commands.launch("find_moments", threads(channels), moments, sums.pairs, sums.parts, in);
-      sync_statistics(commands, &MicroBatch::all_reduce_moments, moments, channels);
-      commands.add([=, &driver = commands.driver(), &micro_batch = workspace_.micro_batch] {
-        const auto count = static_cast<float>(micro_batch.whole_count(in.rows * in.shape.area()));
-        launch(driver, "use_batch_statistics", threads(channels),
-               Arguments(statistics, channels, moments, count, mean, variance, micro_batch.momentum, op.epsilon));
-      });
-    } else {
-      commands.launch("use_running_statistics", threads(channels), statistics, channels, mean, variance, op.epsilon);
-    }
-    launch_norm(op, step, context, "normalise", cells(context.out), context.out);
-  }
-
-  void normalise_back(const BatchNorm& op, const Step& step, const NodeContext& context) const {
     const int channels = context.out.shape.channels;
-    const ChannelSums sums(context.commands, context.out);
-    const Address means = context.commands.scratch(Index{2} * channels);
-    launch_norm(op, step, context, "sum_norm_gradients", sums.grid, sums.pairs, sums.parts, sums.span, context.out);
-    // Stored statistics are as if of endless values, so that none of them moves the others.
-    const bool frozen = plan_.request.keeps_statistics(plan_.nodes[context.node]);
-    const float count = frozen ? HUGE_VALF : static_cast<float>(context.out.rows * context.out.shape.area());
-    context.commands.launch("add_norm_gradients", threads(channels), gradients(op.shift), gradients(op.scale), means,
-                            channels, count, sums.pairs, sums.parts);
-    if (!frozen) sync_statistics(context.commands, &MicroBatch::all_reduce_means, means, channels);
-    if (context.targets[0])
-      launch_norm(op, step, context, "normalise_back", cells(context.out), *context.targets[0], context.out, means);
+    const auto* activate = plan_.nodes[step.result()].as<Activate>();
+    const NormTask task = {values(op.scale),
+                           values(op.shift),
+                           values(op.mean),
+                           values(op.variance),
+                           op.epsilon,
+                           activate != nullptr ? activate->function : Activation::linear,
+                           workspace_.training && !plan_.request.keeps_statistics(plan_.nodes[context.node]),
+                           workspace_.kept.reserve(channels),
+                           workspace_.kept.reserve(channels)};
+    norms_.emplace(context.node, task);
+    write_norm(task, context);
   }
 
   const Graph& graph_;
@@ -235,7 +175,8 @@ class StepWriter {
   Workspace& workspace_;
   Address given_;
   Index piece_;
-  std::map<ValueId, Address> statistics_;
+  std::map<ValueId, NormTask> norms_;
+  std::map<ValueId, std::optional<Tensor>> narrow_weights_;
 };
 
 }  // namespace
@@ -253,7 +194,7 @@ Plan plan_gpu_training(const Driver& driver, const Graph& graph, const Request& 
 Compiled::Compiled(Driver& driver, const Graph& graph, const Plan& plan, const ParameterPlaces& parameters,
                    const GradientWatcher& on_ready)
     : workspace{*plan.request.precision, parameters.gradients != nullptr, arena_for(plan, piece_of(driver))},
-      input(plan),
+      input(plan, workspace.training),
       forward(driver, workspace),
       backward(driver, workspace),
       outputs(workspace.kept, plan, plan.request.outputs),
@@ -261,6 +202,12 @@ Compiled::Compiled(Driver& driver, const Graph& graph, const Plan& plan, const P
       driver_(driver) {
   for (const Node& node : plan.nodes) require_addressable(node.shape.size());
   StepWriter writer(graph, plan, parameters, workspace, input.on_device(), piece_of(driver));
+  if (workspace.training) {
+    forward.begin_step({"momentum"});
+    workspace.momentum = forward.from_host(1, [this](std::span<std::byte> bytes) {
+      std::memcpy(bytes.data(), &workspace.micro_batch.momentum, sizeof(float));
+    });
+  }
   for (const Step& step : plan.forward) writer.forward(forward, step);
   forward.begin_step({"outputs"});
   for (std::size_t i = 0; i < plan.request.outputs.size(); ++i)
@@ -295,7 +242,7 @@ Index Compiled::bytes(std::vector<Block*> others) {
 
 void Compiled::allocate(std::string_view what, std::vector<Block*> others) {
   gpu::allocate(driver_, with_own(std::move(others)), what);
-  input.allocate_on_host(driver_);
+  if (!workspace.training) input.allocate_on_host(driver_);
   outputs.allocate_on_host(driver_);
   output_gradients.allocate_on_host(driver_);
   for (const auto& call : std::exchange(workspace.setup, {})) call();

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "devices/gpu/command_list.hpp"
+#include "devices/gpu/input_buffer.hpp"
 #include "devices/gpu/transfers.hpp"
 #include "runtime/plan.hpp"
 

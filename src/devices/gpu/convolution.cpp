@@ -99,18 +99,19 @@ Tensor packed(CommandList& commands, const Tensor& tensor, Storage storage) {
 }
 
 /// Gives the tensor that stood for `out`, or nothing if the driver has no library for the task.
-std::optional<Tensor> write_library_call(CommandList& commands, const ConvolutionTask& task) {
+std::optional<Tensor> write_library_call(CommandList& commands, const ConvolutionTask& task,
+                                         std::optional<Tensor>& narrow_weights) {
   if (task.out.shape.area() == 1 || !commands.driver().can_convolve()) return std::nullopt;
   Workspace& workspace = commands.workspace();
   const Storage storage = task.out.storage;
   const Tensor floats = Tensor::dense(task.weights, task.out.shape.channels,
                                       {task.in.shape.channels / task.groups, task.window.y.size, task.window.x.size});
-  Tensor weights = floats;
-  if (task.out.is_16_bit()) {
-    const Index room = Tensor::floats_for(floats.size(), storage);
-    weights = Tensor::dense(workspace.training ? commands.scratch(room) : workspace.kept.reserve(room), floats.rows,
-                            floats.shape, storage);
-  }
+  const bool narrows = task.out.is_16_bit() && task.result != Result::weights && !narrow_weights;
+  const Tensor weights = !task.out.is_16_bit()            ? floats
+                         : task.result == Result::weights ? commands.scratch_like(floats, storage)
+                         : narrows ? Tensor::dense(workspace.kept.reserve(Tensor::floats_for(floats.size(), storage)),
+                                                   floats.rows, floats.shape, storage)
+                                   : *narrow_weights;
   ConvolutionTask given = task;
   given.in = packed(commands, task.in, storage);
   given.out = packed(commands, task.out, storage);
@@ -120,12 +121,18 @@ std::optional<Tensor> write_library_call(CommandList& commands, const Convolutio
 
   if (task.result != Result::in) commands.copy(task.in, given.in);
   if (task.result != Result::out) commands.copy(task.out, given.out);
-  if (workspace.training && task.result != Result::weights) commands.copy(floats, weights);
-  if (!workspace.training && weights.is_16_bit())
+  if (narrows) narrow_weights = weights;
+  if (narrows && workspace.training) commands.copy(floats, weights);
+  if (narrows && !workspace.training)
     workspace.setup.emplace_back([=, &driver = commands.driver()] {
-      launch(driver, "copy_tensor", cells(weights), Arguments(weights, floats));
+      const Walk walk = walk_over(driver, {weights, floats});
+      launch(driver, "copy_tensor", packs(walk, weights), Arguments(walk, weights, floats));
     });
-  commands.add(*kernel);
+  const std::function<void()> call = commands.add(*kernel);
+  // A failure must show while the program can still be compiled anew. An inference has a whole first run for that.
+  // Weight gradients are tried first, while all tensors are zero and so add nothing to them.
+  if (workspace.training)
+    workspace.setup.insert(task.result == Result::weights ? workspace.setup.begin() : workspace.setup.end(), call);
   if (task.result == Result::in) commands.copy(given.in, task.in);
   if (task.result == Result::weights) commands.copy(weights, floats.adding());
   return given.out;
@@ -142,19 +149,20 @@ Tensor write_widened_products(CommandList& commands, const ConvolutionTask& task
 
 }  // namespace
 
-void write_convolution(CommandList& commands, const ConvolutionTask& task, Address bias, const Tensor& residual,
-                       const Epilogue& epilogue) {
-  std::optional<Tensor> sums = write_library_call(commands, task);
+void write_convolution(CommandList& commands, const ConvolutionTask& task, std::optional<Tensor>& narrow_weights,
+                       Address bias, const Tensor& residual, const Epilogue& epilogue) {
+  std::optional<Tensor> sums = write_library_call(commands, task, narrow_weights);
   if (!sums && has_narrow_groups(task))
     return commands.launch("convolve_directly", cells(task.out), task.out, task.in, task.weights, task.window,
                            task.groups, bias, residual, epilogue);
   if (!sums) sums = write_widened_products(commands, task);
   if (epilogue != Epilogue() || !sums->begins_with(task.out))
-    commands.launch("finish_convolution", cells(task.out), task.out, *sums, bias, residual, epilogue);
+    commands.launch_packs("finish_convolution", {task.out, *sums, residual}, *sums, bias, residual, epilogue);
 }
 
-void write_convolution_gradient(CommandList& commands, const ConvolutionTask& task) {
-  if (write_library_call(commands, task)) return;
+void write_convolution_gradient(CommandList& commands, const ConvolutionTask& task,
+                                std::optional<Tensor>& narrow_weights) {
+  if (write_library_call(commands, task, narrow_weights)) return;
   if (!has_narrow_groups(task)) {
     write_widened_products(commands, task);
   } else if (task.result == Result::in) {

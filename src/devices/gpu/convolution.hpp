@@ -17,9 +17,11 @@ struct Epilogue {
   bool operator==(const Epilogue&) const = default;
 };
 
-// The tasks' weights are float32 here, however their tensors are stored.
-void write_convolution(CommandList& commands, const ConvolutionTask& task, Address bias, const Tensor& residual,
-                       const Epilogue& epilogue);
-void write_convolution_gradient(CommandList& commands, const ConvolutionTask& task);
+// The tasks' weights are float32 here, however their tensors are stored. A copy in 16 bits is made once, and
+// left in `narrow_weights` for the same convolution's other tasks.
+void write_convolution(CommandList& commands, const ConvolutionTask& task, std::optional<Tensor>& narrow_weights,
+                       Address bias, const Tensor& residual, const Epilogue& epilogue);
+void write_convolution_gradient(CommandList& commands, const ConvolutionTask& task,
+                                std::optional<Tensor>& narrow_weights);
 
 }  // namespace darkling::gpu

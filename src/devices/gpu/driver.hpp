@@ -20,7 +20,10 @@ struct Properties {
   DeviceInfo info;
   bool has_own_memory = false;  // Neither the processor itself nor a GPU that shares its memory.
   int group = 0;                // The threads in each group of our kernels.
-  std::vector<Precision> precisions = {Precision::fp32, Precision::fp16, Precision::bf16};  // The fastest first.
+  std::vector<Precision> precisions = {Precision::fp32, Precision::fp16,
+                                       Precision::bf16};  // The best to train in first.
+  std::string software = {};  // Once it is open: the versions of all that its results depend on.
+  bool suits_large_models = false;
 };
 
 /// Row-major matrices, `step` apart.
@@ -58,6 +61,20 @@ struct LibraryKernel {
   std::function<void(Address scratch)> run;
   std::function<void()> prepare = [] {};  // Allocates what the library needs beside scratch.
 };
+
+/// Of a LibraryKernel. The driver does without that library from now on, so a program that is compiled again may work.
+class LibraryFailure : public Error {
+ public:
+  using Error::Error;
+};
+
+auto with_second_try(const auto& compile) {
+  try {
+    return compile();
+  } catch (const LibraryFailure&) {
+    return compile();
+  }
+}
 
 /// Sums memory over the devices of several processes, beside the queue's other work.
 class Communicator {
@@ -149,14 +166,6 @@ inline Grid threads(Index count) { return {1, count}; }
 inline Grid groups(Index count) { return {count, 1}; }
 inline Grid cells(const Tensor& tensor) { return {tensor.rows, tensor.shape.size()}; }
 inline Grid pixels(const Tensor& tensor) { return {tensor.rows, tensor.shape.area()}; }
-
-/// The channels that one group sums side by side.
-inline int channel_span(const Driver& driver, const Tensor& tensor) {
-  constexpr int kWarp = 32;
-  return tensor.is_16_bit() ? std::min({kWarp, driver.properties().group,
-                                        static_cast<int>(std::bit_ceil(static_cast<unsigned>(tensor.shape.channels)))})
-                            : 1;
-}
 
 void launch(Driver& driver, const char* kernel, Grid grid, const Arguments& arguments);
 

@@ -18,7 +18,7 @@ std::unique_ptr<Driver> open(int index);
 namespace cuda {
 std::vector<Properties> list_devices();
 /// The path of each, or why it is missing.
-std::vector<std::string> list_libraries();
+std::vector<std::string> list_libraries(int index);
 std::unique_ptr<Driver> open(int index);
 }  // namespace cuda
 

@@ -50,8 +50,10 @@ struct InferenceModel {
 class Inference final : public InferenceProgram {
  public:
   /// Only the first of a model's programs is given the parameters.
-  Inference(Driver& driver, std::shared_ptr<InferenceModel> model, std::optional<std::span<const float>> parameters)
+  Inference(Driver& driver, ThreadPool& pool, std::shared_ptr<InferenceModel> model,
+            std::optional<std::span<const float>> parameters)
       : driver_(driver),
+        pool_(pool),
         model_(std::move(model)),
         compiled_(driver, model_->graph, model_->plan, model_->places),
         compactor_(compiled_.workspace.kept, compiled_.outputs) {
@@ -60,10 +62,10 @@ class Inference final : public InferenceProgram {
     compiled_.allocate("running this network", parameters ? std::vector{&model_->weights} : std::vector<Block*>());
     compactor_.allocate_on_host(driver);
     if (!driver.can_record()) return;
-    // Libraries set themselves up in their first run, which must not be recorded.
-    compiled_.forward.run(nullptr);
+    // This shows whether the libraries work.
+    compiled_.forward.replay();
     driver.finish();
-    replay_ = driver.record([this] { compiled_.forward.run(nullptr); });
+    compiled_.forward.record();
   }
 
   void run(std::span<const float> input) override {
@@ -72,34 +74,53 @@ class Inference final : public InferenceProgram {
   }
 
   void start(std::span<const float> input, const TransferHints& hints) override {
-    // The last caller may have given up on its run.
-    if (fence_) std::exchange(fence_, {})();
-    const Driver::Lock lock(driver_);
-    compiled_.input.send(driver_, input, hints.pictures);
-    replay_&& times() == nullptr ? replay_() : compiled_.forward.run(times());
-    compactor_.receive(driver_, hints.score_filters);
-    fence_ = driver_.fence();
+    end_last_run();
+    queue_run(compiled_.input.stage(pool_, input, hints.pictures), hints);
+  }
+
+  void start_on_pictures(std::span<const FittedPicture> pictures, const Preprocessing& preprocessing,
+                         const TransferHints& hints) override {
+    end_last_run();
+    queue_run(compiled_.input.stage(pool_, pictures, preprocessing), hints);
   }
 
   void wait() override {
-    std::exchange(fence_, {})();
-    if (!compactor_.unpack(driver_) && compiled_.workspace.precision == Precision::fp16)
+    end_last_run();
+    compactor_.unpack(driver_);
+    if (compiled_.workspace.precision == Precision::fp16 && !compactor_.is_finite())
       fail("this network's values outgrow fp16, whose largest is 65504; use bf16 or fp32");
+  }
+
+  std::optional<std::span<const int>> passed(int index, int row) const override {
+    return compactor_.passed(index, row);
   }
 
   std::span<const float> output(int index) const override { return compiled_.outputs.on_host(index); }
 
   std::unique_ptr<InferenceProgram> clone() const override {
     const Driver::Lock lock(driver_);
-    return std::make_unique<Inference>(driver_, model_, std::nullopt);
+    return with_second_try([&] { return std::make_unique<Inference>(driver_, pool_, model_, std::nullopt); });
   }
 
  private:
+  // Its caller may have given up on it.
+  void end_last_run() {
+    if (fence_) std::exchange(fence_, {})();
+  }
+
+  void queue_run(const InputBuffer::Sender& send, const TransferHints& hints) {
+    const Driver::Lock lock(driver_);
+    send(driver_);
+    times() == nullptr ? compiled_.forward.replay() : compiled_.forward.run(times());
+    compactor_.receive(driver_, hints.score_filters);
+    fence_ = driver_.fence();
+  }
+
   Driver& driver_;
+  ThreadPool& pool_;
   std::shared_ptr<InferenceModel> model_;
   Compiled compiled_;
   OutputCompactor compactor_;
-  std::function<void()> replay_;
   std::function<void()> fence_;
 };
 
@@ -111,10 +132,13 @@ Index inference_bytes(Driver& driver, const Graph& graph, const Request& request
   return Compiled(driver, graph, model.plan, model.places).bytes({&model.weights});
 }
 
-std::unique_ptr<InferenceProgram> make_inference(Driver& driver, const Graph& graph, std::span<const float> parameters,
-                                                 const Request& request) {
+std::unique_ptr<InferenceProgram> make_inference(Driver& driver, ThreadPool& pool, const Graph& graph,
+                                                 std::span<const float> parameters, const Request& request) {
   const Driver::Lock lock(driver);
-  return std::make_unique<Inference>(driver, std::make_shared<InferenceModel>(driver, graph, request), parameters);
+  return with_second_try([&] {
+    return std::make_unique<Inference>(driver, pool, std::make_shared<InferenceModel>(driver, graph, request),
+                                       parameters);
+  });
 }
 
 }  // namespace darkling::gpu

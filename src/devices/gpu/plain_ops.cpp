@@ -11,20 +11,20 @@ namespace {
 // Each op has a forward(), and a backward() that serves one of its inputs.
 
 void forward(const Activate& op, const NodeContext& at) {
-  at.commands.launch("activate", cells(at.out), at.out, at.in[0], op.function);
+  at.commands.launch_packs("activate", {at.out, at.in[0]}, at.in[0], op.function);
 }
 
 void backward(const Activate& op, const NodeContext& at, int /*input*/, const Tensor& target) {
-  at.commands.launch("activate_back", cells(target), target, at.out, at.in[0], op.function);
+  at.commands.launch_packs("activate_back", {target, at.out, at.in[0]}, at.out, at.in[0], op.function);
 }
 
 void forward(const MaxPool& op, const NodeContext& at) {
-  at.commands.launch("max_pool", cells(at.out), at.out, at.in[0], op.window, false);
+  at.commands.launch_packs("max_pool", Reach::other_pixels, {at.out, at.in[0]}, at.in[0], op.window, false);
 }
 
 void backward(const MaxPool& op, const NodeContext& at, int /*input*/, const Tensor& target) {
   const Tensor taps = at.commands.scratch_like(at.out);
-  at.commands.launch("max_pool", cells(taps), taps, at.in[0], op.window, true);
+  at.commands.launch_packs("max_pool", Reach::other_pixels, {taps, at.in[0]}, at.in[0], op.window, true);
   at.commands.launch("max_pool_back", cells(target), target, at.out, taps, op.window);
 }
 
@@ -36,15 +36,22 @@ void backward(const AveragePool& op, const NodeContext& at, int /*input*/, const
   at.commands.launch("average_pool_back", cells(target), target, at.out, op.window, op.binomial);
 }
 
+void write_repeats(CommandList& commands, const Tensor& from, const Tensor& to, int down, int across, float scale) {
+  commands.launch_packs("repeat_cells", Reach::other_pixels, {to, from}, from, Divisor(down), Divisor(across), scale);
+}
+
 void forward(const GlobalAverage& /*op*/, const NodeContext& at) {
-  const int span = channel_span(at.commands.driver(), at.in[0]);
+  // Where channels come last, a group sums several side by side, so that it reads neighbours in memory.
+  constexpr int kWarp = 32;
+  const auto channels = static_cast<int>(std::bit_ceil(static_cast<unsigned>(at.out.shape.channels)));
+  const int span = at.in[0].is_16_bit() ? std::min({kWarp, at.commands.driver().properties().group, channels}) : 1;
   at.commands.launch("average_planes", groups(Index{at.out.rows} * divide_up(at.out.shape.channels, span)), at.out,
                      at.in[0], span);
 }
 
 void backward(const GlobalAverage& /*op*/, const NodeContext& at, int /*input*/, const Tensor& target) {
-  at.commands.launch("repeat_cells", cells(target), target, at.out, target.shape.height, target.shape.width,
-                     1 / static_cast<float>(target.shape.area()));
+  write_repeats(at.commands, at.out, target, target.shape.height, target.shape.width,
+                1 / static_cast<float>(target.shape.area()));
 }
 
 Tensor part_of_concatenation(const NodeContext& at, int input) {
@@ -62,11 +69,11 @@ void backward(const Concatenate& /*op*/, const NodeContext& at, int input, const
 }
 
 void forward(const Add& op, const NodeContext& at) {
-  at.commands.launch("add_tensors", cells(at.out), at.out, op.alpha, at.in[0], op.beta, at.in[1]);
+  at.commands.launch_packs("add_tensors", {at.out, at.in[0], at.in[1]}, op.alpha, at.in[0], op.beta, at.in[1]);
 }
 
 void backward(const Add& op, const NodeContext& at, int input, const Tensor& target) {
-  at.commands.launch("add_tensors", cells(target), target, input == 0 ? op.alpha : op.beta, at.out, 0.0f, at.out);
+  at.commands.launch_packs("add_tensors", {target, at.out}, input == 0 ? op.alpha : op.beta, at.out, 0.0f, at.out);
 }
 
 void forward(const Multiply& /*op*/, const NodeContext& at) {
@@ -79,7 +86,7 @@ void backward(const Multiply& /*op*/, const NodeContext& at, int input, const Te
 }
 
 void forward(const Upsample& op, const NodeContext& at) {
-  at.commands.launch("repeat_cells", cells(at.out), at.out, at.in[0], op.stride, op.stride, op.scale);
+  write_repeats(at.commands, at.in[0], at.out, op.stride, op.stride, op.scale);
 }
 
 void backward(const Upsample& op, const NodeContext& at, int /*input*/, const Tensor& target) {
@@ -91,7 +98,7 @@ void forward(const Downsample& op, const NodeContext& at) {
 }
 
 void backward(const Downsample& op, const NodeContext& at, int /*input*/, const Tensor& target) {
-  at.commands.launch("repeat_cells", cells(target), target, at.out, op.stride, op.stride, op.scale);
+  write_repeats(at.commands, at.out, target, op.stride, op.stride, op.scale);
 }
 
 /// The cell that one of a sample's cells goes to and the cell that it comes from. Either is -1 if there is no such
@@ -201,10 +208,11 @@ void backward(const Timeline& /*op*/, const NodeContext& at, int input, const Te
 }
 
 void write_drop(const Dropout& op, const NodeContext& at, const Tensor& from, const Tensor& to) {
-  at.commands.add(
-      [=, &driver = at.commands.driver(), &micro_batch = at.commands.workspace().micro_batch, node = at.node] {
-        launch(driver, "dropout", cells(to), Arguments(to, from, op.probability, micro_batch.seed_of(node)));
+  const Address seed = at.commands.from_host(
+      1, [&micro_batch = at.commands.workspace().micro_batch, node = at.node](std::span<std::byte> bytes) {
+        std::ranges::copy(std::bit_cast<std::array<std::byte, 4>>(micro_batch.seed_of(node)), bytes.begin());
       });
+  at.commands.launch("dropout", cells(to), to, from, op.probability, seed);
 }
 
 void write_drop(const DropBlock& op, const NodeContext& at, const Tensor& from, const Tensor& to) {

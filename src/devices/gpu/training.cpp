@@ -9,16 +9,25 @@ namespace {
 
 constexpr int kCheckParts = 128;  // The groups that share a reduction over all parameters.
 
+/// As kernels/update.cl declares it.
+struct TensorRule {
+  UpdateRule rule;
+  int is_active;
+};
+constexpr Index kRuleFloats = sizeof(TensorRule) / sizeof(float);
+
 /// A block for each kind of optimiser state, all laid out alike: the learned tensors in order, and after them the
 /// running statistics.
 struct StateBlocks {
   std::vector<ParameterTensor> tensors;
   std::array<Block, kOptimiserStates> blocks;
-  Block spare;  // The statistics as of the last update, and room for partial sums.
+  Block spare;  // The statistics as of the last update, room for partial sums, and the optimiser's tables.
   ParameterPlaces places;
   Index learned = 0;
   Address saved;
   Address counts;
+  Address owners;
+  Address rules;
 
   explicit StateBlocks(const Graph& graph)
       : tensors(graph.parameters()),
@@ -32,6 +41,17 @@ struct StateBlocks {
     for (Block& block : blocks) block.size = blocks[0].size;
     saved = spare.reserve(statistics());
     counts = spare.reserve(Index{2} * kCheckParts);
+    owners = spare.reserve(learned / Block::kAlignment);
+    rules = spare.reserve(std::ssize(tensors) * kRuleFloats);
+  }
+
+  /// For each stretch of the learned values, the number of its tensor among the learned ones.
+  std::vector<int> list_owners() const {
+    std::vector<int> list;
+    for (int number = 0; const ParameterTensor& tensor : tensors) {
+      if (tensor.is_learned()) list.insert(list.end(), divide_up(tensor.size, Block::kAlignment), number++);
+    }
+    return list;
   }
 
   std::vector<Block*> all() {
@@ -77,26 +97,43 @@ class Training final : public TrainingProgram {
       : TrainingProgram(graph), driver_(driver), precision_(request.precision), arrays_(graph) {
     recompile(graph, request);
     write(OptimiserState::parameters, parameters);
+    const Driver::Lock lock(driver_);
+    const std::vector<int> owners = arrays_.list_owners();
+    driver_.upload(arrays_.owners, std::as_bytes(std::span(owners)));
+    rules_ = driver_.allocate_pinned(std::ssize(arrays_.tensors) * kRuleFloats);
   }
 
   void recompile(const Graph& graph, const Request& request) override {
     const Driver::Lock lock(driver_);
-    // The old memory goes first, so that the two are never needed together.
-    compiled_.reset();
     Request kept = request;
     kept.precision = precision_;
-    compiled_ = std::make_unique<Compiled>(driver_, graph, plan_gpu_training(driver_, graph, kept), arrays_.places,
-                                           [this](ParameterId first) { report_ready(first); });
-    compiled_->allocate("training this network", arrays_.spare.memory ? std::vector<Block*>() : arrays_.all());
+    const Plan plan = plan_gpu_training(driver_, graph, kept);
+    const auto compile = [&] {
+      auto compiled = std::make_unique<Compiled>(driver_, graph, plan, arrays_.places,
+                                                 [this](ParameterId first) { report_ready(first); });
+      compiled->allocate("training this network", arrays_.spare.memory ? std::vector<Block*>() : arrays_.all());
+      return compiled;
+    };
+    // The old memory goes first, so that the two are never needed together.
+    arrival_ = {};
+    compiled_.reset();
+    ahead_.reset();
+    compiled_ = with_second_try(compile);
+    // Validation needs room too.
+    if (request.looks_ahead && 2 * compiled_->bytes({}) < driver_.free_bytes()) ahead_ = with_second_try(compile);
   }
 
   void forward(std::span<const float> input, const MicroBatch& micro_batch) override {
-    const Driver::Lock lock(driver_);
-    compiled_->workspace.micro_batch = micro_batch;
-    compiled_->input.send(driver_, input, micro_batch.pictures);
-    compiled_->forward.run(times());
-    compiled_->outputs.receive(driver_);
-    driver_.finish();
+    if (arrival_) {
+      std::swap(compiled_, ahead_);
+    } else {
+      queue_forward(*compiled_, input, micro_batch);
+    }
+    std::exchange(arrival_, {})();
+  }
+
+  void look_ahead(std::span<const float> input, const MicroBatch& micro_batch) override {
+    if (ahead_) queue_forward(*ahead_, input, micro_batch);
   }
 
   std::span<const float> output(int index) const override { return compiled_->outputs.on_host(index); }
@@ -105,7 +142,7 @@ class Training final : public TrainingProgram {
   void backward() override {
     const Driver::Lock lock(driver_);
     compiled_->output_gradients.send(driver_);
-    compiled_->backward.run(times());
+    is_watched() ? compiled_->backward.run(times()) : queue(compiled_->backward);
   }
 
   bool is_finite() const override {
@@ -130,14 +167,20 @@ class Training final : public TrainingProgram {
   void update(const Update& update) override {
     const Driver::Lock lock(driver_);
     const Stopwatch stopwatch;
-    for (Index id = 0; id < std::ssize(arrays_.tensors); ++id) {
-      using enum OptimiserState;
-      const ParameterTensor& tensor = arrays_.tensors[id];
-      if (!tensor.is_learned() || !update.layers[tensor.layer].active) continue;
-      launch(driver_, "update", threads(tensor.size),
-             Arguments(tensor.size, UpdateRule(update, tensor), arrays_.at(parameters, id), arrays_.at(gradients, id),
-                       arrays_.at(velocity, id), arrays_.at(second_moment, id), arrays_.at(average, id)));
+    // The last update may still be reading the rules.
+    if (std::exchange(are_rules_under_way_, true)) driver_.finish();
+    float* end = rules_.get();
+    for (const ParameterTensor& tensor : arrays_.tensors) {
+      if (!tensor.is_learned()) continue;
+      const TensorRule rule = {{update, tensor}, update.layers[tensor.layer].active ? 1 : 0};
+      std::memcpy(std::exchange(end, end + kRuleFloats), &rule, sizeof rule);
     }
+    driver_.queue_upload(arrays_.rules, std::as_bytes(std::span(rules_.get(), end)));
+    using enum OptimiserState;
+    const auto all = [&](OptimiserState kind) { return arrays_.of(kind).at(0); };
+    launch(driver_, "update", threads(arrays_.learned),
+           Arguments(arrays_.learned, arrays_.owners, arrays_.rules, all(parameters), all(gradients), all(velocity),
+                     all(second_moment), all(average)));
     copy_statistics(arrays_.first_statistic(), arrays_.saved);
     if (times() == nullptr) return;
     driver_.finish();
@@ -145,6 +188,7 @@ class Training final : public TrainingProgram {
   }
 
   void discard() override {
+    if (arrival_) std::exchange(arrival_, {})();
     const Driver::Lock lock(driver_);
     launch(driver_, "clear_vector", threads(arrays_.learned),
            Arguments(arrays_.learned, arrays_.of(OptimiserState::gradients).at(0)));
@@ -190,6 +234,22 @@ class Training final : public TrainingProgram {
   }
 
  private:
+  void queue(CommandList& commands) {
+    const bool involves_host = times() != nullptr || commands.workspace().micro_batch.average;
+    involves_host ? commands.run(times()) : commands.replay();
+  }
+
+  void queue_forward(Compiled& compiled, std::span<const float> input, const MicroBatch& micro_batch) {
+    const Driver::Lock lock(driver_);
+    compiled.workspace.micro_batch = micro_batch;
+    compiled.input.may_round() && !micro_batch.bytes.empty() ? compiled.input.send(driver_, micro_batch.bytes)
+                                                             : compiled.input.send(driver_, input);
+    queue(compiled.forward);
+    compiled.outputs.receive(driver_);
+    arrival_ = driver_.fence();
+    are_rules_under_way_ = false;
+  }
+
   void for_each_statistic(const std::function<void(const ParameterTensor&, Index place)>& visit) const {
     for (std::size_t id = 0; id < arrays_.tensors.size(); ++id) {
       if (!arrays_.tensors[id].is_learned()) visit(arrays_.tensors[id], arrays_.places.offsets[id] - arrays_.learned);
@@ -204,7 +264,11 @@ class Training final : public TrainingProgram {
   Driver& driver_;
   std::optional<Precision> precision_;
   StateBlocks arrays_;
+  std::shared_ptr<float[]> rules_;
+  bool are_rules_under_way_ = false;
   std::unique_ptr<Compiled> compiled_;
+  std::unique_ptr<Compiled> ahead_;  // For the next micro-batch, if there is room.
+  std::function<void()> arrival_;    // Waits for the outputs of a forward pass that is under way.
 };
 
 }  // namespace

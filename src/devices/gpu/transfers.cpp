@@ -3,42 +3,18 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <limits>
-
-#include "runtime/bytes.hpp"
 
 namespace darkling::gpu {
 namespace {
 
 bool are_finite(std::span<const float> values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+  // Without an early end, so that it is vectorised.
+  int faults = 0;
+  for (const float value : values) faults |= std::isfinite(value) ? 0 : 1;
+  return faults == 0;
 }
 
 }  // namespace
-
-InputBuffer::InputBuffer(const Plan& plan)
-    : may_round_(plan.request.precision == Precision::fp16 || plan.request.precision == Precision::bf16) {
-  for (const Node& node : plan.nodes) {
-    if (const auto* input = node.as<Input>(); input != nullptr && input->time_steps == 1)
-      size_ = (input->offset + node.shape.size()) * plan.request.batch;
-  }
-  block_.reserve(size_);
-  bytes_ = block_.reserve(may_round_ ? divide_up(size_, 4) : 0);
-}
-
-void InputBuffer::send(Driver& driver, std::span<const float> values, bool pictures) const {
-  const Index count = std::min(std::ssize(values), size_);
-  const std::span room = std::as_writable_bytes(std::span(host_.get(), count));
-  if (pictures && may_round_) {
-    round_to_bytes(values.first(count), room.data());
-    driver.queue_early_upload(bytes_, room.first(count));
-    launch(driver, "widen_bytes", threads(count), Arguments(count, bytes_, on_device()));
-  } else {
-    std::copy_n(values.begin(), count, host_.get());
-    driver.queue_early_upload(on_device(), room);
-  }
-  launch(driver, "clear_vector", threads(size_ - count), Arguments(size_ - count, on_device() + count));
-}
 
 StagingBuffer::StagingBuffer(Block& block, const Plan& plan, std::span<const ValueId> values)
     : start_(block.at(block.size)) {
@@ -83,32 +59,49 @@ void OutputCompactor::receive(Driver& driver, std::vector<std::optional<ScoreFil
   driver.queue_download(start_, std::span(host_.get(), starts_.back()));
 }
 
-bool OutputCompactor::unpack(Driver& driver) const {
-  bool finite = true;
+void OutputCompactor::unpack(Driver& driver) {
+  passed_.assign(filters_.size(), {});
   for (std::size_t i = 0; i < filters_.size(); ++i) {
+    if (!filters_[i]) continue;
+    const Tensor& output = outputs_.on_device(i);
     const std::span all = outputs_.on_host(i);
     const float* kept = &host_[starts_[i]];
     const int count = std::bit_cast<int>(*kept++);
-    if (!filters_[i] || count > capacity(i)) {
-      if (filters_[i]) {
-        const Driver::Lock lock(driver);
-        driver.download(outputs_.on_device(i).start, all);
-      }
-      finite &= are_finite(all);
+    if (count > capacity(i)) {
+      const Driver::Lock lock(driver);
+      driver.download(output.start, all);
       continue;
     }
-    const Index area = outputs_.on_device(i).shape.area();
-    const int channels = outputs_.on_device(i).shape.channels / filters_[i]->groups;
-    for (Index run = 0; run < std::ssize(all); run += channels * area)
-      std::fill_n(&all[run + filters_[i]->first * area], filters_[i]->count * area,
-                  std::numeric_limits<float>::lowest());
+    const Index area = output.shape.area();
+    const int groups = filters_[i]->groups;
+    const int channels = output.shape.channels / groups;
+    passed_[i].resize(output.rows);
     for (int k = 0; k < count; ++k, kept += channels) {
-      const int place = std::bit_cast<int>(*kept++);
-      for (int c = 0; c < channels; ++c) all[(place / area * channels + c) * area + place % area] = kept[c];
-      finite &= are_finite(std::span(kept, channels));
+      const auto [run, pixel] = std::div(Index{std::bit_cast<int>(*kept++)}, area);
+      for (int c = 0; c < channels; ++c) all[(run * channels + c) * area + pixel] = kept[c];
+      passed_[i][run / groups].push_back(static_cast<int>(pixel * groups + run % groups));
     }
+    for (std::vector<int>& places : passed_[i]) std::ranges::sort(places);
+  }
+}
+
+bool OutputCompactor::is_finite() const {
+  bool finite = true;
+  for (std::size_t i = 0; i < filters_.size(); ++i) {
+    if (passed_[i].empty()) {
+      finite &= are_finite(outputs_.on_host(i));
+      continue;
+    }
+    const int channels = outputs_.on_device(i).shape.channels / filters_[i]->groups;
+    for (Index k = 0; k < std::bit_cast<int>(host_[starts_[i]]); ++k)
+      finite &= are_finite(std::span(&host_[starts_[i] + 2 + k * (1 + channels)], channels));
   }
   return finite;
+}
+
+std::optional<std::span<const int>> OutputCompactor::passed(int output, int row) const {
+  if (passed_[output].empty()) return std::nullopt;
+  return passed_[output][row];
 }
 
 }  // namespace darkling::gpu

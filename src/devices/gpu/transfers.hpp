@@ -1,28 +1,11 @@
-// What crosses between the host and a program, through pinned memory. Nothing here waits unless it says so.
+// Outputs and their gradients on their way between the host and a program, through pinned memory. Nothing here waits
+// unless it says so.
 #pragma once
 
 #include "devices/gpu/driver.hpp"
 #include "runtime/plan.hpp"
 
 namespace darkling::gpu {
-
-class InputBuffer {
- public:
-  explicit InputBuffer(const Plan& plan);
-
-  Block& block() { return block_; }
-  Address on_device() const { return block_.at(0); }
-  void allocate_on_host(Driver& driver) { host_ = driver.allocate_pinned(size_); }
-  /// The outputs of the last run must have been waited for. What `values` do not reach is zero.
-  void send(Driver& driver, std::span<const float> values, bool pictures) const;
-
- private:
-  Index size_ = 0;
-  bool may_round_;
-  Block block_;  // The floats, and then room for them as bytes.
-  Address bytes_;
-  std::shared_ptr<float[]> host_;
-};
 
 /// Float32 tensors that cross in one transfer.
 class StagingBuffer {
@@ -57,9 +40,13 @@ class OutputCompactor {
 
   void allocate_on_host(Driver& driver) { host_ = driver.allocate_pinned(starts_.back()); }
   void receive(Driver& driver, std::vector<std::optional<ScoreFilter>> filters);
-  /// Once that has been waited for, puts the places where they belong. Says whether all that came is finite.
+  /// Once that has been waited for, puts the places where they belong.
   /// If more have passed than there was room for, it fetches the whole output, and waits.
-  bool unpack(Driver& driver) const;
+  void unpack(Driver& driver);
+  /// Of all that came.
+  bool is_finite() const;
+  /// As Program::passed().
+  std::optional<std::span<const int>> passed(int output, int row) const;
 
  private:
   int capacity(std::size_t output) const;
@@ -69,6 +56,7 @@ class OutputCompactor {
   Address start_;
   std::shared_ptr<float[]> host_;
   std::vector<std::optional<ScoreFilter>> filters_;
+  std::vector<std::vector<std::vector<int>>> passed_;  // By output and row. No rows if the whole output came.
 };
 
 }  // namespace darkling::gpu

@@ -9,25 +9,34 @@ Level level_of(const Output& output, std::span<const float> raw = {}) {
   return {output.shape, output.input, raw, *output.head->as<nn::Boxes>()};
 }
 
-/// Calls visit(cell, box, best score, scores) for each cell with a score above the threshold.
-void for_each_confident_cell(const Level& level, const Decoding& decoding, const auto& visit) {
-  const Transform to_pixels = Transform::to_pixels({level.input.width, level.input.height});
-  std::vector<float> scores(level.classes);
+std::vector<int> cells_above(const Level& level, float least) {
   std::vector<float> best(level.shape.area(), -HUGE_VALF);
   for (int k = 0; k < level.classes; ++k) {
     for (Index cell = 0; cell < std::ssize(best); ++cell) best[cell] = std::max(best[cell], level.logit(cell, k));
   }
-  for (Index cell = 0; cell < std::ssize(best); ++cell) {
-    if (!(sigmoid(best[cell]) > decoding.threshold)) continue;
-    const CentredBox box = decoding.view.undo(to_pixels.undo(level.box(cell)));
-    float sum = box.x + box.y + box.area();
-    for (int i = 0; i < level.extras; ++i) sum += level.extra(cell, i);
-    if (!std::isfinite(sum)) continue;
+  std::vector<int> cells;
+  for (int cell = 0; cell < std::ssize(best); ++cell) {
+    if (best[cell] > least) cells.push_back(cell);
+  }
+  return cells;
+}
+
+/// Calls visit(cell, box, best score, scores) for each cell with a score above the threshold.
+void for_each_confident_cell(const Level& level, const Passed& passed, const Decoding& decoding, const auto& visit) {
+  const Transform to_pixels = Transform::to_pixels({level.input.width, level.input.height});
+  const std::vector<int> sought = passed ? std::vector<int>() : cells_above(level, least_logit(decoding.threshold));
+  std::vector<float> scores(level.classes);
+  for (const int cell : passed.value_or(sought)) {
     for (int k = 0; k < level.classes; ++k) {
       const float score = sigmoid(level.logit(cell, k));
       scores[k] = score > decoding.threshold ? score : 0;
     }
-    visit(cell, box, sigmoid(best[cell]), scores);
+    const float best = std::ranges::max(scores);
+    if (best == 0) continue;
+    const CentredBox box = decoding.view.undo(to_pixels.undo(level.box(cell)));
+    float sum = box.x + box.y + box.area();
+    for (int i = 0; i < level.extras; ++i) sum += level.extra(cell, i);
+    if (std::isfinite(sum)) visit(cell, box, best, scores);
   }
 }
 
@@ -65,7 +74,7 @@ void AnchorFreeHead::for_each_candidate(const Output& output, std::span<const fl
                                         const CandidateVisitor& visit) const {
   if (!output.has_classes) return;
   // There is no objectness, so the best score stands for it.
-  for_each_confident_cell(level_of(output, raw), decoding,
+  for_each_confident_cell(level_of(output, raw), {}, decoding,
                           [&](Index /*cell*/, const auto&... found) { visit(found...); });
 }
 
@@ -82,14 +91,15 @@ std::vector<Instance> AnchorFreeHead::decode(const Network& network, const Sampl
   std::vector<Source> sources;
   std::vector<Instance> found;
   for (int i = 0; const Output& output : network.outputs()) {
-    const Level level = level_of(output, outputs[i++]);
+    const Level level = level_of(output, outputs[i]);
     const auto collect = [&](Index cell, const CentredBox& box, float /*best*/, const std::vector<float>& scores) {
       for (int k = 0; k < level.classes; ++k) {
         if (scores[k] > 0 && decoding.wants(k)) found.push_back({k, box, scores[k], std::ssize(sources)});
       }
       sources.push_back({network, outputs, decoding, level, cell});
     };
-    if (output.has_classes) for_each_confident_cell(level, decoding, collect);
+    if (output.has_classes) for_each_confident_cell(level, outputs.passed[i], decoding, collect);
+    ++i;
   }
   const SuppressionRule rule = {.across_classes = decoding.across_classes};
   if (!suppresses_by_shape()) found = suppress(std::move(found), rule, decoding.overlap);

@@ -3,8 +3,11 @@
 
 #include "devices/expectations.hpp"
 #include "devices/gpu/gpu.hpp"
-#include "devices/gpu/program_cache.hpp"
+#include "devices/gpu/packs.hpp"
 #include "devices/reference/blas.hpp"
+#include "devices/reference/reference.hpp"
+#include "image/resample.hpp"
+#include "platform/cached_file.hpp"
 #include "support/support.hpp"
 
 #include <deque>
@@ -133,6 +136,12 @@ TEST_P(GpuIn16Bits, OurKernelsAloneAgreeWithTheReference) {
   }
 }
 
+TEST_P(GpuIn16Bits, EightChannelsArePooledAtOnce) {
+  GraphMaker maker({16, 5, 7}, Random(0));
+  maker.add(MaxPool{square_window(3, 2)}, {Graph::kInput});
+  EXPECT_LE(distance_from_reference(*open(), {maker.graph, {2, {maker.last()}}, Random(0)}), 0x1p-8);
+}
+
 TEST_P(GpuIn16Bits, WideLayersAgreeWithTheReference) {
   const auto backend = open();
   EXPECT_LE(cases_for(*backend, true).at("wide layers")(), tolerance_in(GetParam()));
@@ -182,6 +191,7 @@ TEST(Gpu, OnlyThePlacesThatPassComeBack) {
     // At 0, more pass than there is room for.
     EXPECT_EQ(counts.waits, least > 0 ? 1 : 2);
     EXPECT_EQ(counts.bytes_down<std::ssize(input), least> 0);
+    EXPECT_EQ(program->passed(0, 0).has_value(), least > 0);
     int passed = 0;
     for (Index place = 0; place < 4 * kArea; ++place) {
       const auto at = [&](std::span<const float> all, int channel) {
@@ -189,11 +199,81 @@ TEST(Gpu, OnlyThePlacesThatPassComeBack) {
       };
       const bool passes = std::max(at(input, 1), at(input, 2)) > least;
       passed += passes ? 1 : 0;
-      ASSERT_EQ(std::max(at(program->output(0), 1), at(program->output(0), 2)) > least, passes);
+      if (const auto listed = program->passed(0, static_cast<int>(place / kArea / 2))) {
+        ASSERT_EQ(std::ranges::binary_search(*listed, place % kArea * 2 + place / kArea % 2), passes);
+      }
       for (int channel = 0; passes && channel < 5; ++channel)
         ASSERT_EQ(at(program->output(0), channel), at(input, channel));
     }
     EXPECT_GT(passed, 10);
+  }
+}
+
+TEST(Gpu, PicturesAreFittedAsOnTheHost) {
+  const auto backend = open_gpu();
+  for (const int channels : {1, 3, 4}) {
+    const Shape shape = {channels, 8, 12};
+    const GraphMaker maker(shape, Random(0));
+    const auto program = backend->compile_inference(maker.graph, {}, {6, {Graph::kInput}});
+    std::vector<Image> pictures;
+    for (const auto& [width, height] : {Size{1, 1}, {12, 8}, {24, 16}, {61, 5}, {7, 90}}) {
+      Image& picture = pictures.emplace_back(Image{width, height, channels});
+      for (const float value : random_values(Index{width} * height * channels, Random(width)))
+        picture.pixels.push_back(static_cast<std::uint8_t>(127 * (value + 1)));
+    }
+    for (const Preprocessing& preprocessing :
+         {Preprocessing{},
+          {Fitting::centre_crop},
+          {.fit = Fitting::letterbox, .tiling = {0.5f}},
+          {Fitting::letterbox, 0.4f, Margins::after, false, true, 255, {1, 2, 3, 4}, {5, 6, 7, 8}}}) {
+      std::vector<FittedPicture> fitted;
+      std::vector<float> expected(6 * shape.size());
+      for (const Image& picture : pictures) {
+        const Canvas canvas(&expected[fitted.size() * shape.size()], shape);
+        fit_picture(picture, preprocessing, canvas);
+        normalise(preprocessing, canvas);
+        fitted.push_back(plan_fit(picture, preprocessing, {shape.width, shape.height}));
+      }
+      program->start_on_pictures(fitted, preprocessing, {});
+      program->wait();
+      EXPECT_LT(distance(program->output(0), expected), 1e-6);
+    }
+  }
+}
+
+TEST(Gpu, LookingAheadChangesNoResult) {
+  const auto backend = open_gpu();
+  GraphMaker maker({3, 6, 6}, Random(0));
+  maker.add(Dropout{0.3f}, {maker.normalise(maker.convolve(Graph::kInput, square_window(3), 4), Activation::leaky)});
+  const Problem problem(maker.graph, {2, {maker.last()}, {maker.last()}}, Random(0));
+  constexpr int kMicroBatches = 7;
+  std::array<std::vector<float>, kMicroBatches> inputs;
+  for (int i = 0; i < kMicroBatches; ++i) inputs[i] = random_values(std::ssize(problem.input), Random(i));
+  const auto micro_batch = [](int i) { return MicroBatch{Random(i), 0.1f * static_cast<float>(i)}; };
+  const auto train = [&](Backend& device, bool looks_ahead) {
+    Request request = problem.request;
+    request.looks_ahead = looks_ahead;
+    const auto program = device.compile_training(problem.graph, problem.parameters, request);
+    for (int i = 0; i < kMicroBatches; ++i) {
+      program->forward(inputs[i], micro_batch(i));
+      if (i + 1 < kMicroBatches) program->look_ahead(inputs[i + 1], micro_batch(i + 1));
+      std::ranges::copy(program->output(0), program->output_gradient(0).begin());
+      program->backward();
+    }
+    std::vector<float> all = program->read(OptimiserState::gradients);
+    std::ranges::copy(program->read(OptimiserState::parameters), std::back_inserter(all));
+    return all;
+  };
+  EXPECT_EQ(train(*backend, true), train(*backend, false));
+  EXPECT_LT(distance(train(*backend, true), train(*reference::make_backend(), false)), 1e-4);
+}
+
+TEST(Divisors, AreExactBelowTwoToThe31) {
+  constexpr std::uint32_t kLargest = (1U << 31) - 1;
+  for (const std::uint32_t by : {1U, 2U, 3U, 7U, 169U, 256U, 641U, 65537U, (1U << 30) + 1, kLargest}) {
+    const gpu::Divisor divisor(by);
+    for (const std::uint32_t n : {0U, by - 1, by, kLargest / by * by - 1, kLargest / by * by, kLargest})
+      EXPECT_EQ((static_cast<std::uint32_t>(std::uint64_t{n} * divisor.multiplier >> 32) + n) >> divisor.shift, n / by);
   }
 }
 
@@ -277,7 +357,7 @@ TEST(Gpu, TheHostSeldomWaits) {
     EXPECT_EQ(training->gradient_norm(), 0);
     training->update({.layers = std::vector<LayerUpdate>(problem.graph.size())});
   };
-  EXPECT_EQ(waits_and_transfers(step), std::pair(3, 5));
+  EXPECT_EQ(waits_and_transfers(step), std::pair(3, 7));
 
   // Ranks exchange the running statistics at every step.
   const std::vector<float> before = training->read(OptimiserState::parameters);
@@ -304,14 +384,14 @@ TEST(Gpu, ThreadsShareADevice) {
   }
 }
 
-TEST(GpuProgramCache, GivesBackOnlyWhatIsWhole) {
+TEST(CachedFiles, GivesBackOnlyWhatIsWhole) {
   const Folder folder;
   const ScopedVariable cache("XDG_CACHE_HOME", folder.path());
-  const gpu::CachedProgram program("recipe");
+  const CachedFile program("kernels", "recipe");
   EXPECT_EQ(program.load(), std::nullopt);
   program.save("two\nlines");
   EXPECT_EQ(program.load(), "two\nlines");
-  EXPECT_EQ(gpu::CachedProgram("another recipe").load(), std::nullopt);
+  EXPECT_EQ(CachedFile("kernels", "another recipe").load(), std::nullopt);
   fs::resize_file(list_tree(folder.path()).front(), 20);
   EXPECT_EQ(program.load(), std::nullopt);
 }

@@ -8,7 +8,7 @@ std::vector<Properties> list_devices() {
   fail("this Darkling was built without the CUDA toolkit; install version 12 or later, and build again");
 }
 
-std::vector<std::string> list_libraries() { return {}; }
+std::vector<std::string> list_libraries(int /*index*/) { return {}; }
 
 std::unique_ptr<Driver> open(int /*index*/) {
   list_devices();

@@ -6,11 +6,9 @@ Api::Api() {
   const CUresult status = cuInit(0);
   if (status == CUDA_ERROR_NO_DEVICE) fail("NVIDIA's driver finds no GPU");
   check(cuInit.name, status);
-  int version = 0;
   call(cuDriverGetVersion, &version);
-  newest_toolkit = std::min(version / 1000, kNewestCuda);
-  if (newest_toolkit < kOldestCuda)
-    fail("NVIDIA's driver supports CUDA {}, but {} or later is needed; update the driver", newest_toolkit, kOldestCuda);
+  if (version / 1000 < kOldestCuda)
+    fail("NVIDIA's driver supports CUDA {}, but {} or later is needed; update the driver", version / 1000, kOldestCuda);
 }
 
 void Api::check(const char* call, CUresult status) const {
@@ -35,6 +33,10 @@ int Api::attribute(CUdevice device, CUdevice_attribute which) const {
 int Api::architecture(CUdevice device) const {
   return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
          attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+int Api::newest_toolkit(CUdevice device) const {
+  return architecture(device) < kTuring ? kOldestCuda : std::min(version / 1000, kNewestCuda);
 }
 
 Properties Api::describe(int index) const {

@@ -53,7 +53,7 @@ struct Api {
   DARKLING_IMPORT(driver, cuModuleGetFunction);
   DARKLING_IMPORT(driver, cuLaunchKernel);
 
-  int newest_toolkit = 0;  // The major version that both the driver and this code can use.
+  int version = 0;  // Of the driver: 12040 for one that supports CUDA 12.4.
 
   Api();
 
@@ -65,6 +65,8 @@ struct Api {
   int attribute(CUdevice device, CUdevice_attribute which) const;
   /// 86 for sm_86.
   int architecture(CUdevice device) const;
+  /// The major version of CUDA that the card, the driver and this code can all use.
+  int newest_toolkit(CUdevice device) const;
   Properties describe(int index) const;
 };
 

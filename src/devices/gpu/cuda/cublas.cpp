@@ -47,8 +47,12 @@ struct Cublas {
 
 }  // namespace
 
+SharedLibrary load_cublas(const Context& context) {
+  return load_toolkit_library("cublas", kOldestCuda, context.api.newest_toolkit(context.device));
+}
+
 Multiplier open_cublas(const Context& context, CUstream stream, Address workspace) {
-  const Cublas cublas = {load_toolkit_library("cublas", kOldestCuda, context.api.newest_toolkit)};
+  const Cublas cublas = {load_cublas(context)};
   cublasHandle_t handle = nullptr;
   cublas.call(cublas.cublasCreate, &handle);
   const auto owner = context.own(handle, cublas.cublasDestroy);

@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "devices/gpu/cuda/cudnn_descriptors.hpp"
-#include "devices/gpu/program_cache.hpp"
+#include "platform/cached_file.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling::gpu::cuda {
@@ -72,7 +72,7 @@ std::string key_of(const ConvolutionTask& task) {
 
 /// The candidates that `find` gives, or gave in an earlier run.
 auto cached(const std::string& key, const auto& find) {
-  const CachedProgram file(key);
+  const CachedFile file("kernels", key);
   decltype(find()) all;
   if (const std::optional<std::string> bytes = file.load(); bytes && !bytes->empty()) {
     all.resize(bytes->size() / sizeof(all[0]));
@@ -84,9 +84,21 @@ auto cached(const std::string& key, const auto& find) {
   return all;
 }
 
+void require_support(const CudnnApi& cudnn, const Context& context) {
+  constexpr std::size_t kFirstFromTuring = 91100;
+  const std::size_t version = cudnn.cudnnGetVersion();
+  if (const int architecture = context.api.architecture(context.device);
+      architecture < kTuring && version >= kFirstFromTuring)
+    fail("cuDNN {}.{} does not support sm_{}; install 9.10", version / 10000, version / 100 % 100, architecture);
+  const auto needed = static_cast<int>(cudnn.cudnnGetCudartVersion() / 1000);
+  if (const int newest = context.api.newest_toolkit(context.device); needed > newest)
+    fail("{} is for CUDA {}, but this card and driver need one for CUDA {}", cudnn.library.path(), needed, newest);
+}
+
 class Cudnn {
  public:
   Cudnn(const Context& context, CUstream stream, Fallbacks& fallbacks) : fallbacks_(fallbacks) {
+    require_support(api_, context);
     if (environment("DARKLING_TUNE_CUDNN"))
       tuned_for_ =
           fmt::format("{}, cuDNN {}", context.api.describe(context.device).info.description, api_.cudnnGetVersion());
@@ -96,7 +108,8 @@ class Cudnn {
     api_.call(api_.cudnnSetStream, handle, stream);
   }
 
-  std::optional<LibraryKernel> prepare(const ConvolutionTask& task) const {
+  std::optional<LibraryKernel> prepare(const ConvolutionTask& task) {
+    if (has_failed_) return std::nullopt;
     const std::optional<Descriptors> all = describe_for_cudnn(api_, task);
     if (!all) {
       fallbacks_.add(
@@ -140,7 +153,7 @@ class Cudnn {
   std::optional<LibraryKernel> choose(const ConvolutionTask& task, const auto& guess, const auto& time,
                                       const auto& measure, const auto& compute, const auto& first, const auto& second,
                                       const std::shared_ptr<cudnnConvolutionStruct>& convolution, const auto& result,
-                                      float beta) const {
+                                      float beta) {
     constexpr std::size_t kLargestWorkspace = std::size_t{256} << 20;
     const auto rank = [&](const auto& function) {
       constexpr int kMostCandidates = 32;
@@ -160,7 +173,7 @@ class Cudnn {
       api_.call(api_.cudnnSetConvolutionMathType, convolution.get(),
                 precision == Precision::fp32 ? CUDNN_FMA_MATH : candidate.mathType);
     };
-    std::deque<Candidate> usable;
+    const auto usable = std::make_shared<std::deque<Candidate>>();
     for (Candidate& candidate : ranked) {
       const bool rounds =
           candidate.mathType == CUDNN_TENSOR_OP_MATH || candidate.mathType == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION;
@@ -171,35 +184,41 @@ class Cudnn {
       // Those in reserve must make do with the room of the first.
       if (measure(handle_.get(), first.descriptor.get(), second.descriptor.get(), convolution.get(),
                   result.descriptor.get(), candidate.algo, &candidate.memory) == CUDNN_STATUS_SUCCESS &&
-          candidate.memory <= (usable.empty() ? kLargestWorkspace : usable.front().memory))
-        usable.push_back(candidate);
+          candidate.memory <= (usable->empty() ? kLargestWorkspace : usable->front().memory))
+        usable->push_back(candidate);
     }
-    if (usable.empty()) {
+    if (usable->empty()) {
       fallbacks_.add("cuDNN has no suitable algorithm for some convolutions, so those use im2col");
       return std::nullopt;
     }
 
-    select(usable.front());
+    select(usable->front());
     return LibraryKernel{
-        static_cast<Index>(divide_up(usable.front().memory, sizeof(float))), [=, this](Address scratch) mutable {
+        static_cast<Index>(divide_up(usable->front().memory, sizeof(float))), [=, this](Address scratch) {
           const float alpha = 1;
           while (true) {
             const cudnnStatus_t status = compute(
                 handle_.get(), &alpha, first.descriptor.get(), pointer_to(first.address), second.descriptor.get(),
-                pointer_to(second.address), convolution.get(), usable.front().algo, pointer_to(scratch),
-                usable.front().memory, &beta, result.descriptor.get(), pointer_to(result.address));
+                pointer_to(second.address), convolution.get(), usable->front().algo, pointer_to(scratch),
+                usable->front().memory, &beta, result.descriptor.get(), pointer_to(result.address));
             if (status == CUDNN_STATUS_SUCCESS) return;
-            if (!is_refusal(status) || usable.size() == 1)
-              fail("CUDA: {} failed with {}; DARKLING_NO_CUDNN=1 does without cuDNN", compute.name,
-                   api_.cudnnGetErrorString(status));
+            if (!is_refusal(status) || usable->size() == 1) give_up(compute.name, status);
             fallbacks_.add("cuDNN refused an algorithm that it had ranked first, so the next one runs");
-            usable.pop_front();
-            select(usable.front());
+            usable->pop_front();
+            select(usable->front());
           }
         }};
   }
 
+  [[noreturn]] void give_up(const char* call, cudnnStatus_t status) {
+    const std::string failure = fmt::format("CUDA: {} failed with {}", call, api_.cudnnGetErrorString(status));
+    has_failed_ = true;
+    fallbacks_.add("convolutions use im2col, which is slower than cuDNN: " + failure);
+    throw LibraryFailure(failure + "; DARKLING_NO_CUDNN=1 does without cuDNN");
+  }
+
   CudnnApi api_;
+  bool has_failed_ = false;
   std::optional<std::string> tuned_for_;  // The GPU and the library, if candidates are to be timed.
   Fallbacks& fallbacks_;
   std::shared_ptr<cudnnContext> handle_;
@@ -225,6 +244,8 @@ std::optional<Descriptors> describe_for_cudnn(const CudnnApi& api, const Convolu
   return all;
 }
 
+std::size_t cudnn_version() { return CudnnApi().cudnnGetVersion(); }
+
 Convolver open_cudnn(const Context& context, CUstream stream, Fallbacks& fallbacks) {
   return [cudnn = std::make_shared<Cudnn>(context, stream, fallbacks)](const ConvolutionTask& task) {
     return cudnn->prepare(task);
@@ -236,6 +257,8 @@ Convolver open_cudnn(const Context& context, CUstream stream, Fallbacks& fallbac
 #else
 
 namespace darkling::gpu::cuda {
+
+std::size_t cudnn_version() { return 0; }
 
 Convolver open_cudnn(const Context& /*context*/, CUstream /*stream*/, Fallbacks& /*fallbacks*/) {
   fail("this Darkling was built without cuDNN");

@@ -11,6 +11,7 @@ struct CudnnApi {
   SharedLibrary library = load_toolkit_library("cudnn", CUDNN_MAJOR);
   DARKLING_IMPORT(library, cudnnGetErrorString);
   DARKLING_IMPORT(library, cudnnGetVersion);
+  DARKLING_IMPORT(library, cudnnGetCudartVersion);
   DARKLING_IMPORT(library, cudnnCreate);
   DARKLING_IMPORT(library, cudnnDestroy);
   DARKLING_IMPORT(library, cudnnSetStream);

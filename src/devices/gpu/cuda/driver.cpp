@@ -1,9 +1,10 @@
 // The Driver for CUDA.
 #include <unordered_map>
 
+#include "base/fingerprint.hpp"
 #include "devices/gpu/cuda/libraries.hpp"
 #include "devices/gpu/gpu.hpp"
-#include "devices/gpu/program_cache.hpp"
+#include "devices/gpu/kernel_source.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling::gpu::cuda {
@@ -19,7 +20,7 @@ class CudaDriver final : public Driver {
     upload_stream_ = context_.make_stream();
     const int architecture = api_.architecture(context_.device);
     const std::string binary =
-        compile(kernel_source(Language::cuda, properties_.group), architecture, api_.newest_toolkit);
+        compile(kernel_source(Language::cuda, properties_.group), architecture, api_.newest_toolkit(context_.device));
     CUmodule module = nullptr;
     api_.call(api_.cuModuleLoadData, &module, binary.c_str());
     module_ = context_.own(module, api_.cuModuleUnload);
@@ -35,6 +36,13 @@ class CudaDriver final : public Driver {
       fallbacks().add(fmt::format("convolutions use im2col, which is slower than cuDNN: {}", error.what()));
     }
     properties_.info.description += cudnn_ ? ", with cuDNN" : ", without cuDNN";
+    properties_.software = fmt::format("{} {} {} {}", api_.version, fingerprint_of(binary),
+                                       load_cublas(context_).path(), cudnn_ ? cudnn_version() : 0);
+    // About a GeForce RTX 2060, or more.
+    constexpr int kManyUnits = 24;
+    constexpr Index kMuchMemory = Index{5} << 30;
+    properties_.suits_large_models = cudnn_ && architecture >= 70 && properties_.info.compute_units >= kManyUnits &&
+                                     properties_.info.memory_bytes >= kMuchMemory;
     CudaDriver::finish();
   }
 
@@ -217,11 +225,12 @@ std::vector<Properties> list_devices() {
   return all;
 }
 
-std::vector<std::string> list_libraries() {
+std::vector<std::string> list_libraries(int index) {
   const Api api;
+  const int toolkit = api.newest_toolkit(api.device(index));
   std::vector<std::string> found = {api.driver.path()};
-  for (const auto& [name, oldest, newest] : {std::tuple("nvrtc", kOldestCuda, api.newest_toolkit),
-                                             {"cublas", kOldestCuda, api.newest_toolkit},
+  for (const auto& [name, oldest, newest] : {std::tuple("nvrtc", kOldestCuda, toolkit),
+                                             {"cublas", kOldestCuda, toolkit},
                                              {"curand", kCurandVersion, kCurandVersion},
                                              {"cudnn", kCudnnVersion, kCudnnVersion},
                                              {"nccl", kNcclVersion, kNcclVersion}}) {

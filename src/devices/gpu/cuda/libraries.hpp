@@ -13,6 +13,7 @@ std::string compile(const std::string& source, int architecture, int newest_tool
 using Multiplier = std::function<void(const Gemm&)>;
 /// What NVIDIA advises for its newest GPUs. Without a workspace of ours, cuBLAS would allocate inside graphs.
 inline constexpr Index kCublasWorkspaceFloats = Index{8} << 20;
+SharedLibrary load_cublas(const Context& context);
 Multiplier open_cublas(const Context& context, CUstream stream, Address workspace);
 
 /// Values above 0 and up to 1. It waits for the stream.
@@ -20,6 +21,8 @@ void draw_with_curand(const Context& context, CUstream stream, Address to, Index
 
 using Convolver = std::function<std::optional<LibraryKernel>(const ConvolutionTask&)>;
 Convolver open_cudnn(const Context& context, CUstream stream, Fallbacks& fallbacks);
+/// 91100 for 9.11.
+std::size_t cudnn_version();
 
 using Linker = std::function<std::unique_ptr<Communicator>(const Peers&)>;
 Linker open_nccl(const Context& context, CUstream stream);

@@ -3,7 +3,7 @@
 
 #include "base/text.hpp"
 #include "devices/gpu/cuda/libraries.hpp"
-#include "devices/gpu/program_cache.hpp"
+#include "platform/cached_file.hpp"
 #include "platform/files.hpp"
 
 namespace darkling::gpu::cuda {
@@ -62,7 +62,7 @@ std::string compile(const std::string& source, int architecture, int newest_tool
   int major = 0;
   int minor = 0;
   nvrtc.call(nvrtc.nvrtcVersion, &major, &minor);
-  const CachedProgram cached(fmt::format("{}{} {}.{}", source, option, major, minor));
+  const CachedFile cached("kernels", fmt::format("{}{} {}.{}", source, option, major, minor));
   if (std::optional<std::string> binary = cached.load()) return std::move(*binary);
 
   // NVRTC looks for this by name alone, and so misses it outside the system's search path.

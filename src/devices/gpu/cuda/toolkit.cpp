@@ -18,24 +18,38 @@ std::vector<std::filesystem::path> subfolders(const std::filesystem::path& folde
 
 std::vector<std::filesystem::path> toolkit_folders() {
   std::vector<std::filesystem::path> folders;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "HOME"}) {
-    const std::optional<std::string> value = environment(variable);
-    if (!value) continue;
-    const std::filesystem::path prefix = variable == std::string_view("HOME") ? *value + "/.local" : *value;
+  const auto add_wheels = [&](const std::filesystem::path& packages) {
+    for (const std::filesystem::path& package : subfolders(packages / "nvidia")) folders.push_back(package / "lib");
+  };
+  const auto add_prefix = [&](const std::filesystem::path& prefix) {
     folders.insert(folders.end(), {prefix / "lib64", prefix / "lib"});
     for (const std::filesystem::path& python : subfolders(prefix / "lib")) {
-      for (const std::filesystem::path& package : subfolders(python / "site-packages/nvidia"))
-        folders.push_back(package / "lib");
+      add_wheels(python / "site-packages");
+      add_wheels(python / "dist-packages");
     }
+  };
+  const auto add_named = [&](const char* variable, const char* below = "") {
+    if (const std::optional<std::string> value = environment(variable)) add_prefix(*value + below);
+  };
+  add_named("CUDA_HOME");
+  add_named("CUDA_PATH");
+  // This is PREFIX/bin/darkling or PACKAGES/darkling/_native.so, whether or not its environment has been activated.
+  const std::filesystem::path above = SharedLibrary::own_file().parent_path().parent_path();
+  add_wheels(above);
+  add_prefix(above);
+  add_named("VIRTUAL_ENV");
+  add_named("CONDA_PREFIX");
+  add_named("HOME", "/.local");
+  for (const std::filesystem::path& folder : subfolders("/usr/local")) {
+    if (folder.filename().string().starts_with("cuda")) folders.push_back(folder / "lib64");
   }
-  folders.emplace_back("/usr/local/cuda/lib64");
   return folders;
 }
 
 }  // namespace
 
 SharedLibrary load_toolkit_library(std::string_view name, int oldest, int newest) {
-  const char* remedy = "install it, or set CUDA_HOME";
+  const char* remedy = "`pip install 'darkling[cuda]'` brings it; or install it, and set CUDA_HOME";
   std::optional<std::string> first_failure;
   for (int version = newest; version >= oldest; --version) {
     const std::string file = fmt::format("lib{}.so.{}", name, version);

@@ -26,7 +26,7 @@ FUNCTION float mish_gate(float x) {
   return e * (e + 2) / (e * (e + 2) + 2);
 }
 
-FUNCTION float activated(Activation function, float x) {
+RARE_FUNCTION float rarely_activated(Activation function, float x) {
   switch (function.kind) {
     case RAMP: return x > 0 ? 1.1f * x : 0.1f * x;
     case RELU6: return clamped(x, 0, 6);
@@ -40,18 +40,23 @@ FUNCTION float activated(Activation function, float x) {
     case ELU: return x >= 0 ? x : expm1(x);
     case SELU: return SELU_SCALE * (x >= 0 ? x : SELU_ALPHA * expm1(x));
     case GELU: return 0.5f * x * (1 + gelu_gate(x));
-    case SWISH: return x * sigmoid(x);
     case MISH: return x * mish_gate(x);
     case HARD_MISH: return x > 0 ? x : x > -2 ? x * x / 2 + x : 0;
     case EXACT_GELU: return x * normal_cdf(x);
     case HARD_SIGMOID: return clamped(function.slope * x + 0.5f, 0, 1);
     case HARD_SWISH: return x * clamped(x / 6 + 0.5f, 0, 1);
-    case SIGN: return x > 0 ? 1 : -1;
-    default: return x > 0 ? x : function.slope * x;
+    case SIGN:
+    default: return x > 0 ? 1 : -1;
   }
 }
 
-FUNCTION float derivative(Activation function, float x) {
+// Only the commonest are inlined, since a kernel has them once for each value of a pack.
+FUNCTION float activated(Activation function, float x) {
+  if (function.kind == LEAKY_RELU) return x > 0 ? x : function.slope * x;
+  return function.kind == SWISH ? x * sigmoid(x) : rarely_activated(function, x);
+}
+
+RARE_FUNCTION float rare_derivative(Activation function, float x) {
   switch (function.kind) {
     case RAMP: return x > 0 ? 1.1f : 0.1f;
     case RELU6: return x > 0 && x < 6 ? 1 : 0;
@@ -69,7 +74,6 @@ FUNCTION float derivative(Activation function, float x) {
       const float gate = gelu_gate(x);
       return 0.5f * (1 + gate + x * (1 - gate * gate) * (GELU_LINEAR + 3 * GELU_CUBIC * x * x));
     }
-    case SWISH: return sigmoid(x) * (1 + x * sigmoid(-x));
     case MISH: {
       const float gate = mish_gate(x);
       return gate + x * (1 - gate * gate) * sigmoid(x);
@@ -77,17 +81,27 @@ FUNCTION float derivative(Activation function, float x) {
     case HARD_MISH: return x > 0 ? 1 : x > -2 ? x + 1 : 0;
     case EXACT_GELU: return normal_cdf(x) + 0.39894228f * x * exp(-x * x / 2);
     case HARD_SIGMOID: return fabs(function.slope * x) < 0.5f ? function.slope : 0;
-    case HARD_SWISH: return x > 3 ? 1 : x > -3 ? x / 3 + 0.5f : 0;
-    default: return x > 0 ? 1 : function.slope;
+    case HARD_SWISH:
+    default: return x > 3 ? 1 : x > -3 ? x / 3 + 0.5f : 0;
   }
 }
 
-KERNEL void activate(TENSOR(out), TENSOR(in), Activation function) {
-  TAKE_CELL(at, out);
-  PUT(out, at, activated(function, GET(in, at)));
+FUNCTION float derivative(Activation function, float x) {
+  if (function.kind == LEAKY_RELU) return x > 0 ? 1 : function.slope;
+  return function.kind == SWISH ? sigmoid(x) * (1 + x * sigmoid(-x)) : rare_derivative(function, x);
 }
 
-KERNEL void activate_back(TENSOR(target), TENSOR(gradient), TENSOR(in), Activation function) {
-  TAKE_CELL(at, target);
-  PUT(target, at, derivative(function, GET(in, at)) * GET(gradient, at));
+KERNEL void activate(Walk walk, TENSOR(out), TENSOR(in), Activation function) {
+  TAKE_PACK(at);
+  Pack values = GET_PACK(in, at);
+  FOR_PACK(k) values.at[k] = activated(function, values.at[k]);
+  PUT_PACK(out, at, values);
+}
+
+KERNEL void activate_back(Walk walk, TENSOR(target), TENSOR(gradient), TENSOR(in), Activation function) {
+  TAKE_PACK(at);
+  const Pack values = GET_PACK(in, at);
+  Pack slopes = GET_PACK(gradient, at);
+  FOR_PACK(k) slopes.at[k] *= derivative(function, values.at[k]);
+  PUT_PACK(target, at, slopes);
 }

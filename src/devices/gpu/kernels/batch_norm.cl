@@ -1,122 +1,176 @@
 // Sums over channels, and batch norm. A sum takes two launches: `parts` groups share each channel and leave a pair of
-// partial sums each, and then one thread for each channel adds those up. Where channels come last, a
-// group takes `span` of them side by side, so that it reads neighbours in memory.
+// partial sums each, and a second launch adds those up. Where channels come last, a group takes several packs of a
+// pixel side by side, so that it reads neighbours in memory.
 
-// Statistics are a pair for each channel too.
-#define MEAN(channel) ITEM(statistics, 2 * (channel))
-#define INVERSE_DEVIATION(channel) ITEM(statistics, 2 * (channel) + 1)
+// As batch_norm.cpp declares it.
+typedef struct {
+  Divisor parts;
+  Divisor stops;  // The packs that one channel has in a row of the batch.
+  int span_bits;  // The logarithm of the packs that a group takes side by side.
+} Shares;
 
-// Lanes past the last channel repeat it, since all must reach the barriers.
-#define TAKE_CHANNEL(tensor)                              \
-  const int own = GROUP_ID / parts * span + LANE % span; \
-  const int channel = min(own, tensor.channels - 1)
+FUNCTION int channels_in_pack(Walk walk) { return walk.by_planes ? 1 : walk.width; }
 
-// Visits this thread's share of its channel, as a `row` and a `pixel`.
-#define FOR_SHARE_OF_CHANNEL(tensor)                                                 \
-  for (Index n = (GROUP_ID % parts * GROUP + LANE) / span, row, pixel;               \
-       row = n / area_of(tensor), pixel = n - row * area_of(tensor), row < tensor.rows; n += parts * GROUP / span)
+// Lanes past the last channel repeat the last pack, since all must reach the barriers.
+#define TAKE_CHANNELS(tensor)                                                      \
+  SHARED float lanes[MOST_IN_PACK * GROUP];                                        \
+  const unsigned band = divided(GROUP_ID, shares.parts);                           \
+  const unsigned part = GROUP_ID - band * shares.parts.value;                      \
+  const int side_by_side = channels_in_pack(walk) << shares.span_bits;             \
+  const int beside = (LANE & ((1 << shares.span_bits) - 1)) * channels_in_pack(walk); \
+  Place at = {0, min((int)band * side_by_side + beside, tensor.channels - channels_in_pack(walk)), 0}
 
-#define LEAVE_PAIR(first, second)                                    \
-  first = strided_sum(first, span, lanes);                           \
-  second = strided_sum(second, span, lanes);                         \
-  if (LANE >= span || own != channel) return;                        \
-  ITEM(pairs, 2 * ((Index)channel * parts + GROUP_ID % parts)) = first; \
-  ITEM(pairs, 2 * ((Index)channel * parts + GROUP_ID % parts) + 1) = second
+// Moves `at` over this thread's share of its channels.
+#define FOR_SHARE(tensor)                                                                                     \
+  for (unsigned n = (part * GROUP + LANE) >> shares.span_bits;                                                \
+       at.row = (int)divided(n, shares.stops),                                                                \
+       at.pixel = (int)(n - at.row * shares.stops.value) * (walk.by_planes ? walk.width : 1), at.row < tensor.rows; \
+       n += shares.parts.value * GROUP >> shares.span_bits)
 
-FUNCTION float total_of(GLOBAL const float* pairs, Index channel, int parts, int which) {
-  float total = 0;
-  for (int part = 0; part < parts; ++part) total += pairs[2 * (channel * parts + part) + which];
-  return total;
+#define PARTIAL_SUM(which, part, channel, channels) ITEM(pairs, (Index)(2 * (part) + (which)) * (channels) + (channel))
+
+#define LEAVE_PAIR(tensor, first, second)                                                    \
+  const float first_sum = sum_by_channel(first, walk, side_by_side, lanes);                  \
+  const float second_sum = sum_by_channel(second, walk, side_by_side, lanes);                \
+  const int own = band * side_by_side + LANE;                                                \
+  if (LANE >= side_by_side || own >= tensor.channels) return;                                \
+  PARTIAL_SUM(0, part, own, tensor.channels) = first_sum;                                    \
+  PARTIAL_SUM(1, part, own, tensor.channels) = second_sum
+
+// Lane i gets the whole group's sum of its i-th channel.
+FUNCTION float sum_by_channel(Pack sums, Walk walk, int side_by_side, LOCAL float* lanes) {
+  float sum = 0;
+  if (channels_in_pack(walk) == 1) {
+    FOR_PACK(k) sum += sums.at[k];
+  } else {
+    FOR_PACK(k) lanes[LANE * MOST_IN_PACK + k] = sums.at[k];
+    BARRIER;
+    FOR_PACK(k) sum += lanes[k * GROUP + LANE];
+    BARRIER;
+  }
+  return strided_sum(sum, side_by_side, lanes);
 }
+
+// The second launch, in which a group takes a few channels. It leaves one thread for each, which has its two totals.
+#define TOTALS_IN_GROUP (GROUP < 8 ? GROUP : 8)
+#define TAKE_TOTALS(first, second, channels)                                                               \
+  SHARED float lanes[GROUP];                                                                               \
+  const int channel = GROUP_ID * TOTALS_IN_GROUP + LANE % TOTALS_IN_GROUP;                                 \
+  float first = 0, second = 0;                                                                             \
+  for (int part = LANE / TOTALS_IN_GROUP; channel < channels && part < parts; part += GROUP / TOTALS_IN_GROUP) { \
+    first += PARTIAL_SUM(0, part, channel, channels);                                                      \
+    second += PARTIAL_SUM(1, part, channel, channels);                                                     \
+  }                                                                                                        \
+  first = strided_sum(first, TOTALS_IN_GROUP, lanes);                                                      \
+  second = strided_sum(second, TOTALS_IN_GROUP, lanes);                                                    \
+  if (LANE >= TOTALS_IN_GROUP || channel >= channels) return
 
 // The shifted-data method: moments are taken about a value from the middle of the channel, so that a large mean
 // does not swamp the variance.
-#define PIVOT(channel) AT(in, 0, channel, in.height / 2, in.width / 2)
+FUNCTION int pivot_of(Layout tensor) { return tensor.height / 2 * tensor.width + tensor.width / 2; }
 
-KERNEL void sum_moments(ARRAY(pairs), int parts, int span, TENSOR(in), int about_pivot) {
-  SHARED float lanes[GROUP];
-  TAKE_CHANNEL(in);
-  const float pivot = about_pivot ? PIVOT(channel) : 0;
-  float sum = 0, squares = 0;
-  FOR_SHARE_OF_CHANNEL(in) {
-    const float value = PLANE(in, row, channel, (int)pixel) - pivot;
-    sum += value;
-    squares += value * value;
+KERNEL void sum_moments(Walk walk, Shares shares, ARRAY(pairs), TENSOR(in), int about_pivot) {
+  TAKE_CHANNELS(in);
+  at.pixel = pivot_of(in);
+  const Pack pivots = !about_pivot ? pack_of(0) : walk.by_planes ? pack_of(PLANE(in, 0, at.channel, at.pixel)) : GET_PACK(in, at);
+  Pack sums = pack_of(0), squares = pack_of(0);
+  FOR_SHARE(in) {
+    const Pack values = GET_PACK(in, at);
+    FOR_PACK(k) {
+      const float value = values.at[k] - pivots.at[k];
+      sums.at[k] += value;
+      squares.at[k] += value * value;
+    }
   }
-  LEAVE_PAIR(sum, squares);
+  LEAVE_PAIR(in, sums, squares);
 }
 
-KERNEL void add_bias_gradients(ARRAY(gradients), int channels, ARRAY(pairs), int parts) {
-  TAKE_INDEX(channel, channels);
-  ITEM(gradients, channel) += total_of(&ITEM(pairs, 0), channel, parts, 0);
+KERNEL void add_bias_gradients(ARRAY(pairs), int parts, int channels, ARRAY(gradients)) {
+  TAKE_TOTALS(sum, squares, channels);
+  ITEM(gradients, channel) += sum;
 }
 
-// Leaves each channel's mean and variance.
-KERNEL void find_moments(ARRAY(moments), ARRAY(pairs), int parts, TENSOR(in)) {
-  TAKE_INDEX(channel, in.channels);
+// Each channel is normalised by its `centre` and its `gain`, which is one over its deviation.
+#define STATISTICS ARRAY(centre), ARRAY(gain), ARRAY(stored_mean), ARRAY(stored_variance), float epsilon
+#define NORMALISE_BY(mean, variance) \
+  ITEM(centre, channel) = mean;      \
+  ITEM(gain, channel) = 1 / sqrt(variance + epsilon)
+#define KEEP_RUNNING(mean, variance)                                                  \
+  ITEM(stored_mean, channel) += ITEM(momentum, 0) * (mean - ITEM(stored_mean, channel)); \
+  ITEM(stored_variance, channel) += ITEM(momentum, 0) * (variance * count / fmax(count - 1, 1.0f) - ITEM(stored_variance, channel))
+
+// Leaves each channel's mean and variance, and uses them unless other ranks have more of the micro-batch.
+KERNEL void find_moments(ARRAY(pairs), int parts, TENSOR(in), ARRAY(moments), int is_whole, ARRAY(momentum), STATISTICS) {
+  TAKE_TOTALS(sum, squares, in.channels);
   const float count = (float)in.rows * area_of(in);
-  const float shift = total_of(&ITEM(pairs, 0), channel, parts, 0) / count;
-  const float spread = total_of(&ITEM(pairs, 0), channel, parts, 1) / count - shift * shift;
-  ITEM(moments, 2 * channel) = PIVOT((int)channel) + shift;
-  ITEM(moments, 2 * channel + 1) = spread < 0 ? 0 : spread;
+  const float spread = squares / count - (sum / count) * (sum / count);
+  const float mean = ITEM(moments, 2 * channel) = PLANE(in, 0, channel, pivot_of(in)) + sum / count;
+  const float variance = ITEM(moments, 2 * channel + 1) = spread < 0 ? 0 : spread;
+  if (!is_whole) return;
+  NORMALISE_BY(mean, variance);
+  KEEP_RUNNING(mean, variance);
 }
 
-KERNEL void use_batch_statistics(ARRAY(statistics), int channels, ARRAY(moments), float count, ARRAY(stored_mean),
-                                 ARRAY(stored_variance), float momentum, float epsilon) {
+KERNEL void use_pooled_moments(int channels, ARRAY(moments), float count, ARRAY(momentum), STATISTICS) {
   TAKE_INDEX(channel, channels);
-  const float variance = ITEM(moments, 2 * channel + 1);
-  MEAN(channel) = ITEM(moments, 2 * channel);
-  INVERSE_DEVIATION(channel) = 1 / sqrt(variance + epsilon);
-  ITEM(stored_mean, channel) += momentum * (MEAN(channel) - ITEM(stored_mean, channel));
-  ITEM(stored_variance, channel) +=
-      momentum * (variance * count / fmax(count - 1, 1.0f) - ITEM(stored_variance, channel));
+  NORMALISE_BY(ITEM(moments, 2 * channel), ITEM(moments, 2 * channel + 1));
+  KEEP_RUNNING(ITEM(moments, 2 * channel), ITEM(moments, 2 * channel + 1));
 }
 
-KERNEL void use_running_statistics(ARRAY(statistics), int channels, ARRAY(stored_mean), ARRAY(stored_variance),
-                                   float epsilon) {
+KERNEL void use_running_statistics(int channels, STATISTICS) {
   TAKE_INDEX(channel, channels);
-  MEAN(channel) = ITEM(stored_mean, channel);
-  INVERSE_DEVIATION(channel) = 1 / sqrt(ITEM(stored_variance, channel) + epsilon);
+  NORMALISE_BY(ITEM(stored_mean, channel), ITEM(stored_variance, channel));
 }
 
-#define NORM_ARGUMENTS TENSOR(in), ARRAY(statistics), ARRAY(scale), ARRAY(shift), Activation function
-#define NORMALISED(value, channel) (((value) - MEAN(channel)) * INVERSE_DEVIATION(channel))
-#define SCALED(normalised, channel) (ITEM(scale, channel) * (normalised) + ITEM(shift, channel))
+#define NORM_ARGUMENTS TENSOR(in), ARRAY(centre), ARRAY(gain), ARRAY(scale), ARRAY(shift), Activation function
+#define LOAD_NORM                                                                           \
+  const Pack centres = BY_CHANNEL(centre, at.channel), gains = BY_CHANNEL(gain, at.channel); \
+  const Pack scales = BY_CHANNEL(scale, at.channel), shifts = BY_CHANNEL(shift, at.channel)
+#define NORMALISED(k) ((values.at[k] - centres.at[k]) * gains.at[k])
+#define SCALED(k) (scales.at[k] * NORMALISED(k) + shifts.at[k])
 
-KERNEL void normalise(TENSOR(out), NORM_ARGUMENTS) {
-  TAKE_CELL(at, out);
-  PUT(out, at, activated(function, SCALED(NORMALISED(GET(in, at), at.channel), at.channel)));
+KERNEL void normalise(Walk walk, TENSOR(out), NORM_ARGUMENTS) {
+  TAKE_PACK(at);
+  LOAD_NORM;
+  Pack values = GET_PACK(in, at);
+  FOR_PACK(k) values.at[k] = activated(function, SCALED(k));
+  PUT_PACK(out, at, values);
 }
 
-KERNEL void sum_norm_gradients(ARRAY(pairs), int parts, int span, TENSOR(gradient), NORM_ARGUMENTS) {
-  SHARED float lanes[GROUP];
-  TAKE_CHANNEL(in);
-  float of_shift = 0, of_scale = 0;
-  FOR_SHARE_OF_CHANNEL(in) {
-    const float normalised = NORMALISED(PLANE(in, row, channel, (int)pixel), channel);
-    const float inner = PLANE(gradient, row, channel, (int)pixel) * derivative(function, SCALED(normalised, channel));
-    of_shift += inner;
-    of_scale += inner * normalised;
+KERNEL void sum_norm_gradients(Walk walk, Shares shares, ARRAY(pairs), TENSOR(gradient), NORM_ARGUMENTS) {
+  TAKE_CHANNELS(in);
+  LOAD_NORM;
+  Pack of_shift = pack_of(0), of_scale = pack_of(0);
+  FOR_SHARE(in) {
+    const Pack values = GET_PACK(in, at), slopes = GET_PACK(gradient, at);
+    FOR_PACK(k) {
+      const float inner = slopes.at[k] * derivative(function, SCALED(k));
+      of_shift.at[k] += inner;
+      of_scale.at[k] += inner * NORMALISED(k);
+    }
   }
-  LEAVE_PAIR(of_shift, of_scale);
+  LEAVE_PAIR(in, of_shift, of_scale);
 }
 
-KERNEL void add_norm_gradients(ARRAY(shift_gradients), ARRAY(scale_gradients), ARRAY(means), int channels, float count,
-                            ARRAY(pairs), int parts) {
-  TAKE_INDEX(channel, channels);
-  const float of_shift = total_of(&ITEM(pairs, 0), channel, parts, 0);
-  const float of_scale = total_of(&ITEM(pairs, 0), channel, parts, 1);
+// `means` has those of the shifts' gradients, and then those of the scales'.
+KERNEL void add_norm_gradients(ARRAY(pairs), int parts, int channels, ARRAY(shift_gradients), ARRAY(scale_gradients),
+                               ARRAY(means), float count) {
+  TAKE_TOTALS(of_shift, of_scale, channels);
   ITEM(shift_gradients, channel) += of_shift;
   ITEM(scale_gradients, channel) += of_scale;
-  ITEM(means, 2 * channel) = of_shift / count;
-  ITEM(means, 2 * channel + 1) = of_scale / count;
+  ITEM(means, channel) = of_shift / count;
+  ITEM(means, channels + channel) = of_scale / count;
 }
 
-KERNEL void normalise_back(TENSOR(target), TENSOR(gradient), ARRAY(means), NORM_ARGUMENTS) {
-  TAKE_CELL(at, target);
-  const int c = at.channel;
-  const float normalised = NORMALISED(GET(in, at), c);
-  const float inner = GET(gradient, at) * derivative(function, SCALED(normalised, c));
-  const float common = ITEM(means, 2 * c) + normalised * ITEM(means, 2 * c + 1);
-  PUT(target, at, ITEM(scale, c) * INVERSE_DEVIATION(c) * (inner - common));
+KERNEL void normalise_back(Walk walk, TENSOR(target), TENSOR(gradient), ARRAY(means), NORM_ARGUMENTS) {
+  TAKE_PACK(at);
+  LOAD_NORM;
+  const Pack of_shift = BY_CHANNEL(means, at.channel), of_scale = BY_CHANNEL(means, in.channels + at.channel);
+  const Pack values = GET_PACK(in, at);
+  Pack slopes = GET_PACK(gradient, at);
+  FOR_PACK(k) {
+    const float inner = slopes.at[k] * derivative(function, SCALED(k));
+    slopes.at[k] = scales.at[k] * gains.at[k] * (inner - (of_shift.at[k] + NORMALISED(k) * of_scale.at[k]));
+  }
+  PUT_PACK(target, at, slopes);
 }

@@ -55,23 +55,28 @@ FUNCTION Index place_of(Layout tensor, Index row, int channel, int pixel) {
   return tensor.offset + row * tensor.stride + (channel * tensor.channel_step + pixel * tensor.pixel_step);
 }
 
-FUNCTION float load(GLOBAL const float* data, int storage, Index place) {
-  if (storage == FLOAT32) return data[place];
-  if (storage == FLOAT16) return LOAD_HALF(data, place);
-  return FLOAT_OF((unsigned)((GLOBAL const unsigned short*)data)[place] << 16);
+FUNCTION float widened(int storage, unsigned bits) {
+  return storage == FLOAT16 ? from_half((unsigned short)bits) : FLOAT_OF(bits << 16);
 }
 
 // To the nearest, with ties to even. The carry would turn some NaNs into numbers.
-FUNCTION unsigned short to_bfloat16(float value) {
+FUNCTION unsigned narrowed(int storage, float value) {
+  if (storage == FLOAT16) return to_half(value);
   const unsigned bits = BITS_OF(value);
-  return (unsigned short)(value != value ? 0x7fc0u : (bits + 0x7fffu + (bits >> 16 & 1)) >> 16);
+  return value != value ? 0x7fc0u : (bits + 0x7fffu + (bits >> 16 & 1)) >> 16;
+}
+
+FUNCTION float load(GLOBAL const float* data, int storage, Index place) {
+  return storage == FLOAT32 ? data[place] : widened(storage, ((GLOBAL const unsigned short*)data)[place]);
 }
 
 FUNCTION void put(GLOBAL float* data, Layout tensor, Index place, float value) {
   if (tensor.adds) value += load(data, tensor.storage, place);
-  if (tensor.storage == FLOAT32) data[place] = value;
-  if (tensor.storage == FLOAT16) STORE_HALF(data, place, value);
-  if (tensor.storage == BFLOAT16) ((GLOBAL unsigned short*)data)[place] = to_bfloat16(value);
+  if (tensor.storage == FLOAT32) {
+    data[place] = value;
+  } else {
+    ((GLOBAL unsigned short*)data)[place] = (unsigned short)narrowed(tensor.storage, value);
+  }
 }
 
 // One pixel's channels.
@@ -127,16 +132,17 @@ FUNCTION int reader_of(Slide slide, int input, int tap, int outputs) {
 }
 
 // A tree reduction, which every thread of a group must call. Each gets the sum over the lanes that are a multiple of
-// `span` away from it.
+// `span`, a power of two, away from it.
 FUNCTION float strided_sum(float value, unsigned span, LOCAL float* lanes) {
   lanes[LANE] = value;
   BARRIER;
-  for (unsigned reach = GROUP / 2; reach > 0; reach /= 2) {
+  for (unsigned reach = GROUP / 2; reach >= WARP; reach /= 2) {
     if (LANE < reach && reach >= span) lanes[LANE] += lanes[LANE + reach];
     BARRIER;
   }
-  const float sum = lanes[LANE % span];
+  float sum = lanes[LANE & ((span > WARP ? span : WARP) - 1)];
   BARRIER;
+  for (unsigned reach = WARP / 2; reach >= span; reach /= 2) sum += SHUFFLE(sum, reach);
   return sum;
 }
 

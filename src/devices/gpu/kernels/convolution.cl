@@ -9,8 +9,6 @@ typedef struct {
 } Epilogue;
 
 #define EPILOGUE_ARGUMENTS ARRAY(bias), TENSOR(residual), Epilogue epilogue
-#define FINISHED(sum, at) \
-  finished(epilogue, sum, epilogue.adds_bias ? ITEM(bias, at.channel) : 0, epilogue.adds_residual ? GET(residual, at) : 0)
 
 FUNCTION float finished(Epilogue epilogue, float sum, float bias, float residual) {
   const float value = activated(epilogue.first, sum + bias);
@@ -18,9 +16,13 @@ FUNCTION float finished(Epilogue epilogue, float sum, float bias, float residual
 }
 
 // `sums` may be `out` itself.
-KERNEL void finish_convolution(TENSOR(out), TENSOR(sums), EPILOGUE_ARGUMENTS) {
-  TAKE_CELL(at, out);
-  PUT(out, at, FINISHED(GET(sums, at), at));
+KERNEL void finish_convolution(Walk walk, TENSOR(out), TENSOR(sums), EPILOGUE_ARGUMENTS) {
+  TAKE_PACK(at);
+  Pack values = GET_PACK(sums, at);
+  const Pack biases = epilogue.adds_bias ? BY_CHANNEL(bias, at.channel) : pack_of(0);
+  const Pack residuals = epilogue.adds_residual ? GET_PACK(residual, at) : pack_of(0);
+  FOR_PACK(k) values.at[k] = finished(epilogue, values.at[k], biases.at[k], residuals.at[k]);
+  PUT_PACK(out, at, values);
 }
 
 KERNEL void convolve_directly(TENSOR(out), TENSOR(in), ARRAY(weights), Window window, int groups, EPILOGUE_ARGUMENTS) {
@@ -38,7 +40,8 @@ KERNEL void convolve_directly(TENSOR(out), TENSOR(in), ARRAY(weights), Window wi
       }
     }
   }
-  PUT(out, at, FINISHED(sum, at));
+  const float own_bias = epilogue.adds_bias ? ITEM(bias, at.channel) : 0;
+  PUT(out, at, finished(epilogue, sum, own_bias, epilogue.adds_residual ? GET(residual, at) : 0));
 }
 
 KERNEL void convolve_back_directly(TENSOR(target), TENSOR(gradient), ARRAY(weights), Window window, int groups) {

@@ -1,6 +1,7 @@
 // The words in which CUDA differs from OpenCL. The driver defines GROUP, the threads in a block.
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP)
 #define FUNCTION static __device__ inline
+#define RARE_FUNCTION static __device__ __noinline__
 #define GLOBAL
 #define LOCAL
 #define SHARED __shared__
@@ -10,8 +11,9 @@
 #define ATOMIC_INC(counter) atomicAdd(counter, 1)
 #define BITS_OF(value) __float_as_uint(value)
 #define FLOAT_OF(bits) __uint_as_float(bits)
-#define LOAD_HALF(data, place) from_half(((const unsigned short*)(data))[place])
-#define STORE_HALF(data, place, value) (((unsigned short*)(data))[place] = to_half(value))
+#define HIGH_PRODUCT(a, b) __umulhi(a, b)
+#define WARP 32
+#define SHUFFLE(value, reach) __shfl_xor_sync(0xffffffffu, value, reach)
 typedef long long Index;
 
 // In PTX, since cuda_fp16.h need not be on the machine.

@@ -1,13 +1,13 @@
 // The ops that move, add and multiply cells. Going backward, each thread collects the gradient of one input cell.
 
-KERNEL void clear_tensor(TENSOR(out)) {
-  TAKE_CELL(at, out);
-  PUT(out, at, 0);
+KERNEL void clear_tensor(Walk walk, TENSOR(out)) {
+  TAKE_PACK(at);
+  PUT_PACK(out, at, pack_of(0));
 }
 
-KERNEL void copy_tensor(TENSOR(out), TENSOR(in)) {
-  TAKE_CELL(at, out);
-  PUT(out, at, GET(in, at));
+KERNEL void copy_tensor(Walk walk, TENSOR(out), TENSOR(in)) {
+  TAKE_PACK(at);
+  PUT_PACK(out, at, GET_PACK(in, at));
 }
 
 // A sparse matrix of ones in CSR form: cell i is the sum of the sources from starts[i] to starts[i + 1].
@@ -20,11 +20,14 @@ KERNEL void gather(TENSOR(out), TENSOR(in), ARRAY(starts), ARRAY(sources)) {
 }
 
 // Upsampling, and downsampling backward.
-KERNEL void repeat_cells(TENSOR(out), TENSOR(in), int down, int across, float scale) {
-  TAKE_CELL(at, out);
-  const int y = at.y / down;
-  const int x = at.x / across;
-  PUT(out, at, is_inside(in, y, x) ? scale * AT(in, at.row, at.channel, y, x) : 0);
+KERNEL void repeat_cells(Walk walk, TENSOR(out), TENSOR(in), Divisor down, Divisor across, float scale) {
+  TAKE_PACK(at);
+  const int y = (int)divided(cell_at(at, walk).y, down);
+  const int x = (int)divided(cell_at(at, walk).x, across);
+  const Place from = {at.row, at.channel, y * in.width + x};
+  Pack values = is_inside(in, y, x) ? GET_PACK(in, from) : pack_of(0);
+  FOR_PACK(k) values.at[k] *= scale;
+  PUT_PACK(out, at, values);
 }
 
 KERNEL void sum_blocks(TENSOR(out), TENSOR(in), int stride, float scale) {
@@ -48,11 +51,12 @@ KERNEL void average_planes(TENSOR(out), TENSOR(in), int span) {
 }
 
 // A sum and, with a beta of 0, each of its gradients. A term whose factor is 0 is not read.
-KERNEL void add_tensors(TENSOR(out), float alpha, TENSOR(x), float beta, TENSOR(y)) {
-  TAKE_CELL(at, out);
-  float value = alpha != 0 ? alpha * GET(x, at) : 0;
-  if (beta != 0) value += beta * GET(y, at);
-  PUT(out, at, value);
+KERNEL void add_tensors(Walk walk, TENSOR(out), float alpha, TENSOR(x), float beta, TENSOR(y)) {
+  TAKE_PACK(at);
+  Pack sums = alpha != 0 ? GET_PACK(x, at) : pack_of(0);
+  const Pack others = beta != 0 ? GET_PACK(y, at) : pack_of(0);
+  FOR_PACK(k) sums.at[k] = alpha * sums.at[k] + beta * others.at[k];
+  PUT_PACK(out, at, sums);
 }
 
 KERNEL void multiply(TENSOR(out), TENSOR(in), TENSOR(gate)) {

@@ -1,6 +1,7 @@
 // The words in which OpenCL differs from CUDA. The driver defines GROUP, the threads in a group.
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 #define FUNCTION static inline
+#define RARE_FUNCTION static
 #define GLOBAL __global
 #define LOCAL __local
 #define SHARED __local
@@ -10,7 +11,17 @@
 #define ATOMIC_INC(counter) atomic_inc(counter)
 #define BITS_OF(value) as_uint(value)
 #define FLOAT_OF(bits) as_float(bits)
-// These two need no extension.
-#define LOAD_HALF(data, place) vload_half((size_t)(place), (GLOBAL const half*)(data))
-#define STORE_HALF(data, place, value) vstore_half_rte(value, (size_t)(place), (GLOBAL half*)(data))
+#define HIGH_PRODUCT(a, b) mul_hi(a, b)
+// Threads can exchange values only through local memory.
+#define WARP 1
+#define SHUFFLE(value, reach) 0
 typedef long Index;
+
+// These two need no extension.
+FUNCTION float from_half(unsigned short bits) { return vload_half(0, (const half*)&bits); }
+
+FUNCTION unsigned short to_half(float value) {
+  unsigned short bits;
+  vstore_half_rte(value, 0, (half*)&bits);
+  return bits;
+}

@@ -1,22 +1,26 @@
 // Max and average pooling.
 
 // Gives each window's maximum, or with `want_taps` the tap at which it first occurs.
-KERNEL void max_pool(TENSOR(out), TENSOR(in), Window window, int want_taps) {
-  TAKE_CELL(at, out);
-  float best = 0;
-  int best_tap = -1;
+KERNEL void max_pool(Walk walk, TENSOR(out), TENSOR(in), Window window, int want_taps) {
+  TAKE_PACK(at);
+  const Cell cell = cell_at(at, walk);
+  Pack best = pack_of(0), taps = pack_of(-1);
   for (int i = 0; i < window.y.size; ++i) {
     for (int j = 0; j < window.x.size; ++j) {
-      const int y = source_of(window.y, at.y, i);
-      const int x = source_of(window.x, at.x, j);
+      const int y = source_of(window.y, cell.y, i);
+      const int x = source_of(window.x, cell.x, j);
       if (!is_inside(in, y, x)) continue;
-      const float value = AT(in, at.row, at.channel, y, x);
-      if (best_tap >= 0 && !(value > best)) continue;
-      best = value;
-      best_tap = i * window.x.size + j;
+      const Place from = {at.row, at.channel, y * in.width + x};
+      const Pack values = GET_PACK(in, from);
+      FOR_PACK(k) {
+        if (taps.at[k] >= 0 && !(values.at[k] > best.at[k])) continue;
+        best.at[k] = values.at[k];
+        taps.at[k] = i * window.x.size + j;
+      }
     }
   }
-  PUT(out, at, want_taps ? best_tap : best);
+  FOR_PACK(k) best.at[k] = want_taps ? taps.at[k] : best.at[k];
+  PUT_PACK(out, at, best);
 }
 
 KERNEL void max_pool_back(TENSOR(target), TENSOR(gradient), TENSOR(taps), Window window) {

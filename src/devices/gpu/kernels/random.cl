@@ -1,9 +1,9 @@
 // The ops of graph/random_ops.hpp. Dropout and DropBlock are their own adjoints.
 
-KERNEL void dropout(TENSOR(out), TENSOR(in), float probability, unsigned seed) {
+KERNEL void dropout(TENSOR(out), TENSOR(in), float probability, ARRAY(seed)) {
   TAKE_CELL(at, out);
   const unsigned element = (((unsigned)at.row * out.height + at.y) * out.width + at.x) * out.channels + at.channel;
-  const bool kept = random_bits(seed, element) >= (int)(probability * 16777216.0f);
+  const bool kept = random_bits(INTEGER(seed, 0), element) >= (int)(probability * 16777216.0f);
   PUT(out, at, GET(in, at) * (kept ? 1 / (1 - probability) : 0));
 }
 

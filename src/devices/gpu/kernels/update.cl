@@ -5,12 +5,17 @@ typedef struct {
   float momentum, unscaled_decay, beta1, beta2, epsilon, average_alpha;
   float rate, decay, limit, first_correction, second_correction, gradient_scale, kept;
   int keep_average;
+  int is_active;
 } Rule;
 
 FUNCTION float finite_or(float value, float otherwise) { return is_finite(value) ? value : otherwise; }
 
-KERNEL void update(Index n, Rule rule, ARRAY(values), ARRAY(gradients), ARRAY(velocity), ARRAY(second), ARRAY(average)) {
+// All tensors at once. Each starts at a multiple of 64 values, and `owners` says whose rule each such stretch follows.
+KERNEL void update(Index n, ARRAY(owners), ARRAY(rules), ARRAY(values), ARRAY(gradients), ARRAY(velocity), ARRAY(second),
+                   ARRAY(average)) {
   TAKE_INDEX(i, n);
+  const Rule rule = ((GLOBAL const Rule*)&ITEM(rules, 0))[INTEGER(owners, i >> 6)];
+  if (!rule.is_active) return;
   const float value = ITEM(values, i);
   float move;
   if (rule.method != 0) {

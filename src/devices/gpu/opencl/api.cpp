@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "devices/gpu/program_cache.hpp"
+#include "platform/cached_file.hpp"
 
 namespace darkling::gpu::opencl {
 namespace {
@@ -87,8 +87,8 @@ Properties Api::describe(cl_device_id device, int index) const {
 
 std::shared_ptr<_cl_program> Api::build(cl_context context, cl_device_id device, const std::string& source) const {
   constexpr const char* kOptions = "-cl-std=CL1.2";
-  const CachedProgram cached(source + text_of(device, CL_DEVICE_NAME) + text_of(device, CL_DEVICE_VERSION) +
-                             text_of(device, CL_DRIVER_VERSION));
+  const CachedFile cached("kernels", source + text_of(device, CL_DEVICE_NAME) + text_of(device, CL_DEVICE_VERSION) +
+                                         text_of(device, CL_DRIVER_VERSION));
   if (const std::optional<std::string> binary = cached.load()) {
     const std::size_t size = binary->size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary->data());

@@ -3,9 +3,10 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "base/fingerprint.hpp"
 #include "devices/gpu/gpu.hpp"
+#include "devices/gpu/kernel_source.hpp"
 #include "devices/gpu/opencl/api.hpp"
-#include "devices/gpu/program_cache.hpp"
 
 namespace darkling::gpu::opencl {
 namespace {
@@ -28,6 +29,8 @@ class ClDriver final : public Driver {
     // A kernel that needs many registers may allow smaller groups than the device does.
     for (int limit = properties_.group; !program_ || limit < properties_.group; limit = build())
       properties_.group = limit;
+    properties_.software = fmt::format("{} {} {}", api_.text_of(device_, CL_DRIVER_VERSION), clblast_.library.path(),
+                                       fingerprint_of(kernel_source(Language::opencl, properties_.group)));
   }
 
   ~ClDriver() override {

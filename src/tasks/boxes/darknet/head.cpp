@@ -9,6 +9,34 @@
 namespace darkling {
 namespace {
 
+void visit_candidates(const Output& output, std::span<const float> raw, const Passed& passed, const Decoding& decoding,
+                      const DetectionHead::CandidateVisitor& visit) {
+  const HeadOutputs outputs(output, raw);
+  std::vector<float> scores(outputs.classes());
+  const auto* region = output.head->as<nn::Region>();
+  // YOLOv1's class scores are not bounded by 1.
+  const float least = output.head->as<nn::Grid>() != nullptr ? 0 : decoding.threshold;
+  const auto examine = [&](AnchorCell cell) {
+    const float objectness = outputs.confidence(cell);
+    if (!(objectness > least)) return;
+    const CentredBox box = decoding.view.undo(outputs.box(cell));
+    if (!std::isfinite(box.x + box.y + box.area())) return;
+    outputs.class_scores(cell, scores);
+    if (region != nullptr && region->tree.content) {
+      const int chosen = region->tree.content->descend(scores, decoding.tree_threshold);
+      std::ranges::fill(scores, 0.0f);
+      scores[chosen] = 1;
+    }
+    for (float& score : scores) score = objectness * score > decoding.threshold ? objectness * score : 0;
+    visit(box, objectness, scores);
+  };
+  if (!passed) return outputs.for_each_cell(examine);
+  for (const int place : *passed) {
+    const auto [pixel, slot] = std::div(place, outputs.slots());
+    examine({slot, pixel / output.shape.width, pixel % output.shape.width});
+  }
+}
+
 class DarknetHead final : public DetectionHead {
  public:
   std::string_view fitness() const override { return "map50"; }
@@ -19,25 +47,7 @@ class DarknetHead final : public DetectionHead {
 
   void for_each_candidate(const Output& output, std::span<const float> raw, const Decoding& decoding,
                           const CandidateVisitor& visit) const override {
-    const HeadOutputs outputs(output, raw);
-    std::vector<float> scores(outputs.classes());
-    const auto* region = output.head->as<nn::Region>();
-    // YOLOv1's class scores are not bounded by 1.
-    const float least = output.head->as<nn::Grid>() != nullptr ? 0 : decoding.threshold;
-    outputs.for_each_cell([&](AnchorCell cell) {
-      const float objectness = outputs.confidence(cell);
-      if (!(objectness > least)) return;
-      const CentredBox box = decoding.view.undo(outputs.box(cell));
-      if (!std::isfinite(box.x + box.y + box.area())) return;
-      outputs.class_scores(cell, scores);
-      if (region != nullptr && region->tree.content) {
-        const int chosen = region->tree.content->descend(scores, decoding.tree_threshold);
-        std::ranges::fill(scores, 0.0f);
-        scores[chosen] = 1;
-      }
-      for (float& score : scores) score = objectness * score > decoding.threshold ? objectness * score : 0;
-      visit(box, objectness, scores);
-    });
+    visit_candidates(output, raw, {}, decoding, visit);
   }
 
   std::vector<Instance> decode(const Network& network, const SampleOutputs& outputs,
@@ -48,8 +58,10 @@ class DarknetHead final : public DetectionHead {
         if (scores[k] > 0 && decoding.wants(k)) all.push_back({k, box, scores[k]});
       }
     };
-    for (int i = 0; const Output& output : network.outputs())
-      for_each_candidate(output, outputs[i++], decoding, collect);
+    for (int i = 0; const Output& output : network.outputs()) {
+      visit_candidates(output, outputs[i], outputs.passed[i], decoding, collect);
+      ++i;
+    }
     SuppressionRule rule = suppression(network);
     rule.across_classes = decoding.across_classes;
     return suppress(std::move(all), rule, decoding.overlap);

@@ -4,7 +4,7 @@
 #include "devices/gpu/cuda/column_major.hpp"
 #include "devices/gpu/cuda/cudnn_descriptors.hpp"
 #include "devices/gpu/cuda/libraries.hpp"
-#include "devices/gpu/program_cache.hpp"
+#include "devices/gpu/kernel_source.hpp"
 #include "devices/reference/blas.hpp"
 #include "support/support.hpp"
 
@@ -32,6 +32,21 @@ TEST(Cuda, AnUnknownArchitectureGetsPtxWithoutDoubles) {
   const std::string ptx = gpu::cuda::compile(gpu::kernel_source(gpu::Language::cuda, 256), 76);
   EXPECT_NE(ptx.find(".target sm_75"), std::string::npos);
   EXPECT_EQ(ptx.find(".f64"), std::string::npos);
+}
+
+TEST(Cuda, DenseKernelsLoad16BytesAndNeverDivideIntegers) {
+  const std::string ptx = gpu::cuda::compile(gpu::kernel_source(gpu::Language::cuda, 256), 76);
+  for (const std::string name :
+       {"copy_tensor", "add_tensors", "activate", "activate_back", "finish_convolution", "max_pool", "repeat_cells",
+        "sum_moments", "normalise", "sum_norm_gradients", "normalise_back"}) {
+    const std::size_t start = ptx.find(".entry " + name + "(");
+    const std::string body = ptx.substr(start, ptx.find(".entry ", start + 1) - start);
+    const auto has = [&](const char* word) { return body.find(word) != std::string::npos; };
+    EXPECT_TRUE(has("ld.global.v4.")) << name;
+    EXPECT_EQ(has("shfl.sync"), name.starts_with("sum_")) << name;
+    // Local memory would mean that a pack has left its registers.
+    for (const char* word : {"div.u", "div.s", "rem.", ".local"}) EXPECT_FALSE(has(word)) << name << " has " << word;
+  }
 }
 
 TEST(Cuda, FailuresToCompileAreExplained) {

@@ -151,7 +151,8 @@ cudnnStatus_t compute(const Call& call, cudnnHandle_t handle, const cudnnConvolu
                        std::array{in[0], taps[0], how.outputs(0, in[2], taps[2]), how.outputs(1, in[3], taps[3])},
                "the shapes agree");
   if (Call::is_listed_to_fail("algorithm" + std::to_string(algorithm))) return CUDNN_STATUS_NOT_SUPPORTED;
-  call.queue(handle->stream, [=, scale = *static_cast<const float*>(alpha), kept = *static_cast<const float*>(beta)] {
+  call.queue(handle->stream, [=, scale = (call.errs() ? 1.2f : 1) * *static_cast<const float*>(alpha),
+                              kept = *static_cast<const float*>(beta)] {
     if (bytes > 0) std::memset(workspace, 0xff, bytes);
     convolve(how, all, which, scale, kept);
   });
@@ -161,7 +162,8 @@ cudnnStatus_t compute(const Call& call, cudnnHandle_t handle, const cudnnConvolu
 }  // namespace
 }  // namespace stand_in
 
-std::size_t cudnnGetVersion() { return 0; }
+std::size_t cudnnGetVersion() { return stand_in::setting("STAND_IN_CUDNN", 0); }
+std::size_t cudnnGetCudartVersion() { return 12000; }
 const char* cudnnGetErrorString(cudnnStatus_t /*status*/) { return "THE_STAND_IN_FAILED"; }
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {

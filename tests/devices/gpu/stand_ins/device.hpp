@@ -2,8 +2,10 @@
 // wrong results. A call against NVIDIA's documented rules ends the process with a message. This tests our calls, not a
 // GPU.
 //
-// STAND_IN_FAIL lists the functions that are to fail. STAND_IN_CUDA is the driver's major version.
-// STAND_IN_FREE_MB is the free memory, and STAND_IN_SHARED makes it an integrated GPU.
+// STAND_IN_FAIL lists the functions that are to fail, and STAND_IN_WRONG the convolutions that are a fifth too large.
+// STAND_IN_CUDA is the driver's major version, STAND_IN_CUDNN that library's version, and STAND_IN_SM the architecture.
+// STAND_IN_FREE_MB is the free memory, STAND_IN_TOTAL_GB all of it, and STAND_IN_SHARED makes it an integrated GPU.
+// With STAND_IN_IDLE it does no work, which leaves the host's own time, and it counts what it is given.
 #pragma once
 
 #include <cuda.h>
@@ -19,6 +21,9 @@ namespace stand_in {
 
 using Work = std::function<void()>;
 
+/// Of an environment variable.
+int setting(const char* name, int otherwise);
+
 /// Each function of the libraries starts with one of these.
 class Call {
  public:
@@ -26,6 +31,7 @@ class Call {
 
   explicit Call(const char* name, Needs needs = Needs::context);
   bool fails() const { return is_listed_to_fail(name_); }
+  bool errs() const;
   void require(bool holds, const char* rule) const;
   void require_on_device(const void* start, std::size_t bytes) const;
   /// Or records it, while the stream is being captured.

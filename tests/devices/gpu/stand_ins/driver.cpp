@@ -50,10 +50,12 @@ struct Device {
   std::set<CUstream> streams;
   Allocations memory;
   Allocations pinned;
+  bool is_idle = setting("STAND_IN_IDLE", 0) != 0;
+  long calls = 0;  // That queue work.
+  long tasks = 0;  // The same, with all that graphs hold.
 
   std::size_t free_bytes() const {
-    const char* megabytes = std::getenv("STAND_IN_FREE_MB");
-    std::size_t bytes = std::stoul(megabytes != nullptr ? megabytes : "2000") << 20;
+    std::size_t bytes = static_cast<std::size_t>(setting("STAND_IN_FREE_MB", 2000)) << 20;
     for (const auto& [start, size] : memory) bytes -= std::min(size, bytes);
     return bytes;
   }
@@ -71,7 +73,8 @@ bool holds(const Allocations& all, const void* start, std::size_t bytes) {
 void* allocate(const Call& call, Allocations& all, std::size_t bytes) {
   call.require(bytes > 0 && !is_capturing, "an allocation is not empty, and not made during a capture");
   // All bits set are NaN, so reading what was never written shows.
-  void* start = std::memset(std::malloc(bytes), 0xff, bytes);
+  void* start = std::malloc(bytes);
+  if (!device.is_idle) std::memset(start, 0xff, bytes);
   all[static_cast<char*>(start)] = bytes;
   call.note_made(start);
   return start;
@@ -89,6 +92,11 @@ CUresult release(const Call& call, Allocations& all, void* start) {
 
 }  // namespace
 
+int setting(const char* name, int otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::stoi(value) : otherwise;
+}
+
 Call::Call(const char* name, Needs needs) : name_(name), lock_(device.mutex) {
   require(needs == Needs::nothing || (contexts_pushed > 0 && device.retained > 0), "a context is current");
 }
@@ -105,7 +113,15 @@ void Call::require_on_device(const void* start, std::size_t bytes) const {
 
 void Call::queue(CUstream stream, Work work) const {
   require(device.streams.contains(stream), "work goes to a stream of ours, not to the default one");
-  stream->capture ? stream->capture->work.push_back(std::move(work)) : stream->pending.push_back(std::move(work));
+  if (stream->capture) return stream->capture->work.push_back(std::move(work));
+  ++device.calls;
+  ++device.tasks;
+  if (!device.is_idle) stream->pending.push_back(std::move(work));
+}
+
+bool Call::errs() const {
+  const char* listed = std::getenv("STAND_IN_WRONG");
+  return listed != nullptr && std::string_view(listed).find(name_) != std::string_view::npos;
 }
 
 void Call::note_made(const void* object) const { require(device.objects.insert(object).second, "each object is new"); }
@@ -133,8 +149,7 @@ CUresult cuInit(unsigned /*flags*/) {
 
 CUresult cuGetErrorName(CUresult /*status*/, const char** name) { return *name = "THE_STAND_IN_FAILED", CUDA_SUCCESS; }
 CUresult cuDriverGetVersion(int* version) {
-  const char* major = std::getenv("STAND_IN_CUDA");
-  return *version = 1000 * std::stoi(major != nullptr ? major : "13"), CUDA_SUCCESS;
+  return *version = 1000 * stand_in::setting("STAND_IN_CUDA", 13), CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetCount(int* count) { return *count = 1, CUDA_SUCCESS; }
@@ -145,7 +160,7 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice /*device*/) {
   return std::strncpy(name, "A stand-in", length), CUDA_SUCCESS;
 }
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice /*device*/) {
-  return *bytes = std::size_t{4} << 30, CUDA_SUCCESS;
+  return *bytes = static_cast<std::size_t>(stand_in::setting("STAND_IN_TOTAL_GB", 4)) << 30, CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetUuid(CUuuid* id, CUdevice /*device*/) {
@@ -155,8 +170,8 @@ CUresult cuDeviceGetUuid(CUuuid* id, CUdevice /*device*/) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
-  *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? 8
-           : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0
+  *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? stand_in::setting("STAND_IN_SM", 80) / 10
+           : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? stand_in::setting("STAND_IN_SM", 80) % 10
            : which == CU_DEVICE_ATTRIBUTE_INTEGRATED ? static_cast<int>(std::getenv("STAND_IN_SHARED") != nullptr)
                                                      : 1024;
   return CUDA_SUCCESS;
@@ -172,6 +187,8 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice /*device*/) {
   const Call call(__func__, Call::Needs::nothing);
   call.require(--device.retained > 0 || (device.objects.empty() && stand_in::contexts_pushed == 0),
                "nothing outlives its context");
+  if (device.is_idle && device.retained == 0)
+    static_cast<void>(std::fprintf(stderr, "the stand-in had %ld calls, for %ld tasks\n", device.calls, device.tasks));
   return CUDA_SUCCESS;
 }
 
@@ -255,7 +272,10 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* ready, CUgraph graph, unsigned
 CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
   const Call call(__func__);
   call.require_alive(graph);
-  for (const stand_in::Work& work : graph->work) call.queue(stream, work);
+  device.tasks += std::ssize(graph->work) - 1;
+  call.queue(stream, [all = device.is_idle ? CUgraph_st().work : graph->work] {
+    for (const stand_in::Work& work : all) work();
+  });
   return CUDA_SUCCESS;
 }
 
@@ -314,7 +334,10 @@ CUresult cuModuleUnload(CUmodule module) { return Call(__func__).destroy(module)
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   Call(__func__).require_alive(module);
-  *function = reinterpret_cast<CUfunction>(const_cast<stand_in::Binder*>(stand_in::find_kernel(name)));
+  // So that it can also time other versions of Darkling, which have other kernels.
+  static const stand_in::Binder kNothing = [](auto&&...) { return stand_in::Work(); };
+  *function = reinterpret_cast<CUfunction>(
+      const_cast<stand_in::Binder*>(device.is_idle ? &kNothing : stand_in::find_kernel(name)));
   return *function != nullptr ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 

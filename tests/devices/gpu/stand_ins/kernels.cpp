@@ -31,6 +31,14 @@ void wait_at_barrier() {
   swapcontext(&block.threads[threadIdx.x], &block.host);
 }
 
+/// Each thread gets the value of the one whose number differs in the bits of `reach`.
+float shuffle(unsigned /*mask*/, float value, unsigned reach) {
+  static std::array<std::array<float, kBlockSize>, 32> offered;
+  offered[reach][threadIdx.x] = value;
+  wait_at_barrier();
+  return offered[reach][threadIdx.x ^ reach];
+}
+
 void start_thread() {
   ucontext_t& thread = block.threads[threadIdx.x];
   getcontext(&thread);
@@ -74,10 +82,16 @@ Binder binder_of(void (*kernel)(Parameters...)) {
 namespace source {
 using std::exp, std::expm1, std::fabs, std::floor, std::fmax, std::fmin, std::max, std::min, std::pow, std::sqrt,
     std::tanh;
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
 #define GROUP 256
 #define __global__
 #define __device__
 #define __launch_bounds__(threads)
+#define __noinline__
+#define __shfl_xor_sync shuffle
+#define __umulhi(a, b) static_cast<unsigned>(std::uint64_t{a} * (b) >> 32)
 #define __shared__ static
 #define __syncthreads wait_at_barrier
 #define __float_as_uint std::bit_cast<unsigned>

@@ -12,7 +12,7 @@
 nvrtcResult nvrtcVersion(int* major, int* minor) { return *major = *minor = 0, NVRTC_SUCCESS; }
 const char* nvrtcGetErrorString(nvrtcResult /*status*/) { return "THE_STAND_IN_FAILED"; }
 nvrtcResult nvrtcGetNumSupportedArchs(int* count) { return *count = 1, NVRTC_SUCCESS; }
-nvrtcResult nvrtcGetSupportedArchs(int* all) { return *all = 80, NVRTC_SUCCESS; }
+nvrtcResult nvrtcGetSupportedArchs(int* all) { return *all = stand_in::setting("STAND_IN_SM", 80), NVRTC_SUCCESS; }
 nvrtcResult nvrtcCreateProgram(nvrtcProgram*, const char*, const char*, int, const char* const*, const char* const*) {
   return NVRTC_SUCCESS;
 }
