@@ -1,4 +1,4 @@
-"""Times a cfg in PyTorch at its best, as `darkling bench` times it: with random weights, from the host's memory and back.
+"""Times a cfg in PyTorch at its best, as `darkling bench` times it: with random weights, from the host and back.
 
 On a GPU that is in 16 bits with channels last, cuDNN's timed algorithms, bytes from pinned memory, and a CUDA graph.
 """
