@@ -11,12 +11,17 @@ option(DARKLING_ENGINE_ONLY "Build only the CPU devices and their tests, which n
 option(DARKLING_LARGE_UNITS "Compile each target as one unit, which is quickest when nothing can be reused" OFF)
 set(DARKLING_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+if(WIN32)
+  set(system windows)
+else()
+  set(system linux)
+endif()
 include(cmake/options.cmake)
+include(cmake/${system}.cmake)
 include(cmake/dependencies.cmake)
 
 add_subdirectory(src)
 if(NOT DARKLING_ENGINE_ONLY)
-  add_subdirectory(apps/signals)
   add_subdirectory(apps/darkling)
   add_subdirectory(demo)
   if(DARKLING_DARKNET)

@@ -6,8 +6,8 @@ VENV = $(CURDIR)/build/venv/bin
 # portable kernels would take minutes, and have the same source as the others.
 FOR_SANITIZERS = -E 'Gpu|OpenCl|Cuda|/gpu|/portable'
 
-.PHONY: all configure test demo deb pack lint test-oclgrind test-sanitize test-threads test-aarch64 test-pip fuzz
-.PHONY: wheel test-old test-new gpu-report benchmarks clean
+.PHONY: all configure python test demo deb pack lint test-oclgrind test-sanitize test-threads test-aarch64 test-pip fuzz
+.PHONY: wheel windows test-windows test-arm-wheel test-old test-new gpu-report benchmarks clean
 
 all: configure
 	cmake --build build --target programs
@@ -16,10 +16,13 @@ configure:
 	@scripts/install-packages build
 	cmake --preset release --log-level=WARNING $(CMAKE_FLAGS)
 
-test:
+python:
 	@scripts/install-packages build test
 	@scripts/python-tools
 	cmake --preset release --log-level=WARNING -DDARKLING_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/python $(CMAKE_FLAGS)
+	cmake --build build --target programs darkling_python_stub
+
+test: python
 	cmake --build build
 	$(CTEST) build
 	$(VENV)/pytest -q -n auto
@@ -29,8 +32,24 @@ demo: configure
 	cmake --build build --target darkling_cli compose_scenes
 	@demo/run
 
-wheel:
-	@scripts/wheel
+# A module for another processor cannot be imported here, so its stub comes from this machine's.
+wheel: $(if $(filter-out $(shell uname -m),$(ARCH)),python)
+	@scripts/wheel $(ARCH)
+
+windows:
+	@scripts/install-packages windows
+	@scripts/windows programs darkling
+	@scripts/windows-zip
+
+test-windows: windows python
+	@scripts/install-packages wine
+	@scripts/windows darkling_tests
+	@scripts/test-windows
+
+test-arm-wheel:
+	$(MAKE) python wheel ARCH=aarch64
+	@scripts/install-packages qemu
+	@scripts/test-arm-wheel
 
 deb: configure
 	@scripts/install-packages deb

@@ -8,6 +8,7 @@ import csv
 import json
 import os
 import random
+import statistics
 import subprocess
 import sys
 import time
@@ -51,21 +52,22 @@ def darkling(*words: object) -> tuple[list[Any], float]:
 def judge(job: str, difference: float, allowed: float, seconds: tuple[float, float]) -> None:
     verdicts.append(difference <= allowed)
     print(
-        f"{'ok' if verdicts[-1] else 'WRONG':5} {job}: {difference:.2g} off, of {allowed} allowed; "
+        f"{'ok' if verdicts[-1] else 'WRONG':5} {job}: {difference:.3g} off, of {allowed} allowed; "
         f"{seconds[0]:.1f} s, and {seconds[1]:.1f} s on the CPU",
         flush=True,
     )
 
 
 def train(device: str) -> tuple[float, float, float]:
-    """Gives the first loss, the AP50 and the seconds."""
+    """Gives the first loss, the mean of the last quarter, and the seconds."""
     start = ["--backbone", os.environ.get("BACKBONE", "none"), "--size", f"{arguments.size}x{arguments.size}"]
-    out = "cpu" if device == "cpu" else "gpu"
-    _, seconds = darkling(
-        "train", *start, "--data", "data", "--steps", arguments.steps, "--out", out, "--device", device
-    )
-    first = next(csv.DictReader(Path(out, "metrics.csv").read_text().splitlines()))
-    return float(first["loss"]), darkling("eval", out, "--data", "data", "--device", "cpu")[0][0]["ap50"], seconds
+    out = "run" if device == "cpu" else "run-on-gpu"
+    print(f"training on {device}", flush=True)
+    words = ["train", *start, "--data", "data", "--steps", arguments.steps, "--out", out, "--device", device]
+    _, seconds = darkling(*words)
+    rows = list(csv.DictReader(Path(out, "metrics.csv").read_text().splitlines()))
+    print(f"its AP50 is {rows[-1]['ap50']}", flush=True)
+    return float(rows[0]["loss"]), statistics.mean(float(row["loss"]) for row in rows[-len(rows) // 4 :]), seconds
 
 
 def largest_shift(got: list[Any], expected: list[Any]) -> float:
@@ -91,7 +93,7 @@ def compare_inference(model: str) -> None:
     detect = ["detect", model, "data", "--threshold", 0.2, "--nms", 1]
     boxes, detecting = darkling(*detect, "--device", "cpu")
     scores, scoring = darkling("eval", model, "--data", "data", "--device", "cpu")
-    for precision, pixels, points in ("fp32", 0.1, 0.002), ("auto", 2, 0.02):
+    for precision, pixels, points in ("fp32", 0.1, 0.002), ("fp16", 2, 0.02):
         on_gpu = ["--device", arguments.device, "--precision", precision]
         got, seconds = darkling(*detect, *on_gpu)
         judge(f"detect {model} in {precision}, pixels", largest_shift(got, boxes), pixels, (seconds, detecting))
@@ -110,8 +112,9 @@ verdicts: list[bool] = []
 make_set(Path("data"), arguments.pictures)
 gpu, cpu = train(arguments.device), train("cpu")
 judge("train, share of the first loss", abs(gpu[0] / cpu[0] - 1), 0.05, (gpu[2], cpu[2]))
-judge(f"train, AP50 under the CPU's {cpu[1]:.2f}", max(cpu[1] - gpu[1], 0), 0.15, (gpu[2], cpu[2]))
-compare_inference("cpu")
-darkling("export", "cpu", "--out", "model.onnx")
-compare_inference("model.onnx")
+# Rounding soon sets two runs apart, and their AP on so few pictures is mostly chance.
+judge("train, share of the late losses", abs(gpu[1] / cpu[1] - 1), 0.15, (gpu[2], cpu[2]))
+compare_inference("run")
+darkling("export", "run", "--onnx", "run/exported.onnx")
+compare_inference("run/exported.onnx")
 sys.exit(0 if all(verdicts) else 1)

@@ -6,6 +6,7 @@ On a GPU that is in 16 bits with channels last, cuDNN's timed algorithms, bytes 
 import argparse
 import statistics
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -144,6 +145,7 @@ def main() -> None:
     parser.add_argument("cfg", type=Path)
     parser.add_argument("--batch", type=int, default=32)
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", "Lazy modules")
     torch.backends.cudnn.benchmark = True
     for batch, training in (1, False), (arguments.batch, False), (arguments.batch, True):
         job = "a training step" if training else "inference"

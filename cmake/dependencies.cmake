@@ -48,10 +48,11 @@ darkling_library(yyjson TARGETS PkgConfig::YYJSON ARCHIVES yyjson)
 include(cmake/onnx.cmake)
 
 find_package(ZLIB QUIET)
-darkling_library(zlib TARGETS ZLIB::ZLIB ARCHIVES z OPTIONS -DZLIB_BUILD_EXAMPLES=OFF ABSENT win32/zlib1.rc)
+darkling_library(zlib TARGETS ZLIB::ZLIB HEADERS zlib.h zconf.h ARCHIVES ${zlib_archive} ONLY zlibstatic
+  OPTIONS -DZLIB_BUILD_EXAMPLES=OFF ABSENT win32/zlib1.rc)
 darkling_find_with_pkg_config(ZIP libzip>=1.7)
 set(extras BUILD_DOC BUILD_EXAMPLES BUILD_OSSFUZZ BUILD_REGRESS BUILD_TOOLS
-  ENABLE_BZIP2 ENABLE_GNUTLS ENABLE_LZMA ENABLE_MBEDTLS ENABLE_OPENSSL ENABLE_ZSTD)
+  ENABLE_BZIP2 ENABLE_GNUTLS ENABLE_LZMA ENABLE_MBEDTLS ENABLE_OPENSSL ENABLE_WINDOWS_CRYPTO ENABLE_ZSTD)
 list(TRANSFORM extras REPLACE ".+" "-D\\0=OFF")
 darkling_library(zip TARGETS PkgConfig::ZIP ARCHIVES zip OPTIONS ${extras} NEEDS dep::zlib)
 find_package(JPEG QUIET)
@@ -106,7 +107,7 @@ endif()
 
 # The rest is loaded when it is first needed, so only its headers are used here.
 find_path(CURL_INCLUDE_DIR curl/curl.h)
-darkling_library(curl INCLUDE ${CURL_INCLUDE_DIR} HEADERS include/curl)
+darkling_library(curl INCLUDE ${CURL_INCLUDE_DIR} HEADERS include/curl ${own_curl})
 find_path(HEIF_INCLUDE_DIR libheif/heif.h)
 darkling_library(heif INCLUDE ${HEIF_INCLUDE_DIR} HEADERS libheif/heif.h INTO libheif)
 if(EXISTS ${DARKLING_FETCHED}/heif.pin)

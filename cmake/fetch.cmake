@@ -56,34 +56,49 @@ function(darkling_run_in folder)
   endif()
 endfunction()
 
-function(darkling_build_fetched name)
+# With `only`, that target is built in place of installing everything.
+function(darkling_build_fetched name only)
   set(source ${DARKLING_FETCHED}/sources/${name})
   set(build ${DARKLING_FETCHED}/builds/${name})
+  if(CMAKE_CROSSCOMPILING)
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -dumpmachine OUTPUT_VARIABLE triplet OUTPUT_STRIP_TRAILING_WHITESPACE)
+    set(for_configure --host=${triplet})
+    set(for_cmake -DCMAKE_SYSTEM_NAME=${CMAKE_SYSTEM_NAME} -DCMAKE_SYSTEM_PROCESSOR=${CMAKE_SYSTEM_PROCESSOR}
+      -DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF)
+  endif()
   if(EXISTS ${source}/CMakeLists.txt)
     # Each is built on those fetched before it, though the system may have other versions.
     file(CONFIGURE OUTPUT ${build}/settings.cmake @ONLY CONTENT [[
       set(CMAKE_PREFIX_PATH "@DARKLING_FETCHED@;@CMAKE_PREFIX_PATH@")
       include_directories(BEFORE SYSTEM "@DARKLING_FETCHED@/include")]])
-    darkling_run_in(${build} ${CMAKE_COMMAND} -DCMAKE_PROJECT_INCLUDE=${build}/settings.cmake ${source} -G ${CMAKE_GENERATOR} ${ARGN}
+    darkling_run_in(${build} ${CMAKE_COMMAND} -DCMAKE_PROJECT_INCLUDE=${build}/settings.cmake ${source} -G ${CMAKE_GENERATOR}
       -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
       -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF -DCMAKE_POSITION_INDEPENDENT_CODE=ON
-      -DCMAKE_INSTALL_PREFIX=${DARKLING_FETCHED} -DCMAKE_INSTALL_LIBDIR:PATH=lib -DCMAKE_POLICY_VERSION_MINIMUM=3.5)
-    darkling_run_in(${build} ${CMAKE_COMMAND} --build . --parallel ${fetch_jobs} --target install)
+      -DCMAKE_INSTALL_PREFIX=${DARKLING_FETCHED} -DCMAKE_INSTALL_LIBDIR:PATH=lib -DCMAKE_POLICY_VERSION_MINIMUM=3.5
+      ${for_cmake} ${ARGN})
+    if(only)
+      darkling_run_in(${build} ${CMAKE_COMMAND} --build . --parallel ${fetch_jobs} --target ${only})
+      file(GLOB archives ${build}/*.a)
+      file(COPY ${archives} DESTINATION ${DARKLING_FETCHED}/lib)
+    else()
+      darkling_run_in(${build} ${CMAKE_COMMAND} --build . --parallel ${fetch_jobs} --target install)
+    endif()
   else()
-    darkling_run_in(${build} ${source}/configure CC=${CMAKE_C_COMPILER} --disable-shared --with-pic
+    darkling_run_in(${build} ${source}/configure CC=${CMAKE_C_COMPILER} --disable-shared --with-pic ${for_configure}
       --prefix=${DARKLING_FETCHED} --libdir=${DARKLING_FETCHED}/lib)
     darkling_run_in(${build} make -j ${fetch_jobs} install)
   endif()
   # So that the next library finds the static one.
-  file(GLOB shared ${DARKLING_FETCHED}/lib/*.so*)
+  file(GLOB shared ${DARKLING_FETCHED}/lib/*.so* ${DARKLING_FETCHED}/lib/*.dll.a)
   file(REMOVE_RECURSE ${build} ${shared})
 endfunction()
 
 # Makes the target dep::<name>. That is the system's library if it has the TARGETS or the INCLUDE folder, and else the
 # pinned one, of which HEADERS are copied, SOURCES are compiled, or ARCHIVES are built with its own build's OPTIONS.
+# BUILD builds one that is not linked, and ONLY names the one target to build.
 # ABSENT are files that its build lists but does not use, and that Debian has removed.
 function(darkling_library name)
-  cmake_parse_arguments(arg "" "INCLUDE;INTO" "TARGETS;HEADERS;SOURCES;ARCHIVES;OPTIONS;NEEDS;ABSENT" ${ARGN})
+  cmake_parse_arguments(arg "BUILD" "INCLUDE;INTO;ONLY" "TARGETS;HEADERS;SOURCES;ARCHIVES;OPTIONS;NEEDS;ABSENT" ${ARGN})
   add_library(dep::${name} INTERFACE IMPORTED GLOBAL)
   foreach(target ${arg_TARGETS})
     if(TARGET ${target})
@@ -115,8 +130,8 @@ function(darkling_library name)
     foreach(file ${arg_ABSENT})
       file(WRITE ${source}/${file} "")
     endforeach()
-    if(arg_ARCHIVES)
-      darkling_build_fetched(${name} ${arg_OPTIONS})
+    if(arg_ARCHIVES OR arg_BUILD)
+      darkling_build_fetched(${name} "${arg_ONLY}" ${arg_OPTIONS})
     endif()
     file(WRITE ${stamp} "${pin_${name}}")
   endif()

@@ -6,10 +6,15 @@ find_program(system_protoc protoc PATHS ${PROTOBUF_PREFIX}/bin NO_DEFAULT_PATH N
 if(system_protoc)
   set(usable_protobuf PkgConfig::PROTOBUF)
 endif()
-# Most of this build is protoc, which runs once and need not be fast.
-darkling_library(protobuf TARGETS ${usable_protobuf} ARCHIVES protobuf-lite
-  OPTIONS -Dprotobuf_BUILD_TESTS=OFF -Dprotobuf_WITH_ZLIB=OFF "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG")
-find_program(protoc protoc PATHS ${DARKLING_FETCHED}/bin ${PROTOBUF_PREFIX}/bin NO_DEFAULT_PATH NO_CACHE REQUIRED)
+set(options -Dprotobuf_BUILD_TESTS=OFF -Dprotobuf_WITH_ZLIB=OFF "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG")
+set(DARKLING_PROTOC "" CACHE FILEPATH "A protoc of the pinned version, which a cross build needs and any other is spared")
+if(DARKLING_PROTOC)
+  darkling_library(protobuf HEADERS src/google ARCHIVES protobuf-lite ONLY libprotobuf-lite OPTIONS ${options})
+  set(protoc ${DARKLING_PROTOC})
+else()
+  darkling_library(protobuf TARGETS ${usable_protobuf} ARCHIVES protobuf-lite OPTIONS ${options})
+  find_program(protoc protoc PATHS ${DARKLING_FETCHED}/bin ${PROTOBUF_PREFIX}/bin NO_DEFAULT_PATH NO_CACHE REQUIRED)
+endif()
 
 find_path(ONNX_INCLUDE_DIR onnx/onnx.proto)
 darkling_library(onnx INCLUDE ${ONNX_INCLUDE_DIR} HEADERS onnx/onnx.proto INTO onnx)

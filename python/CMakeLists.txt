@@ -22,9 +22,15 @@ file(GLOB sources CONFIGURE_DEPENDS darkling/*.py darkling/py.typed)
 foreach(source ${sources})
   configure_file(${source} ${package}/ COPYONLY)
 endforeach()
-# Imported apart from its package, which needs NumPy.
-nanobind_add_stub(darkling_python_stub MODULE _native OUTPUT ${package}/_native.pyi PYTHON_PATH ${package}
-  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub.patterns DEPENDS darkling_python)
+set(DARKLING_PYTHON_STUB "" CACHE FILEPATH "The _native.pyi of a native build, for a cross build")
+if(DARKLING_PYTHON_STUB)
+  configure_file(${DARKLING_PYTHON_STUB} ${package}/_native.pyi COPYONLY)
+  add_custom_target(darkling_python_stub DEPENDS darkling_python)
+else()
+  # Imported apart from its package, which needs NumPy.
+  nanobind_add_stub(darkling_python_stub MODULE _native OUTPUT ${package}/_native.pyi PYTHON_PATH ${package}
+    PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub.patterns DEPENDS darkling_python)
+endif()
 
 if(SKBUILD)
   install(FILES ${package}/_native.pyi DESTINATION darkling)

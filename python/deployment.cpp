@@ -94,7 +94,7 @@ void bind_labels(nb::module_& module) {
   nb::class_<ResultWriter>(module, "ResultWriter")
       .def(nb::init<const Model&, ResultOptions>())
       .def("add", [](ResultWriter& writer, const Path& source, std::vector<DetectedObject> objects) {
-        writer.add({{.source = source}, std::move(objects)});
+        writer.add({{.source = source.string()}, std::move(objects)});
       });
 }
 

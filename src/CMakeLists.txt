@@ -3,11 +3,11 @@ file(GLOB kernels CONFIGURE_DEPENDS devices/cpu/kernels/*.cpp)
 add_library(darkling_engine STATIC ${kernels})
 darkling_add_folders(darkling_engine base graph model runtime devices/reference selftest)
 darkling_add_folders(darkling_engine devices/cpu devices/cpu/conv devices/cpu/ops devices/cpu/program)
-target_sources(darkling_engine PRIVATE platform/cached_file.cpp platform/files.cpp platform/lease.cpp platform/machine.cpp platform/output.cpp platform/shared_library.cpp)
+darkling_add_folders(darkling_engine platform platform/${system})
 if(DARKLING_ENGINE_ONLY)
+  set_source_files_properties(platform/processor.cpp PROPERTIES HEADER_FILE_ONLY ON)
   target_sources(darkling_engine PRIVATE platform/absent/processor.cpp)
 else()
-  target_sources(darkling_engine PRIVATE platform/processor.cpp)
   target_link_libraries(darkling_engine PRIVATE dep::cpuinfo)
 endif()
 target_include_directories(darkling_engine PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
@@ -23,7 +23,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   target_compile_definitions(darkling_engine PRIVATE HWY_COMPILE_ONLY_STATIC
     "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+  # GCC would load all of a tile's factors first, and spill its sums to make room.
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>")
 endif()
+
+# What only programs may call.
+add_library(darkling_process STATIC platform/${system}/programs/process.cpp)
+target_link_libraries(darkling_process PUBLIC darkling_engine)
 
 if(DARKLING_FUZZER)
   # No reader reaches the kernels, and instrumenting them takes minutes.
@@ -50,8 +56,8 @@ target_link_libraries(darkling_inference PRIVATE darkling_gpu darkling_engine
   dep::gif dep::heif dep::jpeg dep::png dep::stb dep::tiff dep::webp dep::zlib)
 include(${PROJECT_SOURCE_DIR}/web/embed.cmake)
 darkling_embed(darkling_inference report.css)
-target_compile_definitions(darkling_inference PRIVATE
-  DARKLING_FONT="${DARKLING_FONT_FILE}" DARKLING_VERSION="${PROJECT_VERSION}")
+darkling_embed_bytes(darkling_inference darkling_font ${DARKLING_FONT_FILE})
+target_compile_definitions(darkling_inference PRIVATE DARKLING_VERSION="${PROJECT_VERSION}")
 
 # With the trainer, for the programs in this tree. What links it sees only the public headers.
 add_library(darkling_core STATIC)
@@ -71,5 +77,5 @@ add_library(darkling::darkling ALIAS darkling)
 target_compile_features(darkling PUBLIC cxx_std_20)
 target_include_directories(darkling PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(darkling PRIVATE $<BUILD_INTERFACE:darkling_core> $<BUILD_INTERFACE:darkling_server> $<BUILD_INTERFACE:darkling_video>)
-target_link_options(darkling PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
+darkling_export_only(darkling ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(darkling PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -14,17 +14,20 @@ darkling_add_folders(darkling_tests devices runtime)
 
 if(NOT DARKLING_ENGINE_ONLY)
   darkling_add_folders(darkling_tests base platform formats image geometry tasks track data eval quantize zoo distributed train
-    api video http serve apps readers support)
-  if(TARGET dep::opencl)
+    api video http serve apps apps/${system} readers support)
+  # The headers of Windows would fill the unit with macros.
+  set_source_files_properties(support/http_client.cpp apps/windows/program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  # Wine has no GPU's libraries.
+  if(TARGET dep::opencl AND NOT WIN32)
     darkling_add_folders(darkling_tests devices/gpu)
   endif()
-  if(EXISTS ${DARKLING_CUDA_INCLUDE_DIR}/cudnn.h)
+  if(EXISTS ${DARKLING_CUDA_INCLUDE_DIR}/cudnn.h AND NOT WIN32)
     darkling_add_folders(darkling_tests devices/gpu/cuda)
     add_subdirectory(devices/gpu/stand_ins)
-  else()
+  elseif(NOT WIN32)
     message(WARNING "The CUDA toolkit or cuDNN was not found, so the CUDA driver is not tested")
   endif()
-  target_link_libraries(darkling_tests PRIVATE darkling_core darkling_gpu darkling_video darkling_server dep::json dep::zip)
+  target_link_libraries(darkling_tests PRIVATE darkling_core darkling_gpu darkling_video darkling_server dep::boost dep::json dep::zip)
   target_compile_definitions(darkling_tests PRIVATE
     DARKLING_PROGRAM="$<TARGET_FILE:darkling_cli>" DARKLING_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   add_dependencies(darkling_tests darkling_cli)
@@ -47,4 +50,7 @@ if(DARKLING_FUZZER)
   target_link_options(darkling_fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
-gtest_discover_tests(darkling_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+# Wine is slow to start, so there they run in one process.
+if(NOT WIN32)
+  gtest_discover_tests(darkling_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+endif()

@@ -5,6 +5,19 @@
 #       ;
 include_guard()
 
+# Gives the target a file of any kind, as the C array `name`.
+function(darkling_embed_bytes target name file)
+  set(source ${PROJECT_BINARY_DIR}/generated/${name}.c)
+  if(${file} IS_NEWER_THAN ${source})
+    file(READ ${file} digits HEX)
+    string(REGEX REPLACE ".." "0x\\0," bytes ${digits})
+    file(WRITE ${source} "const unsigned char ${name}[] = {${bytes}};\n")
+  endif()
+  add_library(${name} STATIC ${source})
+  set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(${target} PRIVATE ${name})
+endfunction()
+
 function(darkling_embed target)
   foreach(name ${ARGN})
     set(file ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${name})

@@ -19,7 +19,7 @@ bool is_within(const std::string& text, Number least, Number most) {
 /// A run's cfg is always model.cfg, so its folder names it.
 std::string name_of_model(ModelForm form, const ModelFiles& files) {
   const bool by_folder = form == ModelForm::folder || (files.cfg.stem() == "model" && form != ModelForm::onnx);
-  return by_folder ? fs::absolute(files.cfg).lexically_normal().parent_path().filename() : files.cfg.stem();
+  return path_text(by_folder ? fs::absolute(files.cfg).lexically_normal().parent_path().filename() : files.cfg.stem());
 }
 
 }  // namespace
@@ -122,7 +122,7 @@ ModelFiles Command::fetch_model(const fs::path& model, const fs::path& weights) 
 }
 
 void Command::print_written(const fs::path& file) const {
-  json ? print_json({{"file", file.native()}}) : print_line(file.native());
+  json ? print_json({{"file", path_text(file)}}) : print_line(path_text(file));
 }
 
 void ModelCommand::add_model() {

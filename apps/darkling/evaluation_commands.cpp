@@ -86,7 +86,7 @@ struct ReviewCommand : DataCommand {
       for (const LabelIssue& issue : issues) kinds[std::string(issue_name(issue.kind))].push_back(issue_json(issue));
       print_json(kinds);
     } else if (!options.page.empty()) {
-      print_line("{}: shows {} doubtful labels", options.page.native(), issues.size());
+      print_line("{}: shows {} doubtful labels", path_text(options.page), issues.size());
     } else {
       Table rows = {{"issue", "labelled", "found", "score", "at", "picture"}};
       for (const auto& [kind, strength, picture, label, found] : issues)

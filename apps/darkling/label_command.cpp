@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "command.hpp"
-#include "signals.hpp"
+#include "platform/process.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -41,8 +41,8 @@ struct LabelCommand : ModelCommand {
     options.on_message = messages();
     const LabelServer server(options);
     stop_on_signals();
-    json ? print_json({{"url", server.url()}, {"port", server.port()}, {"folder", server.folder().native()}})
-         : print_line("to label {}, open {}", server.folder().native(), server.url());
+    json ? print_json({{"url", server.url()}, {"port", server.port()}, {"folder", path_text(server.folder())}})
+         : print_line("to label {}, open {}", path_text(server.folder()), server.url());
     flush_results();
     while (!is_stopping()) std::this_thread::sleep_for(kPollInterval);
   }

@@ -1,13 +1,14 @@
 // The darkling program: parses the command line, runs one command, and turns errors into an exit status.
 #include "command.hpp"
 #include "help.hpp"
+#include "platform/process.hpp"
 
 namespace darkling::cli {
 namespace {
 
-int run_program(int count, char** words) {
+int run_program(std::vector<std::string> arguments) {
   Program program;
-  program.arguments.assign(words + 1, words + count);
+  program.arguments = arguments;
   CLI::App& parser = program.parser;
   parser.set_version_flag("--version", std::string(version()));
   parser.require_subcommand(1);
@@ -16,18 +17,20 @@ int run_program(int count, char** words) {
        {add_picture_commands, add_training_commands, add_evaluation_commands, add_quantize_command, add_serve_command,
         add_label_command, add_model_commands, add_inspection_commands, add_device_commands, add_completion_command})
     add(program);
-  if (count == 1) {
+  if (arguments.empty()) {
     std::cerr << help_for(parser);
     return kWrongUsage;
   }
   // The parser takes an unknown option's value for a positional argument, and would complain of that instead.
   reject_unknown_words(parser, program.arguments);
   try {
-    parser.parse(count, words);
+    // It takes them from the back.
+    std::ranges::reverse(arguments);
+    parser.parse(arguments);
   } catch (const CLI::Success& request) {
     return parser.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw UsageError(fmt::format("{}; see `darkling {} --help`", error.what(), words[1]));
+    throw UsageError(fmt::format("{}; see `darkling {} --help`", error.what(), program.arguments[0]));
   }
   for (const auto& command : program.commands) {
     if (!command->parser.parsed()) continue;
@@ -43,7 +46,7 @@ int run_program(int count, char** words) {
 int main(int count, char** words) {
   using namespace darkling::cli;
   try {
-    const int status = run_program(count, words);
+    const int status = run_program(darkling::start_program(count, words));
     flush_results();
     return status;
   } catch (const UsageError& error) {

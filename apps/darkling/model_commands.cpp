@@ -115,8 +115,8 @@ struct RunCommand : ModelCommand {
     Json list = Json::array();
     for (const auto& [layer, tensor] : outputs) {
       const fs::path file = out / name_of(layer);
-      list.push_back({{"layer", layer}, {"file", file.native()}, {"shape", tensor.shape}});
-      if (!json) print_line(file.native());
+      list.push_back({{"layer", layer}, {"file", path_text(file)}, {"shape", tensor.shape}});
+      if (!json) print_line(path_text(file));
     }
     if (json) print_json({{"outputs", list}});
   }
@@ -186,9 +186,10 @@ struct PullCommand : Command {
       ProgressDisplay display(quiet);
       const ModelFiles files = pull(name, {display.for_download(), display.for_messages()});
       display.erase();
-      json ? print_json(
-                 {{"cfg", files.cfg.native()}, {"weights", files.weights.native()}, {"names", files.names.native()}})
-           : print_line(files.cfg.parent_path().native());
+      json ? print_json({{"cfg", path_text(files.cfg)},
+                         {"weights", path_text(files.weights)},
+                         {"names", path_text(files.names)}})
+           : print_line(path_text(files.cfg.parent_path()));
     }
   }
 };

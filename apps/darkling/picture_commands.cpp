@@ -2,8 +2,8 @@
 #include <chrono>
 
 #include "command.hpp"
+#include "platform/process.hpp"
 #include "progress_display.hpp"
-#include "signals.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -321,7 +321,7 @@ struct DetectCommand : SourceCommand {
     if (const std::optional<ConvertResult> set = writer->finish(); set && !quiet)
       print_note(
           fmt::format("{}: has {} pictures with {} labels that the model made; check them before you train on them",
-                      outputs.labels.native(), set->pictures, set->objects));
+                      path_text(outputs.labels), set->pictures, set->objects));
     exit_status = final_status();
   }
 };

@@ -1,7 +1,5 @@
 #include "printing.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
@@ -9,6 +7,7 @@
 #include <system_error>
 
 #include "darkling/video.hpp"
+#include "platform/process.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -64,7 +63,7 @@ void flush_results() {
   }
 }
 
-bool results_go_to_terminal() { return isatty(STDOUT_FILENO) != 0; }
+bool results_go_to_terminal() { return is_terminal(stdout); }
 
 void print_note(std::string_view text) {
   // The library continues a message on indented lines.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/path_text.hpp"
 #include "darkling/error.hpp"
 #include "darkling/evaluation.hpp"
 

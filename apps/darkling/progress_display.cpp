@@ -1,11 +1,10 @@
 #include "progress_display.hpp"
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 
+#include "platform/process.hpp"
 #include "printing.hpp"
 
 namespace darkling::cli {
@@ -22,13 +21,13 @@ constexpr int kLongestBar = 40;
 void write_raw(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
 
 int terminal_width() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kUsualWidth;
+  const int columns = terminal_columns();
+  return columns > 0 ? columns : kUsualWidth;
 }
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(bool quiet) : quiet_(quiet), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressDisplay::ProgressDisplay(bool quiet) : quiet_(quiet), on_terminal_(is_terminal(stderr)) {}
 
 void ProgressDisplay::erase() {
   if (bar_shown_) write_raw("\r\x1b[K");

@@ -38,7 +38,7 @@ void print_comparison(const QuantizeOptions& options, const QuantizeResult& resu
               : fmt::format("accuracy is on {} other samples{}", scored->samples,
                             options.max_loss ? ", which --max-loss also chose the layers by" : ""));
   if (result.after.milliseconds >= result.before.milliseconds) print_line("on this processor, int8 is no faster");
-  print_line("the model is in {}", options.out.native());
+  print_line("the model is in {}", path_text(options.out));
 }
 
 struct QuantizeCommand : ModelCommand {
@@ -67,7 +67,7 @@ struct QuantizeCommand : ModelCommand {
     const QuantizeResult result = quantize(files, options, load_options());
     display.reset();
     if (json) {
-      print_json({{"out", options.out.native()},
+      print_json({{"out", path_text(options.out)},
                   {"before", figures_json(result.before)},
                   {"after", figures_json(result.after)},
                   {"int8_layers", result.int8_layers},

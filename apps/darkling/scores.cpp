@@ -38,7 +38,7 @@ Json to_json(const Evaluation& evaluation) {
   for (const Metric& metric : evaluation.metrics) object[metric.key] = metric.value;
   if (const auto& range = evaluation.uncertainty) object[range->key + "_interval"] = {range->low, range->high};
   if (evaluation.loss) object["loss"] = *evaluation.loss;
-  if (!evaluation.weights.empty()) object["weights"] = evaluation.weights.native();
+  if (!evaluation.weights.empty()) object["weights"] = path_text(evaluation.weights);
   if (evaluation.at_threshold) {
     object.update(point_json(*evaluation.at_threshold));
     object["recommended"] = evaluation.recommended ? point_json(*evaluation.recommended) : Json();
@@ -55,7 +55,7 @@ Json to_json(const Evaluation& evaluation) {
 }
 
 void print_scores(const Evaluation& evaluation) {
-  print_line("{} on {} samples: {}", evaluation.weights.native(), evaluation.samples, evaluation.headline);
+  print_line("{} on {} samples: {}", path_text(evaluation.weights), evaluation.samples, evaluation.headline);
   if (evaluation.classes.empty()) return;
   print_line("");
   Table rows = {{"class", evaluation.at_threshold ? "boxes" : "samples"}};

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "command.hpp"
-#include "signals.hpp"
+#include "platform/process.hpp"
 
 namespace darkling::cli {
 namespace {

@@ -1,9 +1,7 @@
 // train, check, convert, new and preview.
-#include <unistd.h>
-
 #include "command.hpp"
+#include "platform/process.hpp"
 #include "progress_display.hpp"
-#include "signals.hpp"
 
 namespace darkling::cli {
 namespace {
@@ -26,24 +24,6 @@ void print_report(const CheckReport& report, bool has_data) {
   rows.push_back({"(samples)", std::to_string(report.training_samples), std::to_string(report.validation_samples)});
   if (has_data) print_table("lrr", rows);
   print_line("faults: {}, warnings: {}", report.faults.size(), report.warnings.size());
-}
-
-/// Replaces this process with an mpirun of the same command.
-[[noreturn]] void launch_ranks(std::int64_t ranks, const std::vector<std::string>& arguments) {
-  // The user has asked for Darkling, not for mpirun, so its notices and objections are out of place. Every mpirun
-  // ignores the variables of the others, but refuses their options.
-  for (const char* name : {"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
-                           "OMPI_MCA_rmaps_base_oversubscribe", "OMPI_MCA_orte_execute_quiet"})
-    setenv(name, "1", 0);  // NOLINT(concurrency-mt-unsafe): there are no other threads yet.
-  setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);  // NOLINT(concurrency-mt-unsafe)
-  std::vector<std::string> words = {"mpirun",    "-np",  std::to_string(ranks),
-                                    "--bind-to", "none", fs::read_symlink("/proc/self/exe")};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  execvp(pointers[0], pointers.data());
-  throw Error(fmt::format("several devices need the mpirun of Open MPI or MPICH, which cannot be started: {}",
-                          std::generic_category().message(errno)));
 }
 
 /// A command that takes some of train's options.
@@ -184,7 +164,7 @@ struct TrainCommand : RecipeCommand {
     if (cluster && cluster->rank() > 0) return;
     if (json) {
       const auto name_or_null = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
-      print_json({{"out", options.out.native()},
+      print_json({{"out", path_text(options.out)},
                   {"step", result.step},
                   {"finished", result.finished},
                   {"seconds", result.seconds},
@@ -203,8 +183,8 @@ struct TrainCommand : RecipeCommand {
         print_line("its best threshold is {:.2f}, which is now its default", result.validation->recommended->threshold);
       if (!result.missed_backbone.empty())
         print_line("it started from {}, since {} could not be fetched", result.backbone, result.missed_backbone);
-      print_line("the model is in {}; open {} to see how it went", options.out.native(),
-                 (options.out / "report.html").native());
+      print_line("the model is in {}; open {} to see how it went", path_text(options.out),
+                 path_text(options.out / "report.html"));
     } else {
       print_line("stopped and saved after step {}; add --resume to go on", result.step);
     }
@@ -265,8 +245,8 @@ struct ConvertCommand : Command {
       return !is_stopping();
     };
     const ConvertResult set = convert(options);
-    json ? print_json({{"out", options.out.native()}, {"pictures", set.pictures}, {"objects", set.objects}})
-         : print_line("{} pictures with {} objects are in {}", set.pictures, set.objects, options.out.native());
+    json ? print_json({{"out", path_text(options.out)}, {"pictures", set.pictures}, {"objects", set.objects}})
+         : print_line("{} pictures with {} objects are in {}", set.pictures, set.objects, path_text(options.out));
   }
 };
 

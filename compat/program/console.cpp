@@ -35,7 +35,7 @@ int for_each_picture(const std::string& given, int channels,
 }
 
 std::string base_name(const std::filesystem::path& path) {
-  const std::string name = path.filename();
+  const std::string name = path_text(path.filename());
   return name.substr(0, name.find('.'));
 }
 
@@ -53,7 +53,7 @@ StreamedFile::StreamedFile(std::filesystem::path path) : path_(std::move(path)) 
 
 void StreamedFile::write(std::string_view bytes) {
   if (!(stream_ << bytes << std::flush))
-    throw Error(fmt::format("{}: cannot write: {}", path_.native(), std::generic_category().message(errno)));
+    throw Error(fmt::format("{}: cannot write: {}", path_text(path_), std::generic_category().message(errno)));
 }
 
 JsonArrayFile::JsonArrayFile(const std::filesystem::path& path, std::string_view separator)

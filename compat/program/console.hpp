@@ -8,6 +8,8 @@
 #include <fstream>
 #include <functional>
 
+#include "base/path_text.hpp"
+
 namespace darkling::compat {
 
 /// Flushed at once, since programs drive this one through pipes. Control characters from users' files are defused.

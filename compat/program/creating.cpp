@@ -30,8 +30,8 @@ int nightmare(CommandLine& line) {
   for (int round = 0; round < line.integer("-rounds", 1); ++round, ++options.seed) {
     image = model.dream(image, options);
     const std::string name =
-        std::filesystem::path(line.text("-prefix")) /
-        fmt::format("{}_{}_{}_{:06}", base_name(picture), base_name(files.cfg), options.layer, round);
+        path_text(std::filesystem::path(line.text("-prefix")) /
+                  fmt::format("{}_{}_{}_{:06}", base_name(picture), base_name(files.cfg), options.layer, round));
     StreamedFile(name + ".jpg").write(encode_jpeg(image, 80));
     print("{} {}\n", round, name);
   }

@@ -1,5 +1,4 @@
 // detector test and demo.
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -7,10 +6,10 @@
 
 #include "common/results.hpp"
 #include "darkling/video.hpp"
+#include "platform/process.hpp"
 #include "program/console.hpp"
 #include "program/job.hpp"
 #include "program/streams.hpp"
-#include "signals.hpp"
 
 namespace darkling::compat {
 namespace {
@@ -73,7 +72,7 @@ void open_json(std::optional<JsonArrayFile>& file, const Job& job, const char* f
 void save_labels(const std::filesystem::path& picture, const Image& image, const std::vector<Detection>& found) {
   const std::filesystem::path path = std::filesystem::path(picture).replace_extension(".txt");
   if (std::filesystem::exists(path))
-    throw Error(path.native() + ": exists and may be ground truth, so -save_labels leaves it; remove it first");
+    throw Error(path_text(path) + ": exists and may be ground truth, so -save_labels leaves it; remove it first");
   StreamedFile file(path);
   for (const std::vector<Detection>& classes : group_by_box(found)) {
     const Box box = in_fractions(classes[0].box, {image.width, image.height});
@@ -92,7 +91,7 @@ void print_heads(const NetworkInfo& info) {
 }
 
 void print_frame(const std::vector<Detection>& found, bool with_coordinates) {
-  if (isatty(STDOUT_FILENO) != 0) static_cast<void>(std::fputs("\x1b[H\x1b[J", stdout));
+  if (is_terminal(stdout)) static_cast<void>(std::fputs("\x1b[H\x1b[J", stdout));
   std::string text = "Objects:\n\n";
   for (std::vector<Detection>& classes : group_by_box(found)) {
     std::ranges::sort(classes, {}, &Detection::class_id);
@@ -178,7 +177,7 @@ int detector_test(const Job& job, float usual_threshold) {
 int detector_demo(const Job& job) {
   const Detector detector(job, kDarknetThreshold);
   std::string source = job.line.take_optional();
-  if (source.empty()) source = "/dev/video" + std::to_string(job.line.integer("-c", 0));
+  if (source.empty()) source = std::to_string(job.line.integer("-c", 0));
   const int stride = 1 + std::clamp(job.line.integer("-s", 0), 0, 1'000'000);
   const float time_limit = job.line.real("-time_limit_sec", 0);
   stop_on_signals();

@@ -17,7 +17,7 @@ std::string Job::setting(const std::string& key, const std::string& otherwise) c
 }
 
 int Job::number(const std::string& key, int otherwise) const {
-  return settings.contains(key) ? parse_integer(settings.at(key), data.native() + ": " + key) : otherwise;
+  return settings.contains(key) ? parse_integer(settings.at(key), path_text(data) + ": " + key) : otherwise;
 }
 
 std::vector<std::string> Job::names() const {
@@ -26,7 +26,7 @@ std::vector<std::string> Job::names() const {
   // ImageNet's list goes on beyond the classes of most networks.
   if (std::ssize(names) < info.classes || (std::ssize(names) > info.classes && !settings.contains("labels")))
     throw Error(
-        fmt::format("{}: has {} names, but {} has {} classes", file, names.size(), files.cfg.native(), info.classes));
+        fmt::format("{}: has {} names, but {} has {} classes", file, names.size(), path_text(files.cfg), info.classes));
   names.resize(info.classes);
   return names;
 }
@@ -38,7 +38,7 @@ Model Job::load() const {
 
 std::vector<LabelledImage> Job::validation_set(bool boxes) const {
   if (boxes && settings.contains("difficult"))
-    throw Error(data.native() + ": difficult= is not supported by Darkling; remove it");
+    throw Error(path_text(data) + ": difficult= is not supported by Darkling; remove it");
   return load_labels(data, {.boxes = boxes, .classes = info.classes, .on_message = note});
 }
 
@@ -47,7 +47,7 @@ void Job::require_not_input(const std::filesystem::path& output) const {
   for (const auto& [key, value] : settings) inputs.emplace_back(value);
   for (const std::filesystem::path& input : inputs) {
     if (is_same(input, output))
-      throw Error(output.native() + ": is an input, and would be replaced; choose another name");
+      throw Error(path_text(output) + ": is an input, and would be replaced; choose another name");
   }
 }
 

@@ -1,6 +1,5 @@
 // The darknet program: Darknet's commands, carried out by Darkling.
-#include <csignal>
-
+#include "platform/process.hpp"
 #include "program/console.hpp"
 #include "program/job.hpp"
 
@@ -60,11 +59,11 @@ int run(CommandLine line) {
 
 int main(int count, char** words) {
   // A client of the streams may go away at any moment.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  darkling::ignore_broken_pipes();
   using namespace darkling::compat;
   try {
     try {
-      return run(CommandLine({words + 1, words + count}));
+      return run(CommandLine(darkling::start_program(count, words)));
     } catch (const UsageError& error) {
       note(fmt::format("darknet: {}\n{}", error.what(), kUsage));
       return 2;

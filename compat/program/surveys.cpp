@@ -31,8 +31,8 @@ class Submission {
  public:
   explicit Submission(const Job& job) : format_(job.setting("eval", "voc")) {
     if (format_ == "kitti" || format_ == "bdd")
-      throw Error(fmt::format("{}: eval={} is not supported by Darkling; use voc, coco or imagenet", job.data.native(),
-                              format_));
+      throw Error(fmt::format("{}: eval={} is not supported by Darkling; use voc, coco or imagenet",
+                              path_text(job.data), format_));
     const auto path = [&](const char* usual_stem, const std::string& ending) {
       std::filesystem::path file =
           std::filesystem::path(job.setting("results", "results")) / (job.line.text("-out", usual_stem) + ending);

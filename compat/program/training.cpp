@@ -1,11 +1,11 @@
 // detector train, classifier train and rnn train.
 #include <cmath>
 
+#include "platform/process.hpp"
 #include "program/chart.hpp"
 #include "program/console.hpp"
 #include "program/job.hpp"
 #include "program/streams.hpp"
-#include "signals.hpp"
 
 namespace darkling::compat {
 namespace {
@@ -38,7 +38,7 @@ class Training {
     if (info.steps > 0 && options.start_step >= info.steps) {
       throw Error(fmt::format(
           "{}: has been trained to step {}, but {} has max_batches={}; raise that, or add -clear to count from 0",
-          files.weights.native(), options.start_step, files.cfg.native(), info.steps));
+          path_text(files.weights), options.start_step, path_text(files.cfg), info.steps));
     }
     if (line.has("-chart")) note("-chart is ignored: each training starts a new chart");
     print("{}\nLearning Rate: {:g}, Momentum: {:g}, Decay: {:g}\n", base_, info.learning_rate, info.momentum,
@@ -47,7 +47,7 @@ class Training {
 
   void save(const Progress& progress, const std::string& suffix) const {
     const std::filesystem::path path = backup_ / fmt::format("{}_{}.weights", base_, suffix);
-    note("Saving weights to " + path.native());
+    note("Saving weights to " + path_text(path));
     progress.save_weights(path);
   }
 
@@ -111,7 +111,7 @@ void use_data_file(Training& training, const Job& job) {
   if (!job.files.weights.empty() && !names.empty()) {
     if (const auto count = std::ssize(load_class_names(names)); count != job.info.classes) {
       throw Error(
-          fmt::format("{}: has {} classes, but {} has {}", names, count, job.files.cfg.native(), job.info.classes));
+          fmt::format("{}: has {} classes, but {} has {}", names, count, path_text(job.files.cfg), job.info.classes));
     }
   }
   if (job.line.has("-show_imgs")) save_image("aug_samples.jpg", preview_samples(training.options));

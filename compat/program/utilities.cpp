@@ -49,7 +49,7 @@ int partial(CommandLine& line) {
   if (layers < 1) throw UsageError(fmt::format("{} layers were asked for; give at least 1", layers));
   std::vector<WeightTensor> tensors = load_weights(files);
   std::erase_if(tensors, [&](const WeightTensor& tensor) { return tensor.layer >= layers; });
-  save_apart(out, tensors, 0, {files.cfg, files.weights});
+  save_apart(out, tensors, 0, {path_text(files.cfg), path_text(files.weights)});
   return 0;
 }
 
@@ -80,7 +80,7 @@ int denormalize(CommandLine& line) {
     // Their files hold the weights by input, not by filter.
     if (info.layers[layer].type != "deconvolutional") fold_norm(std::span(from(layer), from(layer + 1)));
   }
-  save_apart(out, tensors, samples_seen(files), {files.cfg, files.weights});
+  save_apart(out, tensors, samples_seen(files), {path_text(files.cfg), path_text(files.weights)});
   return 0;
 }
 

@@ -46,13 +46,15 @@ std::unique_ptr<Backend> open_backend(std::string_view name, int threads, Precis
       if (backend) break;
       try {
         // This throws if there is such a GPU, but its driver cannot be used.
-        if (gpu_kind == "cuda" && gpu::has_nvidia_gpu()) list_gpus(gpu_kind);
+        if (gpu_kind == "cuda" && has_nvidia_gpu()) list_gpus(gpu_kind);
         const std::vector<std::string> gpus = gpus_worth_choosing(gpu_kind);
         if (!gpus.empty()) backend = open_backend(gpus.front(), threads, precision);
       } catch (const Error& error) {
         if (failure.empty()) failure = error.what();
       }
     }
+    if (!backend && !failure.empty() && (precision == Precision::fp16 || precision == Precision::tf32))
+      fail("{} needs a GPU, but {}", precision_name(precision), failure);
     if (!backend) backend = open_backend("cpu", threads, precision);
     if (!failure.empty())
       backend->fallbacks().add(fmt::format("{} runs in place of a GPU that failed: {}", backend->name(), failure));
@@ -81,7 +83,7 @@ int checked_threads(int threads) {
 std::vector<std::string> gpus_worth_choosing(std::string_view kind) {
   std::vector<std::string> names;
   try {
-    for (const gpu::Properties& gpu : gpu::may_have_gpu() ? list_gpus(kind) : std::vector<gpu::Properties>()) {
+    for (const gpu::Properties& gpu : may_have_gpu() ? list_gpus(kind) : std::vector<gpu::Properties>()) {
       if (gpu.has_own_memory) names.push_back(gpu.info.name);
     }
   } catch (const Error&) {

@@ -19,7 +19,7 @@ std::map<std::string, std::string> load_data_file(const std::filesystem::path& p
     const std::string written = with_slashes(value);
     for (const fs::path& file : {fs::path(value), fs::path(written), path.parent_path() / written}) {
       if (!is_file(file)) continue;
-      value = file;
+      value = path_text(file);
       break;
     }
   }

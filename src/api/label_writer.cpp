@@ -32,7 +32,7 @@ struct LabelWriter::State {
 
   void add(const std::filesystem::path& file, const std::string& name, Size size,
            std::span<const DetectedObject> objects) {
-    Example example = {.file = file, .size = size};
+    Example example = {.file = path_text(file), .size = size};
     for (const DetectedObject& object : objects) {
       if (object.class_id < 0 || object.class_id >= std::ssize(class_ids))
         fail("{}: has an object of class {}, but the model's classes are 0 to {}", file, object.class_id,
@@ -51,7 +51,7 @@ LabelWriter::LabelWriter(const Model& model, const std::filesystem::path& folder
 
   const std::string origin =
       fmt::format("{}, with {}. Check these labels before you train on them.", output_mark::kModelLabelled,
-                  as_valid_utf8(model.state_->weights.filename().native()));
+                  as_valid_utf8(path_text(model.state_->weights.filename())));
 
   std::vector<std::string> names;
   std::vector<int> class_ids(model.class_names().size(), -1);

@@ -48,6 +48,9 @@ Timing time_gemm(BlasBackend& blas) {
 std::vector<SelftestResult> selftest(const Device& device, const SelftestOptions& options) {
   const double tolerance = testcases::tolerance_in(device.precision());
   std::vector<SelftestResult> results;
+  // Or the processor would pass in place of a GPU that has failed.
+  if (device.name() == "cpu")
+    backend_of(device).fallbacks().tell_new([](const Message& fault) { throw Error(fault.text); });
   auto cases = testcases::cases_for(backend_of(device), !options.quick);
   cases["a small detector, against the CPU"] = [&] {
     return testcases::distance_on_detector(backend_of(device), backend_of(Device("cpu")), device.precision());

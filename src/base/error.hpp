@@ -8,14 +8,16 @@
 #include <string_view>
 #include <utility>
 
+#include "base/path_text.hpp"
 #include "darkling/error.hpp"
 
 template <>
 struct fmt::formatter<std::filesystem::path> {
   static constexpr auto parse(format_parse_context& context) { return context.begin(); }
   static auto format(const std::filesystem::path& path, format_context& context) {
+    const std::string text = darkling::path_text(path);
     // Not format_to(), whose symbol in a libfmt built by GCC is not the one that Clang asks for.
-    return std::copy(path.native().begin(), path.native().end(), context.out());
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };
 

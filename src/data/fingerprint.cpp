@@ -31,7 +31,7 @@ DataFingerprint DataFingerprint::of(const Dataset& dataset) {
   Crc contents;
   std::map<int, Crc> by_class;
   for (Index i = 0; const Example& example : dataset.training.examples) {
-    names.add_all(std::filesystem::path(example.file).filename().native());
+    names.add_all(path_text(std::filesystem::path(example.file).filename()));
     if (std::error_code ignored; !example.pack) contents.add(std::filesystem::file_size(example.file, ignored));
     if (dataset.labels == LabelLevel::picture) by_class[example.class_id].add(i);
     std::set<std::tuple<int, float, float, float, float>> seen;

@@ -71,7 +71,7 @@ LabelCensus take_census(const Dataset& dataset) {
 void require_fit(const Dataset& dataset, const Network& network) {
   if (!dataset.names.empty() && std::ssize(dataset.names) != network.classes()) {
     fail("{}: has {} classes, but {} has {}",
-         dataset.names_origin.empty() ? dataset.source.native() : dataset.names_origin, dataset.names.size(),
+         dataset.names_origin.empty() ? path_text(dataset.source) : dataset.names_origin, dataset.names.size(),
          network.source, network.classes());
   }
   const LabelKind& kind = label_kind_of(network, dataset.form);

@@ -52,9 +52,9 @@ std::vector<GroupedSample> describe_samples(const Dataset& dataset) {
     }
     if (example.pack) continue;
     const std::filesystem::path file = example.file;
-    sample.series = sample.name = without_roboflow_hash(without_upload_hash(file.filename()));
+    sample.series = sample.name = without_roboflow_hash(without_upload_hash(path_text(file.filename())));
     std::erase_if(sample.series, [](char letter) { return letter >= '0' && letter <= '9'; });
-    sample.series = file.parent_path() / sample.series;
+    sample.series = path_text(file.parent_path() / sample.series);
   }
   return samples;
 }

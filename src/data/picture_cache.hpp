@@ -7,9 +7,9 @@
 #include <unordered_map>
 
 #include "base/communicator.hpp"
-#include "base/thread_pool.hpp"
 #include "data/dataset.hpp"
 #include "image/resample.hpp"
+#include "platform/thread_pool.hpp"
 
 namespace darkling {
 

@@ -40,7 +40,7 @@ void write_data_paths(const std::filesystem::path& folder, const DataPaths& data
   std::string text;
   for (const std::filesystem::path& path : data) {
     const std::filesystem::path whole = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-    text += fmt::format("{}\t{}\n", std::filesystem::relative(whole, std::filesystem::absolute(folder)), whole);
+    text += fmt::format("{}\t{}\n", std::filesystem::proximate(whole, std::filesystem::absolute(folder)), whole);
   }
   write_file(folder / run_file::kDataPaths, text);
 }

@@ -1,8 +1,8 @@
 // The data of a run: how it is opened for training, and what the run's folder remembers of it.
 #pragma once
 
-#include "base/thread_pool.hpp"
 #include "data/provenance.hpp"
+#include "platform/thread_pool.hpp"
 
 namespace darkling {
 

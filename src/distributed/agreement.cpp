@@ -43,7 +43,7 @@ void require_same_data(Communicator& communicator, const Dataset& dataset) {
   };
   for (const Split* split : {&dataset.training, &dataset.validation}) {
     for (const Example& example : split->examples) {
-      add_values(std::filesystem::path(example.file).filename().native());
+      add_values(path_text(std::filesystem::path(example.file).filename()));
       packer(example.class_id);
       for (const Instance& label : example.instances) {
         packer(label.class_id);

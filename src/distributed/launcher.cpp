@@ -1,11 +1,5 @@
 #include "distributed/launcher.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-
-#include <array>
-
-#include <fstream>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "platform/machine.hpp"
@@ -31,8 +25,7 @@ bool has_default_binding() {
     if (environment(name)) return false;
   }
   if (!environment("PRTE_LAUNCHED")) return environment("OMPI_MCA_orte_bound_at_launch").has_value();
-  std::ifstream words(fmt::format("/proc/{}/cmdline", getppid()));
-  for (std::string word; std::getline(words, word, '\0');) {
+  for (const std::string& word : parent_arguments()) {
     for (const char* option : {"-bind-to", "-map-by", "-cpu-set", "-cpu-list", "-rankfile"}) {
       if (word.starts_with('-') && word.find(option) != std::string::npos) return false;
     }
@@ -65,28 +58,9 @@ std::optional<Launch> find_launch() {
   return std::nullopt;
 }
 
-std::filesystem::path launcher_program() {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", getppid()), ignored);
-}
-
 void undo_default_binding() {
-  if (!has_default_binding()) return;
   // The launcher's own mask holds whatever limits the job was given.
-  cpu_set_t allowed;
-  if (sched_getaffinity(getppid(), sizeof allowed, &allowed) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
-}
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-std::string affinity_mask() {
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  return {reinterpret_cast<const char*>(&allowed), sizeof allowed};
+  if (has_default_binding()) take_parents_cores();
 }
 
 }  // namespace darkling

@@ -1,9 +1,9 @@
 // What mpirun and srun tell a process about itself.
 #pragma once
 
-#include <filesystem>
 #include <optional>
-#include <string>
+
+#include "platform/system.hpp"
 
 namespace darkling {
 
@@ -18,15 +18,8 @@ struct Launch {
 /// all train alone into the same folder.
 std::optional<Launch> find_launch();
 
-/// The program that started this one, or an empty path.
-std::filesystem::path launcher_program();
-
 /// Open MPI ties each rank to one core or socket unless told otherwise, which would leave most of a host idle.
 /// A binding that the user asked for stays.
 void undo_default_binding();
-
-std::string host_name();
-/// The same for two processes of a host that may run on the same cores.
-std::string affinity_mask();
 
 }  // namespace darkling

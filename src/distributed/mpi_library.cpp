@@ -17,9 +17,9 @@ struct FamilyFiles {
 
 /// The launcher's own comes first, since a machine often has several that do not mix.
 std::string find_library(const FamilyFiles& files) {
-  for (const fs::path& folder : {launcher_program().parent_path().parent_path() / "lib", fs::path()}) {
+  for (const fs::path& folder : {parent_program().parent_path().parent_path() / "lib", fs::path()}) {
     for (const std::string& name : files.libraries) {
-      if (folder.empty() ? SharedLibrary::can_load(name) : is_file(folder / name)) return folder / name;
+      if (folder.empty() ? SharedLibrary::can_load(name) : is_file(folder / name)) return path_text(folder / name);
     }
   }
   return files.libraries.front();
@@ -44,7 +44,8 @@ const MpiCalls& load_mpi(MpiFamily family) {
   const std::string remedy = fmt::format("the ranks were launched for {}, so they need its library", files.name);
   // Our plug-in and the library's own look for its symbols in the global scope.
   const SharedLibrary library(find_library(files), remedy, SharedLibrary::Scope::global);
-  return *static_cast<const MpiCalls*>(SharedLibrary(find_plugin(files), remedy).address_of(kMpiCallsSymbol));
+  return *static_cast<const MpiCalls*>(
+      SharedLibrary(path_text(find_plugin(files)), remedy).address_of(kMpiCallsSymbol));
 }
 
 }  // namespace darkling

@@ -13,7 +13,7 @@ nlohmann::json image_id_of(const Example& example) {
     const JsonDocument id(example.id, example.file);
     return id.root().is_text() ? nlohmann::json(id.root().text()) : nlohmann::json(id.root().integer());
   }
-  const std::string stem = std::filesystem::path(example.file).stem();
+  const std::string stem = path_text(std::filesystem::path(example.file).stem());
   const auto number = parse_integer(stem.substr(stem.rfind('_') + 1));
   return number ? nlohmann::json(*number) : nlohmann::json(stem);
 }
@@ -22,7 +22,7 @@ nlohmann::json image_id_of(const Example& example) {
 std::vector<nlohmann::json> unique_image_ids(const Split& split) {
   using Namer = nlohmann::json (*)(const Example&);
   constexpr std::array<Namer, 3> kNamers = {
-      image_id_of, [](const Example& one) { return nlohmann::json(std::filesystem::path(one.file).stem().native()); },
+      image_id_of, [](const Example& one) { return nlohmann::json(path_text(std::filesystem::path(one.file).stem())); },
       [](const Example& one) { return nlohmann::json(one.name()); }};
   std::vector<nlohmann::json> ids(split.examples.size());
   for (const Namer namer : kNamers) {

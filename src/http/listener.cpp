@@ -2,6 +2,8 @@
 
 #include <boost/asio/post.hpp>
 
+#include "platform/system.hpp"
+
 #include "http/connection.hpp"
 
 namespace darkling::http {
@@ -53,7 +55,7 @@ void Listener::listen() try {
   is_loopback = endpoint.address().is_loopback();
   if (!is_loopback && !options.key && !options.is_open)
     fail("at {}, anyone who can reach this machine could use the server; {}", options.host, options.open_advice);
-  acceptor_ = tcp::acceptor(io, endpoint);
+  acceptor_ = tcp::acceptor(io, endpoint, should_reuse_addresses());
   port = acceptor_.local_endpoint().port();
 } catch (const boost::system::system_error& error) {
   fail("cannot listen at {}:{}: {}", options.host, options.port, error.code().message());

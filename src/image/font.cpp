@@ -9,13 +9,7 @@
 #include "image/pixels.hpp"
 
 // The font is part of the library, so that labels look the same wherever it is shipped.
-asm(".pushsection .rodata\n"
-    ".balign 16\n"
-    "darkling_font:\n"
-    ".incbin \"" DARKLING_FONT
-    "\"\n"
-    ".popsection");
-extern "C" __attribute__((visibility("hidden"))) const unsigned char darkling_font[];
+extern "C" const unsigned char darkling_font[];
 
 namespace darkling {
 namespace {

@@ -21,7 +21,7 @@ constexpr Index kEnoughStepsForPicture = 30;
 constexpr Index kEnoughSteps = 4000;
 
 fs::path new_run_folder(const fs::path& set) {
-  const std::string name = set.filename();
+  const std::string name = path_text(set.filename());
   fs::path folder = fs::path("runs") / name;
   for (int number = 2; fs::exists(folder); ++number) folder.replace_filename(fmt::format("{}-{}", name, number));
   return folder;
@@ -63,6 +63,7 @@ Vocabulary Assistant::vocabulary() const {
   Vocabulary vocabulary = {store_.settings().task, store_.classes(), {}};
   const Guard lock(mutex_);
   vocabulary.former_names = history_.former_names;
+  std::erase_if(vocabulary.former_names, [&](const auto& one) { return one.second >= std::ssize(vocabulary.classes); });
   return vocabulary;
 }
 

@@ -68,8 +68,18 @@ void ClassList::set_name(std::size_t id, std::string_view name) {
     fail("there is a class called {} already", excerpt(all[twin]));
   all.resize(std::max(all.size(), id + 1));
   all[id] = tidy;
+  write(all);
+}
+
+void ClassList::remove_last() {
+  std::vector<std::string> all = names();
+  all.pop_back();
+  write(all);
+}
+
+void ClassList::write(const std::vector<std::string>& names) const {
   for (const fs::path& file : files_)
-    write_file(file, is_yaml(file) ? with_yaml_names(read_text(file), all) : join(all, "\n") + '\n');
+    write_file(file, is_yaml(file) ? with_yaml_names(read_text(file), names) : join(names, "\n") + '\n');
 }
 
 }  // namespace darkling::label

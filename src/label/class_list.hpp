@@ -13,8 +13,11 @@ class ClassList {
   std::vector<std::string> names() const;
   /// Gives a class a name, or with the next number adds one.
   void set_name(std::size_t id, std::string_view name);
+  void remove_last();
 
  private:
+  void write(const std::vector<std::string>& names) const;
+
   std::vector<fs::path> files_;  // The first is the one that training reads.
   int numbered_ = 0;             // The classes that labels use, if no file names them.
 };

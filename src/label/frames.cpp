@@ -32,7 +32,7 @@ void take_frames(const std::filesystem::path& video, const std::filesystem::path
   if (is_folder(folder)) return;
   log_info(note, "{}: taking the frames that differ", video);
   OutputFolder output(folder);
-  const std::unique_ptr<VideoReader> reader = open_video(video, {.on_message = note});
+  const std::unique_ptr<VideoReader> reader = open_video(path_text(video), {.on_message = note});
   const double duration = static_cast<double>(reader->frame_count()) / std::max(reader->frames_per_second(), 1e-3);
   std::vector<Image> taken;
   double due = 0;

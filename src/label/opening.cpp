@@ -20,17 +20,17 @@ bool is_of_whole_pictures(TaskKind task) { return label_kind_of(task).facts().le
 bool is_video_file(const fs::path& file) {
   const std::string extension = extension_of(file);
   return !has_picture_extension(file) && extension != ".txt" && extension != ".xml" && extension != ".json" &&
-         is_video(file);
+         is_video(path_text(file));
 }
 
 fs::path copy_beside(const fs::path& source) {
-  return source.parent_path() / ((is_folder(source) ? source.filename() : source.stem()).native() + "-labelled");
+  return source.parent_path() / (path_text(is_folder(source) ? source.filename() : source.stem()) + "-labelled");
 }
 
 void take_frames_within(const fs::path& folder, const MessageHandler& note) {
   for (const fs::path& file : list_tree(folder)) {
     if (is_video_file(file) && !is_earlier_output(file) && is_really_within(file, folder))
-      take_frames(file, file.parent_path() / (file.filename().native() + "-frames"), note);
+      take_frames(file, file.parent_path() / (path_text(file.filename()) + "-frames"), note);
   }
 }
 
@@ -142,7 +142,7 @@ OpenedSet open_at(const fs::path& source, const LabellingOptions& options, std::
 
 bool is_really_within(const fs::path& path, const fs::path& real_folder) {
   std::error_code error;
-  return fs::weakly_canonical(path, error).native().starts_with((real_folder / "").native()) && !error;
+  return path_text(fs::weakly_canonical(path, error)).starts_with(path_text(real_folder / "")) && !error;
 }
 
 OpenedSet open_set(const LabellingOptions& options, std::optional<TaskKind> models_task) {

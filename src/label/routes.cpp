@@ -73,7 +73,7 @@ Response get_page(const Request& /*request*/, Session& /*session*/) {
 Response get_set(const Request& /*request*/, Session& session) {
   Json pictures = Json::array();
   for (const Picture& picture : session.store.pictures()) pictures.push_back({picture.id, picture.name});
-  return json_response({{"folder", session.store.folder().native()},
+  return json_response({{"folder", path_text(session.store.folder())},
                         {"pictures", pictures},
                         {"palette", kPalette},
                         {"known_names", session.known_names},
@@ -175,18 +175,24 @@ Response get_doubts(const Request& request, Session& session) {
   return json_response(doubts);
 }
 
+/// With `undo`, it takes one back.
 Response post_rejection(const Request& request, Session& session) {
-  const std::string key = from_body(request, [](const JsonValue& json) { return std::string(json["key"].text()); });
+  const auto [line, undoes] = from_body(request, [](const JsonValue& json) {
+    return std::pair(std::string(json["key"].text()) + '\n', static_cast<bool>(json.find("undo")));
+  });
   const std::lock_guard lock(session.rejections_mutex);
-  write_file(session.store.folder() / Store::kOwnFolder / kRejectionsFile, read_rejections(session) + key + '\n');
+  std::string all = read_rejections(session);
+  if (const std::size_t place = all.find(line); place != std::string::npos) all.erase(place, line.size());
+  write_file(session.store.folder() / Store::kOwnFolder / kRejectionsFile, undoes ? all : all + line);
   return json_response(Json::object());
 }
 
-/// Without an id, it adds a class.
+/// Without an id, it adds a class. Without a name, it removes one.
 Response post_class(const Request& request, Session& session) {
   from_body(request, [&](const JsonValue& json) {
     const std::vector<std::string> names = session.store.classes();
     const std::size_t id = json.find("id") ? json["id"].integer() : names.size();
+    if (json["name"].text().empty()) return session.store.remove_class(id);
     session.store.name_class(id, json["name"].text());
     if (id < names.size()) session.assistant.remember_name(names[id], static_cast<int>(id));
   });

@@ -11,7 +11,7 @@ namespace {
 
 bool has_learnt(const Provenance& provenance, const Picture& picture) {
   if (provenance.empty()) return false;
-  Split one = {{{picture.file}}};
+  Split one = {{{path_text(picture.file)}}};
   const bool is_read = Findings().attempt([&] {
     one.examples[0].signature = {fingerprint_of(read_file(picture.file)), PerceptualHash::of(load_image(picture.file))};
   });
@@ -72,12 +72,12 @@ void Snapshot::write_training_set(const Store& store, const fs::path& folder, st
   Random(seed).shuffle(std::span(chosen));
   chosen.resize(std::min(chosen.size(), kMostPictures));
   for (const Sample* one : chosen) {
-    const fs::path file = folder / (one->picture->id + one->picture->file.extension().native());
+    const fs::path file = folder / (one->picture->id + path_text(one->picture->file.extension()));
     std::error_code error;
     fs::create_hard_link(fs::canonical(one->picture->file, error), file, error);
     if (error && !fs::copy_file(one->picture->file, file, error)) continue;
     // Not write_file(), which would wait for the disk each time.
-    std::ofstream(folder / (one->picture->id + ".txt")) << store.text_of(one->labels);
+    std::ofstream(folder / (one->picture->id + ".txt"), std::ios::binary) << store.text_of(one->labels);
   }
   write_file(folder / "classes.txt", join(store.classes(), "\n") + '\n');
   store.settings().write(folder);

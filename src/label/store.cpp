@@ -67,14 +67,14 @@ void Store::add_pictures(const Dataset& dataset, const MessageHandler& note) {
       const fs::path label = example.label_file.empty() ? fs::path() : absolute_form(example.label_file);
       if (!label.empty() && !is_really_within(label, folder_))
         fail("{}: lies outside {}; give a folder that holds both the pictures and their labels", label, folder_);
-      const std::string name = file.lexically_relative(folder_);
+      const std::string name = path_text(file.lexically_relative(folder_));
       by_name.emplace(name, Picture{digest_of(name), name, file, label, subset});
     }
   }
   Tally unlisted;
   if (dataset.declares_subsets) {
     for (const fs::path& file : pictures_among(list_data(folder_, {}), {})) {
-      if (!by_name.contains(file.lexically_relative(folder_))) unlisted.add(file.native());
+      if (!by_name.contains(path_text(file.lexically_relative(folder_)))) unlisted.add(path_text(file));
     }
   }
   Findings findings;
@@ -94,7 +94,7 @@ void Store::place_label_files() {
   std::map<fs::path, fs::path> label_folders;
   std::map<std::string, int> stems;
   const auto stem_of = [](const Picture& picture) {
-    return fold_case(fs::path(picture.name).replace_extension().native());
+    return fold_case(path_text(fs::path(picture.name).replace_extension()));
   };
   for (const Picture& picture : pictures_) {
     ++stems[stem_of(picture)];
@@ -105,9 +105,9 @@ void Store::place_label_files() {
     if (!picture.label_file.empty()) continue;
     const auto [entry, is_new] = label_folders.emplace(picture.file.parent_path(), picture.file.parent_path());
     if (is_new) entry->second = folder_ / mirrored(fs::path(picture.name).parent_path());
-    const std::string usual = picture.file.stem().native() + ".txt";
+    const std::string usual = path_text(picture.file.stem()) + ".txt";
     const bool is_taken = stems[stem_of(picture)] > 1 || is_names_file(usual);
-    picture.label_file = entry->second / (is_taken ? picture.file.filename().native() + ".txt" : usual);
+    picture.label_file = entry->second / (is_taken ? path_text(picture.file.filename()) + ".txt" : usual);
   }
 }
 
@@ -255,6 +255,17 @@ std::vector<std::string> Store::classes() const {
 void Store::name_class(std::size_t id, std::string_view name) {
   const Lock lock(mutex_);
   classes_.set_name(id, name);
+}
+
+void Store::remove_class(std::size_t id) {
+  const Lock lock(mutex_);
+  if (id + 1 != classes_.names().size()) fail("only the last class can be removed; any other needs a name");
+  for (const Picture& picture : pictures_) {
+    const Labels labels = read(picture);
+    if (!labels.fault.empty() || std::ranges::count(labels.shapes, static_cast<int>(id), &Instance::class_id) > 0)
+      fail("{} {} this class, so it stays", picture.name, labels.fault.empty() ? "has" : "may have");
+  }
+  classes_.remove_last();
 }
 
 }  // namespace darkling::label

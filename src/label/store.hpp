@@ -67,6 +67,8 @@ class Store {
   void change_settings(const LabellingFile& settings);
   std::vector<std::string> classes() const;
   void name_class(std::size_t id, std::string_view name);
+  /// Only the last can go, since labels hold numbers, and only while none has it.
+  void remove_class(std::size_t id);
 
  private:
   void add_pictures(const Dataset& dataset, const MessageHandler& note);

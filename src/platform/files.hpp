@@ -5,24 +5,33 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/numbers.hpp"
 
 namespace darkling {
 
-/// Owns a file descriptor.
+/// Owns a file descriptor, or a handle of Windows.
 class Descriptor {
  public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor();
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
+  static constexpr std::intptr_t kNone = -1;
 
-  int get() const { return number_; }
+  Descriptor() = default;
+  explicit Descriptor(std::intptr_t number) : number_(number) {}
+  ~Descriptor() { close(); }
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, kNone)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+
+  bool is_open() const { return number_ != kNone; }
+  std::intptr_t get() const { return number_; }
+  void close();
 
  private:
-  int number_;
+  std::intptr_t number_ = kNone;
 };
 
 /// A regular file, read from start to end.
@@ -46,6 +55,9 @@ class InputFile {
   }
 
  private:
+  /// 0 at the end.
+  Index read_some(std::span<std::byte> bytes);
+
   std::filesystem::path path_;
   Descriptor file_;
   Index size_ = 0;
@@ -73,6 +85,9 @@ class AtomicFile {
   bool committed_ = false;
 };
 
+/// A descriptor of the C library for reading, which the caller closes. Negative if the file cannot be opened.
+int open_for_c_library(const std::filesystem::path& path);
+
 /// A new hidden name, for what is being written.
 std::string unfinished_name();
 /// Whether a file is what an AtomicFile leaves when its process is killed.
@@ -80,6 +95,8 @@ bool is_unfinished_write(const std::filesystem::path& path);
 
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 void make_folder(const std::filesystem::path& path);
+/// Others see it whole or not at all. A failure is ignored.
+void remove_at_once(const std::filesystem::path& folder);
 
 /// These answer false where the standard library would throw.
 bool is_file(const std::filesystem::path& path);

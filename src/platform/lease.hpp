@@ -25,6 +25,15 @@ class ExclusiveLease {
   Descriptor folder_;
 };
 
+/// Keeps other processes that want the same folder waiting.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::filesystem::path& folder);
+
+ private:
+  Descriptor folder_;
+};
+
 /// Removes a folder in one step, unless there is a lease on it.
 void remove_unless_leased(const std::filesystem::path& folder);
 

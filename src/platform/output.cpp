@@ -1,6 +1,7 @@
 #include "platform/output.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "platform/files.hpp"
 
 namespace darkling {
@@ -142,7 +143,12 @@ std::string as_file_name(std::string text) {
     return static_cast<unsigned char>(letter) < ' ' || kReserved.find(letter) != std::string_view::npos;
   };
   std::ranges::replace_if(text, is_unsafe, '_');
-  return text.find_first_not_of('.') == std::string::npos ? "_" + text : text.substr(0, kLongestName);
+  // Windows takes these for devices, whatever follows a dot.
+  const std::string stem = lower_case(text.substr(0, text.find('.')));
+  const bool is_device =
+      stem == "con" || stem == "prn" || stem == "aux" || stem == "nul" ||
+      (stem.size() == 4 && (stem.starts_with("com") || stem.starts_with("lpt")) && stem[3] >= '0' && stem[3] <= '9');
+  return (is_device || text.find_first_not_of('.') == std::string::npos ? "_" : "") + text.substr(0, kLongestName);
 }
 
 }  // namespace darkling

@@ -1,6 +1,7 @@
-// The instruction sets and cores of the processor.
+// The instruction sets and modes of the processor.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace darkling {
@@ -18,7 +19,12 @@ struct ProcessorFacts {
 
 ProcessorFacts processor_facts();
 
-/// Of those that this process may run on.
-int physical_cores();
+/// The control word of this thread's floating point.
+std::uint64_t float_mode();
+void set_float_mode(std::uint64_t mode);
+std::uint64_t with_flushed_denormals(std::uint64_t mode);
+
+/// For a loop that waits.
+void relax();
 
 }  // namespace darkling

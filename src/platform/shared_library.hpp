@@ -20,6 +20,9 @@ struct Imported {
   }
 };
 
+/// What this system calls one version of a library, such as libcurl.so.4 or libcurl.dll for "curl".
+std::string library_file(std::string_view name, int version);
+
 /// It is never unloaded, since drivers leave threads and exit handlers behind.
 class SharedLibrary {
  public:

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 
+#include "base/path_text.hpp"
 #include "base/text.hpp"
 #include "platform/files.hpp"
 #include "platform/machine.hpp"
@@ -12,7 +13,7 @@ namespace darkling {
 
 inline std::string read_file(const std::filesystem::path& path) {
   InputFile file(path);
-  require_memory(file.size(), path.native(), "check that it is the right file");
+  require_memory(file.size(), path_text(path), "check that it is the right file");
   return file.peek(file.size());
 }
 

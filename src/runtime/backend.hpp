@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
-#include "base/thread_pool.hpp"
 #include "darkling/device.hpp"
 #include "graph/graph.hpp"
 #include "model/preprocessing.hpp"
 #include "model/recipe.hpp"
+#include "platform/thread_pool.hpp"
 #include "runtime/blas_backend.hpp"
 #include "runtime/fallbacks.hpp"
 #include "runtime/fitted_picture.hpp"

@@ -4,6 +4,7 @@
 
 #include "devices/cpu/cpu.hpp"
 #include "platform/cached_file.hpp"
+#include "platform/files.hpp"
 #include "platform/machine.hpp"
 #include "selftest/comparison.hpp"
 
@@ -45,14 +46,17 @@ double distance_on_detector(Backend& backend, Backend& trusted, Precision precis
 }
 
 void require_proven(Backend& backend, std::string_view identity) {
-  if (environment("DARKLING_TRUST_GPU")) return;
+  if (environment("DARKLING_TRUST_GPU") == "1") return;
   for (const Precision precision : std::set{backend.precision(), backend.resolve(Precision::automatic)}) {
     const CachedFile verdict("verdicts", fmt::format("{} {}", identity, precision_name(precision)));
     std::optional<std::string> fault = verdict.load();
     if (!fault) verdict.save(*(fault = find_fault(backend, precision)));
     if (!fault->empty())
-      fail("it computes wrongly: {}. It is tried again with another driver, or once {} is deleted", *fault,
-           verdict.path());
+      fail(
+          "it computes wrongly: {}. Another driver may help, or on CUDA DARKLING_NO_CUDNN=1; DARKLING_TRUST_GPU=1 lets "
+          "`darkling selftest` show more{}",
+          *fault,
+          is_file(verdict.path()) ? fmt::format(". This verdict holds until {} is deleted", verdict.path()) : "");
   }
 }
 

@@ -1,7 +1,7 @@
 // How far a figure may be off, for having been measured on these pictures and not on others.
 #pragma once
 
-#include "base/thread_pool.hpp"
+#include "platform/thread_pool.hpp"
 #include "tasks/average_precision.hpp"
 
 namespace darkling {

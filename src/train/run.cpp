@@ -20,7 +20,7 @@ constexpr Index kMostSkippedInARow = 5;
 constexpr double kSecondsBetweenSaves = 30;
 
 std::string name_of_run(const std::filesystem::path& folder) {
-  return (std::filesystem::absolute(folder) / "x").lexically_normal().parent_path().filename();
+  return path_text((std::filesystem::absolute(folder) / "x").lexically_normal().parent_path().filename());
 }
 
 class Run {

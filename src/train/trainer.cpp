@@ -106,7 +106,8 @@ RunStart start_again(const Backend& backend, const TrainOptions& options, const 
 /// Rank 0 has it, and sends it to the others. The model travels as the cfg that the run stores.
 RunStart send_to_all(Communicator& communicator, std::optional<RunStart> own) {
   std::vector<std::string> cfg =
-      own ? std::vector<std::string>{format_cfg(own->network), own->network.source} : std::vector<std::string>();
+      own ? std::vector<std::string>{format_cfg(own->network), path_text(own->network.source)}
+          : std::vector<std::string>();
   broadcast_value(communicator, cfg);
   RunStart start = own ? std::move(*own) : RunStart{build_network(parse_cfg(cfg[0], cfg[1])), {}};
   broadcast_value(communicator, start.is_sized_for_card);
@@ -159,7 +160,7 @@ void write_first_files(const RunFolder& folder, const TrainOptions& options, con
 /// Only rank 0 need be able to see the folder.
 DataPaths data_of_run(Communicator& communicator, const std::filesystem::path& folder) {
   std::vector<std::string> paths;
-  if (communicator.leads()) std::ranges::copy(read_data_paths(folder), std::back_inserter(paths));
+  if (communicator.leads()) std::ranges::transform(read_data_paths(folder), std::back_inserter(paths), path_text);
   broadcast_value(communicator, paths);
   return std::vector<std::filesystem::path>(paths.begin(), paths.end());
 }

@@ -63,11 +63,12 @@ void drop_earlier_results(const fs::path& folder, std::vector<fs::path>& sources
   std::vector<std::string> label_sets;
   for (const fs::path& file : files) {
     if (file.filename() == output_mark::kSetFile && head_of_file(file).starts_with(output_mark::kModelLabelled))
-      label_sets.push_back(file.parent_path() / "");
+      label_sets.push_back(path_text(file.parent_path() / ""));
   }
   std::vector<fs::path> originals = sources;
   const std::size_t results = std::erase_if(originals, [&](const fs::path& source) {
-    return std::ranges::any_of(label_sets, [&](const std::string& set) { return source.native().starts_with(set); }) ||
+    return std::ranges::any_of(label_sets,
+                               [&](const std::string& set) { return path_text(source).starts_with(set); }) ||
            (!head_of_file(source).empty() && is_earlier_output(source));
   });
   if (results == 0 || originals.empty()) return;

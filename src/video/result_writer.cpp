@@ -16,9 +16,9 @@ namespace {
 /// For the name of a file that is made of the whole source.
 std::string source_stem(const SourceFrame& frame) {
   const bool is_address = frame.is_video && frame.source.find("://") != std::string::npos;
-  if (!is_address) return std::filesystem::path(frame.source).stem();
+  if (!is_address) return path_text(std::filesystem::path(frame.source).stem());
   const std::filesystem::path path = frame.source.substr(0, frame.source.find('?'));
-  return path.has_stem() ? as_file_name(path.stem()) : "stream";
+  return path.has_stem() ? as_file_name(path_text(path.stem())) : "stream";
 }
 
 std::string frame_stem(const SourceFrame& frame) {
@@ -38,7 +38,7 @@ bool names_one_copy(const std::filesystem::path& path) {
   if (is_folder(path) || !path.has_filename()) return false;
   const std::string extension = extension_of(path);
   if (extension == ".jpg" || extension == ".jpeg" || extension == ".png" || names_video(path)) return true;
-  if (has_picture_extension(path) || extension == ".pdf" || extension == ".svg" || is_video(path))
+  if (has_picture_extension(path) || extension == ".pdf" || extension == ".svg" || is_video(path_text(path)))
     fail("{}: a drawn copy is a .jpg, a .png or an .mp4; give such a name, or a folder", path);
   return false;
 }

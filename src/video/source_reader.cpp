@@ -18,7 +18,7 @@ constexpr std::size_t kMostBytesInBatch = 256 << 20;
 
 /// Nothing if the source is a video.
 std::optional<Image> load_if_still(const std::filesystem::path& source, int channels) {
-  if (!is_video(source)) return load_image(source, channels);
+  if (!is_video(path_text(source))) return load_image(source, channels);
   try {
     if (is_file(source) && InputFile(source).peek(kPictureHeadBytes).starts_with("GIF8"))
       return load_image(source, channels);
@@ -106,7 +106,7 @@ class SourceReader::State {
       current_ = next_;
       if (std::optional<Image> image = options_.videos_only ? (++next_, std::nullopt) : load_next()) {
         SourceFrame frame;
-        frame.source = sources_[current_];
+        frame.source = path_text(sources_[current_]);
         frame.source_index = current_;
         frame.image = std::move(*image);
         add(std::move(frame));
@@ -119,9 +119,9 @@ class SourceReader::State {
   void read_frames() {
     if (!video_) {
       if (options_.on_video_start) options_.on_video_start();
-      video_ = open_video(sources_[current_], options_.video);
+      video_ = open_video(path_text(sources_[current_]), options_.video);
     }
-    const std::string name = without_secrets(sources_[current_]);
+    const std::string name = without_secrets(path_text(sources_[current_]));
     while (std::optional<Frame> frame = video_->next()) {
       add({std::move(*frame), name, current_, true, video_->frames_per_second(), video_->frame_count()});
       // A live source's frame must not wait for the next.

@@ -22,7 +22,7 @@ VideoCalls first_installed() {
   if (all.empty()) fail("this Darkling was built without FFmpeg's headers, so it cannot read or write video");
   std::vector<std::string> files;
   for (const VideoCalls& calls : all) {
-    if (SharedLibrary::can_load(files.emplace_back(fmt::format("libavformat.so.{}", calls.version)))) return calls;
+    if (SharedLibrary::can_load(files.emplace_back(library_file("avformat", calls.version)))) return calls;
   }
   fail("videos need FFmpeg's shared libraries (the package ffmpeg), but none of these can be loaded: {}",
        join(files, ", "));

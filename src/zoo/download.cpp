@@ -3,10 +3,8 @@
 // Its newer way to limit protocols is ignored by the libraries of older systems.
 #define CURL_DISABLE_DEPRECATION
 #include <curl/curl.h>
-#include <fcntl.h>
 #include <sha1.h>
 #include <sha2.h>
-#include <sys/file.h>
 
 #include <array>
 #include <fstream>
@@ -17,6 +15,7 @@
 #include "base/text.hpp"
 #include "platform/machine.hpp"
 #include "platform/shared_library.hpp"
+#include "platform/whole_files.hpp"
 
 // These macros only check types, and would get in the way of importing.
 #undef curl_easy_setopt
@@ -27,7 +26,7 @@ namespace {
 
 // Loading libcurl and its TLS takes longer than detecting objects in a picture.
 struct Curl {
-  SharedLibrary library{"libcurl.so.4", "downloads need libcurl (libcurl4)"};
+  SharedLibrary library{library_file("curl", 4), "downloads need libcurl (libcurl4)"};
   DARKLING_IMPORT(library, curl_easy_init);
   DARKLING_IMPORT(library, curl_easy_cleanup);
   DARKLING_IMPORT(library, curl_easy_setopt);
@@ -185,15 +184,12 @@ void download(const RemoteFile& remote, const std::filesystem::path& file, Index
 
 void require_digest(const std::filesystem::path& file, const std::vector<std::string>& digests) {
   if (digests.empty()) return;
+  const std::string bytes = read_file(file);
   std::array<char, SHA256_DIGEST_STRING_LENGTH> digest{};
-  (digests.front().size() + 1 == digest.size() ? SHA256File : SHA1File)(file.c_str(), digest.data());
+  (digests.front().size() + 1 == digest.size() ? SHA256Data : SHA1Data)(
+      reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), digest.data());
   if (std::ranges::count(digests, digest.data()) == 0)
     fail("its checksum is {}, but should be {}", digest.data(), join(digests, " or "));
-}
-
-FolderLock::FolderLock(const std::filesystem::path& folder)
-    : folder_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-  flock(folder_.get(), LOCK_EX);
 }
 
 }  // namespace darkling

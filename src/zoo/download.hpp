@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/numbers.hpp"
-#include "platform/files.hpp"
+#include "platform/lease.hpp"
 
 namespace darkling {
 
@@ -26,14 +26,5 @@ void download(const RemoteFile& remote, const std::filesystem::path& file, Index
 
 /// Throws unless a file has one of these SHA-256 or SHA-1 sums, if there are any.
 void require_digest(const std::filesystem::path& file, const std::vector<std::string>& digests);
-
-/// Keeps other processes that fetch into the same folder waiting.
-class FolderLock {
- public:
-  explicit FolderLock(const std::filesystem::path& folder);
-
- private:
-  Descriptor folder_;
-};
 
 }  // namespace darkling

@@ -97,7 +97,7 @@ std::filesystem::path fetch_backbone(const Backbone& backbone, const PullOptions
 ModelFiles pull_backbone(const Backbone& backbone, const PullOptions& options) {
   if (backbone.yolox) return pull_yolox(backbone, options);
   const std::filesystem::path stem = model_folder(backbone.name) / backbone.name;
-  ModelFiles files = {stem.native() + ".cfg", stem.native() + ".weights", {}};
+  ModelFiles files = {path_text(stem) + ".cfg", path_text(stem) + ".weights", {}};
   if (is_file(files.cfg) && is_file(files.weights)) return files;
   const Safetensors file(fetch_backbone(backbone, options));
   const Network network = build_network(imagenet_classifier(backbone));

@@ -11,14 +11,16 @@ namespace {
 std::optional<std::filesystem::path> folder_named_by(const char* variable) {
   const std::optional<std::string> value = environment(variable);
   if (!value) return std::nullopt;
-  return value->starts_with("~/") ? environment("HOME").value_or("~") + value->substr(1) : *value;
+  if (value->starts_with("~/")) return home_folder().value_or("~") / value->substr(2);
+  return *value;
 }
 
 std::optional<std::filesystem::path> hub_cache() {
   if (auto cache = folder_named_by("HF_HUB_CACHE")) return cache;
   if (auto cache = folder_named_by("HUGGINGFACE_HUB_CACHE")) return cache;
   if (const auto home = folder_named_by("HF_HOME")) return *home / "hub";
-  if (const auto own = cache_folder()) return own->parent_path() / "huggingface/hub";
+  if (const auto all = folder_named_by("XDG_CACHE_HOME")) return *all / "huggingface/hub";
+  if (const auto home = home_folder()) return *home / ".cache/huggingface/hub";
   return std::nullopt;
 }
 

@@ -76,13 +76,13 @@ ModelForm model_form(const std::filesystem::path& model) {
   if (extension_of(model) == ".onnx") return ModelForm::onnx;
   if (model.extension() == ".weights" || model.extension() == ".int8") return ModelForm::weights;
   if (std::filesystem::exists(model, ignored)) return ModelForm::cfg;
-  return std::ranges::count(catalogue_names(), model.native()) > 0 ? ModelForm::published : ModelForm::unknown;
+  return std::ranges::count(catalogue_names(), path_text(model)) > 0 ? ModelForm::published : ModelForm::unknown;
 }
 
 ModelFiles find_model(const std::filesystem::path& model, const std::filesystem::path& weights,
                       const PullOptions& options) {
   const ModelForm form = model_form(model);
-  if (form == ModelForm::published && weights.empty()) return pull(model.native(), options);
+  if (form == ModelForm::published && weights.empty()) return pull(path_text(model), options);
   if (std::error_code ignored; !std::filesystem::exists(model, ignored))
     fail(
         "{}: there is no such file or folder; a model is NET.cfg NET.weights, an .onnx file, a folder, or a name that "

@@ -21,8 +21,8 @@ TEST(FindModel, EveryFormGivesTheSameFiles) {
 
 TEST(FindModel, APublishedNameIsFetched) {
   const Folder folder;
-  const ScopedVariable cache("XDG_CACHE_HOME", folder / "cache");
-  const ScopedVariable mirror("DARKLING_MIRROR", "file://" + (folder / "mirror").native());
+  const ScopedVariable cache("XDG_CACHE_HOME", path_text(folder / "cache"));
+  const ScopedVariable mirror("DARKLING_MIRROR", "file://" + path_text(folder / "mirror"));
   EXPECT_EQ(model_form("yolov4-tiny"), ModelForm::published);
   EXPECT_EQ(model_form("yolov4-tinier"), ModelForm::unknown);
   EXPECT_THAT(error_of([] { find_model("yolov4-tiny"); }), HasSubstr("mirror/yolov4-tiny"));

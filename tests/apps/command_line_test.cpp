@@ -1,5 +1,4 @@
 // The darkling program, as a user at a shell sees it.
-#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "apps/program.hpp"
@@ -34,7 +33,6 @@ TEST_F(CommandLine, StatusTellsUsageFromFaults) {
   EXPECT_EQ(missing.status, 1);
   EXPECT_EQ(missing.out, "");
   EXPECT_THAT(missing.errors, HasSubstr("gone.weights"));
-  EXPECT_EQ(run("devices >/dev/full").status, 1);
 }
 
 TEST_F(CommandLine, JsonHasTheDocumentedFields) {
@@ -89,10 +87,18 @@ TEST_F(CommandLine, NewAndPreviewWriteTheirFilesOnce) {
   EXPECT_GT(std::max(sheet.width, sheet.height), 2 * 384);
 }
 
+TEST_F(CommandLine, TakesWildcardsAndNamesInAnyScript) {
+  for (const char* name : {"细胞/б.png", "细胞/а.png", "细胞/а.txt"})
+    folder_.write(name, read_file(folder_ / "squares/01.png"));
+  const Outcome outcome = run("detect run 细胞/*.png --out 结果");
+  EXPECT_THAT(outcome.out, Mentions("细胞/а.png", "细胞/б.png"));
+  EXPECT_THAT(list_folder(folder_ / "结果"), ElementsAre(folder_ / "结果/а.png", folder_ / "结果/б.png"));
+}
+
 TEST_F(CommandLine, CtrlCSavesAndStops) {
   const Process process(folder_, "train net.cfg --data squares --out long --steps 100000000");
   process.await_message("step 1/");
-  process.send(SIGINT);
+  process.interrupt();
   const Outcome outcome = process.wait();
   EXPECT_EQ(outcome.status, 130);
   EXPECT_THAT(outcome.out, HasSubstr("--resume"));

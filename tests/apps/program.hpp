@@ -1,11 +1,11 @@
 // Runs the darkling program.
 #pragma once
 
-#include <sys/types.h>
-
 #include "support/support.hpp"
 
 namespace darkling::test {
+
+inline constexpr int kKilled = -9;
 
 struct Outcome {
   int status;  // Negative for the signal that killed it.
@@ -13,19 +13,22 @@ struct Outcome {
   std::string errors;
 };
 
-/// The darkling program, running in a folder. `prelude` is shell text to run first, such as a ulimit.
+/// The darkling program, running in a folder. On Linux, `prelude` is shell text to run first, such as a ulimit.
 class Process {
  public:
   Process(const Folder& folder, const std::string& arguments, const std::string& prelude = "");
 
-  void send(int signal) const;
+  /// As Ctrl-C does.
+  void interrupt() const;
+  void kill() const;
   /// Returns once standard error holds this text, or the program has ended.
   void await_message(std::string_view text) const;
   Outcome wait() const;
 
  private:
   Folder streams_;
-  pid_t id_ = 0;
+  int id_ = 0;
+  Descriptor handle_;
 };
 
 inline Outcome darkling(const Folder& folder, const std::string& arguments, const std::string& prelude = "") {

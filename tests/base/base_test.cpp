@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "base/text.hpp"
-#include "base/thread_pool.hpp"
+#include "platform/thread_pool.hpp"
 #include "platform/whole_files.hpp"
 #include "support/support.hpp"
 

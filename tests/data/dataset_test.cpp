@@ -79,7 +79,7 @@ TEST_F(Data, AFolderWithImagesAndLabels) {
 TEST_F(Data, ADataFileWithListsFromWindows) {
   write_tree("{part}");
   folder_.write("my lists/train.txt", "\xef\xbb\xbf..\\train\\a.JPG\r\n\r\n\"../train/b c.JPG\" \r\n");
-  folder_.write("valid.txt", (folder_ / "val/dé.JPG").native());
+  folder_.write("valid.txt", path_text(folder_ / "val/dé.JPG"));
   folder_.write("pets.names", "cat\ndog");
   folder_.write(
       "pets.data",

@@ -35,7 +35,8 @@ class HoldOut : public ::testing::Test {
 
   std::set<std::string> held_out(const Provenance& provenance = {}) const {
     std::set<std::string> names;
-    for (const Example& example : split(provenance).validation.examples) names.insert(fs::path(example.file).stem());
+    for (const Example& example : split(provenance).validation.examples)
+      names.insert(path_text(fs::path(example.file).stem()));
     return names;
   }
 

@@ -74,7 +74,7 @@ std::string split_of(const std::vector<std::string>& subsets, bool are_declared,
   const Dataset dataset = open_dataset(are_declared ? folder.write("data.yaml", yaml) : folder.path(), hints, findings);
   const auto stems = [](const Split& split) {
     std::string all;
-    for (const Example& example : split.examples) all += fs::path(example.file).stem();
+    for (const Example& example : split.examples) all += path_text(fs::path(example.file).stem());
     return all;
   };
   return stems(dataset.training) + "/" + stems(dataset.validation) + "/" + stems(dataset.test);

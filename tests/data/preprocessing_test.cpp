@@ -14,7 +14,7 @@ TEST(Preprocessing, TrainingValidationAndInferenceSeeTheSameValues) {
   const Network network = network_of(kOddPreprocessing);
 
   save_image(folder / "a.png", picture);
-  const Dataset dataset = {.labels = LabelLevel::picture, .training = {{{.file = folder / "a.png"}}}};
+  const Dataset dataset = {.labels = LabelLevel::picture, .training = {{{.file = path_text(folder / "a.png")}}}};
   PictureCache cache(3, 0);
   for (const bool augment : {false, true}) {
     std::vector<float> input(6);

@@ -38,7 +38,7 @@ class ToolExports : public ::testing::Test {
 
   Folder folder_;
   Folder cache_;
-  ScopedVariable cache_variable_{"XDG_CACHE_HOME", cache_.path()};
+  ScopedVariable cache_variable_{"XDG_CACHE_HOME", path_text(cache_.path())};
 };
 
 TEST_F(ToolExports, EachFormatGivesTheSameBox) {

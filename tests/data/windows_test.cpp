@@ -63,7 +63,7 @@ TEST(Windows, OfLargePicturesKeepOnlyTheLastFewInMemory) {
   std::vector<std::weak_ptr<const Picture>> held;
   for (const char* name : {"a.png", "b.png", "a.png", "c.png"}) {
     if (!is_file(folder / name)) fs::copy(folder / "first.png", folder / name);
-    held.push_back(cache.get({folder / name}, {}, PictureCache::Stay::passing));
+    held.push_back(cache.get({path_text(folder / name)}, {}, PictureCache::Stay::passing));
   }
   EXPECT_FALSE(held[0].expired());
   EXPECT_TRUE(held[1].expired());

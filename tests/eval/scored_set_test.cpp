@@ -17,7 +17,7 @@ TEST_F(Scores, LeaveOutTrainingPicturesWhateverBecomesOfTheData) {
   const Index held = train(options_).validation->samples;
   const fs::path data = folder_ / "moved";
   fs::rename(options_.data.front(), data);
-  for (const fs::path& file : list_folder(data)) fs::rename(file, data / ("new-" + file.filename().native()));
+  for (const fs::path& file : list_folder(data)) fs::rename(file, data / ("new-" + path_text(file.filename())));
   folder_.write("moved/new-00.txt", "0 .5 .5 .3 .3");
   EXPECT_EQ(model().evaluate(data).samples, held);
   EXPECT_EQ(model().evaluate(data, {.split = DataSplit::training}).samples, 20 - held);

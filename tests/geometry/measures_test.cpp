@@ -1,4 +1,6 @@
 // Areas, centres and angles, and outlines with few corners.
+#include <numbers>
+
 #include "geometry/mask.hpp"
 #include "geometry/polygon.hpp"
 #include "support/support.hpp"
@@ -16,8 +18,8 @@ TEST(Measures, AreOfTheShapeAndNotOfItsBox) {
   EXPECT_FLOAT_EQ(object.centre().x, 1.5f);
   EXPECT_FLOAT_EQ(object.centre().y, 1.25f);
   for (const auto& [turn, degrees] : {std::pair(30, 30), {120, -60}, {-150, 30}}) {
-    const DetectedObject turned = {.corners =
-                                       corners_of(RotatedBox{{50, 60, 20, 5}, static_cast<float>(turn * M_PI / 180)})};
+    const DetectedObject turned = {
+        .corners = corners_of(RotatedBox{{50, 60, 20, 5}, static_cast<float>(turn * std::numbers::pi / 180)})};
     EXPECT_NEAR(turned.angle().value(), degrees, 0.01);
     EXPECT_NEAR(turned.area(), 100, 0.01);
     EXPECT_NEAR(turned.centre().y, 60, 0.01);

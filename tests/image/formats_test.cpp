@@ -18,7 +18,7 @@ TEST(Formats, AllGiveTheSameUprightPicture) {
     const Image image = decode_picture(read_file(path), 3);
     ASSERT_EQ(image.width, 32);
     ASSERT_EQ(image.height, 16);
-    const bool is_grey = path.filename().native().starts_with("grey");
+    const bool is_grey = path_text(path.filename()).starts_with("grey");
     for (int part = 0; part < 4; ++part) {
       const std::uint8_t* pixel = pixel_at(image, 8 + part % 2 * 16, 4 + part / 2 * 8);
       for (int c = 0; c < 3; ++c)

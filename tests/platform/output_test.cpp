@@ -9,7 +9,8 @@ namespace {
 /// Hidden ones too.
 std::vector<std::string> entries_of(const fs::path& folder) {
   std::vector<std::string> names;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) names.push_back(entry.path().filename());
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder))
+    names.push_back(path_text(entry.path().filename()));
   std::ranges::sort(names);
   return names;
 }

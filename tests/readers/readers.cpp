@@ -86,7 +86,7 @@ template <const ManifestFormat& format>
 void read_and_draw_manifest(const std::filesystem::path& file) {
   Findings findings;
   const PictureLocator one_for_all = [&](std::span<Example> examples) {
-    for (Example& example : examples) example.file = file.parent_path() / "mask.png";
+    for (Example& example : examples) example.file = path_text(file.parent_path() / "mask.png");
   };
   format.probe(file, read_file(file));
   const Dataset dataset = format.read(file, one_for_all, {}, findings);
@@ -105,7 +105,7 @@ void read_label_file(const std::filesystem::path& file) {
   Example example = {.labelled_size = {40, 30}};
   Dataset dataset;
   format.probe(read_file(file));
-  format.read(std::array{LabelFile{&example, file}}, dataset, {}, findings);
+  format.read(std::array{LabelFile{&example, path_text(file)}}, dataset, {}, findings);
   findings.raise({});
 }
 

@@ -9,10 +9,8 @@
 
 namespace darkling::test {
 
-Folder::Folder() {
-  std::string pattern = fs::temp_directory_path() / "darkling-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) fail("cannot make {}", pattern);
-  path_ = pattern;
+Folder::Folder() : path_(fs::temp_directory_path() / ("darkling-test-" + unfinished_name().substr(1, 16))) {
+  make_folder(path_);
 }
 
 Folder::~Folder() {
@@ -50,7 +48,7 @@ Image cloudy_image(std::uint64_t seed, Size size) {
 
 std::string zip_of(const std::map<std::string, std::string>& files) {
   const Folder folder;
-  zip_t* zip = zip_open((folder / "a.zip").c_str(), ZIP_CREATE, nullptr);
+  zip_t* zip = zip_open(path_text(folder / "a.zip").c_str(), ZIP_CREATE, nullptr);
   for (const auto& [name, bytes] : files)
     zip_file_add(zip, name.c_str(), zip_source_buffer(zip, bytes.data(), bytes.size(), 0), 0);
   zip_close(zip);

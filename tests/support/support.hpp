@@ -52,7 +52,7 @@ class ScopedVariable {
   ScopedVariable& operator=(const ScopedVariable&) = delete;
 
  private:
-  void set(const std::string& value) const { setenv(name_, value.c_str(), 1); }  // NOLINT(concurrency-mt-unsafe)
+  void set(const std::string& value) const;
 
   const char* name_;
   std::optional<std::string> before_;

@@ -19,7 +19,7 @@ def on_stand_ins(*words, status=0, **variables):
 
 
 def with_trial(*words, **variables):
-    return on_stand_ins(*words, DARKLING_TRUST_GPU="", CUDA_VISIBLE_DEVICES="0", **variables)
+    return on_stand_ins(*words, DARKLING_TRUST_GPU="0", CUDA_VISIBLE_DEVICES="0", **variables)
 
 
 def test_a_sound_card_is_tried_once_and_then_trusted(model, picture):
@@ -37,9 +37,11 @@ def test_a_card_that_computes_wrongly_is_caught_at_first_use(model, picture, wro
     assert done.stdout == run(*command, "--device", "cpu").stdout
     assert "cpu runs in place of a GPU" in done.stderr
     assert "computes wrongly" in done.stderr
+    for words in ["selftest", "--quick"], ["detect", model, picture, "--precision", "fp16"]:
+        assert "computes wrongly" in with_trial(DARKLING, *words, status=1).stderr
     refusal = with_trial(*command, "--device", "cuda", status=1).stderr
     assert "computes wrongly" in refusal
-    Path(re.search(r"once (.*) is deleted", refusal)[1]).unlink()
+    Path(re.search(r"until (.*) is deleted", refusal)[1]).unlink()
     assert "2 objects" in with_trial(*command, "--device", "cuda").stdout
 
 

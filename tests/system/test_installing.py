@@ -1,4 +1,5 @@
 import os
+import platform
 import re
 import sys
 from pathlib import Path
@@ -51,7 +52,11 @@ def test_the_library_exports_exactly_what_its_headers_declare(prefix):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_pip_installs_a_package_that_trains_and_detects(source, squares, model, picture):
     run(sys.executable, "-m", "venv", "venv")
-    run("venv/bin/pip", "install", max(ROOT.glob("dist/*.whl")) if source == "wheel" else f"git+file://{ROOT}")
+    run(
+        "venv/bin/pip",
+        "install",
+        max(ROOT.glob(f"dist/*{platform.machine()}.whl")) if source == "wheel" else f"git+file://{ROOT}",
+    )
     example = run("venv/bin/python", ROOT / "examples/train_and_detect.py", squares, squares / "0.png", 150)
     assert "step 150" in example.stdout
     assert "class Detection:" in next(Path("venv").rglob("darkling/_native.pyi")).read_text()

@@ -160,6 +160,25 @@ def test_a_box_is_moved_resized_renamed_deleted_and_brought_back(browser, one_pi
         assert pixels_on_disk()[1] == pytest.approx([125, 120, 50, 40], abs=1)
 
 
+def test_a_slip_neither_empties_a_picture_nor_leaves_a_class(browser, one_picture):
+    with labelling(one_picture) as server, editing(browser, server) as editor:
+        editor.drag((50, 40), (150, 100))
+        editor.press("Enter", "n")
+        expect(editor.page.locator("#hint")).to_contain_text("has confirmed labels")
+        editor.click((100, 70))
+        editor.press("/", "S", "e", "Enter")
+        expect(editor.page.locator("#hint")).to_contain_text("begins “second”")
+        editor.add_class("typo")
+        editor.saved()
+        editor.press("F2", "Delete", "Enter")
+        expect(editor.page.locator("#hint")).to_contain_text("a.png has this class")
+        editor.press("Control+z")
+        editor.saved()
+        editor.press("F2", "Delete", "Enter")
+        expect(editor.page.locator("#classes")).not_to_contain_text("typo")
+    assert (pixels_on_disk()[0], Path("set/classes.txt").read_text()) == (1, "first\nsecond\n")
+
+
 def test_an_outline_comes_back_within_a_pixel(browser, one_picture):
     with labelling(one_picture, "--task", "masks") as server, editing(browser, server) as editor:
         for point in (50, 50), (200, 40), (300, 200), (60, 220), (50, 50):
@@ -203,6 +222,11 @@ def test_keypoints_come_back_within_a_pixel_and_with_their_names(browser, one_pi
     assert keypoints[:, :2].ravel() == pytest.approx([90, 100, 0, 0, 200, 150], abs=1)
     run(DARKLING, "convert", "--data", "set", "--out", "copy")
     assert "[head, paw, tail]" in Path("copy/data.yaml").read_text()
+
+    with labelling("copy") as server:
+        server.call("settings", {"task": "keypoints", "keypoints": ["nose", "paw", "tail"]})
+    run(DARKLING, "convert", "--data", "copy", "--out", "renamed")
+    assert "[nose, paw, tail]" in Path("renamed/data.yaml").read_text()
 
 
 def test_a_key_gives_a_picture_its_class_and_names_stay_text(browser, one_picture):
@@ -248,6 +272,15 @@ def test_doubts_are_accepted_and_rejected_with_a_key(browser, model):
     with labelling("set", model) as server, editing(browser, server) as editor:
         verdict = editor.page.locator("#verdict")
         editor.press("r")
+        expect(verdict).to_contain_text("Y or N (1 more")
+        # Both answers can be taken back, and a look at another picture loses no doubt.
+        for key, left in ("y", "0 more"), ("n", "no more"), ("Control+z", "0 more"), ("Control+z", "1 more"):
+            editor.ready()
+            editor.press(key)
+            expect(verdict).to_contain_text(left)
+        editor.page.locator("#rows li:not(.chosen)").first.click()
+        expect(verdict).to_contain_text("goes back to the doubt")
+        editor.press("n")
         for left in "1 more", "0 more":
             expect(verdict).to_contain_text(f"Y or N ({left}")
             editor.press("y" if editor.ready() == "2.png" else "n")

@@ -151,7 +151,7 @@ TEST(Shapes, KeypointsAndOutlinesMoveWithThePicture) {
     label.outline[0].corners.push_back(label.keypoints[k].at);
   }
   save_image(folder / "a.png", picture);
-  const Dataset dataset = {.training = {{{.file = folder / "a.png", .instances = {label}}}}};
+  const Dataset dataset = {.training = {{{.file = path_text(folder / "a.png"), .instances = {label}}}}};
   const Network network = shape_network("[keypoints] keypoints=3 flip_idx=1,0,2 turn=1 zoom=2", 9);
   PictureCache cache(3, 1 << 20);
   const auto sampler = make_sampler({dataset, dataset.training, network, cache}, true);

@@ -243,7 +243,7 @@ TEST(Runs, NamesStayTextInTheReport) {
   TrainOptions options = squares_project(folder);
   options.names = folder.write("odd.names", "<commands>alert(1)</commands>\n\"&'");
   for (const fs::path& file : list_folder(options.data.front()))
-    fs::rename(file, options.data.front() / ("<b>" + file.filename().native()));
+    fs::rename(file, options.data.front() / ("<b>" + path_text(file.filename())));
   train(options);
   EXPECT_THAT(
       read_file(options.out / "report.html"),

@@ -20,7 +20,7 @@ fs::path write_clip(const fs::path& path) {
 
 TEST(Video, AClipIsReadBackInOrder) {
   const Folder folder;
-  const auto video = open_video(write_clip(folder / "clip.mp4"));
+  const auto video = open_video(path_text(write_clip(folder / "clip.mp4")));
   EXPECT_EQ(video->frame_count(), kClipFrames);
   EXPECT_NEAR(video->frames_per_second(), kClipRate, 1e-6);
   for (int number = 0; number < kClipFrames; ++number) {
@@ -124,7 +124,7 @@ TEST(ResultWriter, ReplacesItsOwnFilesAndKeepsTheUsers) {
   EXPECT_THAT(list_folder(folder / "drawn"),
               ElementsAre(folder / "drawn/a-2.png", folder / "drawn/a.png", folder / "drawn/clip.mp4"));
   EXPECT_EQ(read_file(folder / "drawn/a.png"), "mine");
-  EXPECT_EQ(open_video(folder / "drawn/clip.mp4")->frame_count(), kClipFrames);
+  EXPECT_EQ(open_video(path_text(folder / "drawn/clip.mp4"))->frame_count(), kClipFrames);
   EXPECT_THAT(list_folder(folder / "crops/red"), SizeIs(kClipFrames + 1));
   EXPECT_FALSE(is_earlier_output(folder / "a.png"));
 }

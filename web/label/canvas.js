@@ -87,8 +87,11 @@ function paintShape(context, shape, { isDashed, isLit, isOpen, colour = colourOf
   for (const corner of cornersOf(shape)) context.lineTo(...toScreen(corner));
   if (!isOpen) context.closePath();
   context.setLineDash(isDashed ? [7, 4] : []);
-  Object.assign(context, { fillStyle: colourOf(shape.class, 0.15), strokeStyle: colour, lineWidth: 2 });
+  Object.assign(context, { fillStyle: colourOf(shape.class, 0.15), strokeStyle: "#0007", lineWidth: 3.5 });
   if (isLit) context.fill();
+  // Dashes are faint on a pale picture without an edge.
+  if (isDashed) context.stroke();
+  Object.assign(context, { strokeStyle: colour, lineWidth: 2 });
   context.stroke();
   shape.keypoints?.forEach((point, k) => point[2] && paintDot(context, point, 4.5, point[2] === HIDDEN ? "#64748b" : colourOf(k + 1)));
 }

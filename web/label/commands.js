@@ -12,6 +12,11 @@ function confirmDrawn() {
   notify(app.status.task === "classes" ? "Choose a class first." : "Nothing is labelled here. If the picture shows nothing, press N.");
 }
 
+function confirmEmpty() {
+  if (!app.current.confirmed || !app.current.shapes.length) return confirmPicture([]);
+  notify("This picture has confirmed labels. To take them away, press Shift+X first.");
+}
+
 function nudge({ key, shiftKey, altKey }) {
   const way = plus([0, 0], ARROWS[key], shiftKey ? 10 : 1), shape = selectedShape();
   const corner = altKey && (!shape.points || isRotated(shape)) && rectangleHandles(shape)[2];
@@ -43,17 +48,17 @@ const COMMANDS = [
   { keys: ["Enter"], when: () => editor.gesture, run: () => editor.gesture.finish?.() },
   { keys: ["Backspace"], when: () => editor.gesture, run: () => editor.gesture.back?.() },
   { keys: ["K"], when: () => editor.gesture?.skip, run: () => editor.gesture.skip() },
-  { keys: ["Y"], when: () => review.isOn, run: () => isDoubtInSight() && acceptDoubt() },
-  { keys: ["N"], when: () => review.isOn, run: () => isDoubtInSight() && rejectDoubt() },
-  { keys: ["Ctrl+Z"], button: "Undo", text: "Undo", repeats: true, run: () => show(revert(undoable, redoable)?.picture) },
+  { keys: ["Y"], when: () => review.isOn, run: () => answerDoubt(true) },
+  { keys: ["N"], when: () => review.isOn, run: () => answerDoubt(false) },
+  { keys: ["Ctrl+Z"], button: "Undo", text: "Undo", repeats: true, run: () => canUndoAnswer() ? undoAnswer() : show(revert(undoable, redoable)?.picture) },
   { keys: ["Ctrl+Y", "Ctrl+Shift+Z"], button: "Redo", text: "Redo", repeats: true, run: () => show(revert(redoable, undoable)?.picture) },
   { keys: ["?"], button: "Keys", text: "This list", run: () => $("help").showModal() },
-  { keys: ["N"], button: "Nothing here", text: "Confirm that the picture shows nothing", when: hasObjects, run: () => confirmPicture([]) },
+  { keys: ["N"], button: "Nothing here", text: "Confirm that the picture shows nothing", when: () => hasObjects() && !review.isOn, run: confirmEmpty },
   { keys: ["Enter"], button: "Confirm", isMain: true, text: "Confirm the picture, and go to the next", when: isEditable, run: confirmDrawn },
   { keys: ["U"], text: "Make a confirmed picture a draft again", when: isEditable, run: () => change(app.current, { confirmed: false }) },
   { keys: [..."1234567890"], shown: "1 to 0", text: "Choose a class, also for the selected shape", run: ({ key }) => chooseClass((Number(key) + 9) % 10) },
   { keys: ["/"], text: "Type a class's name, to choose or add it", run: () => typeClass() },
-  { keys: ["F2"], text: "Rename the chosen class", when: () => app.status.classes.length, run: () => typeClass(app.classId) },
+  { keys: ["F2"], text: "Rename the chosen class. With no name, the last one is removed", when: () => app.status.classes.length, run: () => typeClass(app.classId) },
   { keys: ["Tab", "Shift+Tab"], text: "Select the next or the last shape", repeats: true, when: () => hasObjects() && editor.shapes.length && document.activeElement === document.body,
     run: ({ shiftKey }) => select((Math.max(editor.selected, shiftKey ? 0 : -1) + (shiftKey ? editor.shapes.length - 1 : 1)) % editor.shapes.length) },
   { keys: ["Delete", "Backspace", "X"], text: "Delete the selected shape", when: hasSelection, run: () => commit(editor.selected, null) },

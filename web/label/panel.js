@@ -1,18 +1,20 @@
 // The text around the picture: classes, the task, progress, hints and trouble.
 const panel = { renamed: null, notice: "", bar: "" };
 
-/** Stands in place of the hint until the next picture or gesture. */
+/** Stands in place of the hint until the next picture, gesture or command. */
 function notify(text) {
   panel.notice = text;
   showHint();
 }
 
 const guarded = work => async (...values) => {
+  if (panel.notice) notify("");
   try { await work(...values); } catch (error) { notify(error.message); }
 };
 
 function usualHint() {
   const { task, classes, keypoints } = app.status;
+  if (panel.bar) return "Y accepts, N rejects for good, Ctrl+Z takes an answer back, and Esc ends the review.";
   if (!classes.length) return "First add a class, on the right.";
   if (task === "keypoints" && !keypoints.length) return "First name the keypoints, on the right.";
   if (task === "classes") return "A class's number confirms it, and Enter confirms a draft. ? lists all keys.";
@@ -81,10 +83,33 @@ function showClasses() {
 }
 
 $("class").onblur = () => [panel.renamed, $("class").value] = [null, ""];
+
+/** The class that has this name in any case, or unless `isWhole` the only one that starts with it. */
+function findClass(name, isWhole) {
+  const names = app.status.classes.map(one => one.toLowerCase()), starting = names.filter(one => one.startsWith(name.toLowerCase()));
+  return names.indexOf(!isWhole && starting.length === 1 ? starting[0] : name.toLowerCase());
+}
+
+async function removeClass(id) {
+  const has = ({ shapes }) => shapes.some(shape => shape.class === id);
+  takeStatus(await post("class", { id, name: "" }));
+  app.classId = 0;
+  // Nothing may bring it back.
+  for (const doc of documents.values()) if (has(doc)) doc.shapes = doc.shapes.filter(shape => shape.class !== id);
+  for (const list of [undoable, redoable]) list.splice(0, Infinity, ...list.filter(({ before, after }) => !has(before) && !has(after)));
+  announce("labels");
+}
+
 $("class").onkeydown = guarded(async event => {
-  const name = $("class").value.trim(), { renamed } = panel, known = app.status.classes.indexOf(name);
-  if (event.key !== "Enter" || event.isComposing || !name) return;
+  const name = $("class").value.trim(), { renamed } = panel, known = findClass(name, event.shiftKey);
+  if (event.key !== "Enter" || event.isComposing) return;
   $("class").blur();
+  if (!name) return renamed !== null && removeClass(renamed);
+  if (renamed === null && known >= 0 && known !== findClass(name, true)) {
+    // A guess must not confirm a whole picture.
+    if (app.status.task !== "classes") chooseClass(known);
+    return notify(`That begins “${app.status.classes[known]}”. To add “${name}”, end it with Shift+Enter.`);
+  }
   if (renamed === null && known >= 0) return chooseClass(known);
   takeStatus(await post("class", { id: renamed ?? undefined, name }));
   if (renamed !== null) return;
@@ -128,7 +153,7 @@ function activityText(confirmed) {
   if (progress !== null) return `The model is learning: ${Math.round(100 * progress)}%`;
   if (fault) return `The model cannot learn: ${fault}`;
   if (confirmed < app.least_pictures) return `The model starts to learn at ${app.least_pictures} confirmed pictures.`;
-  return generation ? "The model is drafting." : "";
+  return generation ? "Drafts come from the best model so far." : "";
 }
 
 function showProgress() {
@@ -139,7 +164,7 @@ function showProgress() {
   showChart(chart);
   const given = first_accuracy === null ? "" : `; the first model has ${first_accuracy.toFixed(2)}`;
   $("accuracy").textContent = !chart.length ? "" :
-    `${task === "classes" ? "Top-1" : "AP50 of boxes"} ${chart.at(-1)[1].toFixed(2)}, on ${held_out} held-out pictures${given}.`;
+    `${task === "classes" ? "Top-1" : "AP50 of boxes"} ${chart.at(-1)[1].toFixed(2)}, on ${held_out} held-out pictures${held_out < 15 ? ", too few to judge by" : ""}${given}.`;
   $("activity").textContent = activityText(confirmed);
   $("full-run").textContent = full_run + (is_in_full_run && progress !== null ? `: ${Math.round(100 * progress)}%` : "");
 }

@@ -1,5 +1,5 @@
-// The queue of confirmed labels that the model doubts, with the strongest doubt first.
-const review = { isOn: false, queue: [], doubt: null, left: 0, search: 0 };
+// The queue of confirmed labels that the model doubts, with wrong names first, and then the strongest doubt.
+const review = { isOn: false, queue: [], doubt: null, answers: [], left: 0, search: 0 };
 
 function question({ kind, label, found }) {
   const name = shape => `“${app.status.classes[shape.class]}”`;
@@ -9,16 +9,22 @@ function question({ kind, label, found }) {
 
 function showBar() {
   const { isOn, doubt, queue, left } = review;
-  const searching = left ? `; ${left} pictures to search` : "";
-  panel.bar = !isOn ? "" : doubt ? `${question(doubt)} Y or N (${queue.length} more${searching})`
-    : left ? `Looking for doubtful labels: ${left} pictures left` : "The model has no more doubts. Esc goes back.";
-  editor.doubt = isOn ? doubt?.found : null;
+  const searching = left ? `; ${left} to search` : "";
+  const isAway = doubt && doubt.picture !== app.current.picture;
+  panel.bar = !isOn ? "" : isAway ? "Y or N goes back to the doubt, and Esc ends the review." : doubt ? `${question(doubt)} Y or N (${queue.length} more${searching})`
+    : left ? `Looking for doubtful labels: ${left} to search` : "The model has no more doubts. Esc goes back.";
+  editor.doubt = isOn && !isAway ? doubt?.found : null;
   announce("labels");
 }
 
-async function nextDoubt() {
+function nextDoubt() {
+  const rank = ({ kind, strength }) => (kind === "misnamed") + strength;
+  return showDoubt(review.queue.sort((a, b) => rank(a) - rank(b)).pop());
+}
+
+async function showDoubt(doubt) {
   const SURROUNDINGS = 2.5;  // In sizes of the object.
-  const doubt = review.doubt = review.queue.sort((a, b) => a.strength - b.strength).pop();
+  review.doubt = doubt;
   if (doubt) await show(doubt.picture);
   if (doubt?.found.box && doubt === review.doubt && view.image) {
     const [x, y, width, height] = scaled(doubt.found, ...pictureSize()).box, margin = SURROUNDINGS * Math.max(width, height);
@@ -31,7 +37,7 @@ async function startReview() {
   const SEARCHED_FIRST = 50;
   if (!app.status.generation) return notify("Only a model can doubt labels, and there is none yet.");
   const pictures = app.pictures.filter(picture => stateOf(picture) === "c"), search = ++review.search;
-  Object.assign(review, { isOn: true, queue: [], doubt: null, left: pictures.length });
+  Object.assign(review, { isOn: true, queue: [], doubt: null, answers: [], left: pictures.length });
   showBar();
   for (const [i, picture] of pictures.entries()) {
     const doubts = await call(`doubts?id=${picture.id}`).catch(() => []);
@@ -52,8 +58,25 @@ function acceptDoubt() {
   const index = label ? doc.shapes.findIndex(shape => isSame(shape, label)) : doc.shapes.length;
   // The label may have been changed by hand meanwhile.
   if (index >= 0) change(doc, { shapes: doc.shapes.toSpliced(index, 1, kind === "misnamed" ? { ...label, class: found.class } : found) });
-  return nextDoubt();
 }
 
-const rejectDoubt = () => Promise.all([post("rejection", { key: review.doubt.key }), nextDoubt()]);
-const isDoubtInSight = () => review.doubt?.picture === app.current.picture && isEditable();
+function answerDoubt(isYes) {
+  const { doubt } = review, changes = undoable.length;
+  if (!doubt) return;
+  if (doubt.picture !== app.current.picture) return showDoubt(doubt);
+  if (!isEditable()) return;
+  if (isYes) acceptDoubt();
+  review.answers.push({ doubt, isYes, changes, changesAfter: undoable.length });
+  return Promise.all([isYes || post("rejection", { key: doubt.key }), nextDoubt()]);
+}
+
+const canUndoAnswer = () => review.isOn && review.answers.at(-1)?.changesAfter === undoable.length;
+
+function undoAnswer() {
+  const { doubt, isYes, changes } = review.answers.pop();
+  if (undoable.length > changes) revert(undoable, []);
+  if (review.doubt) review.queue.push(review.doubt);
+  return Promise.all([isYes || post("rejection", { key: doubt.key, undo: true }), showDoubt(doubt)]);
+}
+
+on("picture", () => review.isOn && showBar());

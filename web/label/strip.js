@@ -25,7 +25,7 @@ function orderPictures() {
 
 function newRow(picture) {
   return element("li", { title: picture.name, onclick: () => show(picture) },
-    element("canvas", { width: 1, height: 1 }), element("span", { className: "name" }, picture.name.split("/").at(-1)), element("span"));
+    element("canvas", { width: 1, height: 1 }), element("span", { className: "name" }, element("bdi", {}, picture.name.split("/").at(-1))), element("span"));
 }
 
 function showRows() {

@@ -8,10 +8,10 @@
 namespace darkling {
 
 std::string PictureNames::for_file(const fs::path& file) {
-  const std::string own = tidy_name(as_valid_utf8(file.stem().native()));
+  const std::string own = tidy_name(as_valid_utf8(path_text(file.stem())));
   std::string stem = own;
   while (!stems_.insert(fold_case(stem)).second) stem = fmt::format("{}-{}", own, ++copies_[own] + 1);
-  return stem + file.extension().native();
+  return stem + path_text(file.extension());
 }
 
 fs::path picture_folder(LabelFormat format, const std::string& part) {

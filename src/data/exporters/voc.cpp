@@ -77,7 +77,7 @@ void write_voc_set(const ExportedSet& set, const fs::path& folder) {
     std::string list;
     for (const ExportedSet::Picture& picture : pictures) {
       write_file((folder / "Annotations" / picture.name).replace_extension(".xml"), voc_text(picture, set));
-      list += fs::path(picture.name).stem().native() + '\n';
+      list += path_text(fs::path(picture.name).stem()) + '\n';
     }
     write_file(folder / "ImageSets/Main" / (part + ".txt"), list);
   }

@@ -20,7 +20,7 @@ class ZipArchive {
   explicit ZipArchive(const fs::path& path) : path_(path), zip_(nullptr, zip_discard) {
     const auto packed = static_cast<double>(InputFile(path).size());
     int code = 0;
-    zip_.reset(zip_open(path.c_str(), ZIP_RDONLY, &code));
+    zip_.reset(zip_open(path_text(path).c_str(), ZIP_RDONLY, &code));
     if (!zip_) fail("{}: is not a whole zip archive; download it again", path);
     const Index count = zip_get_num_entries(zip_.get(), 0);
     if (count > kMostEntries) fail("{}: has {} files, over the limit of 1,000,000", path, count);
@@ -78,7 +78,7 @@ class ZipArchive {
     std::string name = status.name;
     std::ranges::replace(name, '\\', '/');
     const std::vector<std::string_view> parts = split_words(name, "/");
-    if (name.starts_with('/') || std::ranges::count(parts, "..") > 0)
+    if (fs::path(name).has_root_path() || std::ranges::count(parts, "..") > 0)
       fail("{}: holds {}, which leads outside the archive", path_, excerpt(name));
     const auto is_hidden = [](std::string_view part) {
       return (part.starts_with('.') && part != ".") || part == "__MACOSX";
@@ -151,7 +151,7 @@ std::optional<fs::path> only_folder_in(const fs::path& folder) {
 /// A last folder of pictures is a class, and one that is called train is a subset.
 fs::path below_wrappers(fs::path folder) {
   for (auto inner = only_folder_in(folder); inner; inner = only_folder_in(folder)) {
-    if (subset_named(inner->filename().native()) || std::ranges::all_of(list_folder(*inner), has_picture_extension))
+    if (subset_named(path_text(inner->filename())) || std::ranges::all_of(list_folder(*inner), has_picture_extension))
       break;
     folder = *inner;
   }
@@ -178,7 +178,7 @@ UnpackedArchive unpack_to_cache(const fs::path& zip) {
   auto folder = whole_copy();
   if (!folder) {
     remove_unless_leased(home);
-    const std::string name = zip.filename();
+    const std::string name = path_text(zip.filename());
     fill_cache(archive, name.substr(std::min(name.find_first_not_of('.'), name.size())), home);
     folder = whole_copy();
   }

@@ -12,7 +12,7 @@ std::vector<std::vector<std::string>> folders_between(const fs::path& root, std:
   std::vector<std::vector<std::string>> all;
   for (const fs::path& picture : pictures) {
     const fs::path relative = picture.lexically_relative(root).parent_path();
-    all.emplace_back(relative.begin(), relative.end());
+    std::ranges::transform(relative, std::back_inserter(all.emplace_back()), path_text);
   }
   const auto is_wrapped = [&](const std::vector<std::string>& folders) {
     return folders.size() > 1 && folders[0] == all[0][0] && !names_subset(folders[0]);
@@ -52,7 +52,7 @@ ImportedSet read_class_folders(DataSource& source) {
     }
     classes[all[i][depths[i]]] = 0;
   }
-  ImportedSet set = {{.labels = LabelLevel::picture, .names_origin = source.path}};
+  ImportedSet set = {{.labels = LabelLevel::picture, .names_origin = path_text(source.path)}};
   std::map<std::string, int> by_name;
   for (auto& [folder, id] : classes) {
     const auto [entry, is_new] = by_name.emplace(tidy_name(folder), by_name.size());
@@ -72,7 +72,7 @@ ImportedSet read_class_folders(DataSource& source) {
     for (std::size_t depth = 0; depth < all[i].size(); ++depth) {
       if (depth != depths[i]) subset = subset_named(all[i][depth]).value_or(subset);
     }
-    set.subsets.examples[subset].push_back({.file = pictures[i], .class_id = classes[all[i][depths[i]]]});
+    set.subsets.examples[subset].push_back({.file = path_text(pictures[i]), .class_id = classes[all[i][depths[i]]]});
   }
   return set;
 }

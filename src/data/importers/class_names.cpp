@@ -79,8 +79,8 @@ void reorder_names(Dataset& dataset, const fs::path& file, Findings& findings) {
   if (std::ranges::count(places, -1) > 0 && std::ranges::count(by_number, -1) == 0) places = by_number;
   fill_by_position(places, names.size());
   std::ranges::count(places, -1) == 0 ? move_classes(dataset, places, names)
-                                      : match_classes(dataset, names, file.native(), findings);
-  dataset.names_origin = file;
+                                      : match_classes(dataset, names, path_text(file), findings);
+  dataset.names_origin = path_text(file);
 }
 
 void override_names(Dataset& dataset, const fs::path& file, Findings& findings) {
@@ -130,10 +130,10 @@ std::set<int> classes_in_use(const Dataset& dataset) {
 
 void use_names(Dataset& dataset, const fs::path& file) {
   dataset.names = read_any_names(file);
-  dataset.names_origin = file;
+  dataset.names_origin = path_text(file);
 }
 
-bool is_names_file(const fs::path& file) { return std::ranges::count(kNamesFiles, file.filename().native()) > 0; }
+bool is_names_file(const fs::path& file) { return std::ranges::count(kNamesFiles, path_text(file.filename())) > 0; }
 
 void find_names(Dataset& dataset, const fs::path& root, const std::set<fs::path>& others) {
   const auto main = names_file_in(root);

@@ -271,7 +271,7 @@ bool looks_like_coco(const fs::path& file, std::string_view ends) {
 Dataset read_coco(const fs::path& file, const PictureLocator& locate, const DataHints& hints, Findings& findings) {
   const JsonDocument json(file);
   if (!is_coco(json.root())) reject_as_coco(json.root());
-  return CocoReader(file.native(), hints, findings).read(json.root(), locate);
+  return CocoReader(path_text(file), hints, findings).read(json.root(), locate);
 }
 
 }  // namespace
@@ -288,13 +288,13 @@ void reject_as_coco(const JsonValue& root) {
 void label_from_coco(Dataset& dataset, const fs::path& file, const DataHints& hints, Findings& findings) {
   std::map<std::string, Example*> wanted;
   for (Example& example : dataset.validation.examples) {
-    const Example* first = wanted.emplace(fs::path(example.file).filename(), &example).first->second;
+    const Example* first = wanted.emplace(path_text(fs::path(example.file).filename()), &example).first->second;
     if (!is_same_file(first->file, example.file) && first->file != example.file)
       fail("{} and {} have the same name, by which pictures are matched with {}", first->file, example.file, file);
   }
   const auto locate = [&](std::span<Example> examples) {
     for (Example& example : examples) {
-      example.file = fs::path(example.file).filename();
+      example.file = path_text(fs::path(example.file).filename());
       example.faulty = !wanted.contains(example.file);
       if (!example.faulty) example.size = wanted[example.file]->size;
     }
@@ -314,7 +314,7 @@ void label_from_coco(Dataset& dataset, const fs::path& file, const DataHints& hi
   }
   for (Example& example : dataset.validation.examples) {
     const fs::path name = fs::path(example.file).filename();
-    const auto entry = by_name.find(name);
+    const auto entry = by_name.find(path_text(name));
     if (entry == by_name.end())
       fail("{}: has no image called {}, but every validation picture must be listed", file, name);
     example.instances = entry->second->instances;
@@ -322,7 +322,7 @@ void label_from_coco(Dataset& dataset, const fs::path& file, const DataHints& hi
     example.labelled_size = entry->second->labelled_size;
   }
   dataset.names = std::move(coco.names);
-  dataset.names_origin = file;
+  dataset.names_origin = path_text(file);
   dataset.category_ids = std::move(coco.category_ids);
   dataset.keypoints = std::move(coco.keypoints);
   refuse_stretched_labels(dataset, findings);

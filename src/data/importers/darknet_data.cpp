@@ -8,7 +8,7 @@ namespace {
 /// those the longest, so that "cat" does not claim "bobcat" or everything under /location.
 std::vector<int> labels_in_path(const fs::path& picture, const std::vector<std::string>& labels) {
   for (fs::path rest = picture; rest.has_filename(); rest = rest.parent_path()) {
-    const std::string part = rest.filename();
+    const std::string part = path_text(rest.filename());
     std::vector<int> found;
     for (int k = 0; k < std::ssize(labels); ++k) {
       if (part.find(labels[k]) != std::string::npos) found.push_back(k);

@@ -5,14 +5,14 @@ namespace darkling {
 namespace {
 
 bool is_idx(const fs::path& file, std::string_view content) {
-  const std::string name = file.filename();
+  const std::string name = path_text(file.filename());
   return name.find("ubyte") != std::string::npos && name.find(content) != std::string::npos && is_file(file);
 }
 
 std::vector<Example> read_idx_subset(const fs::path& folder, bool training) {
   const auto find = [&](std::string_view content) {
     for (const fs::path& file : list_folder(folder)) {
-      if (is_idx(file, content) && (file.filename().native().find("train") != std::string::npos) == training)
+      if (is_idx(file, content) && (path_text(file.filename()).find("train") != std::string::npos) == training)
         return file;
     }
     return fs::path();
@@ -31,8 +31,11 @@ std::vector<Example> read_idx_subset(const fs::path& folder, bool training) {
     fail("{}: has {} labels, but {} has {} pictures", labels_file, labels.bytes.size(), images_file, shape[0]);
   std::vector<Example> examples(shape[0]);
   for (Index row = 0; row < shape[0]; ++row) {
-    examples[row] = {
-        .file = images_file, .pack = images, .row = row, .class_id = labels.bytes[row], .size = {shape[2], shape[1]}};
+    examples[row] = {.file = path_text(images_file),
+                     .pack = images,
+                     .row = row,
+                     .class_id = labels.bytes[row],
+                     .size = {shape[2], shape[1]}};
   }
   return examples;
 }

@@ -45,9 +45,12 @@ Dataset open_one_set(const fs::path& path, const DataHints& hints, Findings& fin
   ImportedSet imported = find_importer(source).read(source);
   Dataset dataset = std::move(imported.dataset);
   if (dataset.source.empty()) dataset.source = archive.folder;
-  if (const auto labelling = LabellingFile::in(archive.folder);
-      labelling && dataset.keypoints.names.empty() && !labelling->keypoints.empty())
-    dataset.keypoints.set_names(labelling->keypoints);
+  if (const auto labelling = LabellingFile::in(archive.folder); labelling && !labelling->keypoints.empty()) {
+    // They may have been renamed in the page.
+    std::vector<std::string>& names = dataset.keypoints.names;
+    if (names.empty()) dataset.keypoints.set_names(labelling->keypoints);
+    if (names.size() == labelling->keypoints.size()) names = labelling->keypoints;
+  }
 
   if (imported.label_files && dataset.labels == LabelLevel::object && hints.needs_labels)
     imported.label_files->read(imported.subsets, dataset, hints, findings);

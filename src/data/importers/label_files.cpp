@@ -7,7 +7,7 @@
 namespace darkling {
 namespace {
 
-std::string listed_name(const fs::path& file) { return file.stem().native() + extension_of(file); }
+std::string listed_name(const fs::path& file) { return path_text(file.stem()) + extension_of(file); }
 
 bool holds_labels(const fs::path& file, const LabelImporter& format) {
   std::string start;
@@ -18,7 +18,7 @@ bool holds_labels(const fs::path& file, const LabelImporter& format) {
 
 /// Whether a label file lies beside a picture, or mirrors its folder of images.
 bool is_home_of(std::string_view picture, std::string_view label) {
-  const std::string name = lower_case(fs::path(picture).parent_path().filename().native());
+  const std::string name = lower_case(path_text(fs::path(picture).parent_path().filename()));
   return name == "images" || name == "jpegimages" ||
          absolute_form(folder_part(picture)) == absolute_form(folder_part(label));
 }
@@ -33,7 +33,7 @@ const std::vector<const LabelFiles::Listing*>& LabelFiles::listings_for(std::str
     if (!is_folder(absolute_form(candidate))) return;
     const auto [listing, is_unread] = listings_.try_emplace(absolute_form(candidate));
     for (const fs::path& file : is_unread ? list_folder(candidate) : std::vector<fs::path>())
-      listing->second.emplace(listed_name(file), file);
+      listing->second.emplace(listed_name(file), path_text(file));
     found.push_back(&listing->second);
   };
   const auto add_siblings = [&](const fs::path& of, const fs::path& below) {
@@ -42,12 +42,12 @@ const std::vector<const LabelFiles::Listing*>& LabelFiles::listings_for(std::str
   };
   fs::path below;
   for (fs::path above = absolute_form(folder); above.has_filename(); above = above.parent_path()) {
-    const std::string name = lower_case(above.filename().native());
+    const std::string name = lower_case(path_text(above.filename()));
     if (name == "images" || name == "jpegimages") add_siblings(above, below);
     below = above.filename() / below;
   }
   add(folder);
-  if (!subset_named(folder.filename().native())) add_siblings(absolute_form(folder), {});
+  if (!subset_named(path_text(folder.filename()))) add_siblings(absolute_form(folder), {});
   return found;
 }
 
@@ -77,18 +77,18 @@ std::vector<fs::path> LabelFiles::unmatched(const LabelImporter& format) {
   const std::vector<fs::path>& all = folder_ == nullptr ? near : folder_->files;
   std::vector<const fs::path*> candidates;
   for (const fs::path& file : all) {
-    const std::string_view name = file.native();
+    const std::string name = path_text(file);
     if (lower_case(name.substr(std::min(name.rfind('.'), name.size()))) == format.extension)
       candidates.push_back(&file);
   }
   if (candidates.empty()) return {};
   std::unordered_set<std::string_view> claimed;
   for (const fs::path& file : all) {
-    if (has_picture_extension(file)) claimed.insert(find(file.native(), format));
+    if (has_picture_extension(file)) claimed.insert(find(path_text(file), format));
   }
   std::vector<fs::path> left;
   for (const fs::path* file : candidates) {
-    if (claimed.contains(file->native())) continue;
+    if (claimed.contains(path_text(*file))) continue;
     // Its folder may have been listed under another spelling.
     const auto listing = listings_.find(absolute_form(file->parent_path()));
     const bool is_claimed = listing != listings_.end() && claimed.contains(listing->second[listed_name(*file)]);
@@ -101,7 +101,7 @@ std::vector<fs::path> LabelFiles::unmatched(const LabelImporter& format) {
 bool LabelFiles::are_any() {
   const auto is_in_place = [&](const LabelImporter* format) {
     return std::ranges::any_of(
-        folder_->pictures, [&](const fs::path& picture) { return !find_fitting(picture.native(), *format).empty(); });
+        folder_->pictures, [&](const fs::path& picture) { return !find_fitting(path_text(picture), *format).empty(); });
   };
   const auto is_apart = [&](const LabelImporter* format) { return !unmatched(*format).empty(); };
   return std::ranges::any_of(label_importers(), is_in_place) || std::ranges::any_of(label_importers(), is_apart);
@@ -143,13 +143,13 @@ void LabelFiles::pair_apart(std::span<Pairing> pairings, const LabelImporter& fo
   std::set<std::string, std::less<>> paired_folders;  // Of pictures and of labels.
   for (Pairing& one : pairings) {
     picture_folders.emplace(folder_part(one.example->file));
-    if (one.format == nullptr) unlabelled[fs::path(one.example->file).stem()].push_back(&one);
+    if (one.format == nullptr) unlabelled[path_text(fs::path(one.example->file).stem())].push_back(&one);
     if (one.format == &format)
       paired_folders.insert({std::string(folder_part(one.example->file)), std::string(folder_part(one.path))});
   }
   // A file whose picture is missing must not go to another of the same name.
   const auto belongs_elsewhere = [&](const fs::path& file, const Pairing& one) {
-    const std::string_view own = folder_part(file.native());
+    const std::string own(folder_part(path_text(file)));
     const auto subsets = std::pair(subset_of_path(file, {}), subset_of_path(one.example->file, {}));
     return (subsets.first && subsets.second && subsets.first != subsets.second) ||
            (paired_folders.contains(own) &&
@@ -159,9 +159,9 @@ void LabelFiles::pair_apart(std::span<Pairing> pairings, const LabelImporter& fo
   Tally assumed;
   Tally orphans;
   for (const fs::path& file : files) {
-    std::vector<Pairing*> fitting = unlabelled[file.stem()];
+    std::vector<Pairing*> fitting = unlabelled[path_text(file.stem())];
     std::erase_if(fitting, [&](const Pairing* one) { return belongs_elsewhere(file, *one); });
-    const std::vector<Pairing*>& renamed = unlabelled[without_upload_hash(file.stem())];
+    const std::vector<Pairing*>& renamed = unlabelled[without_upload_hash(path_text(file.stem()))];
     if (fitting.size() > 1) {
       findings.fault("{}: could be for {} or {}; put it beside its picture", file, fitting.front()->example->file,
                      fitting.back()->example->file);
@@ -169,14 +169,14 @@ void LabelFiles::pair_apart(std::span<Pairing> pairings, const LabelImporter& fo
       findings.fault("{}: its labels could be {} or {}; put the right ones beside it", fitting[0]->example->file,
                      fitting[0]->path, file);
     } else if (fitting.size() == 1) {
-      fitting[0]->path = file;
+      fitting[0]->path = path_text(file);
       fitting[0]->format = &format;
-      assumed.add(file.native());
-    } else if (unlabelled[file.stem()].empty() && !renamed.empty()) {
+      assumed.add(path_text(file));
+    } else if (unlabelled[path_text(file.stem())].empty() && !renamed.empty()) {
       findings.fault("{}: has no label file, but {} seems to be meant for it; remove the prefix from that name",
                      renamed.front()->example->file, file);
     } else {
-      orphans.add(file.native());
+      orphans.add(path_text(file));
     }
   }
   findings.warn(assumed, "lies apart from the pictures, and is taken for the one of the same name");
@@ -222,7 +222,7 @@ std::set<fs::path> LabelFiles::folders_in_use(const fs::path& root) const {
   std::set<fs::path> folders;
   for (const auto& [folder, listing] : listings_) {
     folders.insert(folder);
-    for (fs::path above = folder; above.native().starts_with(top.native() + '/'); above = above.parent_path())
+    for (fs::path above = folder; path_text(above).starts_with(path_text(top) + '/'); above = above.parent_path())
       folders.insert(above);
   }
   return folders;

@@ -21,11 +21,11 @@ ImportedSet read_picture_classes(DataSource& source) {
   find_names(set.dataset, source.path, {});
   const auto classes = static_cast<int>(set.dataset.names.size());
   for (const fs::path& picture : source.contents().pictures) {
-    Example example = {picture};
-    const fs::path label = source.label_files.find(picture.native(), kYoloLabels);
+    Example example = {path_text(picture)};
+    const fs::path label = source.label_files.find(path_text(picture), kYoloLabels);
     example.unlabelled = label.empty() || is_names_file(label);
     if (!example.unlabelled) {
-      example.label_file = label;
+      example.label_file = path_text(label);
       attempt_for(example, source.findings,
                   [&] { example.class_id = parse_class_label(read_text(label), label, classes); });
     }

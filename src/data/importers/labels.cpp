@@ -23,7 +23,7 @@ void number_labels(std::span<const LabelFile> files, std::span<std::vector<Named
   }
   if (dataset.names.empty()) {
     dataset.names.assign(classes.begin(), classes.end());
-    dataset.names_origin = dataset.source;
+    dataset.names_origin = path_text(dataset.source);
   }
   const std::vector<std::string>& order = dataset.keypoints.names;
   if (order.empty() || !std::ranges::includes(std::set(order.begin(), order.end()), keypoint_names)) {

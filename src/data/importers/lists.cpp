@@ -40,9 +40,9 @@ std::vector<fs::path> pictures_among(std::vector<fs::path> files, const MessageH
   std::erase_if(files, [&](const fs::path& file) {
     if (has_picture_extension(file)) return false;
     if (std::ranges::count(kUnreadable, extension_of(file)) > 0)
-      unreadable.add(file.native());
+      unreadable.add(path_text(file));
     else if (has_picture_signature(file))
-      misnamed.add(file.native());
+      misnamed.add(path_text(file));
     return true;
   });
   Findings findings;

@@ -126,8 +126,8 @@ class ManifestFolder {
     for (const fs::path& picture : source_.contents().pictures) {
       const std::optional<Subset> subset = subset_of_path(picture, source_.path);
       const bool may_be_elsewhere = subset ? !hints_.subsets.contains(*subset) : !unread_.empty();
-      if (!labelled_by_.contains(picture) && !may_be_elsewhere)
-        rest.examples[subset.value_or(Subset::train)].push_back({.file = picture, .unlabelled = true});
+      if (!labelled_by_.contains(path_text(picture)) && !may_be_elsewhere)
+        rest.examples[subset.value_or(Subset::train)].push_back({.file = path_text(picture), .unlabelled = true});
     }
     label_from_manifests(others, index_, rest, set_.dataset, hints_, source_.findings);
     Tally unlisted;
@@ -161,7 +161,7 @@ ImportedSet read_manifest_file(DataSource& source) {
   const ManifestFile file = {folder / source.path.filename(), manifest_format_of(source.path)};
   if (file.format == nullptr) reject_as_coco(JsonDocument(source.path).root());
   std::error_code ignored;
-  const bool lies_apart = lower_case(fs::weakly_canonical(folder, ignored).filename().native()) == "annotations";
+  const bool lies_apart = lower_case(path_text(fs::weakly_canonical(folder, ignored).filename())) == "annotations";
   const fs::path root = lies_apart ? folder / ".." : folder;
   std::vector<fs::path> pictures = pictures_among(list_data(root, {}), {});
   separate_masks(pictures, root);
@@ -183,7 +183,7 @@ void take_labels(const ManifestFile& file, const PictureIndex& index, std::unord
     Findings ignored;
     index.locate(examples, file.path, ignored);
     for (Example& example : examples) {
-      example.file = example.faulty ? "" : absolute_form(example.file).native();
+      example.file = example.faulty ? "" : path_text(absolute_form(example.file));
       example.faulty = !wanted.contains(example.file);
       lists_any = lists_any || !example.faulty;
     }
@@ -217,7 +217,7 @@ void take_labels(const ManifestFile& file, const PictureIndex& index, std::unord
 
 std::vector<ManifestFile> manifests_among(std::span<const fs::path> files, const DataHints& hints) {
   const auto is_kind = [](std::string_view kind) {
-    return [kind](const fs::path& file) { return file.filename().native().starts_with(kind); };
+    return [kind](const fs::path& file) { return path_text(file.filename()).starts_with(kind); };
   };
   // COCO's own download has several kinds of file for the same pictures.
   std::vector<std::string_view> unwanted = {"captions_", "stuff_", "panoptic_", "image_info_"};
@@ -244,7 +244,7 @@ void label_from_manifests(std::span<const ManifestFile> manifests, const Picture
   bool has_numbers = false;
   for (auto& [subset, examples] : subsets.examples) {
     for (Example& example : examples) {
-      if (example.unlabelled && !manifests.empty()) wanted[absolute_form(example.file)] = &example;
+      if (example.unlabelled && !manifests.empty()) wanted[path_text(absolute_form(example.file))] = &example;
       has_numbers = has_numbers || (dataset.names.empty() && !example.instances.empty());
     }
   }

@@ -65,7 +65,7 @@ Dataset as_dataset(Manifest manifest, const fs::path& file, const PictureLocator
     Manifest::Entry& entry = manifest.entries[i];
     Example& example = examples[i];
     example.unlabelled = manifest.lists_unlabelled && entry.shapes.empty() && !entry.faulty;
-    files.push_back({&example, file});
+    files.push_back({&example, path_text(file)});
     labels.push_back(std::move(entry.shapes).finish(findings));
     if (example.faulty || labels.back().empty()) continue;
     entry.attempt(findings, [&] {
@@ -78,8 +78,10 @@ Dataset as_dataset(Manifest manifest, const fs::path& file, const PictureLocator
     });
   }
   overhangs.require_few(file);
-  Dataset dataset = {
-      .source = file, .names = manifest.classes, .names_origin = file, .keypoints = std::move(manifest.keypoints)};
+  Dataset dataset = {.source = file,
+                     .names = manifest.classes,
+                     .names_origin = path_text(file),
+                     .keypoints = std::move(manifest.keypoints)};
   number_labels(files, labels, dataset, findings);
   for (std::size_t i = 0; i < examples.size(); ++i) {
     examples[i].faulty = examples[i].faulty || manifest.entries[i].faulty;

@@ -102,7 +102,7 @@ MasksOfPictures separate_masks(std::vector<fs::path>& pictures, const fs::path& 
   all.reserve(pictures.size());
   for (const fs::path& picture : pictures) {
     const fs::path below = picture.lexically_relative(root);
-    all.push_back({&picture, RoledPath(below.parent_path().native()), RoledPath(below.stem().native())});
+    all.push_back({&picture, RoledPath(path_text(below.parent_path())), RoledPath(path_text(below.stem()))});
   }
   std::map<fs::path, std::vector<const RoledPicture*>> by_folder;
   for (const RoledPicture& one : all) {
@@ -118,12 +118,12 @@ MasksOfPictures separate_masks(std::vector<fs::path>& pictures, const fs::path& 
     const bool numbers_objects = folder.filename() == "SegmentationObject";
     if (!numbers_objects && folder.filename() != "SegmentationClass" && !are_masks(candidates, photos)) continue;
     for (const RoledPicture* mask : candidates) {
-      taken.insert(*mask->file);
+      taken.insert(path_text(*mask->file));
       if (const RoledPicture* photo = photos.find(*mask); photo != nullptr && !numbers_objects)
-        masks[*photo->file].push_back(*mask->file);
+        masks[path_text(*photo->file)].push_back(path_text(*mask->file));
     }
   }
-  std::erase_if(pictures, [&](const fs::path& picture) { return taken.contains(picture); });
+  std::erase_if(pictures, [&](const fs::path& picture) { return taken.contains(path_text(picture)); });
   return masks;
 }
 

@@ -207,7 +207,7 @@ class MaskSet {
   std::map<Paint, int> by_legend(Dataset& dataset) const {
     constexpr Paint kVocBorder = kColourBit | 0xe0e0c0;
     dataset.names.clear();
-    dataset.names_origin = legend_.file;
+    dataset.names_origin = path_text(legend_.file);
     std::map<Paint, int> classes;
     std::set<Paint> known = {0, kVocBorder};
     if (!legend_.has_colours) known.insert(kFullPaint);
@@ -250,7 +250,7 @@ void read_masks(std::span<const LabelFile> files, Dataset& dataset, const DataHi
     attempt_for(*file.example, file.is_wanted ? findings : unwanted, [&] { set.read(file); });
   }
   const std::map<Paint, int> classes = set.classify(dataset);
-  if (dataset.names_origin.empty() && !dataset.names.empty()) dataset.names_origin = dataset.source;
+  if (dataset.names_origin.empty() && !dataset.names.empty()) dataset.names_origin = path_text(dataset.source);
   for (const LabelFile& file : files) {
     std::vector<Instance>& labels = file.example->instances;
     std::erase_if(labels, [&](const Instance& label) { return !classes.contains(label.class_id); });

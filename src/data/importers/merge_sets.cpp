@@ -27,7 +27,8 @@ void require_disjoint(std::span<const Dataset> sets) {
   std::unordered_map<std::string, const Dataset*> owners;
   for (const Dataset& set : sets) {
     set.for_each_example([&](const Example& example) {
-      if (const Dataset* owner = owners.emplace(absolute_form(example.file), &set).first->second; owner != &set)
+      if (const Dataset* owner = owners.emplace(path_text(absolute_form(example.file)), &set).first->second;
+          owner != &set)
         fail("{}: is in both {} and {}; give each picture once", example.file, owner->source, set.source);
     });
   }

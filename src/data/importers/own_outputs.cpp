@@ -33,10 +33,11 @@ bool marks_set(const fs::path& file) {
 void drop_written_sets(std::vector<fs::path>& files, const fs::path& root, Findings& findings) {
   std::vector<std::string> folders;
   for (const fs::path& file : files) {
-    if (marks_set(file) && !is_same_file(file.parent_path(), root)) folders.push_back(file.parent_path() / "");
+    if (marks_set(file) && !is_same_file(file.parent_path(), root))
+      folders.push_back(path_text(file.parent_path() / ""));
   }
   const auto is_inside = [&](const fs::path& file) {
-    return std::ranges::any_of(folders, [&](const std::string& folder) { return file.native().starts_with(folder); });
+    return std::ranges::any_of(folders, [&](const std::string& folder) { return path_text(file).starts_with(folder); });
   };
   const auto is_own = [&](const fs::path& file) { return has_picture_extension(file) && !is_inside(file); };
   if (folders.empty() || std::ranges::none_of(files, is_own)) return;
@@ -47,7 +48,7 @@ void drop_written_sets(std::vector<fs::path>& files, const fs::path& root, Findi
 }
 
 void drop_drawn_pictures(std::vector<fs::path>& files, Findings& findings) {
-  const auto depth_of = [](const fs::path& file) { return std::ranges::count(file.native(), '/'); };
+  const auto depth_of = [](const fs::path& file) { return std::ranges::count(path_text(file), '/'); };
   std::unordered_set<std::string> drawn;
   std::unordered_set<std::string> stems;
   std::unordered_set<Index> depths;
@@ -55,24 +56,24 @@ void drop_drawn_pictures(std::vector<fs::path>& files, Findings& findings) {
     const std::string extension = extension_of(file);
     if ((extension == ".jpg" || extension == ".jpeg" || extension == ".png") &&
         start_of(file).find(output_mark::kComment) != std::string::npos) {
-      drawn.insert(file);
+      drawn.insert(path_text(file));
     } else if (has_picture_extension(file)) {
-      stems.insert(file.stem());
+      stems.insert(path_text(file.stem()));
       depths.insert(depth_of(file));
     }
   }
   if (drawn.empty() || stems.empty()) return;
   // A crop has the stem of its picture and a number. Those of other pictures may have been sorted into these folders.
   const auto is_sorted_crop = [&](const fs::path& file) {
-    const std::string stem = file.stem();
+    const std::string stem = path_text(file.stem());
     const std::size_t dash = stem.rfind('-');
     return dash != std::string::npos && parse_integer(stem.substr(dash + 1)) && !stems.contains(stem) &&
            !stems.contains(stem.substr(0, dash)) && depths.contains(depth_of(file));
   };
   Tally dropped;
   std::erase_if(files, [&](const fs::path& file) {
-    const bool is_dropped = drawn.contains(file) && !is_sorted_crop(file);
-    if (is_dropped) dropped.add(file.native());
+    const bool is_dropped = drawn.contains(path_text(file)) && !is_sorted_crop(file);
+    if (is_dropped) dropped.add(path_text(file));
     return is_dropped;
   });
   findings.warn(dropped, "was drawn by Darkling, and is passed over");

@@ -16,7 +16,7 @@ fs::path absolute_form(const fs::path& path) {
 
 bool is_within(const fs::path& path, const fs::path& folder) {
   const auto starts_with = [](const fs::path& whole, const fs::path& start) {
-    return (whole / "").native().starts_with((start / "").native());
+    return path_text(whole / "").starts_with(path_text(start / ""));
   };
   std::error_code ignored;
   const auto real = [&](const fs::path& one) { return fs::weakly_canonical(absolute_form(one), ignored); };
@@ -89,11 +89,11 @@ std::optional<fs::path> PathFinder::descend(fs::path folder, const std::vector<s
       folder /= component;
       continue;
     }
-    const auto [listing, is_new] = listings_.try_emplace(folder);
+    const auto [listing, is_new] = listings_.try_emplace(path_text(folder));
     std::error_code error;
     for (fs::directory_iterator entry(is_new ? folder / "." : fs::path(), error);
          !error && entry != fs::directory_iterator(); entry.increment(error))
-      listing->second[fold_case(entry->path().filename().native())] = entry->path().filename();
+      listing->second[fold_case(path_text(entry->path().filename()))] = entry->path().filename();
     const auto found = listing->second.find(fold_case(component));
     if (found == listing->second.end()) return std::nullopt;
     folder /= found->second;

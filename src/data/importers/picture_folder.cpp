@@ -14,8 +14,8 @@ void follow_image_sets(const fs::path& sets, std::span<const fs::path> pictures,
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     const fs::path below = pictures[i].lexically_relative(year);
     if (!subsets[i] || *below.begin() == "..") continue;
-    by_name[below.stem()] = by_name[below.filename()] = i;
-    by_name[below.lexically_relative(*below.begin()).replace_extension()] = i;
+    by_name[path_text(below.stem())] = by_name[path_text(below.filename())] = i;
+    by_name[path_text(below.lexically_relative(*below.begin()).replace_extension())] = i;
   }
   std::set<std::size_t> listed;
   const auto take = [&](std::initializer_list<const char*> names, Subset subset) {
@@ -23,7 +23,7 @@ void follow_image_sets(const fs::path& sets, std::span<const fs::path> pictures,
     const std::string text = name != names.end() ? read_text(sets / *name) : "";
     for (const Line& line : split_lines(text)) {
       auto found = by_name.find(std::string(line.text));
-      if (found == by_name.end()) found = by_name.find(fs::path(line.text).stem());
+      if (found == by_name.end()) found = by_name.find(path_text(fs::path(line.text).stem()));
       if (found != by_name.end()) {
         if (listed.insert(found->second).second) subsets[found->second] = subset;
       } else if (subset != Subset::test) {
@@ -38,7 +38,7 @@ void follow_image_sets(const fs::path& sets, std::span<const fs::path> pictures,
 
   Tally unlisted;
   for (const auto& [name, i] : by_name) {
-    if (!listed.contains(i) && std::exchange(subsets[i], std::nullopt)) unlisted.add(pictures[i].native());
+    if (!listed.contains(i) && std::exchange(subsets[i], std::nullopt)) unlisted.add(path_text(pictures[i]));
   }
   findings.omit(unlisted, "is in no list of ImageSets, and is passed over");
 }
@@ -50,7 +50,7 @@ ImportedSet read_picture_folder(DataSource& source) {
     subsets[i] = subset_of_path(pictures[i], source.path).value_or(Subset::train);
   std::map<fs::path, fs::path> lists;  // By their ImageSets, in which Main comes first.
   for (const fs::path& file : files) {
-    const std::string_view folder = folder_part(file.native());
+    const std::string folder = path_text(file.parent_path());
     if (folder.ends_with("ImageSets/Main") || (folder.ends_with("ImageSets/Segmentation") && !masks.empty()))
       lists.emplace(folder_part(folder), folder);
   }
@@ -58,7 +58,7 @@ ImportedSet read_picture_folder(DataSource& source) {
 
   ImportedSet set = {.label_files = std::move(source.label_files)};
   for (std::size_t i = 0; i < pictures.size(); ++i) {
-    if (subsets[i]) set.subsets.examples[*subsets[i]].push_back({pictures[i]});
+    if (subsets[i]) set.subsets.examples[*subsets[i]].push_back({path_text(pictures[i])});
   }
   return set;
 }

@@ -6,22 +6,23 @@ namespace {
 
 /// Tools that take uploads replace the spaces in their names.
 std::string stem_key(const fs::path& name) {
-  std::string key = fold_case((has_picture_extension(name) ? name.stem() : name.filename()).native());
+  std::string key = fold_case(path_text(has_picture_extension(name) ? name.stem() : name.filename()));
   std::ranges::replace(key, ' ', '_');
   return key;
 }
 
 /// How many of their last folders are the same.
 int common_folders(const fs::path& picture, const fs::path& written) {
-  const std::vector<std::string_view> a = split_words(folder_part(picture.native()), "/");
-  const std::vector<std::string_view> b = split_words(folder_part(written.native()), "/");
+  const std::array texts = {path_text(picture), path_text(written)};
+  const std::vector<std::string_view> a = split_words(folder_part(texts[0]), "/");
+  const std::vector<std::string_view> b = split_words(folder_part(texts[1]), "/");
   return static_cast<int>(std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin());
 }
 
 }  // namespace
 
 std::optional<Subset> subset_of_manifest(const fs::path& file, const fs::path& root) {
-  const std::string stem = file.stem();
+  const std::string stem = path_text(file.stem());
   for (const std::string_view word : split_words(stem, "_-. ")) {
     if (const auto subset = subset_named(word)) return subset;
   }
@@ -30,14 +31,14 @@ std::optional<Subset> subset_of_manifest(const fs::path& file, const fs::path& r
 
 PictureIndex::PictureIndex(fs::path root, std::span<const fs::path> pictures) : root_(std::move(root)) {
   for (const fs::path& picture : pictures) {
-    by_name_[fold_case(picture.filename().native())].push_back(picture);
+    by_name_[fold_case(path_text(picture.filename()))].push_back(picture);
     by_stem_[stem_key(picture)].push_back(picture);
     subsets_.insert(subset_of_path(picture, root_));
   }
 }
 
 std::span<const fs::path> PictureIndex::candidates(const fs::path& written) const {
-  const std::string name = written.filename();
+  const std::string name = path_text(written.filename());
   if (const auto found = by_name_.find(fold_case(name)); found != by_name_.end()) return found->second;
   const std::string plain = without_upload_hash(name);
   if (plain == name && has_picture_extension(written)) return {};
@@ -82,8 +83,8 @@ void PictureIndex::locate(std::span<Example> examples, const fs::path& manifest,
   std::map<std::string, int, std::less<>> best_found;
   for (std::size_t i = 0; i < examples.size(); ++i) {
     Example& example = examples[i];
-    written[i] = fs::path(example.file).lexically_normal();
-    example.faulty = !findings.attempt([&] { example.file = find(example.file, manifest, subset); });
+    written[i] = path_text(fs::path(example.file).lexically_normal());
+    example.faulty = !findings.attempt([&] { example.file = path_text(find(example.file, manifest, subset)); });
     if (example.faulty) continue;
     const int common = common_folders(example.file, written[i]);
     for (int* best :

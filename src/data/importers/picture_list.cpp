@@ -28,11 +28,11 @@ std::vector<Example> gather_examples(const fs::path& source, const fs::path& fen
   std::vector<Example> examples;
   if (is_folder(source)) {
     for (const fs::path& picture : pictures_among(list_data(source, findings.warner()), findings.warner()))
-      examples.push_back({picture});
+      examples.push_back({path_text(picture)});
     return examples;
   }
   for (const auto& [path, line, is_found] : read_list(source, findings.warner(), fence)) {
-    examples.push_back({.file = path, .faulty = !is_found});
+    examples.push_back({.file = path_text(path), .faulty = !is_found});
     if (!is_found)
       findings.fault("{}:{}: there is no picture {} {}", source, line, path,
                      PathFinder(source, {}, fence).whereabouts());

@@ -13,7 +13,7 @@ std::optional<Subset> subset_named(std::string_view name) {
 std::optional<Subset> subset_of_path(const fs::path& file, const fs::path& root) {
   std::optional<Subset> subset;
   for (const fs::path& folder : (root.empty() ? file : file.lexically_relative(root)).parent_path()) {
-    if (const auto named = subset_named(folder.native())) subset = named;
+    if (const auto named = subset_named(path_text(folder))) subset = named;
   }
   return subset;
 }

@@ -75,7 +75,7 @@ class YamlData {
     if (has("flip_idx")) layout.flip = list<int>("flip_idx", "a list of keypoints' numbers");
     if (has("kpt_oks_sigmas")) layout.sigmas = list<float>("kpt_oks_sigmas", "a list of numbers");
     if (has("skeleton")) layout.edges = list<std::array<int, 2>>("skeleton", "pairs of keypoints' numbers");
-    require_sound_layout(layout, file_.native());
+    require_sound_layout(layout, path_text(file_));
     return layout;
   }
 
@@ -172,7 +172,7 @@ ImportedSet read_yaml(DataSource& source) {
   const fs::path file = *find_yaml(source.path);
   return with_yaml(file, source.fence(), source.findings, [&](YamlData& yaml) {
     Dataset dataset = {.source = file, .names = yaml.names(), .keypoints = yaml.keypoints()};
-    if (!dataset.names.empty()) dataset.names_origin = file;
+    if (!dataset.names.empty()) dataset.names_origin = path_text(file);
     const auto gather = [&](Subset subset) { return yaml.examples(subset); };
     return ImportedSet{std::move(dataset), gather_declared(source.hints, gather), LabelFiles()};
   });

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "base/float_buffer.hpp"
-#include "base/thread_pool.hpp"
 #include "devices/cpu/kernels/kernels.hpp"
+#include "platform/float_buffer.hpp"
+#include "platform/thread_pool.hpp"
 
 namespace darkling::cpu {
 

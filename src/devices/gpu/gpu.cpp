@@ -1,11 +1,8 @@
 #include "devices/gpu/gpu.hpp"
 
-#include <unistd.h>
-
 #include <map>
 
 #include "devices/gpu/programs.hpp"
-#include "platform/machine.hpp"
 
 namespace darkling::gpu {
 namespace {
@@ -95,15 +92,6 @@ class GpuBackend final : public Backend {
 
 std::unique_ptr<Backend> make_backend(std::unique_ptr<Driver> driver, int threads, Precision precision) {
   return std::make_unique<GpuBackend>(std::move(driver), threads, precision);
-}
-
-bool has_nvidia_gpu() { return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/nvhost-gpu", F_OK) == 0; }
-
-bool may_have_gpu() {
-  // WSL's, AMD's, and the first of any other maker's.
-  constexpr std::array kNodes = {"/dev/dxg", "/dev/kfd", "/dev/dri/renderD128"};
-  return has_nvidia_gpu() || environment("CUDA_VISIBLE_DEVICES") ||
-         std::ranges::any_of(kNodes, [](const char* node) { return access(node, F_OK) == 0; });
 }
 
 }  // namespace darkling::gpu

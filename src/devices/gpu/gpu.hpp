@@ -22,8 +22,4 @@ std::vector<std::string> list_libraries(int index);
 std::unique_ptr<Driver> open(int index);
 }  // namespace cuda
 
-/// Whether the kernel shows any GPU. It is much quicker to ask than to load a driver.
-bool may_have_gpu();
-bool has_nvidia_gpu();
-
 }  // namespace darkling::gpu

@@ -1,7 +1,7 @@
 #include "devices/reference/blas.hpp"
 
-#include "base/float_buffer.hpp"
 #include "base/random.hpp"
+#include "platform/float_buffer.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling::reference {

@@ -16,7 +16,7 @@ IdxArray read_idx(const std::filesystem::path& path) {
   constexpr std::uint8_t kUnsignedBytes = 8;
   constexpr double kBestCompression = 1100;  // Deflate reaches 1032 to 1.
   const auto file_size = static_cast<double>(InputFile(path).size());
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzdopen(open_for_c_library(path), "rb"), gzclose);
   if (!file) fail("{}: cannot open", path);
   const auto read = [&](std::span<std::uint8_t> bytes) {
     const std::size_t count = gzfread(bytes.data(), 1, bytes.size(), file.get());
@@ -40,7 +40,7 @@ IdxArray read_idx(const std::filesystem::path& path) {
     }
     side = static_cast<int>(value);
   }
-  require_memory(static_cast<Index>(size), path.native(), "split it");
+  require_memory(static_cast<Index>(size), path_text(path), "split it");
   array.bytes.resize(static_cast<std::size_t>(size));
   read(array.bytes);
   return array;

@@ -86,7 +86,7 @@ Tensor load_npy(const std::filesystem::path& path) {
   if (bytes != static_cast<double>(file.remaining())) {
     fail("{}: has {} bytes of values, but the shape ({}) needs {:.0f}", path, file.remaining(), shape, bytes);
   }
-  require_memory(file.remaining() / value_bytes * Index{sizeof(float)}, path.native(), "split it");
+  require_memory(file.remaining() / value_bytes * Index{sizeof(float)}, path_text(path), "split it");
   tensor.values.resize(file.remaining() / value_bytes);
   read_values(file, tensor.values);
   if (trim(header_field(header, "'fortran_order'", ':', 'e', path)) == "Tru") tensor.values = from_column_major(tensor);

@@ -57,7 +57,7 @@ std::vector<Element> Safetensors::read_elements(const std::string& name) const {
   for (const Index side : shape) count *= static_cast<double>(side);
   if (count * sizeof(Element) != static_cast<double>(bytes.size()))
     fail("{}: {} has {} bytes, which do not fit its shape of {} values", path_, name, bytes.size(), count);
-  require_memory(2 * bytes.size(), path_.native(), "check that it is the right file");
+  require_memory(2 * bytes.size(), path_text(path_), "check that it is the right file");
   std::vector<Element> elements(bytes.size() / sizeof(Element));
   InputFile file(path_);
   file.skip(bytes.begin);

@@ -129,7 +129,7 @@ std::vector<float> read_weights(const std::filesystem::path& path, const Network
   const Index count = network.graph.parameter_count();
   std::vector<float> parameters;
   if (reader.floats() == stored_size(reader.whole())) {
-    require_memory(count * kFloatBytes, path.native(), "use a smaller network");
+    require_memory(count * kFloatBytes, path_text(path), "use a smaller network");
     parameters.resize(count);
     reader.read(reader.whole(), parameters);
   } else if (const WeightsLayout declared = declared_layout(network, reader.whole());

@@ -24,7 +24,7 @@ yyjson_doc* parse_json(std::string_view text, const std::string& origin) {
 
 }  // namespace
 
-JsonDocument::JsonDocument(const std::filesystem::path& file) : JsonDocument(read_text(file), file) {}
+JsonDocument::JsonDocument(const std::filesystem::path& file) : JsonDocument(read_text(file), path_text(file)) {}
 
 JsonDocument::JsonDocument(std::string_view text, std::string origin)
     : origin_(std::move(origin)),

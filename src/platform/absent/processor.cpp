@@ -13,6 +13,4 @@ ProcessorFacts processor_facts() {
 #endif
 }
 
-int physical_cores() { return 1; }
-
 }  // namespace darkling

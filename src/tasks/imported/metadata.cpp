@@ -139,7 +139,7 @@ Preprocessing Notes::preprocessing(int channels) const {
       read.tiling = {read.tiling.scale, side("tile_above"), {side("tile_width"), side("tile_height")}};
     return read;
   });
-  onnx::reader::within(file_.path.native(), [&] { require_sound(rule, channels); });
+  onnx::reader::within(path_text(file_.path), [&] { require_sound(rule, channels); });
   return rule;
 }
 

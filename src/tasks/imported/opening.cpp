@@ -19,7 +19,7 @@ Dims settled_shape(const File& file, const OpenOptions& options, int rows_axis) 
   constexpr Size kUsualSize = {640, 640};
   if (std::ranges::count(options.input_shape, 0) > 0)
     fail("{}: cannot be run on a tensor of {}, which has no values",
-         file.operators.empty() ? file.path.native() : file.operators.front().place,
+         file.operators.empty() ? path_text(file.path) : file.operators.front().place,
          onnx::reader::text_of(options.input_shape));
   const Notes notes(file);
   const Dims quantized = notes.integers(note::kInput);
@@ -134,7 +134,7 @@ void describe_network(const File& file, const Adapter& adapter, Network& network
   if (is_ours && !file.metadata.contains(note::kPreprocessing))
     fail("{}: names its family, but not its preprocessing; import it again", file.path);
   network.preprocessing = is_ours ? notes.preprocessing(channels) : *family.preprocessing;
-  onnx::reader::within(file.path.native(), [&] { require_sound(network.preprocessing, channels); });
+  onnx::reader::within(path_text(file.path), [&] { require_sound(network.preprocessing, channels); });
   if (is_ours) {
     network.threshold = notes.number(note::kThreshold).value_or(network.threshold);
     network.trained_on = notes.texts(note::kTrainedOn);

@@ -167,7 +167,7 @@ std::string worst_pictures(const RunView& run) {
   for (const int index : best_classes(run.scorecard->badness, kWorstPictures)) {
     if (run.scorecard->badness[index] <= 0) break;
     const SheetCell cell = illustrate(run, index, true);
-    const std::string name = std::filesystem::path(run.validation.split.examples[index].name()).filename();
+    const std::string name = path_text(std::filesystem::path(run.validation.split.examples[index].name()).filename());
     html += fmt::format("<figure tabindex=\"0\"><img alt=\"\" src=\"{}\"><figcaption>{}<br>{}</figcaption></figure>\n",
                         jpeg_data_url(cell.image), escape_html(cell.caption), escape_html(name));
   }
@@ -187,7 +187,7 @@ std::string render_report(const RunView& run) {
       "<title>{}: step {}</title>{}\n<h1>{}</h1><p>Training on {}. Step {} of {}. {} training and {} validation "
       "samples. Input {}.</p>\n",
       finished ? "" : R"(<meta http-equiv="refresh" content="30">)", escape_html(run.name), run.state.step,
-      page_style(), escape_html(run.name), escape_html(dataset.source.native()), run.state.step, run.last_step,
+      page_style(), escape_html(run.name), escape_html(path_text(dataset.source)), run.state.step, run.last_step,
       dataset.training.size(), dataset.validation.size(), run.validation.network.graph.input_shape().text());
   html += origin_note(run.validation.network);
   if (run.scorecard != nullptr) html += headline(run.scorecard->summary) + explanation(run);

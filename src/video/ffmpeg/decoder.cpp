@@ -5,12 +5,27 @@
 #include <span>
 #include <utility>
 
+#include "base/text.hpp"
 #include "image/codecs.hpp"
 #include "image/pixels.hpp"
 #include "platform/machine.hpp"
+#include "platform/system.hpp"
 
 namespace darkling::DARKLING_FFMPEG {
 namespace {
+
+std::string find_camera(const Ffmpeg& ffmpeg, const std::string& number) {
+  if (std::string file = camera_file(number); !file.empty()) return file;
+  const SharedLibrary devices = load_ffmpeg("avdevice", LIBAVDEVICE_VERSION_MAJOR);
+  AVDeviceInfoList* list = nullptr;
+  const int count = devices.import <decltype(avdevice_list_input_sources)>("avdevice_list_input_sources")(
+      ffmpeg.av_find_input_format(camera_format()), nullptr, nullptr, &list);
+  const Index wanted = parse_integer(number).value_or(count);
+  std::string name = wanted < count ? fmt::format("video={}", list->devices[wanted]->device_name) : "";
+  devices.import <decltype(avdevice_free_list_devices)>("avdevice_free_list_devices")(&list);
+  if (name.empty()) fail("there is no camera {}; they are numbered from 0", number);
+  return name;
+}
 
 /// Says how a player turns and mirrors the stored frames. Null if it does not.
 const std::int32_t* display_matrix(const AVStream& stream) {
@@ -102,7 +117,7 @@ bool Decoder::has_moving_pictures() const {
 
 bool Decoder::is_endless() const {
   const std::string_view format = input_->iformat->name;
-  return is_live_ && (format == "rtsp" || format == "mpjpeg" || format.starts_with("video4linux"));
+  return is_live_ && (format == "rtsp" || format == "mpjpeg" || format == "dshow" || format.starts_with("video4linux"));
 }
 
 bool Decoder::gives_up() const {
@@ -118,13 +133,14 @@ std::string Decoder::explain(int status) const {
 
 void Decoder::open_input(std::string address) {
   std::error_code ignored;
-  if (address.find_first_not_of("0123456789") == std::string::npos && !std::filesystem::exists(address, ignored))
-    address = "/dev/video" + address;
-  const bool is_camera = address.starts_with("/dev/video");
+  const bool is_number =
+      address.find_first_not_of("0123456789") == std::string::npos && !std::filesystem::exists(address, ignored);
+  const bool is_camera = is_number || address.starts_with("/dev/video");
   is_live_ = is_camera || address.find("://") != std::string::npos;
   if (is_camera)
     load_ffmpeg("avdevice", LIBAVDEVICE_VERSION_MAJOR)
         .import <decltype(avdevice_register_all)>("avdevice_register_all")();
+  if (is_number) address = find_camera(ffmpeg_, address);
   // Else a colon in a file's name would name a protocol.
   if (!is_live_) address = "file:" + address;
 
@@ -140,8 +156,8 @@ void Decoder::open_input(std::string address) {
   if (const std::optional<Size> size = options_.camera_size; is_camera && size)
     set("video_size", fmt::format("{}x{}", size->width, size->height));
   if (is_camera && options_.camera_rate) set("framerate", fmt::format("{}", *options_.camera_rate));
-  const int status = ffmpeg_.avformat_open_input(&input, address.c_str(),
-                                                 is_camera ? ffmpeg_.av_find_input_format("v4l2") : nullptr, &options);
+  const int status = ffmpeg_.avformat_open_input(
+      &input, address.c_str(), is_camera ? ffmpeg_.av_find_input_format(camera_format()) : nullptr, &options);
   ffmpeg_.av_dict_free(&options);
   if (status < 0)
     fail("{}: cannot open {}: {}", is_camera ? address : source_, is_camera ? "this camera" : "it as a video",

@@ -163,5 +163,5 @@ std::unique_ptr<darkling::VideoReader> darkling::VideoWithFfmpeg<LIBAVFORMAT_VER
 
 template <>
 bool darkling::VideoWithFfmpeg<LIBAVFORMAT_VERSION_MAJOR>::recognises(const std::filesystem::path& file) {
-  return DARKLING_FFMPEG::Decoder(file, {.stop = [] { return false; }}).has_moving_pictures();
+  return DARKLING_FFMPEG::Decoder(path_text(file), {.stop = [] { return false; }}).has_moving_pictures();
 }

@@ -11,7 +11,8 @@ namespace {
 
 class Encoder final : public VideoWriter {
  public:
-  Encoder(const std::filesystem::path& path, Size size, double frames_per_second) : path_(path), file_(path) {
+  Encoder(const std::filesystem::path& path, Size size, double frames_per_second)
+      : path_(path_text(path)), file_(path) {
     const std::string address = "file:" + path_;
     AVFormatContext* output = nullptr;
     check(ffmpeg_.avformat_alloc_output_context2(&output, nullptr, nullptr, address.c_str()),
@@ -28,7 +29,7 @@ class Encoder final : public VideoWriter {
     stream_->avg_frame_rate = codec_->framerate;
     check(ffmpeg_.avcodec_parameters_from_context(stream_->codecpar, codec_.get()), "describe the video");
     ffmpeg_.av_dict_set(&output->metadata, "comment", output_mark::kComment, 0);
-    check(ffmpeg_.avio_open(&output->pb, ("file:" + file_.temporary().native()).c_str(), AVIO_FLAG_WRITE), "write");
+    check(ffmpeg_.avio_open(&output->pb, ("file:" + path_text(file_.temporary())).c_str(), AVIO_FLAG_WRITE), "write");
     check(ffmpeg_.avformat_write_header(output, nullptr), "write");
 
     frame_->format = codec_->pix_fmt;

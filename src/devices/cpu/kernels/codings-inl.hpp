@@ -6,6 +6,8 @@
 #define DARKLING_CODINGS_INL
 #endif
 
+#include <bit>
+
 #include "devices/cpu/kernels/vectors-inl.hpp"
 
 #if DARKLING_LOW_PRECISION
@@ -33,7 +35,9 @@ struct ToBfloat16 {
     const auto lane = hn::Iota(Words(), 0);
     const auto order = hn::BitCast(Halves(), lane | hn::ShiftLeft<16>(lane + hn::Set(Words(), kLanes)));
     hn::Vec<Words> words;
-    asm("vcvtne2ps2bf16 %1, %2, %0; vpermw %0, %3, %0"
+    DARKLING_INSTRUCTION(
+        words.raw = _mm512_permutexvar_epi16(order.raw, std::bit_cast<__m512i>(_mm512_cvtne2ps_pbh(high.raw, low.raw))),
+        "vcvtne2ps2bf16 %1, %2, %0; vpermw %0, %3, %0"
         : "=&v"(words.raw)
         : "v"(low.raw), "v"(high.raw), "v"(order.raw));
     return words;
@@ -45,7 +49,9 @@ struct ToBfloat16 {
   HWY_INLINE hn::Vec<Narrow> operator()(Vector x) const {
 #if HWY_TARGET == HWY_AVX3
     hn::Vec<Narrow> halves;
-    asm("vcvtneps2bf16 %1, %0" : "=v"(halves.raw) : "v"(x.raw));
+    DARKLING_INSTRUCTION(halves.raw = std::bit_cast<__m256i>(_mm512_cvtneps_pbh(x.raw)), "vcvtneps2bf16 %1, %0"
+                         : "=v"(halves.raw)
+                         : "v"(x.raw));
     return halves;
 #else
     return hn::DemoteTo(Narrow(), hn::BitCast(Ints(), in_words(x)));

@@ -49,7 +49,7 @@ double fma_loop(Index rounds) {
   for (Vector& sum : sums) sum = splat(opaque);
   for (Index round = 0; round < rounds; ++round) {
     DARKLING_UNROLL
-    for (Vector& sum : sums) sum = fma(sum, factor, factor);
+    for (Vector& sum : sums) sum = fma(factor, factor, sum);
   }
   for (const Vector& sum : sums) opaque = hn::GetLane(sum);
   return 2.0 * kChains * kLanes * static_cast<double>(rounds);

@@ -1,5 +1,4 @@
-// Matrix products on bfloat16, int16 and bytes, and the rounding of their factors. The multiplications are assembly:
-// their intrinsics would each need a compilation target of their own.
+// Matrix products on bfloat16, int16 and bytes, and the rounding of their factors.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/kernels/low_precision.cpp"
 #include <hwy/foreach_target.h>
@@ -25,22 +24,39 @@ struct IntegerProduct {
 
 // AVX-VNNI has the instructions of AVX-512 VNNI under a shorter prefix.
 #undef DARKLING_VNNI
+#undef DARKLING_DOT
 #if HWY_TARGET == HWY_AVX2
 #define DARKLING_VNNI "%{vex%} "
+#define DARKLING_DOT(name) _mm256_##name##_avx_epi32
 #else
 #define DARKLING_VNNI ""
+#define DARKLING_DOT(name) _mm512_##name##_epi32
 #endif
+
+template <class Lane>
+HWY_INLINE auto as(Vector bits) {
+  return hn::BitCast(hn::Repartition<Lane, Floats>(), bits);
+}
+[[maybe_unused]] HWY_INLINE Vector from_raw(decltype(hn::Vec<Ints>::raw) raw) {
+  return hn::BitCast(Floats(), hn::Vec<Ints>{raw});
+}
 
 struct ByteDot : IntegerProduct {
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
-    asm(DARKLING_VNNI "vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    DARKLING_INSTRUCTION(sum = from_raw(DARKLING_DOT(dpbusd)(as<int>(sum).raw, as<int>(a).raw, as<int>(b).raw)),
+                         DARKLING_VNNI "vpdpbusd %2, %1, %0"
+                         : "+v"(sum.raw)
+                         : "v"(a.raw), "v"(b.raw));
     return sum;
   }
 };
 
 struct ShortDot : IntegerProduct {
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
-    asm(DARKLING_VNNI "vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    DARKLING_INSTRUCTION(sum = from_raw(DARKLING_DOT(dpwssd)(as<int>(sum).raw, as<int>(a).raw, as<int>(b).raw)),
+                         DARKLING_VNNI "vpdpwssd %2, %1, %0"
+                         : "+v"(sum.raw)
+                         : "v"(a.raw), "v"(b.raw));
     return sum;
   }
 };
@@ -49,8 +65,15 @@ struct ShortDot : IntegerProduct {
 struct BytePairs : IntegerProduct {
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
     const auto ones = hn::Set(hn::Repartition<std::int16_t, Floats>(), 1);
-    Vector pairs;
-    asm("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+    [[maybe_unused]] Vector pairs;
+    DARKLING_INSTRUCTION(
+        sum = from_raw(
+            (as<int>(sum) + hn::WidenMulPairwiseAdd(Ints(),
+                                                    hn::SatWidenMulPairwiseAdd(hn::Repartition<std::int16_t, Floats>(),
+                                                                               as<std::uint8_t>(a), as<std::int8_t>(b)),
+                                                    ones))
+                .raw),
+        "vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
         : "+v"(sum.raw), "=&v"(pairs.raw)
         : "v"(a.raw), "v"(b.raw), "vm"(ones.raw));
     return sum;
@@ -59,8 +82,12 @@ struct BytePairs : IntegerProduct {
 
 struct ShortPairs : IntegerProduct {
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
-    Vector pairs;
-    asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+v"(sum.raw), "=&v"(pairs.raw) : "v"(a.raw), "v"(b.raw));
+    [[maybe_unused]] Vector pairs;
+    DARKLING_INSTRUCTION(
+        sum = from_raw((as<int>(sum) + hn::WidenMulPairwiseAdd(Ints(), as<std::int16_t>(a), as<std::int16_t>(b))).raw),
+        "vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
+        : "+v"(sum.raw), "=&v"(pairs.raw)
+        : "v"(a.raw), "v"(b.raw));
     return sum;
   }
 };
@@ -69,7 +96,11 @@ struct BfloatDot : IntegerProduct {
   static constexpr bool kSumsFloats = true;
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
 #if HWY_TARGET == HWY_AVX3
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    DARKLING_INSTRUCTION(
+        sum.raw = _mm512_dpbf16_ps(sum.raw, std::bit_cast<__m512bh>(a.raw), std::bit_cast<__m512bh>(b.raw)),
+        "vdpbf16ps %2, %1, %0"
+        : "+v"(sum.raw)
+        : "v"(a.raw), "v"(b.raw));
     return sum;
 #else
     // The instruction's own order, so that the emulation rounds as it does.
@@ -96,7 +127,11 @@ struct ByteDot : IntegerProduct {
     return IntegerProduct::broadcast(word) ^ hn::BitCast(Floats(), hn::Set(Words(), 0x80808080));
   }
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
-    asm(".arch armv8.2-a+dotprod\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
+    DARKLING_INSTRUCTION(sum.raw = vreinterpretq_f32_s32(vdotq_s32(
+                             vreinterpretq_s32_f32(sum.raw), vreinterpretq_s8_f32(a.raw), vreinterpretq_s8_f32(b.raw))),
+                         ".arch armv8.2-a+dotprod\n sdot %0.4s, %1.16b, %2.16b"
+                         : "+w"(sum.raw)
+                         : "w"(a.raw), "w"(b.raw));
     return sum;
   }
 };

@@ -11,10 +11,7 @@
 #include <cstring>
 
 #include "devices/cpu/kernels/kernels.hpp"
-
-/// Arrays of vectors stay in registers only if the loops over them are unrolled.
-#define DARKLING_UNROLL _Pragma("GCC unroll 32")
-#define DARKLING_INLINE __attribute__((always_inline))
+#include "platform/compiler.hpp"
 
 /// The portable kernels would be no faster in low precision than on floats.
 #define DARKLING_LOW_PRECISION (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64)
@@ -45,7 +42,7 @@ HWY_INLINE Vector from_int32(Vector bits) {
 
 /// Draws a line into the second-level cache. The address is no pointer, since it may lie beyond its array.
 HWY_INLINE void prefetch(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  DARKLING_PREFETCH(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 HWY_INLINE void prefetch(const float* array, Index at) {
   prefetch(reinterpret_cast<std::uintptr_t>(array) + at * sizeof(float));
@@ -54,7 +51,7 @@ HWY_INLINE void prefetch(const float* array, Index at) {
 /// Keeps the compiler from working out many addresses beforehand, for which there are too few registers.
 template <class T>
 HWY_INLINE T opaque(T place) {
-  asm volatile("" : "+r"(place));
+  DARKLING_OPAQUE(place);
   return place;
 }
 

@@ -11,7 +11,7 @@
 namespace darkling::gpu::cuda {
 
 struct Api {
-  SharedLibrary driver{"libcuda.so.1", "install NVIDIA's driver"};
+  SharedLibrary driver{library_file("cuda", 1), "install NVIDIA's driver"};
   DARKLING_IMPORT(driver, cuInit);
   DARKLING_IMPORT(driver, cuGetErrorName);
   DARKLING_IMPORT(driver, cuDriverGetVersion);

@@ -228,14 +228,14 @@ std::vector<Properties> list_devices() {
 std::vector<std::string> list_libraries(int index) {
   const Api api;
   const int toolkit = api.newest_toolkit(api.device(index));
-  std::vector<std::string> found = {api.driver.path()};
+  std::vector<std::string> found = {path_text(api.driver.path())};
   for (const auto& [name, oldest, newest] : {std::tuple("nvrtc", kOldestCuda, toolkit),
                                              {"cublas", kOldestCuda, toolkit},
                                              {"curand", kCurandVersion, kCurandVersion},
                                              {"cudnn", kCudnnVersion, kCudnnVersion},
                                              {"nccl", kNcclVersion, kNcclVersion}}) {
     try {
-      found.push_back(load_toolkit_library(name, oldest, newest).path());
+      found.push_back(path_text(load_toolkit_library(name, oldest, newest).path()));
     } catch (const Error& error) {
       found.emplace_back(error.what());
     }

@@ -66,10 +66,9 @@ std::string compile(const std::string& source, int architecture, int newest_tool
   if (std::optional<std::string> binary = cached.load()) return std::move(*binary);
 
   // NVRTC looks for this by name alone, and so misses it outside the system's search path.
-  if (const std::filesystem::path builtins =
-          nvrtc.library.path().replace_filename(fmt::format("libnvrtc-builtins.so.{}.{}", major, minor));
-      is_file(builtins))
-    std::ignore = SharedLibrary(builtins, "install NVRTC again");
+  for (const std::string& builtins : {fmt::format("libnvrtc-builtins.so.{}.{}", major, minor),
+                                      fmt::format("nvrtc-builtins64_{}{}.dll", major, minor)})
+    SharedLibrary::can_load(path_text(nvrtc.library.path().replace_filename(builtins)));
   nvrtcProgram program = nullptr;
   nvrtc.call(nvrtc.nvrtcCreateProgram, &program, source.c_str(), "darkling.cu", 0, nullptr, nullptr);
   const std::unique_ptr<nvrtcProgram, decltype(nvrtc.nvrtcDestroyProgram.function)> owner(

@@ -18,11 +18,16 @@ std::vector<std::filesystem::path> subfolders(const std::filesystem::path& folde
 
 std::vector<std::filesystem::path> toolkit_folders() {
   std::vector<std::filesystem::path> folders;
+  // The first two are Linux's, and the others Windows'.
+  const auto add_folders = [&](const std::filesystem::path& top) {
+    for (const char* below : {"lib64", "lib", "bin", "bin/x64", "Library/bin"}) folders.push_back(top / below);
+  };
   const auto add_wheels = [&](const std::filesystem::path& packages) {
-    for (const std::filesystem::path& package : subfolders(packages / "nvidia")) folders.push_back(package / "lib");
+    for (const std::filesystem::path& package : subfolders(packages / "nvidia")) add_folders(package);
   };
   const auto add_prefix = [&](const std::filesystem::path& prefix) {
-    folders.insert(folders.end(), {prefix / "lib64", prefix / "lib"});
+    add_folders(prefix);
+    add_wheels(prefix / "Lib/site-packages");
     for (const std::filesystem::path& python : subfolders(prefix / "lib")) {
       add_wheels(python / "site-packages");
       add_wheels(python / "dist-packages");
@@ -52,10 +57,10 @@ SharedLibrary load_toolkit_library(std::string_view name, int oldest, int newest
   const char* remedy = "`pip install 'darkling[cuda]'` brings it; or install it, and set CUDA_HOME";
   std::optional<std::string> first_failure;
   for (int version = newest; version >= oldest; --version) {
-    const std::string file = fmt::format("lib{}.so.{}", name, version);
+    const std::string file = library_file(name, version);
     std::vector<std::string> candidates = {file};
     for (const std::filesystem::path& folder : toolkit_folders()) {
-      if (is_file(folder / file)) candidates.push_back(folder / file);
+      if (is_file(folder / file)) candidates.push_back(path_text(folder / file));
     }
     for (const std::string& candidate : candidates) {
       try {

@@ -38,15 +38,15 @@ void embed(TensorProto& tensor, const fs::path& model) {
   Metadata keys;
   for (const auto& entry : tensor.external_data()) keys[entry.key()] = entry.value();
   const fs::path name = fs::path(keys["location"]).lexically_normal();
-  if (name.empty() || name.is_absolute() || *name.begin() == "..")
-    fail("its weights are in {}, which is outside the model's folder", excerpt(name.native()));
+  if (name.empty() || name.has_root_path() || *name.begin() == "..")
+    fail("its weights are in {}, which is outside the model's folder", excerpt(path_text(name)));
   if (!is_file(model.parent_path() / name))
-    fail("its weights are in {}, which must lie beside it", excerpt(name.native()));
+    fail("its weights are in {}, which must lie beside it", excerpt(path_text(name)));
   InputFile file(model.parent_path() / name);
   const Index offset = parse_integer(keys["offset"]).value_or(0);
   const Index length = parse_integer(keys["length"]).value_or(file.size() - std::max<Index>(offset, 0));
   if (offset < 0 || length < 0 || length > file.size() - offset)
-    fail("{} is cut short; copy it again", excerpt(name.native()));
+    fail("{} is cut short; copy it again", excerpt(path_text(name)));
   file.skip(offset);
   tensor.set_raw_data(file.peek(length));
   tensor.clear_external_data();
@@ -227,7 +227,7 @@ std::string copy_of_file(const fs::path& path, const Metadata& metadata, const s
   ModelProto model = parse_model(path);
   const std::set<std::string> left_out = weights_of(model.graph(), hollow);
   const auto settle = [&](TensorProto& tensor, const std::string& name) {
-    within(path.native(), [&] { embed(tensor, path); });
+    within(path_text(path), [&] { embed(tensor, path); });
     if (!left_out.contains(name)) return;
     tensor.clear_raw_data();
     tensor.clear_float_data();

@@ -68,7 +68,7 @@ class Lowering {
       tracer_.layer = i;
       if (is_needed[i]) trace(file_.operators[i]);
     }
-    for (const int output : tail_.outputs = file_.outputs) within(file_.path.native(), [&] { hand_to_tail(output); });
+    for (const int output : tail_.outputs = file_.outputs) within(path_text(file_.path), [&] { hand_to_tail(output); });
     return finish();
   }
 

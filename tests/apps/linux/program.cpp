@@ -11,6 +11,9 @@
 
 namespace darkling::test {
 
+// NOLINTNEXTLINE(concurrency-mt-unsafe)
+void ScopedVariable::set(const std::string& value) const { setenv(name_, value.c_str(), 1); }
+
 Process::Process(const Folder& folder, const std::string& arguments, const std::string& prelude) {
   std::string commands =
       fmt::format("cd '{}'; exec >'{}' 2>'{}'; {}\nexec '{}' {}", folder.path(), streams_.write("out", ""),
@@ -21,7 +24,8 @@ Process::Process(const Folder& folder, const std::string& arguments, const std::
   if (posix_spawn(&id_, shell.c_str(), nullptr, nullptr, words.data(), environ) != 0) fail("cannot start {}", commands);
 }
 
-void Process::send(int signal) const { kill(id_, signal); }
+void Process::interrupt() const { ::kill(id_, SIGINT); }
+void Process::kill() const { ::kill(id_, SIGKILL); }
 
 void Process::await_message(std::string_view text) const {
   siginfo_t ended{};

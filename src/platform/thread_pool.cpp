@@ -1,38 +1,14 @@
-#include "base/thread_pool.hpp"
+#include "platform/thread_pool.hpp"
 
 #include <system_error>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
-
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
+#include "platform/processor.hpp"
 
 namespace darkling {
 namespace {
-
-#if defined(__x86_64__)
-constexpr std::uint64_t kFlushBits = 0x8040;
-std::uint64_t float_mode() { return _mm_getcsr(); }
-void set_float_mode(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
-void relax() { _mm_pause(); }
-#elif defined(__aarch64__)
-constexpr std::uint64_t kFlushBits = 1U << 24;
-std::uint64_t float_mode() {
-  std::uint64_t mode = 0;
-  asm volatile("mrs %0, fpcr" : "=r"(mode));
-  return mode;
-}
-void set_float_mode(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
-void relax() { asm volatile("yield"); }
-#else
-constexpr std::uint64_t kFlushBits = 0;
-std::uint64_t float_mode() { return 0; }
-void set_float_mode(std::uint64_t /*mode*/) {}
-void relax() {}
-#endif
 
 // Long enough to bridge the gaps between a network's steps, short enough to waste little of a CPU quota.
 constexpr double kSpinSeconds = 200e-6;
@@ -50,7 +26,7 @@ std::uint32_t await_change(const std::atomic<std::uint32_t>& word, std::uint32_t
 
 }  // namespace
 
-FlushDenormals::FlushDenormals() : saved_(float_mode()) { set_float_mode(saved_ | kFlushBits); }
+FlushDenormals::FlushDenormals() : saved_(float_mode()) { set_float_mode(with_flushed_denormals(saved_)); }
 FlushDenormals::~FlushDenormals() { set_float_mode(saved_); }
 
 ThreadPool::ThreadPool(int threads) : shares_(std::max(threads, 1)) {

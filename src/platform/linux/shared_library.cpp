@@ -1,11 +1,13 @@
 #include "platform/shared_library.hpp"
 
 #include <dlfcn.h>
-
 #include <link.h>
+
 #include "base/error.hpp"
 
 namespace darkling {
+
+std::string library_file(std::string_view name, int version) { return fmt::format("lib{}.so.{}", name, version); }
 
 SharedLibrary::SharedLibrary(std::string file, std::string_view remedy, Scope scope)
     : file_(std::move(file)),

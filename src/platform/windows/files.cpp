@@ -1,0 +1,77 @@
+#include "platform/files.hpp"
+
+#include <fcntl.h>
+#include <io.h>
+
+#include "base/error.hpp"
+#include "platform/windows/api.hpp"
+
+namespace darkling {
+namespace fs = std::filesystem;
+namespace {
+
+[[noreturn]] void fail_to(std::string_view action, const fs::path& path) {
+  const std::string reason = last_error();
+  fail("{}: cannot {}: {}", path, action, reason);
+}
+
+DWORD one_call_of(std::size_t bytes) { return static_cast<DWORD>(std::min<std::size_t>(bytes, 1 << 30)); }
+
+}  // namespace
+
+void Descriptor::close() {
+  if (is_open()) CloseHandle(reinterpret_cast<HANDLE>(std::exchange(number_, kNone)));
+}
+
+InputFile::InputFile(fs::path path) : path_(std::move(path)), file_(open_handle(path_, GENERIC_READ, OPEN_EXISTING)) {
+  if (!file_.is_open()) fail_to("open", path_);
+  if (GetFileType(handle_of(file_)) != FILE_TYPE_DISK)
+    fail("{}: is a device or a pipe; expected a regular file", path_);
+  BY_HANDLE_FILE_INFORMATION facts{};
+  if (GetFileInformationByHandle(handle_of(file_), &facts) == 0) fail_to("open", path_);
+  if ((facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0) fail("{}: is a folder; expected a file", path_);
+  size_ = Index{facts.nFileSizeHigh} << 32 | facts.nFileSizeLow;
+}
+
+Index InputFile::read_some(std::span<std::byte> bytes) {
+  OVERLAPPED place{};
+  place.Offset = static_cast<DWORD>(position_);
+  place.OffsetHigh = static_cast<DWORD>(position_ >> 32);
+  DWORD count = 0;
+  if (ReadFile(handle_of(file_), bytes.data(), one_call_of(bytes.size()), &count, &place) == 0 &&
+      GetLastError() != ERROR_HANDLE_EOF)
+    fail_to("read", path_);
+  return count;
+}
+
+AtomicFile::AtomicFile(fs::path path)
+    : path_(std::move(path)),
+      temporary_(path_.parent_path() / unfinished_name()),
+      file_(open_handle(temporary_, GENERIC_WRITE, CREATE_NEW)) {
+  if (!file_.is_open()) fail_to("write", path_);
+}
+
+void AtomicFile::write(std::span<const std::byte> bytes) {
+  for (DWORD count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
+    if (WriteFile(handle_of(file_), bytes.data(), one_call_of(bytes.size()), &count, nullptr) == 0)
+      fail_to("write", path_);
+  }
+}
+
+void AtomicFile::commit() {
+  constexpr DWORD kLongestPause = 1024;  // Milliseconds.
+  if (is_folder(path_)) fail("{}: exists and is not a regular file; choose another name", path_);
+  if (FlushFileBuffers(handle_of(file_)) == 0) fail_to("write", path_);
+  file_.close();
+  // A file cannot be replaced while anything reads it, as virus scanners briefly do.
+  for (DWORD pause = 1; MoveFileExW(temporary_.c_str(), path_.c_str(), MOVEFILE_REPLACE_EXISTING) == 0; pause *= 2) {
+    const bool is_in_use = GetLastError() == ERROR_ACCESS_DENIED || GetLastError() == ERROR_SHARING_VIOLATION;
+    if (!is_in_use || pause > kLongestPause) fail_to("write", path_);
+    Sleep(pause);
+  }
+  committed_ = true;
+}
+
+int open_for_c_library(const fs::path& path) { return _wopen(path.c_str(), _O_RDONLY | _O_BINARY | _O_NOINHERIT); }
+
+}  // namespace darkling
