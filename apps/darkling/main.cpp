@@ -12,6 +12,8 @@ int run_program(std::vector<std::string> arguments) {
   CLI::App& parser = program.parser;
   parser.set_version_flag("--version", std::string(version()));
   parser.require_subcommand(1);
+  // On Windows, it would take a path that starts with a slash for an option.
+  parser.allow_windows_style_options(false);
   parser.formatter_fn([](const CLI::App* asked, const std::string&, CLI::AppFormatMode) { return help_for(*asked); });
   for (const auto add :
        {add_picture_commands, add_training_commands, add_evaluation_commands, add_quantize_command, add_serve_command,

@@ -41,7 +41,7 @@ DataFingerprint DataFingerprint::of(const Dataset& dataset) {
       if (box.area() <= 0 || !seen.emplace(one.class_id, box.x, box.y, box.width, box.height).second) continue;
       by_class[one.class_id].add(i);
       for (const float value : {box.x, box.y, box.width, box.height})
-        by_class[one.class_id].add(std::lround(value * kBoxSteps));
+        by_class[one.class_id].add(std::llround(value * kBoxSteps));
     }
     ++i;
   }

@@ -1,11 +1,11 @@
 #include "platform/files.hpp"
 
 #include <random>
-#include <set>
 #include <system_error>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "platform/listing.hpp"
 
 namespace darkling {
 namespace fs = std::filesystem;
@@ -13,10 +13,10 @@ namespace {
 
 constexpr std::string_view kUnfinishedEnding = ".unfinished";
 
-void collect_files(const fs::path& folder, std::set<fs::path>& ancestors, std::vector<fs::path>& files) {
-  std::error_code ignored;
-  const auto [real, is_new] = ancestors.insert(fs::canonical(folder, ignored));
-  if (!is_new) return;  // A link has led back up the tree.
+void collect_files(const fs::path& folder, std::vector<fs::path>& ancestors, std::vector<fs::path>& files) {
+  // A link may lead back up the tree.
+  if (std::ranges::any_of(ancestors, [&](const fs::path& above) { return is_same_file(above, folder); })) return;
+  ancestors.push_back(folder.empty() ? "." : folder);
   for (fs::path& entry : list_folder(folder)) {
     if (is_folder(entry)) {
       collect_files(entry, ancestors, files);
@@ -24,7 +24,7 @@ void collect_files(const fs::path& folder, std::set<fs::path>& ancestors, std::v
       files.push_back(std::move(entry));
     }
   }
-  ancestors.erase(real);
+  ancestors.pop_back();
 }
 
 }  // namespace
@@ -98,13 +98,9 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 std::string extension_of(const fs::path& path) { return lower_case(path_text(path.extension())); }
 
 std::vector<fs::path> list_folder(const fs::path& folder) {
-  std::vector<std::string> names;
   std::error_code error;
-  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    std::string name = path_text(entry->path().filename());
-    if (!name.starts_with('.') && name != "__MACOSX") names.push_back(std::move(name));
-  }
+  std::vector<std::string> names = names_in(folder.empty() ? "." : folder, error);
+  std::erase_if(names, [](const std::string& name) { return name.starts_with('.') || name == "__MACOSX"; });
   if (error) fail("{}: cannot list this folder: {}", folder, error.message());
   std::ranges::sort(names);
   std::vector<fs::path> entries(names.size());
@@ -113,7 +109,7 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
 }
 
 std::vector<fs::path> list_tree(const fs::path& folder) {
-  std::set<fs::path> ancestors;
+  std::vector<fs::path> ancestors;
   std::vector<fs::path> files;
   collect_files(folder, ancestors, files);
   return files;

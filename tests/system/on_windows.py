@@ -73,6 +73,12 @@ def test_detection_takes_any_script_long_paths_drive_letters_and_wildcards(progr
     assert sorted(os.listdir("结果")) == ["一.png", "二.png"]
 
 
+def test_pictures_of_every_built_in_format_are_read(program, model):
+    files = [file for file in (ROOT / "tests/fixtures/pictures").iterdir() if file.suffix not in (".heic", ".avif")]
+    found = [json.loads(line) for line in run(*program, "detect", model, *files, "--json").stdout.splitlines()]
+    assert [(one["width"], one["height"]) for one in found] == [(32, 16)] * len(files)
+
+
 def test_videos_are_read_and_written_by_an_ffmpeg_on_the_path(program, model):
     shutil.move(write_video("in.mp4", 5), "影片.mp4")
     assert len(run(*program, "detect", model, "影片.mp4", "--json", "--out", "drawn").stdout.splitlines()) == 5

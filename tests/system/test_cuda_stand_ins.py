@@ -38,7 +38,7 @@ def test_a_card_that_computes_wrongly_is_caught_at_first_use(model, picture, wro
     assert "cpu runs in place of a GPU" in done.stderr
     assert "computes wrongly" in done.stderr
     for words in ["selftest", "--quick"], ["detect", model, picture, "--precision", "fp16"]:
-        assert "computes wrongly" in with_trial(DARKLING, *words, status=1).stderr
+        assert "computes wrongly" in with_trial(DARKLING, *words, status=1, STAND_IN_WRONG=wrong).stderr
     refusal = with_trial(*command, "--device", "cuda", status=1).stderr
     assert "computes wrongly" in refusal
     Path(re.search(r"until (.*) is deleted", refusal)[1]).unlink()

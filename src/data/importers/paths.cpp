@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "platform/files.hpp"
+#include "platform/listing.hpp"
 
 namespace darkling {
 
@@ -90,10 +91,9 @@ std::optional<fs::path> PathFinder::descend(fs::path folder, const std::vector<s
       continue;
     }
     const auto [listing, is_new] = listings_.try_emplace(path_text(folder));
-    std::error_code error;
-    for (fs::directory_iterator entry(is_new ? folder / "." : fs::path(), error);
-         !error && entry != fs::directory_iterator(); entry.increment(error))
-      listing->second[fold_case(path_text(entry->path().filename()))] = entry->path().filename();
+    std::error_code ignored;
+    for (const std::string& name : is_new ? names_in(folder / ".", ignored) : std::vector<std::string>())
+      listing->second[fold_case(name)] = name;
     const auto found = listing->second.find(fold_case(component));
     if (found == listing->second.end()) return std::nullopt;
     folder /= found->second;

@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "base/error.hpp"
+#include "platform/listing.hpp"
 
 namespace darkling {
 namespace fs = std::filesystem;
@@ -65,6 +66,13 @@ void AtomicFile::commit() {
   }
   if (fdatasync(number_of(file_)) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0) fail_to("write", path_);
   committed_ = true;
+}
+
+std::vector<std::string> names_in(const fs::path& folder, std::error_code& error) {
+  std::vector<std::string> names;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error))
+    names.push_back(entry->path().filename());
+  return names;
 }
 
 int open_for_c_library(const fs::path& path) { return open(path.c_str(), O_RDONLY | O_CLOEXEC); }

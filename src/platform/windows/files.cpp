@@ -4,6 +4,7 @@
 #include <io.h>
 
 #include "base/error.hpp"
+#include "platform/listing.hpp"
 #include "platform/windows/api.hpp"
 
 namespace darkling {
@@ -70,6 +71,20 @@ void AtomicFile::commit() {
     Sleep(pause);
   }
   committed_ = true;
+}
+
+// MinGW's directory_iterator ends at 260 characters.
+std::vector<std::string> names_in(const fs::path& folder, std::error_code& error) {
+  std::vector<std::string> names;
+  WIN32_FIND_DATAW found{};
+  const HANDLE search = FindFirstFileW((folder / "*").c_str(), &found);
+  for (bool has_one = search != INVALID_HANDLE_VALUE; has_one; has_one = FindNextFileW(search, &found) != 0) {
+    if (std::string name = to_utf8(found.cFileName); name != "." && name != "..") names.push_back(std::move(name));
+  }
+  if (const DWORD end = GetLastError(); end != ERROR_NO_MORE_FILES && end != ERROR_FILE_NOT_FOUND)
+    error.assign(static_cast<int>(end), std::system_category());
+  FindClose(search);
+  return names;
 }
 
 int open_for_c_library(const fs::path& path) { return _wopen(path.c_str(), _O_RDONLY | _O_BINARY | _O_NOINHERIT); }

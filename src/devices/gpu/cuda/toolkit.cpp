@@ -1,6 +1,7 @@
 #include "devices/gpu/cuda/toolkit.hpp"
 #include "base/error.hpp"
 #include "platform/files.hpp"
+#include "platform/listing.hpp"
 #include "platform/machine.hpp"
 
 namespace darkling::gpu::cuda {
@@ -8,10 +9,8 @@ namespace {
 
 std::vector<std::filesystem::path> subfolders(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> all;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error);
-       !error && entry != std::filesystem::directory_iterator(); entry.increment(error))
-    all.push_back(entry->path());
+  std::error_code ignored;
+  for (const std::string& name : names_in(folder, ignored)) all.push_back(folder / name);
   std::ranges::sort(all);
   return all;
 }
