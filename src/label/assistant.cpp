@@ -35,7 +35,7 @@ Assistant::Assistant(Store& store, LabellingOptions options, std::optional<Model
       own_folder_(store.folder() / Store::kOwnFolder),
       first_model_(std::move(first_model)),
       history_(LearningHistory::read(own_folder_)) {
-  if (const std::string task(task_name(store.settings().task)); history_.task != task) history_ = {task};
+  history_.restart_unless_for(task_name(store.settings().task));
   if (first_model_) {
     first_provenance_ = read_provenance(options_.model.value().weights.parent_path());
     adopt({*first_model_});
@@ -214,7 +214,7 @@ void Assistant::run_round(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   LearningHistory history = history_;
   lock.unlock();
-  if (const std::string task(task_name(store_.settings().task)); history.task != task) history = {task};
+  history.restart_unless_for(task_name(store_.settings().task));
   const Snapshot snapshot = Snapshot::take(store_, history, first_provenance_);
   const Round before = history.rounds.empty() ? Round() : history.rounds.back();
   const std::optional<TrainResult> result =

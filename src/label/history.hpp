@@ -26,6 +26,10 @@ struct LearningHistory {
   static LearningHistory read(const fs::path& folder);
   void write(const fs::path& folder) const;
 
+  /// What was learnt for another task is of no use.
+  void restart_unless_for(std::string_view wanted) {
+    if (wanted != task) *this = {std::string(wanted)};
+  }
   /// Keeps the first round, the last, and those between that have far more pictures than the one before.
   void thin_out();
 };

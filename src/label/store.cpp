@@ -237,9 +237,7 @@ bool Store::is_of_whole_pictures() const { return label_kind_of(settings().task)
 void Store::change_settings(const LabellingFile& settings) {
   const Lock lock(mutex_);
   const bool is_untouched = std::ranges::count(states_, State::unlabelled) == std::ssize(states_);
-  const bool only_names = settings.task == settings_.task &&
-                          (settings_.keypoints.empty() || settings.keypoints.size() == settings_.keypoints.size());
-  if (!is_untouched && !only_names)
+  if (!is_untouched && !settings_.can_become(settings))
     throw Unfit("the task and the count of keypoints are fixed once a picture has labels");
   begin_changes();
   settings.write(folder_);

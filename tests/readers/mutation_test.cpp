@@ -1,4 +1,5 @@
 // Every reader, on seeded mutations of a sound file.
+#include "platform/shared_library.hpp"
 #include "readers/readers.hpp"
 #include "support/support.hpp"
 
@@ -23,6 +24,8 @@ std::string mutated(std::string bytes, Random& random) {
 TEST(Readers, AcceptOrRefuseEveryMutationWithAnError) {
   const Folder folder;
   for (const Reader& reader : all_readers(folder.path())) {
+    const bool needs_heif = reader.name == "heic" || reader.name == "avif";
+    if (needs_heif && !SharedLibrary::can_load(library_file("heif", 1))) continue;
     EXPECT_TRUE(feed(reader, folder.path(), reader.sample)) << reader.name;
     for (int seed = 0; seed < 400; ++seed) {
       Random random(seed);

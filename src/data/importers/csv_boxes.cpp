@@ -235,7 +235,8 @@ Manifest parse_csv(const fs::path& file, Findings& findings) {
 bool looks_like_csv(const fs::path& /*file*/, std::string_view ends) {
   // Without a byte order mark.
   while (!ends.empty() && (ends.front() & 0x80) != 0) ends.remove_prefix(1);
-  return find_csv_layout(ends).has_value();
+  // It may be cut inside a character, and Windows takes no such text for a path.
+  return find_csv_layout(as_valid_utf8(ends)).has_value();
 }
 
 }  // namespace

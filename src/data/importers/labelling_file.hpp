@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/dataset.hpp"
+#include "tasks/registry.hpp"
 
 namespace darkling {
 
@@ -9,12 +10,16 @@ namespace darkling {
 struct LabellingFile {
   static constexpr const char* kName = "darkling-label.json";
 
-  TaskKind task = TaskKind::boxes;
+  TaskKind task = task_named("boxes").value();
   std::vector<std::string> keypoints = {};
 
   /// Nothing if the folder has none.
   static std::optional<LabellingFile> in(const std::filesystem::path& folder);
   static bool lies_in_or_above(const std::filesystem::path& folder);
+  /// Whether labels that were made under the one can be read under the other.
+  bool can_become(const LabellingFile& other) const {
+    return task == other.task && (keypoints.empty() || other.keypoints.size() == keypoints.size());
+  }
   void write(const std::filesystem::path& folder) const;
 };
 
