@@ -64,7 +64,7 @@ std::string command_help(const CLI::App& command) {
       groups[option->get_group()] += option_help(*option);
     }
   }
-  std::ranges::stable_partition(titles, [](const std::string& title) { return title != kCommonGroup; });
+  std::stable_partition(titles.begin(), titles.end(), [](const std::string& title) { return title != kCommonGroup; });
   std::string text =
       fmt::format("{}.\n\n{}\nFor example:\n", command.get_description(), wrapped("", 0, "Usage: darkling " + usage));
   for (const std::string& example : CLI::detail::split(command.get_footer(), '\n')) text += "  " + example + '\n';

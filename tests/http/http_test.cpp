@@ -72,7 +72,7 @@ TEST(Http, StrangersTakeNoPlaceAndHoldOffNoStop) {
   const auto status_of = [&](const std::string& form) {
     return ask_at(server.port(), "/", form + "--edge--", kFormHeader).status;
   };
-  const std::string huge = form_part("name=image", std::string(17'000'000, 'x'));
+  const std::string huge = form_part("name=image", std::string(std::size_t{17} << 20, 'x'));
   EXPECT_EQ(status_of(key + huge), 200);
   EXPECT_EQ(status_of(huge + key), 401);
   EXPECT_EQ(status_of(form_part("name=image", std::string(100'000, 'x')) + key), 200);
