@@ -64,6 +64,7 @@ std::string command_help(const CLI::App& command) {
       groups[option->get_group()] += option_help(*option);
     }
   }
+  groups[kCommonGroup] += "  --help                 Print this\n";
   std::stable_partition(titles.begin(), titles.end(), [](const std::string& title) { return title != kCommonGroup; });
   std::string text =
       fmt::format("{}.\n\n{}\nFor example:\n", command.get_description(), wrapped("", 0, "Usage: darkling " + usage));
