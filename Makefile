@@ -36,12 +36,13 @@ demo: configure
 wheel: $(if $(filter-out $(shell uname -m),$(ARCH)),python)
 	@scripts/wheel $(ARCH)
 
-windows:
+windows: python
 	@scripts/install-packages windows
-	@scripts/windows programs darkling
+	@scripts/windows programs darkling darkling_python
 	@scripts/windows-zip
+	@scripts/windows-wheel
 
-test-windows: windows python
+test-windows: windows
 	@scripts/install-packages wine
 	@scripts/windows darkling_tests
 	@scripts/test-windows

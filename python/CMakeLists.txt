@@ -17,6 +17,10 @@ endforeach()
 # With this folder's parent on PYTHONPATH, the package can be used without installing it.
 set(package ${PROJECT_BINARY_DIR}/python/darkling)
 set_target_properties(darkling_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+if(WIN32)
+  # nanobind would ask this machine's Python.
+  set_target_properties(darkling_python PROPERTIES SUFFIX .pyd)
+endif()
 file(MAKE_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS darkling/*.py darkling/py.typed)
 foreach(source ${sources})

@@ -80,7 +80,7 @@ LoadedNetwork load_for_quantizing(const ModelFiles& files, const DataPaths& data
   if (!options.device || !backend_of(*options.device).has_int8())
     options.device = Device("cpu", options.device ? options.device->threads() : 0);
   if (!backend_of(*options.device).has_int8())
-    fail("this processor has no int8 kernels; quantize on one with AVX2 or on a 64-bit Arm, and copy the folder");
+    fail("int8 needs a processor with AVX2 or Arm's dot products, and this one has neither; use the float model here");
   if (onnx::reader::is_onnx_file(files.cfg)) {
     if (onnx::reader::read_file(files.cfg).uses("DequantizeLinear"))
       fail("{}: is int8 already; give the model that it was made from", files.cfg);

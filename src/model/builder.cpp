@@ -103,8 +103,9 @@ std::vector<int> NetworkBuilder::resolve(std::string_view field, nn::References 
 }
 
 int NetworkBuilder::resolve_one(std::string_view field, const nn::References& layers) const {
-  if (layers.size() > 1) reject(field, "lists {} layers, but takes one", layers.size());
-  return resolve(field, layers).front();
+  const std::vector<int> found = resolve(field, layers);
+  if (found.size() > 1) reject(field, "lists {} layers, but takes one", found.size());
+  return found.front();
 }
 
 void NetworkBuilder::require_usable(Shape from, Shape to) const {

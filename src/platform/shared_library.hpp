@@ -20,7 +20,7 @@ struct Imported {
   }
 };
 
-/// What this system calls one version of a library, such as libcurl.so.4 or libcurl.dll for "curl".
+/// What this system calls one version of a library, such as libavutil.so.59 or avutil-59.dll for "avutil".
 std::string library_file(std::string_view name, int version);
 
 /// It is never unloaded, since drivers leave threads and exit handlers behind.

@@ -1,4 +1,4 @@
-"""Users' jobs with the unpacked zip, under Wine. `make test-windows` runs these."""
+"""Users' jobs with the unpacked zip and the wheel, under Wine. `make test-windows` runs these."""
 
 import json
 import os
@@ -131,6 +131,33 @@ def test_downloads_have_their_library(program):
                 assert b"GET /yolox_nano.onnx" in link.recv(4096)
                 link.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nwrong")
             assert "its checksum is 8810ad58" in process.communicate()[1]
+
+
+PYTHON_JOB = """
+import darkling, json, sys
+data, model = sys.argv[1:]
+darkling.train(data, "训练", cfg="net.cfg", steps=20)
+found = darkling.load(model).detect("照片/一.png")
+found.save("照片/二.png")
+print(json.dumps([[one.box for one in found], darkling.load("训练").names]))
+"""
+
+
+def test_the_wheel_installs_trains_and_detects(squares, model, picture):
+    run("wine", BUILD / "windows-python/python.exe", "-m", "venv", "env")
+    python = ["wine", "env/Scripts/python.exe"]
+    wheel = max(ROOT.glob("dist/*win_amd64.whl"))
+    run(*python, "-m", "pip", "install", "--no-index", "--no-compile", "-f", BUILD / "windows-wheels", wheel)
+    Path("net.cfg").write_text(anchor_free_cfg())
+    Path("照片").mkdir()
+    shutil.copy(picture, "照片/一.png")
+    Path("job.py").write_text(PYTHON_JOB)
+    boxes, names = json.loads(run(*python, "job.py", as_on_windows(squares), model).stdout)
+    expected = boxes_in(darkling_json("detect", model, picture))
+    assert [value for box in boxes for value in box] == pytest.approx(expected, abs=0.01)
+    assert names == ["red", "green"]
+    assert Path("照片/二.png").exists()
+    assert run("wine", "env/Scripts/darkling.exe", "--version").stdout == run(DARKLING, "--version").stdout
 
 
 def test_the_libraries_and_darknet_work(unpacked, model, picture):

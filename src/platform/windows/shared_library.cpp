@@ -36,7 +36,7 @@ HMODULE load_dll(const std::filesystem::path& file) {
 
 std::string library_file(std::string_view name, int version) {
   if (name == "cuda") return "nvcuda.dll";
-  if (name == "curl") return "libcurl.dll";
+  if (name == "curl") return "darkling-curl.dll";
   if (name == "nvrtc") return fmt::format("nvrtc64_{}0_0.dll", version);
   if (name.starts_with("cu")) return fmt::format("{}64_{}.dll", name, version);
   if (name.starts_with("av") || name.starts_with("sw")) return fmt::format("{}-{}.dll", name, version);
