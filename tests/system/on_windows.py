@@ -9,7 +9,19 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, DARKLING, ROOT, anchor_free_cfg, darkling_json, losses_in, run, start, wait_for, write_video
+from harness import (
+    BUILD,
+    DARKLING,
+    NAMES,
+    ROOT,
+    anchor_free_cfg,
+    darkling_json,
+    losses_in,
+    run,
+    start,
+    wait_for,
+    write_video,
+)
 from label_client import bare_squares
 
 
@@ -155,7 +167,7 @@ def test_the_wheel_installs_trains_and_detects(squares, model, picture):
     boxes, names = json.loads(run(*python, "job.py", as_on_windows(squares), model).stdout)
     expected = boxes_in(darkling_json("detect", model, picture))
     assert [value for box in boxes for value in box] == pytest.approx(expected, abs=0.01)
-    assert names == ["red", "green"]
+    assert names == NAMES
     assert Path("照片/二.png").exists()
     assert run("wine", "env/Scripts/darkling.exe", "--version").stdout == run(DARKLING, "--version").stdout
 
