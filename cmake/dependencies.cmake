@@ -75,7 +75,7 @@ darkling_library(webp TARGETS PkgConfig::WEBP ARCHIVES webpdemux webpdecoder OPT
 find_package(TIFF 4.5 QUIET)
 set(extras cxx jbig lerc libdeflate lzma tiff-contrib tiff-docs tiff-tests tiff-tools webp zstd)
 list(TRANSFORM extras REPLACE ".+" "-D\\0=OFF")
-darkling_library(tiff TARGETS TIFF::TIFF ARCHIVES tiff OPTIONS ${extras} -Dtiff-install=ON -DCMath_LIBRARY:STRING=m NEEDS dep::jpeg dep::zlib)
+darkling_library(tiff TARGETS TIFF::TIFF ARCHIVES tiff OPTIONS ${extras} -Dtiff-install=ON -DCMath_HAVE_LIBC_POW=ON NEEDS dep::jpeg dep::zlib)
 darkling_find_with_pkg_config(STB stb)
 darkling_library(stb TARGETS PkgConfig::STB HEADERS stb_image.h stb_truetype.h SOURCES stb_image.h stb_truetype.h
   OPTIONS -DSTB_IMAGE_IMPLEMENTATION -DSTBI_ONLY_BMP -DSTB_TRUETYPE_IMPLEMENTATION)

@@ -58,7 +58,8 @@ void Listener::listen() try {
   acceptor_ = tcp::acceptor(io, endpoint, should_reuse_addresses());
   port = acceptor_.local_endpoint().port();
 } catch (const boost::system::system_error& error) {
-  fail("cannot listen at {}:{}: {}", options.host, options.port, error.code().message());
+  fail("cannot listen at {}:{}: {}", options.host, options.port,
+       error.code() == asio::error::address_in_use ? "the port is in use; give another" : error.code().message());
 }
 
 void Listener::accept() {

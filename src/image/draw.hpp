@@ -29,6 +29,8 @@ void draw_box(Image& image, Box box, const Pen& pen);
 /// A tint with a solid rim. The mask may be for another size of the picture.
 void draw_mask(Image& image, const Mask& mask, const Pen& pen);
 
+/// Whether the font has every letter of it.
+bool can_draw(std::string_view text);
 /// Of what draw_text() would draw.
 int text_width(std::string_view text, int height);
 

@@ -21,6 +21,8 @@ class Typeface {
     scale_ = stbtt_ScaleForPixelHeight(&font_, static_cast<float>(height));
   }
 
+  bool has(int character) const { return stbtt_FindGlyphIndex(&font_, character) != 0; }
+
   /// Calls visit(character, x), and returns the width.
   template <class Visit>
   int lay_out(std::string_view text, const Visit& visit) const {
@@ -61,6 +63,11 @@ class Typeface {
 };
 
 }  // namespace
+
+bool can_draw(std::string_view text) {
+  const Typeface typeface(1);
+  return std::ranges::all_of(code_points(text), [&](int character) { return typeface.has(character); });
+}
 
 int text_width(std::string_view text, int height) {
   return Typeface(height).lay_out(text, [](int /*character*/, int /*x*/) {});

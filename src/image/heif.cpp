@@ -10,8 +10,7 @@ namespace darkling {
 namespace {
 
 struct HeifApi {
-  SharedLibrary library{library_file("heif", 1),
-                        "HEIC and AVIF pictures need libheif, which is Debian's package libheif1"};
+  SharedLibrary library{library_file("heif", 1), "HEIC and AVIF pictures need " + where_to_get(Dependency::heif)};
   DARKLING_IMPORT(library, heif_context_alloc);
   DARKLING_IMPORT(library, heif_context_free);
   DARKLING_IMPORT(library, heif_context_read_from_memory_without_copy);

@@ -71,12 +71,18 @@ bool colours_objects(std::span<const DetectedObject> objects, const DrawOptions&
          });
 }
 
+/// Names in a script that the font lacks would all look the same.
+std::string drawn_name(const DetectedObject& object) {
+  return can_draw(object.label) ? object.label : fmt::format("class {}", object.class_id);
+}
+
 /// An id says more than a score, which changes in every frame.
 Mark mark_of(const DetectedObject& object, Colour colour, const DrawOptions& options) {
   if (!options.labels) return {object, colour};
+  const std::string name = drawn_name(object);
   if (object.track_id != 0)
-    return {object, colour, fmt::format("{} #{}", object.label, object.track_id), fmt::format("#{}", object.track_id)};
-  return {object, colour, options.scores ? fmt::format("{} {:.2f}", object.label, object.score) : object.label};
+    return {object, colour, fmt::format("{} #{}", name, object.track_id), fmt::format("#{}", object.track_id)};
+  return {object, colour, options.scores ? fmt::format("{} {:.2f}", name, object.score) : name};
 }
 
 }  // namespace
@@ -188,7 +194,7 @@ Image draw_detections(const Image& image, std::span<const DetectedObject> object
     marks.push_back(mark_of(object, colour_of(by_object ? own : object.class_id), options));
     // As in the table of objects.
     if (by_object && object.track_id == 0 && options.labels) marks.back().short_label = std::to_string(own + 1);
-    ++counts[{object.class_id, object.label}];
+    ++counts[{object.class_id, drawn_name(object)}];
   }
   std::vector<LegendEntry> legend;
   for (const auto& [kind, count] : counts) {

@@ -90,11 +90,6 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
-bool is_same_file(const fs::path& a, const fs::path& b) {
-  std::error_code ignored;
-  return fs::equivalent(a, b, ignored);
-}
-
 std::string extension_of(const fs::path& path) { return lower_case(path_text(path.extension())); }
 
 std::vector<fs::path> list_folder(const fs::path& folder) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/numbers.hpp"
+#include "darkling/error.hpp"
 
 namespace darkling {
 
@@ -62,6 +63,11 @@ class InputFile {
   Descriptor file_;
   Index size_ = 0;
   Index position_ = 0;
+};
+
+/// Windows does not let a file be replaced while another program has it open.
+struct FileInUse : Error {
+  using Error::Error;
 };
 
 /// Replaces a file in one step: until commit() succeeds, whatever was there stays whole.

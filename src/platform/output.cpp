@@ -121,7 +121,8 @@ OutputNames::OutputNames(fs::path folder, const OutputPolicy& policy, MessageHan
 }
 
 bool OutputNames::is_free(const std::string& name) {
-  if (!taken_.insert(name).second) return false;
+  // Many file systems ignore letter case.
+  if (!taken_.insert(fold_case(name)).second) return false;
   if (may_replace(folder_ / name, overwrite_)) return true;
   log_info(
       on_message_,

@@ -23,6 +23,10 @@ struct Imported {
 /// What this system calls one version of a library, such as libavutil.so.59 or avutil-59.dll for "avutil".
 std::string library_file(std::string_view name, int version);
 
+enum class Dependency { clblast, curl, ffmpeg, heif, opencl };
+/// Its name, and where this system's users find it.
+std::string where_to_get(Dependency dependency);
+
 /// It is never unloaded, since drivers leave threads and exit handlers behind.
 class SharedLibrary {
  public:

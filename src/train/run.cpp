@@ -160,7 +160,8 @@ class Run {
     best_->summary.weights = options_.out / kBest;
     if (!best_->summary.is_threshold_fitted) return;
     best_->summary.at_threshold = best_->summary.recommended;
-    if (folder_ != nullptr) folder_->store_threshold(static_cast<float>(best_->summary.recommended->threshold));
+    if (folder_ != nullptr)
+      write_patiently([&] { folder_->store_threshold(static_cast<float>(best_->summary.recommended->threshold)); });
   }
 
   /// Scores the best weights of a resumed run again, since the validation set may have changed.
@@ -211,20 +212,46 @@ class Run {
 
   Index seen() const { return state_.step * network_.recipe.batch(); }
 
+  /// For what the run cannot do without. Each try takes some seconds.
+  void write_patiently(const auto& write) const {
+    constexpr int kTries = 60;
+    for (int tries = 1;; ++tries) {
+      try {
+        return write();
+      } catch (const FileInUse& error) {
+        if (tries == kTries) fail("{}; close it there, and go on with --resume", error.what());
+        if (tries == 1) log_warning(options_.on_message, "{}; waiting for it to be closed", error.what());
+      }
+    }
+  }
+
+  /// For what is only looked at, as the run goes on.
+  void write_unless_open(const auto& write) const {
+    try {
+      write();
+    } catch (const FileInUse& error) {
+      log_warning(options_.on_message, "{}; it stays out of date until a later step or --resume finds it closed",
+                  error.what());
+    }
+  }
+
   void save_weights(const char* name, std::span<const float> parameters) const {
-    if (folder_ != nullptr) write_weights(*folder_ / name, network_, parameters, seen());
+    if (folder_ != nullptr) write_patiently([&] { write_weights(*folder_ / name, network_, parameters, seen()); });
   }
 
   void save() {
     if (folder_ == nullptr) return;
     const Stopwatch saving;
-    write_checkpoint(*folder_ / kCheckpoint, {state_, history_, learner_.arrays(), old_model_});
-    folder_->write_metrics(state_, history_, validation_source().label_kind().facts());
+    write_patiently([&] {
+      write_checkpoint(*folder_ / kCheckpoint, {state_, history_, learner_.arrays(), old_model_});
+    });
+    write_unless_open([&] { folder_->write_metrics(state_, history_, validation_source().label_kind().facts()); });
     const RunView view = {name_of_run(options_.out), state_,    history_, last_step_, validation_source(),
                           best_ ? &*best_ : nullptr, best_step_};
-    write_file(*folder_ / kReport, render_report(view));
+    write_unless_open([&] { write_file(*folder_ / kReport, render_report(view)); });
     if (best_ && !dataset_.validation.examples.empty())
-      OutputFile(*folder_ / kPredictions, {.overwrite = true}).write_drawing(render_predictions(view));
+      write_unless_open(
+          [&] { OutputFile(*folder_ / kPredictions, {.overwrite = true}).write_drawing(render_predictions(view)); });
     save_seconds_ = saving.seconds();
     since_save_ = {};
   }

@@ -24,8 +24,7 @@ VideoCalls first_installed() {
   for (const VideoCalls& calls : all) {
     if (SharedLibrary::can_load(files.emplace_back(library_file("avformat", calls.version)))) return calls;
   }
-  fail("videos need FFmpeg's shared libraries (the package ffmpeg), but none of these can be loaded: {}",
-       join(files, ", "));
+  fail("videos need {}, but none of these can be loaded: {}", where_to_get(Dependency::ffmpeg), join(files, ", "));
 }
 
 }  // namespace

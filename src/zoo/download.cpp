@@ -26,7 +26,7 @@ namespace {
 
 // Loading libcurl and its TLS takes longer than detecting objects in a picture.
 struct Curl {
-  SharedLibrary library{library_file("curl", 4), "downloads need libcurl (libcurl4)"};
+  SharedLibrary library{library_file("curl", 4), "downloads need " + where_to_get(Dependency::curl)};
   DARKLING_IMPORT(library, curl_easy_init);
   DARKLING_IMPORT(library, curl_easy_cleanup);
   DARKLING_IMPORT(library, curl_easy_setopt);
@@ -152,6 +152,7 @@ void download(const RemoteFile& remote, const std::filesystem::path& file, Index
     const auto had = static_cast<Index>(std::filesystem::file_size(file));
     Receiver receiver = {std::move(stream), had, most_bytes, go_on};
     const Transfer outcome = transfer(curl, remote, receiver);
+    receiver.file.close();  // Or Windows would not remove it.
     const auto& [result, status, explanation, retry_after] = outcome;
     if (receiver.failure) std::rethrow_exception(receiver.failure);
     if (had > 0 && (result == CURLE_RANGE_ERROR || status == kNoSuchRange)) {

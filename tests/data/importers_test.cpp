@@ -61,6 +61,14 @@ TEST(Importers, LabelFilesArePreferredInTheOrderOfTheirList) {
   EXPECT_THAT(classes_after_adding("a.txt", "0 .5 .5 .2 .2"), ElementsAre("0"));
 }
 
+TEST(Importers, ALabelFileMayDifferFromItsPictureInLetterCase) {
+  const Folder folder;
+  save_image(folder / "Мазок.png", plain_image({8, 8}, {0, 0, 0}));
+  folder.write("МАЗОК.txt", "0 .5 .5 .2 .2");
+  Findings findings;
+  EXPECT_EQ(open_dataset(folder.path(), {}, findings).training.examples.at(0).instances.size(), 1);
+}
+
 /// What is read as each subset, as "train/val/test".
 std::string split_of(const std::vector<std::string>& subsets, bool are_declared, const DataHints& hints = {}) {
   const Folder folder;

@@ -70,6 +70,10 @@ TEST(Pictures, GetBoxesAndLabels) {
   EXPECT_EQ(pixel_at(drawn, 80, 60)[1], 0) << "the inside";
   const std::array<Detection, 2> renamed = {{{0, "kotek", 0.9f, found[0].box}, found[1]}};
   EXPECT_NE(drawn.pixels, draw_detections(black, renamed).pixels);
+  const auto named = [&](const std::string& name) {
+    return draw_detections(black, std::array{Detection{3, name, 0.9f, found[0].box}}).pixels;
+  };
+  EXPECT_EQ(named("白血球"), named("class 3"));
 }
 
 TEST(Pictures, LabelsHideNoObjectInACrowd) {

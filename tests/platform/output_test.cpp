@@ -106,6 +106,8 @@ TEST(OutputNames, PassOverEachOtherAndTheUsersFiles) {
   EXPECT_EQ(names.next("a", ".jpg"), folder / "a-2.jpg");
   EXPECT_EQ(names.next("a", ".jpg"), folder / "a-3.jpg");
   EXPECT_THAT(log, Mentions("a.jpg", "kept"));
+  EXPECT_EQ(names.next("фото", ".jpg"), folder / "фото.jpg");
+  EXPECT_EQ(names.next("ФОТО", ".JPG"), folder / "ФОТО-2.JPG");
   EXPECT_EQ(OutputNames(folder.path(), {.overwrite = true}, {}).next("a", ".jpg"), mine);
   EXPECT_THAT(error_of([&] {
                 OutputNames(folder.path(), {{mine}, true}, {}).next("b", ".jpg");

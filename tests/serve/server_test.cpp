@@ -151,7 +151,7 @@ TEST_F(Serving, FaultyOptionsAndATakenPortAreRefused) {
   const auto error_with = [&](const ServeOptions& options) {
     return error_of([&] { const Server second({{"cells", detector_}}, options); });
   };
-  EXPECT_THAT(error_with({.port = server_->port()}), HasSubstr("cannot listen"));
+  EXPECT_THAT(error_with({.port = server_->port()}), HasSubstr("is in use"));
   EXPECT_THAT(error_with({.port = 0, .api_key = ""}), HasSubstr("key is empty"));
   EXPECT_THAT(error_with({.port = 0, .queue = 0}), HasSubstr("queue"));
 }

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 import urllib.request
 import zipfile
 from pathlib import Path
@@ -83,6 +84,46 @@ def test_detection_takes_any_script_long_paths_drive_letters_and_wildcards(progr
         assert [Path(one["image"]).name for one in found] == ["一.png", "二.png"]
         assert boxes_in(found) == pytest.approx(boxes_in(expected), abs=0.01)
     assert sorted(os.listdir("结果")) == ["一.png", "二.png"]
+
+
+def test_a_quoted_folder_may_end_in_a_backslash_and_other_quotes_stay(unpacked, program, model, picture):
+    Path("new pics").mkdir()
+    shutil.copy(picture, "new pics")
+    words = f'detect {as_on_windows(model)} "new pics\\" --out "my out\\" --quiet'
+    shutil.copy(unpacked / "darkling.exe", ".")
+    Path("job.bat").write_text(f"darkling {words}\n")
+    run("wine", "cmd", "/c", "job.bat")
+    assert os.listdir("my out") == [picture.name]
+    for names in ['5" nail'], ['5" nail', '6" nail'], ['a "b" c']:
+        assert names[0] in run(*program, "detect", model, picture, "--classes", ",".join(names), status=1).stderr
+
+
+def test_an_input_is_known_under_another_drive_letter(program, model, picture):
+    drive = Path(os.environ["WINEPREFIX"], "dosdevices/s:")
+    drive.symlink_to(picture.parent)
+    try:
+        words = ["detect", model, as_on_windows(picture), "--out", f"S:/{picture.name}", "--overwrite"]
+        assert "is an input" in run(*program, *words, status=1).stderr
+    finally:
+        drive.unlink()
+
+
+def test_a_training_outlasts_programs_that_hold_its_files(program, squares):
+    Path("net.cfg").write_text(anchor_free_cfg())
+    run(*program, "train", "net.cfg", "--data", squares, "--steps", 10, "--out", "run")
+    hold = "a, b = open('run/metrics.csv'), open('run/checkpoint'); print(flush=True); input(); b.close(); input()"
+    with start("wine", BUILD / "windows-python/python.exe", "-c", hold, stdin=subprocess.PIPE) as holder:
+        try:
+            holder.stdout.readline()
+            with start(*program, "train", "--resume", "run", "--steps", 20) as training:
+                assert "checkpoint" in next(line for line in training.stderr if "waiting" in line)
+                print(file=holder.stdin, flush=True)
+                assert "metrics.csv: cannot be replaced" in training.stderr.read()
+            assert training.returncode == 0
+        finally:
+            holder.kill()
+    run(*program, "train", "--resume", "run")
+    assert len(losses_in("run")) == 20
 
 
 def test_pictures_of_every_built_in_format_are_read(program, model):

@@ -32,8 +32,10 @@ const std::vector<const LabelFiles::Listing*>& LabelFiles::listings_for(std::str
   const auto add = [&](const fs::path& candidate) {
     if (!is_folder(absolute_form(candidate))) return;
     const auto [listing, is_unread] = listings_.try_emplace(absolute_form(candidate));
-    for (const fs::path& file : is_unread ? list_folder(candidate) : std::vector<fs::path>())
-      listing->second.emplace(listed_name(file), path_text(file));
+    for (const fs::path& file : is_unread ? list_folder(candidate) : std::vector<fs::path>()) {
+      listing->second.by_name.emplace(listed_name(file), path_text(file));
+      listing->second.by_folded_name.emplace(fold_case(listed_name(file)), path_text(file));
+    }
     found.push_back(&listing->second);
   };
   const auto add_siblings = [&](const fs::path& of, const fs::path& below) {
@@ -52,14 +54,18 @@ const std::vector<const LabelFiles::Listing*>& LabelFiles::listings_for(std::str
 }
 
 std::string_view LabelFiles::find(std::string_view picture, const LabelImporter& format) {
-  const std::string_view name = picture.substr(picture.rfind('/') + 1);
-  for (const Listing* listing : listings_for(folder_part(picture))) {
-    for (const std::string_view stem : {name, name.substr(0, name.rfind('.'))}) {
-      if (const auto found = listing->find(std::string(stem).append(format.extension)); found != listing->end())
-        return found->second;
+  const auto look_up = [&](std::string_view name, auto names) -> std::string_view {
+    for (const Listing* listing : listings_for(folder_part(picture))) {
+      for (const std::string_view stem : {name, name.substr(0, name.rfind('.'))}) {
+        const auto found = (listing->*names).find(std::string(stem).append(format.extension));
+        if (found != (listing->*names).end()) return found->second;
+      }
     }
-  }
-  return {};
+    return {};
+  };
+  const std::string_view name = picture.substr(picture.rfind('/') + 1);
+  const std::string_view exact = look_up(name, &Listing::by_name);
+  return exact.empty() ? look_up(fold_case(name), &Listing::by_folded_name) : exact;
 }
 
 std::string_view LabelFiles::find_fitting(std::string_view picture, const LabelImporter& format) {
@@ -70,7 +76,7 @@ std::string_view LabelFiles::find_fitting(std::string_view picture, const LabelI
 std::vector<fs::path> LabelFiles::unmatched(const LabelImporter& format) {
   std::vector<fs::path> near;
   for (const auto& [folder, listing] : listings_) {
-    for (const auto& [name, file] : listing) {
+    for (const auto& [name, file] : listing.by_name) {
       if (folder_ == nullptr) near.emplace_back(file);
     }
   }
@@ -91,7 +97,7 @@ std::vector<fs::path> LabelFiles::unmatched(const LabelImporter& format) {
     if (claimed.contains(path_text(*file))) continue;
     // Its folder may have been listed under another spelling.
     const auto listing = listings_.find(absolute_form(file->parent_path()));
-    const bool is_claimed = listing != listings_.end() && claimed.contains(listing->second[listed_name(*file)]);
+    const bool is_claimed = listing != listings_.end() && claimed.contains(listing->second.by_name[listed_name(*file)]);
     if (!is_claimed && holds_labels(*file, format)) left.push_back(*file);
   }
   std::ranges::sort(left);

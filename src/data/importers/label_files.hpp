@@ -27,8 +27,10 @@ class LabelFiles {
   std::string_view find(std::string_view picture, const LabelImporter& format);
 
  private:
-  /// By name, with the extension in lower case.
-  using Listing = std::unordered_map<std::string, std::string>;
+  struct Listing {
+    std::unordered_map<std::string, std::string> by_name;  // With the extension in lower case.
+    std::unordered_map<std::string, std::string> by_folded_name;
+  };
   struct Pairing : LabelFile {
     const LabelImporter* format = nullptr;
   };

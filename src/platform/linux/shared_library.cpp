@@ -9,6 +9,17 @@ namespace darkling {
 
 std::string library_file(std::string_view name, int version) { return fmt::format("lib{}.so.{}", name, version); }
 
+std::string where_to_get(Dependency dependency) {
+  switch (dependency) {
+    case Dependency::clblast: return "CLBlast (the package libclblast1)";
+    case Dependency::curl: return "libcurl (the package libcurl4)";
+    case Dependency::ffmpeg: return "FFmpeg's shared libraries (the package ffmpeg)";
+    case Dependency::heif: return "libheif (the package libheif1)";
+    case Dependency::opencl: break;
+  }
+  return "your GPU's OpenCL driver and the loader (the package ocl-icd-libopencl1)";
+}
+
 SharedLibrary::SharedLibrary(std::string file, std::string_view remedy, Scope scope)
     : file_(std::move(file)),
       handle_(dlopen(file_.c_str(), RTLD_LAZY | (scope == Scope::global ? RTLD_GLOBAL : RTLD_LOCAL))) {

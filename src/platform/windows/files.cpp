@@ -12,7 +12,10 @@ namespace fs = std::filesystem;
 namespace {
 
 [[noreturn]] void fail_to(std::string_view action, const fs::path& path) {
-  const std::string reason = last_error();
+  const bool is_pattern =
+      GetLastError() == ERROR_INVALID_NAME && path.native().find_first_of(L"*?") != std::wstring::npos;
+  const std::string reason =
+      is_pattern ? "no file matches; the command expands * and ? in the last part of a path" : last_error();
   fail("{}: cannot {}: {}", path, action, reason);
 }
 
@@ -66,11 +69,27 @@ void AtomicFile::commit() {
   file_.close();
   // A file cannot be replaced while anything reads it, as virus scanners briefly do.
   for (DWORD pause = 1; MoveFileExW(temporary_.c_str(), path_.c_str(), MOVEFILE_REPLACE_EXISTING) == 0; pause *= 2) {
-    const bool is_in_use = GetLastError() == ERROR_ACCESS_DENIED || GetLastError() == ERROR_SHARING_VIOLATION;
-    if (!is_in_use || pause > kLongestPause) fail_to("write", path_);
+    if (GetLastError() != ERROR_ACCESS_DENIED && GetLastError() != ERROR_SHARING_VIOLATION) fail_to("write", path_);
+    if (pause > kLongestPause)
+      throw FileInUse(
+          fmt::format("{}: cannot be replaced, since another program has it open or it is read-only", path_));
     Sleep(pause);
   }
   committed_ = true;
+}
+
+// MinGW's equivalent() takes two drive letters for two disks, though one may be a `subst` or a share of the other.
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  const auto look_at = [](const fs::path& path, BY_HANDLE_FILE_INFORMATION& facts) {
+    const Descriptor file = open_handle(path, 0, OPEN_EXISTING);
+    return file.is_open() && GetFileInformationByHandle(handle_of(file), &facts) != 0;
+  };
+  BY_HANDLE_FILE_INFORMATION one{};
+  BY_HANDLE_FILE_INFORMATION other{};
+  return look_at(a, one) && look_at(b, other) && one.nFileIndexHigh == other.nFileIndexHigh &&
+         one.nFileIndexLow == other.nFileIndexLow &&
+         (one.dwVolumeSerialNumber == other.dwVolumeSerialNumber ||
+          CompareFileTime(&one.ftCreationTime, &other.ftCreationTime) == 0);
 }
 
 // MinGW's directory_iterator ends at 260 characters.

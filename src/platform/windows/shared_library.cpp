@@ -43,6 +43,17 @@ std::string library_file(std::string_view name, int version) {
   return fmt::format("{}.dll", name);
 }
 
+std::string where_to_get(Dependency dependency) {
+  switch (dependency) {
+    case Dependency::clblast: return "CLBlast (a release from github.com/CNugteren/CLBlast)";
+    case Dependency::curl: return "libcurl (in Darkling's zip)";
+    case Dependency::ffmpeg: return "FFmpeg (the bin folder of a shared build, on the PATH)";
+    case Dependency::heif: return "libheif (as conda-forge builds it)";
+    case Dependency::opencl: break;
+  }
+  return "your GPU's driver";
+}
+
 SharedLibrary::SharedLibrary(std::string file, std::string_view remedy, Scope /*scope*/)
     : file_(std::move(file)), handle_(load_dll(file_)) {
   if (handle_ == nullptr)

@@ -35,7 +35,7 @@ extern "C" {
 #define DARKLING_IMPORT_AV(library, name) DARKLING_IMPORT_IN(DARKLING_FFMPEG, library, name)
 
 inline SharedLibrary load_ffmpeg(std::string_view name, int version) {
-  return {library_file(name, version), fmt::format("videos need FFmpeg's libraries (lib{}{})", name, version)};
+  return {library_file(name, version), "videos need " + where_to_get(Dependency::ffmpeg)};
 }
 
 struct Ffmpeg {

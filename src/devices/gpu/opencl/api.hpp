@@ -28,8 +28,7 @@ std::shared_ptr<Object> create(const Imported<Function>& function, const Importe
 }
 
 struct Api {
-  SharedLibrary loader{library_file("OpenCL", 1),
-                       "install the OpenCL loader (ocl-icd-libopencl1) and your GPU's OpenCL driver"};
+  SharedLibrary loader{library_file("OpenCL", 1), "install " + where_to_get(Dependency::opencl)};
   DARKLING_IMPORT(loader, clGetPlatformIDs);
   DARKLING_IMPORT(loader, clGetDeviceIDs);
   DARKLING_IMPORT(loader, clGetDeviceInfo);
@@ -70,7 +69,7 @@ struct Api {
 };
 
 struct Clblast {
-  SharedLibrary library{library_file("clblast", 1), "install CLBlast (libclblast1)"};
+  SharedLibrary library{library_file("clblast", 1), "install " + where_to_get(Dependency::clblast)};
   DARKLING_IMPORT(library, CLBlastSGemmTempBufferSize);
   DARKLING_IMPORT(library, CLBlastSgemmWithTempBuffer);
   DARKLING_IMPORT(library, CLBlastSgemmStridedBatched);

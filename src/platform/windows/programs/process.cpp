@@ -22,11 +22,29 @@ std::vector<std::string> matches_of(const std::wstring& word) {
   const HANDLE search = FindFirstFileW(word.c_str(), &found);
   if (search == INVALID_HANDLE_VALUE) return files;
   do {
-    if (found.cFileName[0] != '.') files.push_back(to_utf8(word.substr(0, name) + found.cFileName));
+    if (found.cFileName[0] != '.' && (found.dwFileAttributes & FILE_ATTRIBUTE_HIDDEN) == 0)
+      files.push_back(to_utf8(word.substr(0, name) + found.cFileName));
   } while (FindNextFileW(search, &found) != 0);
   FindClose(search);
   std::ranges::sort(files);
   return files;
+}
+
+/// By Windows' rules, the backslash of "my folder\" escapes the quote. Shells complete names that way, so it is taken
+/// as part of the path wherever all quotes pair up without it.
+std::wstring with_folders_closed(const std::wstring& line) {
+  std::wstring mended;
+  bool is_quoted = false;
+  for (const wchar_t letter : line) {
+    if (letter == '"') {
+      if (!is_quoted && !mended.empty() && mended.back() != ' ' && mended.back() != '=') return line;
+      const std::size_t backslashes = mended.size() - (mended.find_last_not_of('\\') + 1);
+      mended.append(backslashes % 2, '\\');
+      is_quoted = !is_quoted;
+    }
+    mended += letter;
+  }
+  return is_quoted ? line : mended;
 }
 
 void prepare_console() {
@@ -34,11 +52,9 @@ void prepare_console() {
   static const UINT kFirstCodePage = GetConsoleOutputCP();
   if (SetConsoleOutputCP(CP_UTF8) != 0) std::atexit([] { SetConsoleOutputCP(kFirstCodePage); });
   for (std::FILE* stream : {stdout, stderr}) {
-    if (DWORD mode = 0; GetConsoleMode(handle_of(stream), &mode) != 0) {
+    if (DWORD mode = 0; GetConsoleMode(handle_of(stream), &mode) != 0)
       SetConsoleMode(handle_of(stream), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
-    } else {
-      _setmode(_fileno(stream), _O_BINARY);
-    }
+    _setmode(_fileno(stream), _O_BINARY);
   }
 }
 
@@ -55,7 +71,7 @@ BOOL WINAPI ask_to_stop(DWORD event) {
 std::vector<std::string> start_program(int /*count*/, char** /*words*/) {
   prepare_console();
   int count = 0;
-  wchar_t** words = CommandLineToArgvW(GetCommandLineW(), &count);
+  wchar_t** words = CommandLineToArgvW(with_folders_closed(GetCommandLineW()).c_str(), &count);
   std::vector<std::string> arguments;
   for (int i = 1; i < count; ++i) {
     const std::vector<std::string> files = matches_of(words[i]);
