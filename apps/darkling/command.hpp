@@ -83,6 +83,7 @@ struct Command {
       target = std::ranges::find(choices, word, &std::pair<std::string, T>::first)->second;
     };
     std::vector<std::string> allowed;
+    allowed.reserve(choices.size());
     for (const auto& choice : choices) allowed.push_back(choice.first);
     return parser.add_option_function<std::string>(name, choose, help)
         ->type_name(fmt::format("{}", fmt::join(allowed, "|")))

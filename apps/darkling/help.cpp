@@ -136,6 +136,7 @@ std::optional<std::string> meant_by(const std::string& word, const std::vector<s
   // The dashes would make any two short options look alike.
   const std::size_t dashes = word.starts_with("--") ? 2 : 0;
   std::vector<std::string> bare;
+  bare.reserve(known.size());
   for (const std::string& one : known) bare.push_back(one.substr(dashes));
   const std::optional<std::string> nearest = nearest_word(word.substr(dashes), bare);
   return nearest ? std::optional(word.substr(0, dashes) + *nearest) : std::nullopt;

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import socket
-import subprocess
 import urllib.request
 import zipfile
 from pathlib import Path
@@ -108,16 +107,26 @@ def test_an_input_is_known_under_another_drive_letter(program, model, picture):
         drive.unlink()
 
 
+HOLDER = """
+import os, time
+table = open("run/metrics.csv")
+with open("run/checkpoint"):
+    print(flush=True)
+    while not os.path.exists("close"):
+        time.sleep(0.1)
+time.sleep(600)
+"""
+
+
 def test_a_training_outlasts_programs_that_hold_its_files(program, squares):
     Path("net.cfg").write_text(anchor_free_cfg())
     run(*program, "train", "net.cfg", "--data", squares, "--steps", 10, "--out", "run")
-    hold = "a, b = open('run/metrics.csv'), open('run/checkpoint'); print(flush=True); input(); b.close(); input()"
-    with start("wine", BUILD / "windows-python/python.exe", "-c", hold, stdin=subprocess.PIPE) as holder:
+    with start("wine", BUILD / "windows-python/python.exe", "-c", HOLDER) as holder:
         try:
             holder.stdout.readline()
             with start(*program, "train", "--resume", "run", "--steps", 20) as training:
                 assert "checkpoint" in next(line for line in training.stderr if "waiting" in line)
-                print(file=holder.stdin, flush=True)
+                Path("close").touch()
                 assert "metrics.csv: cannot be replaced" in training.stderr.read()
             assert training.returncode == 0
         finally:

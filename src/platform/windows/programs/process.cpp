@@ -56,6 +56,8 @@ void prepare_console() {
       SetConsoleMode(handle_of(stream), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
     _setmode(_fileno(stream), _O_BINARY);
   }
+  // Or a log would get its lines only at the end.
+  std::setvbuf(stderr, nullptr, _IONBF, 0);
 }
 
 BOOL WINAPI ask_to_stop(DWORD event) {
