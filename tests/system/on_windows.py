@@ -131,7 +131,7 @@ def test_a_training_outlasts_programs_that_hold_its_files(program, squares):
             assert training.returncode == 0
         finally:
             holder.kill()
-    run(*program, "train", "--resume", "run")
+    run(*program, "train", "--resume", "run", "--steps", 20)
     assert len(losses_in("run")) == 20
 
 
