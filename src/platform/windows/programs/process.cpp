@@ -55,9 +55,9 @@ void prepare_console() {
     if (DWORD mode = 0; GetConsoleMode(handle_of(stream), &mode) != 0)
       SetConsoleMode(handle_of(stream), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
     _setmode(_fileno(stream), _O_BINARY);
+    // Or a log would get its messages only at the end, and a console a letter in pieces.
+    if (stream == stderr || is_terminal(stream)) std::setvbuf(stream, nullptr, _IONBF, 0);
   }
-  // Or a log would get its lines only at the end.
-  std::setvbuf(stderr, nullptr, _IONBF, 0);
 }
 
 BOOL WINAPI ask_to_stop(DWORD event) {
