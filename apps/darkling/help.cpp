@@ -65,7 +65,8 @@ std::string command_help(const CLI::App& command) {
     }
   }
   groups[kCommonGroup] += "  --help                 Print this\n";
-  std::stable_partition(titles.begin(), titles.end(), [](const std::string& title) { return title != kCommonGroup; });
+  std::erase(titles, kCommonGroup);
+  titles.emplace_back(kCommonGroup);
   std::string text =
       fmt::format("{}.\n\n{}\nFor example:\n", command.get_description(), wrapped("", 0, "Usage: darkling " + usage));
   for (const std::string& example : CLI::detail::split(command.get_footer(), '\n')) text += "  " + example + '\n';

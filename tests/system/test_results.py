@@ -170,5 +170,6 @@ def test_help_lists_every_command_and_has_none_of_the_parsers_text():
     for command in commands:
         assert f"\n  {command} " in overview
         text = run(DARKLING, command, "--help").stdout
+        assert "  --help " in text
         assert not re.search(r"\b(TEXT|U?INT|FLOAT|OPTIONS|REQUIRED|POSITIVE|Needs:|Excludes:)", text), text
         assert all(len(line) <= 80 for line in text.splitlines() if not line.startswith("  darkling")), text
