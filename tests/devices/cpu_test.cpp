@@ -15,7 +15,7 @@ class Cpu : public ::testing::TestWithParam<cpu::InstructionSet> {
     for (int seed = 0; seed < seeds && !HasFailure(); ++seed) {
       SCOPED_TRACE("seed " + std::to_string(seed));
       Random random(seed);
-      GraphMaker maker(shape_of(random), random.fork(0));
+      GraphMaker maker(shape_of(random), Random(seed).fork(0));
       const std::vector<ValueId> outputs = {make(maker)};
       compare({maker.graph, {random.between(1, 3), outputs, outputs}, random}, tolerance);
     }
@@ -281,7 +281,7 @@ TEST_P(Cpu, RandomGraphs) {
   for (int seed = 0; seed < 120 && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Random random(seed);
-    GraphMaker maker({random.between(1, 24), random.between(6, 16), random.between(6, 16)}, random.fork(0));
+    GraphMaker maker({random.between(1, 24), random.between(6, 16), random.between(6, 16)}, Random(seed).fork(0));
     // Rounding can tip a kink or a maximum the other way, which changes gradients by far more than it changes values.
     const bool trains = seed % 2 == 0;
     for (int i = 0; i < 10; ++i) maker.grow(trains);
