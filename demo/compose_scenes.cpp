@@ -103,7 +103,8 @@ class Scene {
   std::vector<Instance> boxes_;
 };
 
-void write_scenes(const fs::path& folder, int count, Size size, const Split& items, Random random) {
+void write_scenes(const fs::path& folder, int count, Size size, const Split& items, Random random,
+                  bool with_labels = true) {
   constexpr int kTries = 12;
   make_folder(folder);
   for (int i = 0; i < count; ++i) {
@@ -111,7 +112,7 @@ void write_scenes(const fs::path& folder, int count, Size size, const Split& ite
     for (int attempt = 0; attempt < kTries; ++attempt)
       scene.try_to_add(items.examples[random.below(items.size())], random);
     save_image(folder / fmt::format("scene-{:04}.jpg", i), scene.picture());
-    write_file(folder / fmt::format("scene-{:04}.txt", i), scene.labels());
+    if (with_labels) write_file(folder / fmt::format("scene-{:04}.txt", i), scene.labels());
   }
 }
 
@@ -122,7 +123,7 @@ void compose(const fs::path& source, const fs::path& out) {
     fail("{}: needs both the training and the test files", source);
   write_scenes(out / "data/train", 1500, {192, 128}, fashion.training, Random(1));
   write_scenes(out / "data/valid", 150, {192, 128}, fashion.test, Random(2));
-  write_scenes(out / "new", 4, {576, 384}, fashion.test, Random(3));
+  write_scenes(out / "new", 4, {576, 384}, fashion.test, Random(3), /*with_labels=*/false);
   write_file(out / "data/fashion.names", kNames);
 }
 
